@@ -1,0 +1,63 @@
+"""scikit-learn's handwritten digits (Alpaydin and Kaynak, 1998), placed at random among clutter."""
+
+import os
+
+import numpy as np
+from PIL import Image
+
+from eva_gym.augmentation import Augmentation
+from eva_gym.checks import one_of
+from eva_gym.sources.source import SPLITS, ArraySource
+
+CANVAS, DIGIT, SCRAP = 48, 16, 6  # sides in pixels
+SCRAPS = 4  # pieces of other digits on each canvas
+# Which of the 1,797 shuffled digits a split has, and on how many canvases each appears.
+PARTS = {
+    "train": (slice(0, 1200), 20),
+    "val": (slice(1200, 1440), 5),
+    "test": (slice(1440, None), 5),
+}
+
+
+def load(split: str = "train", data_dir: str | os.PathLike[str] | None = None) -> ArraySource:
+    """The same images every time. `data_dir` is accepted, as everywhere, but nothing is stored."""
+    one_of("split", split, SPLITS)
+    images, labels = zip(*map(_compose, split.split("+")), strict=True)
+    return ArraySource(
+        np.concatenate(images), np.concatenate(labels), None, Augmentation(flip=False, shift=2)
+    )
+
+
+def _compose(part: str) -> tuple[np.ndarray, np.ndarray]:
+    from sklearn.datasets import load_digits
+
+    # RandomState, because NumPy promises that its streams never change.
+    bunch, (rows, copies) = load_digits(), PARTS[part]
+    chosen = np.random.RandomState(0).permutation(len(bunch.target))[rows]
+    rng = np.random.RandomState(1 + list(PARTS).index(part))
+    digits = np.stack([_enlarge(digit) for digit in bunch.images[chosen]])
+    count = len(digits) * copies
+    canvases = np.zeros((count, CANVAS, CANVAS), np.uint8)
+    for _ in range(SCRAPS):
+        donors = rng.randint(len(digits), size=count)
+        _stamp(canvases, digits[_squares(rng, donors, SCRAP, DIGIT)], rng)
+    _stamp(canvases, np.tile(digits, (copies, 1, 1)), rng)
+    return canvases, np.tile(bunch.target[chosen], copies)
+
+
+def _enlarge(digit: np.ndarray) -> np.ndarray:
+    picture = Image.fromarray(np.rint(digit * 255 / 16).astype(np.uint8))  # ink runs from 0 to 16
+    return np.asarray(picture.resize((DIGIT, DIGIT), Image.Resampling.BILINEAR))
+
+
+def _stamp(canvases: np.ndarray, stamps: np.ndarray, rng: np.random.RandomState) -> None:
+    places = _squares(rng, np.arange(len(canvases)), stamps.shape[-1], CANVAS)
+    canvases[places] = np.maximum(canvases[places], stamps)
+
+
+def _squares(
+    rng: np.random.RandomState, images: np.ndarray, side: int, within: int
+) -> tuple[np.ndarray, ...]:
+    """An index that picks a random square from each of the numbered images."""
+    rows, columns = rng.randint(within - side + 1, size=(2, len(images), 1)) + np.arange(side)
+    return images[:, None, None], rows[:, :, None], columns[:, None, :]

@@ -1,0 +1,125 @@
+"""The vector environment: one batch, with no loop over environments."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium.error import ResetNeeded
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from eva_gym.arrays import Array, namespace
+from eva_gym.checks import one_of, whole_number
+from eva_gym.episode import Episode
+from eva_gym.passes import Passes
+from eva_gym.rendering import METADATA, Display
+from eva_gym.task import Task
+
+Observations = dict[str, Array]
+Info = dict[str, Any]
+
+
+class GlimpseVectorEnv(VectorEnv):
+    """`num_envs` of `GlimpseEnv` that share one pass over the images and move in lockstep.
+
+    It takes the same keywords, and:
+
+    - `autoreset_mode`: a Gymnasium `AutoresetMode`, next-step by default
+    - `device`: a torch device, on which observations, actions and rewards then are tensors
+    - `shard`: `(rank, count)`. Environments with one seed and different ranks split each pass
+    """
+
+    def __init__(
+        self,
+        loader: str,
+        num_envs: int = 1,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        device: Any = None,
+        shard: tuple[int, int] = (0, 1),
+        render_mode: str | None = None,
+        **keywords: Any,
+    ) -> None:
+        self._display = Display(render_mode)
+        self.render_mode = render_mode
+        self.num_envs = whole_number("num_envs", num_envs)
+        if not isinstance(autoreset_mode, AutoresetMode):
+            one_of("autoreset_mode", autoreset_mode, [mode.value for mode in AutoresetMode])
+        self.autoreset_mode = AutoresetMode(autoreset_mode)
+        self.metadata = {**METADATA, "autoreset_mode": self.autoreset_mode}
+        self.task = Task(loader, device, shard, **keywords)
+        self.single_observation_space = self.task.observation_space()
+        self.single_action_space = self.task.action_space()
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self._episode: Episode | None = None
+
+    @property
+    def episode(self) -> Episode:
+        if self._episode is None:
+            raise ResetNeeded("There is no episode yet. Call reset() first.")
+        return self._episode
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observations, Info]:
+        if isinstance(seed, list | tuple):
+            raise ValueError("The environments share one pass, so reset takes a single seed.")
+        super().reset(seed=seed)
+        self._episode = self.task.begin(self.num_envs, self.np_random, options, seed is not None)
+        return self._observe()
+
+    def step(self, actions: Array) -> tuple[Observations, Array, Array, Array, Info]:
+        episode = self.episode
+        if episode.over and self.autoreset_mode is AutoresetMode.NEXT_STEP:
+            observations, info = self.reset()
+            xp = namespace(episode.labels)
+            rewards = xp.zeros_like(episode.labels, dtype=xp.float32)
+            return observations, rewards, self._flags(False), self._flags(False), info
+
+        rewards = episode.step(self.task.checked_actions(actions, (self.num_envs,)))
+        observations, info = self._observe()
+        if episode.over and self.autoreset_mode is AutoresetMode.SAME_STEP:
+            slots = range(self.num_envs)
+            last = [{key: batch[slot] for key, batch in observations.items()} for slot in slots]
+            final = self._masked(final_obs=np.array(last, dtype=object), final_info=info)
+            observations, info = self.reset()
+            info |= final
+        return observations, rewards, self._flags(episode.over), self._flags(False), info
+
+    def state_dict(self) -> dict[str, Any]:
+        """The position in the pass, as plain data that JSON can hold."""
+        passes = self.task.passes
+        return {
+            "version": 1,
+            "generator": self.np_random.bit_generator.state,
+            "passes": passes and {"seed": passes.seed, "drawn": passes.drawn},
+        }
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        """Go back to a saved position: `reset()` then gives the batch that came next."""
+        one_of("version of a saved position", state.get("version"), [1])
+        self.np_random.bit_generator.state = state["generator"]
+        self.task.passes = state["passes"] and Passes(len(self.task.source), **state["passes"])
+        self._episode = None
+
+    def render(self) -> Any:
+        return self._display.render(self.episode, self.task.retina)
+
+    def close_extras(self, **kwargs: Any) -> None:
+        self._display.close()
+
+    def _observe(self) -> tuple[Observations, Info]:
+        episode = self.episode
+        if self.render_mode == "human":
+            self.render()
+        if not (episode.over or self.task.reveal_label):
+            return episode.observe(), {}
+        labels = namespace(episode.labels).asarray(episode.labels, copy=True)
+        return episode.observe(), self._masked(label=labels)
+
+    def _flags(self, value: bool) -> Array:
+        labels = self.episode.labels
+        return namespace(labels).full_like(labels, value, dtype=bool)
+
+    def _masked(self, **entries: Any) -> Info:
+        """Gymnasium's layout of a vector info: beside each entry, which environments have it."""
+        return entries | {f"_{key}": self._flags(True) for key in entries}
