@@ -89,7 +89,13 @@ def _task(env: Any) -> Task:
 
 
 def _roll_out(
-    policy: Any, env: Any, seed: int, deterministic: bool, fixations: Any, indices: Any, traces: bool
+    policy: Any,
+    env: Any,
+    seed: int,
+    deterministic: bool,
+    fixations: Any,
+    indices: Any,
+    traces: bool,
 ) -> Rollouts:
     task = _task(env)
     indices = np.arange(len(task.source)) if indices is None else to_numpy(indices)

@@ -1,0 +1,39 @@
+"""The `eva-gym` command. Each subcommand parses, calls and prints."""
+
+import argparse
+import importlib
+import signal
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+
+import gymnasium as gym
+
+COMMANDS = {
+    "train": "train an agent, such as: eva-gym train eva --env EvaDigits-v0",
+    "eval": "measure the accuracy of a run folder or a shipped agent",
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    parser = argparse.ArgumentParser(
+        prog="eva-gym", description="Agents that classify an image from a few glimpses."
+    )
+    parser.add_argument("--version", action="version", version=version("eva-gym"))
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        commands.add_parser(name, help=summary)
+    command = parser.parse_args(arguments[:1] or ["--help"]).command
+
+    usual_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        importlib.import_module(f"{__name__}.{command}").main(arguments[1:])
+    except (ValueError, OSError, FloatingPointError, MemoryError, gym.error.Error) as error:
+        sys.exit(f"error: {error}")
+    except KeyboardInterrupt:
+        advice = " To go on, repeat the command with --resume." if command == "train" else ""
+        print(f"\nStopped.{advice}", file=sys.stderr)
+        sys.exit(130)
+    finally:
+        signal.signal(signal.SIGTERM, usual_handler)

@@ -1,0 +1,56 @@
+"""Section 3.4: the gate between the two LSTMs (equations 9 to 15), and its penalties (18, 19)."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+
+from eva_agents.agent import Tensors
+from eva_agents.eva.config import EvaConfig
+
+LOG_FLOOR = 1e-6  # ε in equation 19
+
+
+class Gate(nn.Module):
+    def __init__(self, evidence: int, config: EvaConfig) -> None:
+        super().__init__()
+        self.config = config
+        self.top_down = nn.Linear(config.upper, config.upper)  # f_td
+        self.bottom_up = nn.Linear(config.lower, config.upper)  # f_bu
+        self.query = nn.Linear(config.upper, config.upper, bias=False)  # W_Q
+        self.key = nn.Linear(evidence, config.upper, bias=False)  # W_K
+        self.value = nn.Linear(evidence, config.upper, bias=False)  # W_V
+        # With zero biases β would start below the clamp, where it gets no gradient.
+        nn.init.constant_(self.top_down.bias, 0.7)
+        nn.init.constant_(self.bottom_up.bias, 0.3)
+
+    def forward(self, evidence: Tensor, sigma: Tensor, state: Tensors) -> tuple[Tensor, Tensors]:
+        """U_t (N, 2·upper) and the gate's new state.
+
+        `evidence` is [h¹_t ∥ φ], `sigma` is σ_t (N,), and `state` is that of step t - 1.
+        """
+        upper, sigma, memory = state["upper"], sigma[:, None], self.config.gate_memory
+        top_down = self.top_down(upper).relu()
+        bottom_up = self.bottom_up(state["lower"]).relu()
+        instant = ((top_down - sigma) * (bottom_up + sigma)).clamp(0, 1)  # β_t (9)
+        gate = memory * state["gate"] + (1 - memory) * instant  # (10)
+
+        query, key, value = self.query(upper), self.key(evidence), self.value(evidence)  # (11, 12)
+        match = (query * key).sum(dim=1, keepdim=True) / math.sqrt(query.shape[1])
+        attention = match.sigmoid()  # α_t (13)
+        admitted = (1 - gate) * (attention + self.config.attention_floor) * value  # z_t (14)
+        kept = gate * upper  # ρ_t (14)
+        means = {"top_down": top_down.mean(dim=1), "bottom_up": bottom_up.mean(dim=1)}
+        return torch.cat([admitted, kept], dim=1), {"gate": gate, **means}  # (15)
+
+
+def gate_penalties(top_down: Tensor, bottom_up: Tensor, config: EvaConfig) -> Tensors:
+    """The last three terms of equation 18, from each image's mean gates β_t and β_b, both (N,)."""
+    # The ReLUs are unbounded, and above 1 the entropy would reward their growing for ever.
+    gates = torch.stack([top_down, bottom_up]).float().clamp(max=1)
+    entropy = -(gates * torch.log(gates + LOG_FLOOR)).sum(dim=0)  # H_β (19)
+    return {
+        "gate_cost": config.gate_cost * bottom_up.mean(),
+        "gate_l1": config.gate_l1 * bottom_up.abs().mean(),
+        "gate_entropy": config.gate_entropy * entropy.mean(),
+    }

@@ -1,0 +1,28 @@
+"""Section 3.3: the prediction error sets the spread of the next fixation (equations 6 to 8)."""
+
+import torch
+from torch import Tensor
+
+from eva_agents.agent import Tensors
+from eva_agents.eva.config import EvaConfig
+
+
+def self_error(probabilities: Tensor, previous: Tensor) -> Tensor:
+    """e_t without labels: how much probability moved between classes, from 0 to 1."""
+    return (probabilities - previous).abs().sum(dim=1) / 2
+
+
+def label_error(probabilities: Tensor, labels: Tensor) -> Tensor:
+    """e_t from the label. Through σ and the gate, it tells the classifier whether it is right."""
+    return 1 - probabilities.gather(1, labels[:, None])[:, 0]
+
+
+def control_variance(error: Tensor, state: Tensors, config: EvaConfig) -> Tensors:
+    """The two running errors and σ_{t+1}, each (N,), after the error e_t."""
+    short, long = config.short_memory, config.long_memory  # τ
+    short_error = short * state["short_error"] + (1 - short) * error  # (6)
+    long_error = long * state["long_error"] + (1 - long) * error  # (6)
+    uncertainty = (short_error - long_error).abs()  # u_t (7)
+    spread = config.sigma_max - config.sigma_min
+    sigma = config.sigma_min + spread * torch.tanh(config.sigma_gain * uncertainty)  # (8)
+    return {"short_error": short_error, "long_error": long_error, "next_sigma": sigma}

@@ -1,0 +1,1 @@
+"""Layers that any glimpse agent can use."""

@@ -1,0 +1,108 @@
+"""How an agent is trained."""
+
+import math
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
+
+import tyro
+
+from eva_gym.checks import one_of, whole_number
+
+Fixations = Literal["learned", "random", "grid", "center"]
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A run of epochs with the same kind of episode."""
+
+    epochs: int | None = None
+    """None takes the epochs that the other stages leave."""
+    glimpses: int | None = None
+    """At most this many glimpses an episode; None is the environment's number."""
+    random: bool = False
+    """Use random fixations, and leave the policy untrained."""
+
+    def __post_init__(self) -> None:
+        for name in ("epochs", "glimpses"):
+            if getattr(self, name) is not None:
+                whole_number(f"A stage's {name}", getattr(self, name))
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How to train."""
+
+    epochs: int = 10
+    """Passes over the training images."""
+    batch_size: int = 256
+    """Episodes for each update, over all processes together."""
+    fixations: Fixations = "learned"
+    """Anything but learned is a control, which replaces the policy in training and evaluation."""
+    augment: bool = True
+    """Flip and shift the training images."""
+    optimizer: Literal["muon", "adam"] = "muon"
+    """Muon for the weight matrices and Adam for the rest, or Adam for everything."""
+    muon_rate: float = 0.03
+    """Muon's learning rate."""
+    adam_rate: float = 3e-3
+    """Adam's learning rate."""
+    locator_rate: float = 1e-3
+    """Adam's learning rate for the layers that choose the fixation."""
+    weight_decay: float = 0.02
+    """Of the matrices that Muon trains."""
+    warmup_steps: int = 30
+    """Updates over which the learning rates rise from zero."""
+    decay_share: float = 0.7
+    """The last share of the run, over which the learning rates fall to zero."""
+    label_smoothing: float = 0.1
+    """In the cross-entropy."""
+    step_weights: Literal["rising", "equal", "last"] = "rising"
+    """Which glimpses' cross-entropy counts: in proportion to their number, all, or the last."""
+    signal: Literal["reward", "gain"] = "gain"
+    """REINFORCE learns from the final reward, or from each glimpse's gain in log p(label)."""
+    discount: float = 0.5
+    """Of later gains, when the signal is gain."""
+    policy_weight: float = 0.1
+    """Of the REINFORCE loss."""
+    validate_every: int = 1
+    """Epochs between validations."""
+    stages: Annotated[tuple[Stage, ...], tyro.conf.Suppress] = (Stage(),)
+    """In order. When there are too few epochs for all, the earliest stages give way."""
+
+    def __post_init__(self) -> None:
+        check_options(self)
+        for name in ("epochs", "batch_size", "validate_every"):
+            whole_number(name, getattr(self, name))
+        for name in ("decay_share", "label_smoothing", "discount"):
+            if getattr(self, name) > 1:
+                raise ValueError(f"{name} must lie between 0 and 1, not {getattr(self, name)}.")
+        if sum(stage.epochs is None for stage in self.stages) != 1:
+            raise ValueError("Exactly one stage must have epochs=None, and take the rest.")
+
+    def stage_of(self, epoch: int) -> Stage:
+        """The stage of an epoch, counted from 0."""
+        rest = max(0, self.epochs - sum(stage.epochs or 0 for stage in self.stages))
+        start = self.epochs
+        for stage in reversed(self.stages):
+            start -= stage.epochs or rest
+            if epoch >= start:
+                return stage
+        raise IndexError(epoch)
+
+    def rate_factor(self, step: int, steps: int) -> float:
+        """The share of the full learning rates at an update, counted from 0."""
+        rising = (step + 1) / max(1, self.warmup_steps)
+        falling = (1 - step / steps) / self.decay_share if self.decay_share else 1
+        return min(rising, 1, falling)
+
+
+def check_options(options: Any) -> None:
+    """Refuse a dataclass with an unlisted choice, or a number that is negative or not finite."""
+    for name, kind in get_type_hints(type(options)).items():
+        value = getattr(options, name)
+        if get_origin(kind) is Literal:
+            one_of(name, value, get_args(kind))
+        elif kind is int:
+            whole_number(name, value, least=0)
+        elif kind is float and not (isinstance(value, int | float) and 0 <= value < math.inf):
+            raise ValueError(f"{name} must be a finite number of at least 0, not {value!r}.")

@@ -1,0 +1,1 @@
+"""Run folders. Nothing outside this package knows their files."""

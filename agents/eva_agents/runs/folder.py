@@ -1,0 +1,143 @@
+"""A run folder while it is being trained in: made, locked, checkpointed and finished."""
+
+import itertools
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from eva_agents.agent import Tensors
+from eva_agents.runs import storage
+from eva_agents.runs.log import Log
+
+CONFIG, RESULT = "config.json", "result.json"
+WEIGHTS, CHECKPOINT = "weights.safetensors", "checkpoint.safetensors"
+LOCK = ".lock"
+# The config's entries that may differ when a run is resumed.
+CIRCUMSTANCES = ("versions", "hardware", "data_dir")
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    weights: Tensors
+    optimizers: Tensors
+    progress: dict[str, Any]
+
+
+class Run:
+    """An open, locked run folder. `checkpoint` and `result` are what it held when opened."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.checkpoint: Checkpoint | None = None
+        self.result: dict[str, Any] | None = None
+        if (path / RESULT).exists():
+            self.result = storage.read_json(path / RESULT)
+            return
+        record: dict[str, Any] = {"log_sizes": {}, "progress": {"episodes": 0}}
+        if (path / CHECKPOINT).exists():
+            tensors, record = storage.read_tensors(path / CHECKPOINT)
+            weights, optimizers = (_under(name, tensors) for name in ("weights/", "optimizers/"))
+            self.checkpoint = Checkpoint(weights, optimizers, record["progress"])
+        elif (path / WEIGHTS).exists():
+            raise FileNotFoundError(
+                f"{path} has weights but no {CHECKPOINT}, so it cannot be resumed. "
+                "Restore that file, or train again in a new folder."
+            )
+        self.log = Log(path, record["log_sizes"], record["progress"]["episodes"])
+
+    def save(self, checkpoint: Checkpoint) -> None:
+        tensors = {f"weights/{name}": value for name, value in checkpoint.weights.items()}
+        tensors |= {f"optimizers/{name}": value for name, value in checkpoint.optimizers.items()}
+        record = {"progress": checkpoint.progress, "log_sizes": self.log.sizes()}
+        storage.write_tensors(self.path / CHECKPOINT, tensors, record)
+        storage.write_tensors(self.path / WEIGHTS, checkpoint.weights, {})
+
+    def finish(self, weights: Tensors, result: dict[str, Any]) -> None:
+        storage.write_tensors(self.path / WEIGHTS, weights, {})
+        storage.write_json(self.path / RESULT, result)
+        (self.path / CHECKPOINT).unlink(missing_ok=True)
+
+
+@contextmanager
+def open_run(path: Path, config: dict[str, Any], resume: bool) -> Iterator[Run]:
+    """Start a run in a new or empty folder, or with `resume` take up the one that is there."""
+    _check_usable(path, resume)
+    path.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(path / LOCK).acquire(blocking=False)
+    except Timeout as error:
+        raise FileExistsError(
+            f"Another process is training in {path}. Stop it, or choose another --run-dir."
+        ) from error
+    with lock:
+        _check_usable(path, resume)  # a run may have come and gone before the lock was ours
+        if (path / CONFIG).exists():
+            _check_unchanged(path, json.loads(json.dumps(config)))
+        else:
+            packages = ("eva-gym", "torch", "numpy", "gymnasium")
+            versions = {"versions": {name: version(name) for name in packages}}
+            storage.write_json(path / CONFIG, config | versions)
+        yield Run(path)
+
+
+def default_path(name: str, resume: bool) -> Path:
+    """A new folder runs/NAME, runs/NAME-2, ..., or with `resume` the last of them."""
+    latest = None
+    name = re.sub(r"[^\w.-]", "_", name)
+    for number in itertools.count(1):
+        path = Path("runs", name if number == 1 else f"{name}-{number}")
+        if not path.exists():
+            break
+        latest = path
+    return latest if resume and latest else path
+
+
+def flattened(config: dict[str, Any]) -> dict[str, Any]:
+    """The settings that define a run, as `{"recipe.epochs": 5, ...}`."""
+    flat = {}
+    for name, value in config.items():
+        if name in CIRCUMSTANCES:
+            continue
+        if isinstance(value, dict):
+            flat |= {f"{name}.{key}": inner for key, inner in value.items()}
+        else:
+            flat[name] = value
+    return flat
+
+
+def _check_usable(path: Path, resume: bool) -> None:
+    if path.is_file():
+        raise FileExistsError(f"{path} is a file. Choose another --run-dir.")
+    if (path / CONFIG).exists():
+        if not resume:
+            raise FileExistsError(
+                f"{path} already holds a run, which is never overwritten. "
+                "Continue it with --resume, or choose another --run-dir."
+            )
+    elif {file.name for file in path.glob("*")} - {LOCK, CONFIG + storage.PARTIAL}:
+        raise FileExistsError(f"{path} is not empty, and holds no run. Choose another --run-dir.")
+
+
+def _check_unchanged(path: Path, config: dict[str, Any]) -> None:
+    saved, given = flattened(storage.read_json(path / CONFIG)), flattened(config)
+    changes = [
+        f"{name} was {saved.get(name)} and is now {given.get(name)}"
+        for name in saved | given
+        if saved.get(name) != given.get(name)
+    ]
+    if changes:
+        raise ValueError(
+            f"{path} was started with other settings: {'; '.join(changes)}. "
+            "Repeat the first command with --resume added, or choose another --run-dir."
+        )
+
+
+def _under(prefix: str, tensors: Tensors) -> Tensors:
+    return {name.removeprefix(prefix): t for name, t in tensors.items() if name.startswith(prefix)}

@@ -1,0 +1,69 @@
+"""From a run folder back to an agent."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from eva_agents.agent import Agent, Spec, build
+from eva_agents.hardware import choose_device
+from eva_agents.registry import class_of
+from eva_agents.runs import storage
+from eva_agents.runs.folder import CONFIG, WEIGHTS
+
+SHIPPED = Path(__file__).parents[1] / "shipped"
+
+
+def load(
+    run: str | os.PathLike[str], agent: type[Agent] | None = None, *, device: str = "cpu"
+) -> Agent:
+    """The agent of a run folder, at its last checkpoint, or a shipped one by name.
+
+    Loading runs no code from the folder. For a class of your own, `register` it or pass it as
+    `agent`.
+    """
+    path, config = _locate(run), read_config(run)
+    if not (path / WEIGHTS).exists():
+        raise FileNotFoundError(f"{path} has no {WEIGHTS} yet. Train it further, with --resume.")
+    kind = agent or class_of(config["kind"])
+    weights, _ = storage.read_tensors(path / WEIGHTS)
+    try:
+        options = config["agent"]
+        if options is not None and kind.config_type is not None:
+            options = kind.config_type(**_with_tuples(options))
+        loaded = build(kind, Spec(**_with_tuples(config["spec"])), options, seed=0)
+        loaded.load_state_dict(weights)
+        loaded.fixations = config["recipe"]["fixations"]
+    except (KeyError, TypeError, AttributeError, RuntimeError) as error:
+        raise ValueError(
+            f"{path} does not fit the class {kind.__name__}. Load it with the class, and the "
+            f"{CONFIG}, that it was trained with. ({error})"
+        ) from error
+    return loaded.to(choose_device(device)).eval()
+
+
+def read_config(run: str | os.PathLike[str]) -> dict[str, Any]:
+    path = _locate(run) / CONFIG
+    config = storage.read_json(path)
+    if missing := {"kind", "agent", "spec", "env", "recipe"} - config.keys():
+        raise storage.damaged(path, f"it lacks {', '.join(sorted(missing))}")
+    return config
+
+
+def _locate(run: str | os.PathLike[str]) -> Path:
+    shipped = {config.parent.name: config.parent for config in SHIPPED.glob(f"*/{CONFIG}")}
+    path = Path(run).expanduser()
+    if (path / CONFIG).is_file():
+        return path
+    if str(run) in shipped:
+        return shipped[str(run)]
+    inside = sorted(str(config.parent) for config in path.glob(f"*/{CONFIG}"))
+    raise FileNotFoundError(
+        f"{run} is not a run folder: it has no {CONFIG}. Give the folder that training named, "
+        f"or one of: {', '.join([*inside[:10], *shipped])}."
+    )
+
+
+def _with_tuples(record: dict[str, Any]) -> dict[str, Any]:
+    return {
+        key: tuple(value) if isinstance(value, list) else value for key, value in record.items()
+    }

@@ -1,0 +1,63 @@
+"""A run's curves, as JSON lines and as TensorBoard events, both against episodes trained."""
+
+import json
+import os
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tensorboard.compat.proto.event_pb2 import Event, SessionLog
+from tensorboard.summary.writer.record_writer import RecordWriter
+from torch.utils.tensorboard import summary
+
+from eva_agents.runs.storage import writing
+
+METRICS = "metrics.jsonl"
+EVENTS = "events.out.tfevents."
+
+
+class Log:
+    """Writes at once, unlike `SummaryWriter`, so a checkpoint can say where the files ended."""
+
+    def __init__(self, folder: Path, sizes: dict[str, int], episodes: int) -> None:
+        """Cut the files back to `sizes`, those at the checkpoint made after `episodes`."""
+        self._folder = folder
+        with writing(folder):
+            for file in self._files():
+                if file.name not in sizes:
+                    file.unlink()
+                elif file.stat().st_size > sizes[file.name]:
+                    os.truncate(file, sizes[file.name])
+        # A running TensorBoard needs a new file, and a notice to drop what it has read beyond.
+        self._events = folder / f"{EVENTS}{time.time():.6f}"
+        self._write(Event(file_version="brain.Event:2"))
+        if episodes:
+            self._write(Event(step=episodes + 1, session_log=SessionLog(status=SessionLog.START)))
+
+    def sizes(self) -> dict[str, int]:
+        return {file.name: file.stat().st_size for file in self._files()}
+
+    def scalars(self, episodes: int, values: dict[str, float]) -> None:
+        path = self._folder / METRICS
+        with writing(path), path.open("a", encoding="utf-8") as file:
+            print(json.dumps({"episodes": episodes, **values}), file=file)
+        self._write(*(Event(step=episodes, summary=summary.scalar(*x)) for x in values.items()))
+
+    def picture(self, episodes: int, tag: str, rgb: np.ndarray) -> None:
+        self._write(Event(step=episodes, summary=summary.image(tag, rgb, dataformats="HWC")))
+
+    def hyperparameters(self, values: dict[str, Any], metrics: list[str]) -> None:
+        plain = {k: v if isinstance(v, int | float | str) else str(v) for k, v in values.items()}
+        experiment, start, _ = summary.hparams(plain, dict.fromkeys(metrics))
+        self._write(Event(summary=experiment), Event(summary=start))
+
+    def _files(self) -> list[Path]:
+        return [*self._folder.glob(METRICS), *self._folder.glob(f"{EVENTS}*")]
+
+    def _write(self, *events: Event) -> None:
+        with writing(self._events), self._events.open("ab") as file:
+            records = RecordWriter(file)
+            for event in events:
+                event.wall_time = time.time()
+                records.write(event.SerializeToString())

@@ -1,0 +1,23 @@
+"""Seeded torch randomness that leaves the caller's as it was."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import torch
+
+
+@contextmanager
+def seeded(device: torch.device, *key: int) -> Iterator[None]:
+    """Inside, torch's random numbers depend on the key alone.
+
+    Layers and distributions take no generator, so the global one is borrowed and put back. Keying
+    each training step by its number also means that a checkpoint needs no generator state.
+    """
+    seed = int(np.random.SeedSequence(key).generate_state(1)[0])
+    on_cpu = device.type == "cpu"
+    with torch.random.fork_rng([] if on_cpu else [device], device_type=device.type):
+        torch.default_generator.manual_seed(seed)
+        if not on_cpu:
+            torch.get_device_module(device).manual_seed(seed)
+        yield

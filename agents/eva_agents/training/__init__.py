@@ -1,0 +1,1 @@
+"""The one training loop. `api.py` sets it up, and `trainer.py` runs it."""

@@ -1,0 +1,58 @@
+"""Which optimiser trains which parameter, and their state as plain tensors."""
+
+from collections import defaultdict
+
+import torch
+from torch import Tensor
+
+from eva_agents.agent import Agent, Tensors
+from eva_agents.recipe import Recipe
+from eva_agents.training.muon import Muon
+
+THIN = 16  # matrices with a side this short, such as output layers, do better under Adam
+
+
+class Optimizers:
+    def __init__(self, agent: Agent, recipe: Recipe) -> None:
+        locator: list[Tensor] = []
+        matrices: list[Tensor] = []
+        rest: list[Tensor] = []
+        for name, weight in agent.named_parameters():
+            wide = weight.ndim > 1 and min(weight.flatten(1).shape) > THIN
+            if name.split(".")[0] == "locator":
+                locator.append(weight)
+            else:
+                (matrices if wide and recipe.optimizer == "muon" else rest).append(weight)
+        groups = [{"params": rest}, {"params": locator, "lr": recipe.locator_rate}]
+        adam = torch.optim.Adam(groups, recipe.adam_rate, betas=(0.9, 0.99), foreach=True)
+        self._each: dict[str, torch.optim.Optimizer] = {"adam": adam}
+        if matrices:
+            self._each["muon"] = Muon(matrices, recipe.muon_rate, recipe.weight_decay)
+        self._full_rates = [group["lr"] for group in self._groups()]
+
+    def step(self, rate_factor: float) -> None:
+        """Update the weights, and clear their gradients."""
+        for group, rate in zip(self._groups(), self._full_rates, strict=True):
+            group["lr"] = rate * rate_factor
+        for optimizer in self._each.values():
+            optimizer.step()
+            optimizer.zero_grad()
+
+    def tensors(self) -> Tensors:
+        return {
+            f"{name}.{number}.{key}": value
+            for name, optimizer in self._each.items()
+            for number, entries in optimizer.state_dict()["state"].items()
+            for key, value in entries.items()
+        }
+
+    def restore(self, tensors: Tensors) -> None:
+        states: dict[str, dict[int, Tensors]] = {name: defaultdict(dict) for name in self._each}
+        for path, value in tensors.items():
+            name, number, key = path.split(".")
+            states[name][int(number)][key] = value
+        for name, optimizer in self._each.items():
+            optimizer.load_state_dict(optimizer.state_dict() | {"state": dict(states[name])})
+
+    def _groups(self) -> list[dict]:
+        return [group for optimizer in self._each.values() for group in optimizer.param_groups]

@@ -1,0 +1,41 @@
+"""What is measured and drawn on held-out images while a run goes on."""
+
+from typing import Any
+
+import numpy as np
+
+import eva_gym
+from eva_agents.agent import Agent
+from eva_agents.runs.log import Log
+from eva_gym.drawing import GAP, draw_scanpath
+
+PICTURED = (2, 4)  # rows and columns of scanpaths
+
+
+def validate(agent: Agent, envs: Any, fixations: str, log: Log, episodes: int) -> float:
+    """The accuracy, label-free, under the fixations that the current stage trains with."""
+    final, agent.fixations = agent.fixations, fixations
+    try:
+        rollouts = eva_gym.evaluate(agent, envs)
+    finally:
+        agent.fixations = final
+    curve = enumerate(rollouts.accuracy_by_glimpse.tolist(), start=1)
+    by_glimpse = {f"accuracy_by_glimpse/{glimpse:02}": value for glimpse, value in curve}
+    log.scalars(episodes, {"accuracy/val": rollouts.accuracy, **by_glimpse})
+    log.picture(episodes, "scanpaths/val", _scanpaths(envs.unwrapped.task, rollouts))
+    return rollouts.accuracy
+
+
+def _scanpaths(task: Any, rollouts: eva_gym.Rollouts) -> np.ndarray:
+    """The same few images each time, framed in white if classified rightly and red if not."""
+    rows, columns = PICTURED
+    shown = np.linspace(0, len(rollouts.labels) - 1, rows * columns).astype(int)
+    right = rollouts.predictions == rollouts.labels
+    tiles = []
+    for row, image in zip(shown, task.source[shown], strict=True):
+        picture = draw_scanpath(image, rollouts.fixations[row], task.retina)
+        colour = (255, 255, 255) if right[row] else (170, 0, 0)
+        tile = np.full(np.add(picture.shape, (2 * GAP, 2 * GAP, 0)), colour, np.uint8)
+        tile[GAP:-GAP, GAP:-GAP] = picture
+        tiles.append(tile)
+    return np.vstack([np.hstack(tiles[row * columns :][:columns]) for row in range(rows)])
