@@ -62,6 +62,8 @@ class Recipe:
     """REINFORCE learns from the final reward, or from each glimpse's gain in log p(label)."""
     discount: float = 0.5
     """Of later gains, when the signal is gain."""
+    coverage_bonus: float = 0.0
+    """Added to a fixation's return for each whole image's worth of area that it newly reveals."""
     policy_weight: float = 0.1
     """Of the REINFORCE loss."""
     validate_every: int = 1

@@ -1,4 +1,4 @@
-"""CIFAR-10 (Krizhevsky, 2009), from the binary or the Python version, unpacked or as the archive."""
+"""CIFAR-10 (Krizhevsky, 2009): the binary or the Python version, unpacked or as the archive."""
 
 import gzip
 import io

@@ -1,0 +1,43 @@
+import os
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import settings
+
+from eva_gym.sources import cifar10
+from eva_gym.sources.download import data_root
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+os.environ |= {"SDL_VIDEODRIVER": "dummy", "OMP_NUM_THREADS": "1", "CUDA_VISIBLE_DEVICES": ""}
+torch.set_num_threads(1)
+USERS_DATA = data_root(None)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def noise_for_cifar(tmp_path_factory):
+    """Full-size CIFAR-10 files of noise in the default place, so that no test downloads."""
+    root = tmp_path_factory.mktemp("data")
+    folder = root / "cifar-10-batches-bin"
+    folder.mkdir()
+    records = np.random.default_rng(0).integers(0, 256, (cifar10.BATCH, cifar10.RECORD), np.uint8)
+    records[:, 0] %= 10
+    records.tofile(folder / "test_batch.bin")
+    for number in range(1, 6):
+        (folder / f"data_batch_{number}.bin").hardlink_to(folder / "test_batch.bin")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("EVA_GYM_DATA", str(root))
+        yield root
+
+
+@pytest.fixture(scope="session")
+def real_cifar():
+    if not any(USERS_DATA.glob("cifar-10-batches-*")) and not any(USERS_DATA.glob("cifar*.tar.gz")):
+        pytest.skip("CIFAR-10 is not in $EVA_GYM_DATA or the cache folder")
+    return USERS_DATA
+
+
+@pytest.fixture(autouse=True)
+def in_a_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)

@@ -1,0 +1,82 @@
+"""Data, plain references and small runs that several test files use."""
+
+import json
+import math
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+import torch
+
+import eva_agents
+import eva_gym  # noqa: F401
+
+ROOT = Path(__file__).parents[1]
+ENV_IDS = [name for name in gym.registry if name.startswith("Eva")]
+
+
+def noise(count=12, height=20, width=20, channels=3, classes=3, seed=0):
+    """Keywords for EvaImages-v0."""
+    images = np.random.default_rng(seed).integers(
+        0, 256, (count, height, width, channels), np.uint8
+    )
+    return {"images": images, "labels": np.arange(count) % classes}
+
+
+def keywords_for(env_id):
+    return noise() if env_id == "EvaImages-v0" else {"split": "val"}
+
+
+def plain_window(image, fixation, side, fovea):
+    """The specification of a glimpse, pixel by pixel: (C, fovea, fovea)."""
+    height, width, channels = image.shape
+    x, y = (min(1.0, max(-1.0, float(value))) for value in fixation)
+    left = math.floor((x + 1) / 2 * width - side / 2 + 0.501)
+    top = math.floor((y + 1) / 2 * height - side / 2 + 0.501)
+    cell = side // fovea
+    patch = np.zeros((channels, fovea, fovea))
+    for row in range(side):
+        for column in range(side):
+            if 0 <= top + row < height and 0 <= left + column < width:
+                patch[:, row // cell, column // cell] += image[top + row, left + column] / 255
+    return patch / cell**2
+
+
+def assert_same(first, second):
+    """Equal values in nested dicts, tuples and arrays, whether NumPy's or torch's."""
+    np.testing.assert_equal(_as_numpy(first), _as_numpy(second))
+
+
+def _as_numpy(value):
+    if isinstance(value, dict):
+        return {key: _as_numpy(inner) for key, inner in value.items()}
+    if isinstance(value, tuple | list) or getattr(value, "dtype", None) == np.dtype(object):
+        return [_as_numpy(inner) for inner in value]
+    return value.detach().numpy() if isinstance(value, torch.Tensor) else value
+
+
+TINY = eva_agents.EvaConfig(channels=(8, 20), features=20, context=8, lower=20, upper=20, head=8)
+QUICK = eva_agents.Recipe(epochs=2, batch_size=8, warmup_steps=2)
+
+
+def tiny_run(run_dir="run", agent="eva", **changes):
+    arguments = {"config": TINY, "recipe": QUICK, "glimpses": 3, "progress": False, **noise(24)}
+    arguments |= {"validation": noise(seed=1), "precision": "float32"}
+    return eva_agents.train(agent, "EvaImages-v0", run_dir=run_dir, **arguments | changes)
+
+
+def tiny_eva(config=TINY, glimpses=4, **keywords):
+    """An untrained agent and the keywords of its environment."""
+    keywords = noise() | {"glimpses": glimpses} | keywords
+    torch.manual_seed(0)
+    return eva_agents.Eva(
+        eva_agents.Spec.of(gym.make("EvaImages-v0", **keywords)), config
+    ), keywords
+
+
+def metrics(run_dir):
+    return [json.loads(line) for line in Path(run_dir, "metrics.jsonl").read_text().splitlines()]
+
+
+def contents(folder):
+    return {file.name: file.read_bytes() for file in Path(folder).iterdir() if file.name != ".lock"}
