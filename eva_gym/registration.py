@@ -1,5 +1,6 @@
 """The environment ids. A variant is a loader of images and a set of default keywords."""
 
+import importlib
 from typing import Any
 
 import gymnasium as gym
@@ -26,6 +27,18 @@ def register_all() -> None:
         )
 
 
+def check_is_ours(env_id: str) -> None:
+    if "loader" not in _keywords(env_id):
+        raise ValueError(f"{env_id} is not an eva-gym environment. Use {', '.join(VARIANTS)}.")
+
+
 def has_splits(env_id: str) -> bool:
-    """Whether the environment takes `split=`. The id may start with a module, as in `gym.make`."""
-    return "split" in gym.spec(env_id.rpartition(":")[2]).kwargs
+    return "split" in _keywords(env_id)
+
+
+def _keywords(env_id: str) -> dict[str, Any]:
+    """The id may start with a module to import, as in `gym.make`."""
+    module, _, name = env_id.rpartition(":")
+    if module:
+        importlib.import_module(module)
+    return gym.spec(name).kwargs

@@ -77,7 +77,7 @@ class Task:
             "overview": self.overview,
         }
 
-    def observation_space(self) -> spaces.Dict:
+    def observation_space(self) -> spaces.Space:
         fovea, wider = self.retina.fovea, self.retina.scales - 1
         boxes = {
             "fovea": spaces.Box(0, 1, (self.channels, fovea, fovea)),

@@ -11,6 +11,18 @@ from eva_gym.checks import one_of, whole_number
 Fixations = Literal["learned", "random", "grid", "center"]
 
 
+def check_options(options: Any) -> None:
+    """Refuse a dataclass with an unlisted choice, or a number that is negative or not finite."""
+    for name, kind in get_type_hints(type(options)).items():
+        value = getattr(options, name)
+        if get_origin(kind) is Literal:
+            one_of(name, value, get_args(kind))
+        elif kind is int:
+            whole_number(name, value, least=0)
+        elif kind is float and not (isinstance(value, int | float) and 0 <= value < math.inf):
+            raise ValueError(f"{name} must be a finite number of at least 0, not {value!r}.")
+
+
 @dataclass(frozen=True)
 class Stage:
     """A run of epochs with the same kind of episode."""
@@ -19,10 +31,11 @@ class Stage:
     """None takes the epochs that the other stages leave."""
     glimpses: int | None = None
     """At most this many glimpses an episode; None is the environment's number."""
-    random: bool = False
-    """Use random fixations, and leave the policy untrained."""
+    fixations: Literal["sampled", "greedy", "random"] = "sampled"
+    """Only samples train the policy. Greedy takes its likeliest choice, as evaluation does."""
 
     def __post_init__(self) -> None:
+        check_options(self)
         for name in ("epochs", "glimpses"):
             if getattr(self, name) is not None:
                 whole_number(f"A stage's {name}", getattr(self, name))
@@ -62,8 +75,6 @@ class Recipe:
     """REINFORCE learns from the final reward, or from each glimpse's gain in log p(label)."""
     discount: float = 0.5
     """Of later gains, when the signal is gain."""
-    coverage_bonus: float = 0.0
-    """Added to a fixation's return for each whole image's worth of area that it newly reveals."""
     policy_weight: float = 0.1
     """Of the REINFORCE loss."""
     validate_every: int = 1
@@ -96,15 +107,3 @@ class Recipe:
         rising = (step + 1) / max(1, self.warmup_steps)
         falling = (1 - step / steps) / self.decay_share if self.decay_share else 1
         return min(rising, 1, falling)
-
-
-def check_options(options: Any) -> None:
-    """Refuse a dataclass with an unlisted choice, or a number that is negative or not finite."""
-    for name, kind in get_type_hints(type(options)).items():
-        value = getattr(options, name)
-        if get_origin(kind) is Literal:
-            one_of(name, value, get_args(kind))
-        elif kind is int:
-            whole_number(name, value, least=0)
-        elif kind is float and not (isinstance(value, int | float) and 0 <= value < math.inf):
-            raise ValueError(f"{name} must be a finite number of at least 0, not {value!r}.")

@@ -21,7 +21,7 @@ class RunFlags:
     env: str = "EvaCIFAR10-v0"
     """The environment's id. EvaDigits-v0 needs no download."""
     preset: str = "default"
-    """Sets the defaults of the recipe and the model: default, paper or large."""
+    """Sets the defaults of the recipe and the model: default, long, paper or large."""
     seed: int = 0
     """The same seed gives the same run on the same CPU."""
     run_dir: Path | None = None

@@ -8,7 +8,8 @@ from eva_agents.eva.config import EvaConfig
 from eva_agents.eva.encoder import GlimpseEncoder
 from eva_agents.eva.gate import Gate, gate_penalties
 from eva_agents.eva.variance import control_variance, label_error, self_error
-from eva_agents.parts.locator import Baseline, Locator, VisitedMap
+from eva_agents.parts.locator import Baseline, Locator
+from eva_agents.parts.priority import PriorityMap
 
 
 class Eva(Agent):
@@ -29,8 +30,11 @@ class Eva(Agent):
         self.upper = _lstm(2 * config.upper if config.gate else evidence, config.upper)
         self.classifier = nn.Linear(config.upper, classes)
         self.auxiliary = nn.Linear(features, classes) if config.auxiliary else None
-        self.visited = VisitedMap(config.visited_side)
-        self.locator = Locator(config.lower + config.visited_side**2, config.head)
+        self.locator = (
+            PriorityMap(config.lower, config.head, config.priority_side, spec)
+            if config.priority_side
+            else Locator(config.lower, config.head)
+        )
         self.baseline = Baseline(config.lower + config.upper + 1, config.head)
 
     def initial_state(self, observation: Tensors) -> Tensors:
@@ -40,7 +44,7 @@ class Eva(Agent):
             **dict.fromkeys(["lower", "lower_cell"], config.lower),
             **dict.fromkeys(["upper", "upper_cell", "gate"], config.upper),
             "feature_sum": self.encoder.width,
-            "visited": config.visited_side**2,
+            "visited": config.priority_side**2,
         }
         return {
             **{name: zero.new_zeros(len(zero), width) for name, width in widths.items()},
@@ -67,10 +71,11 @@ class Eva(Agent):
         )  # (15)
         logits = self.classifier(upper)  # (2)
 
-        visited = self.visited(state["visited"], observation["location"])
-        fixation = self.locator(
-            torch.cat([lower.detach() if self.config.detach else lower, visited], dim=1), sigma
-        )  # (5)
+        if isinstance(self.locator, PriorityMap):
+            new["visited"] = self.locator.visit(state["visited"], observation["location"])
+            fixation = self.locator(lower, new["visited"], sigma)
+        else:
+            fixation = self.locator(lower, sigma)  # (5)
 
         probabilities = logits.detach().float().softmax(dim=1)
         if self.config.variance_control:
@@ -85,7 +90,7 @@ class Eva(Agent):
             new["feature_sum"], new["seen"] = state["feature_sum"] + features, state["seen"] + 1
             auxiliary = self.auxiliary(new["feature_sum"] * new["seen"][:, None].rsqrt())
 
-        new |= {"lower": lower, "upper": upper, "visited": visited, "probabilities": probabilities}
+        new |= {"lower": lower, "upper": upper, "probabilities": probabilities}
         baseline = self.baseline(lower, upper, observation["time"])
         return Step(logits, fixation, baseline, new, auxiliary, penalties)
 

@@ -22,7 +22,7 @@ class EvaConfig:
 
     encoder: Literal["compact", "paper"] = "compact"
     """A small CNN for each scale, or the paper's four convolutions on the fovea alone."""
-    channels: tuple[int, ...] = (48, 192)
+    channels: tuple[int, ...] = (48, 160)
     """Of each convolution. The compact encoder gives the fovea half as many."""
     map_side: int = 1
     """The compact encoder pools each scale's last map to this side."""
@@ -41,12 +41,12 @@ class EvaConfig:
     """Scale the features by a function of the fixation."""
     auxiliary: bool = True
     """In training, also classify the running sum of the features."""
-    visited_side: int = 4
-    """The side of a map of past fixations that the locator reads; 0 for none."""
+    priority_side: int = 9
+    """The side of the priority map that chooses μ; 0 for the paper's single Gaussian."""
 
-    sigma_min: float = 0.15
+    sigma_min: float = 0.05
     """σ_min in equation 8."""
-    sigma_max: float = 0.4
+    sigma_max: float = 0.15
     """σ_max in equation 8. σ starts halfway between the two."""
     sigma_gain: float = 3.0
     """α in equation 8."""
@@ -64,7 +64,6 @@ class EvaConfig:
     """λ_1 in equation 18."""
     gate_entropy: float = 0.001
     """λ_H in equation 18."""
-    detach: bool = False
 
     def __post_init__(self) -> None:
         check_options(self)

@@ -6,7 +6,19 @@ from eva_agents.eva.config import EvaConfig
 from eva_agents.recipe import Recipe, Stage
 
 # Short episodes of random glimpses teach the CNN at a third of the cost; the policy comes last.
-_RECIPE = Recipe(epochs=30, stages=(Stage(glimpses=4, random=True), Stage(epochs=5)))
+_RECIPE = Recipe(
+    epochs=28, locator_rate=5e-3, stages=(Stage(glimpses=4, fixations="random"), Stage(epochs=5))
+)
+
+_LONG = EvaConfig(channels=(96, 384), features=256, lower=48, upper=96)
+_LONG_RECIPE = replace(
+    _RECIPE,
+    epochs=60,
+    muon_rate=0.025,
+    weight_decay=0.04,
+    decay_share=0.8,
+    stages=(Stage(glimpses=4, fixations="random"), Stage(epochs=7)),
+)
 
 _PAPER = EvaConfig(
     encoder="paper",
@@ -18,7 +30,9 @@ _PAPER = EvaConfig(
     head=64,
     modulate=False,
     auxiliary=False,
-    visited_side=0,
+    priority_side=0,
+    sigma_min=0.1,
+    sigma_max=0.4,
 )
 _PAPER_RECIPE = Recipe(
     batch_size=128,
@@ -33,14 +47,21 @@ _PAPER_RECIPE = Recipe(
 
 # A digit has to be found first, so the policy learns from the start and the CNN keeps positions.
 _DIGITS = EvaConfig(
-    channels=(24, 48), map_side=2, features=96, lower=64, sigma_min=0.1, sigma_max=0.3
+    channels=(24, 48),
+    map_side=2,
+    features=96,
+    lower=64,
+    priority_side=0,
+    sigma_min=0.1,
+    sigma_max=0.3,
 )
-_DIGITS_RECIPE = Recipe(epochs=12, batch_size=128)
+_DIGITS_RECIPE = Recipe(epochs=8, batch_size=128)
 
 
 def eva_presets(env: str) -> dict[str, tuple[EvaConfig, Recipe]]:
     return {
         "default": (_DIGITS, _DIGITS_RECIPE) if env == "EvaDigits-v0" else (EvaConfig(), _RECIPE),
+        "long": (_LONG, _LONG_RECIPE),
         "paper": (_PAPER, _PAPER_RECIPE),
         "large": (replace(_PAPER, channels=(96, 192, 384, 384)), _PAPER_RECIPE),
     }

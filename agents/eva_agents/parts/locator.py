@@ -31,20 +31,3 @@ class Baseline(nn.Module):
 
     def forward(self, *states: Tensor) -> Tensor:
         return self.value(torch.cat(states, dim=1).detach())[:, 0].float()
-
-
-class VisitedMap(nn.Module):
-    """A coarse map of where the agent has looked, in [0, 1], for inhibition of return."""
-
-    centres: Tensor
-
-    def __init__(self, side: int) -> None:
-        super().__init__()
-        steps = (2 * torch.arange(side) + 1) / max(1, side) - 1
-        self.register_buffer("centres", torch.cartesian_prod(steps, steps), persistent=False)
-        self.side = side
-
-    def forward(self, visited: Tensor, location: Tensor) -> Tensor:
-        """The map (N, side²) with a bump, about a cell wide, added at each location (N, 2)."""
-        distance = (location[:, None] - self.centres).square().sum(dim=2)
-        return visited.lerp(torch.ones_like(visited), torch.exp(-distance * self.side**2 / 3))

@@ -101,7 +101,7 @@ def default_path(name: str, resume: bool) -> Path:
 
 def flattened(config: dict[str, Any]) -> dict[str, Any]:
     """The settings that define a run, as `{"recipe.epochs": 5, ...}`."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in config.items():
         if name in CIRCUMSTANCES:
             continue

@@ -12,27 +12,27 @@ from eva_agents.agent import Agent, Step, as_actions
 @dataclass(frozen=True)
 class Episodes:
     steps: list[Step]  # one for each of the T glimpses
-    log_probs: list[Tensor]  # (N,) for each of the T - 1 chosen fixations; none under a control
-    locations: Tensor  # (T, N, 2)
+    log_probs: list[Tensor]  # (N,) for each of the T - 1 chosen fixations; none unless sampled
     rewards: Tensor  # (N,)
     labels: Tensor  # (N,)
 
 
 def play(agent: Agent, envs: VectorEnv, glimpses: int, fixations: str) -> Episodes:
-    """The environment's arrays may be NumPy's, or tensors on the agent's device."""
+    """`fixations` is sampled, greedy or a control. The environment may hold arrays or tensors."""
     arrays, info = envs.reset()
     revealed = {"label": torch.as_tensor(info["label"])} if agent.reads_labels else {}
     steps: list[Step] = []
-    log_probs, locations = [], []
+    log_probs = []
     for glimpse in range(1, glimpses + 1):
         observation = {key: torch.as_tensor(value) for key, value in arrays.items()} | revealed
         state = steps[-1].state if steps else agent.initial_state(observation)
         step = agent.step(observation, state)
         steps.append(step)
-        locations.append(observation["location"])
         if glimpse == glimpses:
             chosen = observation["location"]  # the last action only answers
-        elif fixations == "learned":
+        elif fixations == "greedy":
+            chosen = step.fixation.mode.detach()
+        elif fixations == "sampled":
             # A sample has no gradient: the policy learns through its log-probability alone,
             # which is that of the sample before the environment clips it.
             chosen = step.fixation.sample()
@@ -41,5 +41,4 @@ def play(agent: Agent, envs: VectorEnv, glimpses: int, fixations: str) -> Episod
             chosen = agent.control(fixations, observation, glimpses)
         # A diverged agent is stopped by its loss, with a better message than the environment's.
         arrays, rewards, _, _, info = envs.step(as_actions(chosen, step.logits).nan_to_num())
-    rewards, labels = torch.as_tensor(rewards), torch.as_tensor(info["label"])
-    return Episodes(steps, log_probs, torch.stack(locations), rewards, labels)
+    return Episodes(steps, log_probs, torch.as_tensor(rewards), torch.as_tensor(info["label"]))

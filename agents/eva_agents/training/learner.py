@@ -31,7 +31,7 @@ class Learner:
         glimpses = envs.unwrapped.task.glimpses  # type: ignore[attr-defined]
         with torch.autocast(self.device.type, torch.bfloat16, self.precision == "bfloat16"):
             episodes = play(self.agent, envs, glimpses, fixations)
-        terms = loss_terms(episodes, self.recipe, self.agent.spec)
+        terms = loss_terms(episodes, self.recipe)
         loss = torch.stack(list(terms.values())).sum()
         loss.backward()
 

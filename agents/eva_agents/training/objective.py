@@ -4,13 +4,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from eva_agents.agent import Spec, Tensors
+from eva_agents.agent import Tensors
 from eva_agents.recipe import Recipe
 from eva_agents.training.episodes import Episodes
-from eva_agents.training.returns import returns
 
 
-def loss_terms(episodes: Episodes, recipe: Recipe, spec: Spec) -> Tensors:
+def loss_terms(episodes: Episodes, recipe: Recipe) -> Tensors:
     """Scalars, each a mean over the batch, whose sum is the loss."""
     steps, labels = episodes.steps, episodes.labels
     logits = torch.stack([step.logits for step in steps]).float()  # (T, N, classes)
@@ -19,7 +18,8 @@ def loss_terms(episodes: Episodes, recipe: Recipe, spec: Spec) -> Tensors:
         terms["auxiliary"] = cross_entropy(torch.stack(auxiliary).float(), labels, recipe)
     if episodes.log_probs:
         baselines = torch.stack([step.baseline.reshape(len(labels)) for step in steps[:-1]])
-        advantages = returns(episodes, logits, recipe, spec) - baselines  # (T - 1, N)
+        returns = episodes.rewards if recipe.signal == "reward" else gains(logits, labels, recipe)
+        advantages = returns - baselines  # (T - 1, N)
         scores = advantages.detach() * torch.stack(episodes.log_probs)
         terms["reinforce"] = -recipe.policy_weight * scores.sum(dim=0).mean()  # (16)
         terms["baseline"] = advantages.square().mean()
@@ -43,3 +43,13 @@ def cross_entropy(logits: Tensor, labels: Tensor, recipe: Recipe) -> Tensor:
         numbers = torch.arange(1, glimpses + 1, device=logits.device)
         return (by_glimpse * numbers).sum() / numbers.sum()
     return by_glimpse.sum() if recipe.step_weights == "equal" else by_glimpse[-1]
+
+
+@torch.no_grad()
+def gains(logits: Tensor, labels: Tensor, recipe: Recipe) -> Tensor:
+    """(T - 1, N): for each chosen fixation, the discounted rises in log p(label) that followed."""
+    belief = logits.log_softmax(dim=2)[:, torch.arange(len(labels), device=labels.device), labels]
+    returns = belief.diff(dim=0)
+    for glimpse in reversed(range(len(returns) - 1)):
+        returns[glimpse] += recipe.discount * returns[glimpse + 1]
+    return returns

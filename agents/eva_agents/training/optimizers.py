@@ -23,7 +23,7 @@ class Optimizers:
                 locator.append(weight)
             else:
                 (matrices if wide and recipe.optimizer == "muon" else rest).append(weight)
-        groups = [{"params": rest}, {"params": locator, "lr": recipe.locator_rate}]
+        groups: list[dict] = [{"params": rest}, {"params": locator, "lr": recipe.locator_rate}]
         adam = torch.optim.Adam(groups, recipe.adam_rate, betas=(0.9, 0.99), foreach=True)
         self._each: dict[str, torch.optim.Optimizer] = {"adam": adam}
         if matrices:

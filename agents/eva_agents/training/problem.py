@@ -12,7 +12,7 @@ import torch
 from eva_agents.agent import Spec
 from eva_agents.recipe import Recipe
 from eva_agents.training.team import Team
-from eva_gym.registration import has_splits
+from eva_gym.registration import check_is_ours, has_splits
 
 EVALUATION_BATCH = 500
 # The trainer sets these itself.
@@ -26,6 +26,7 @@ class Problem:
     validation: dict[str, Any] | None  # keywords that replace the training ones
 
     def __post_init__(self) -> None:
+        check_is_ours(self.env)
         for name in self.keywords.keys() & RESERVED:
             raise ValueError(f"Training sets {name} from the recipe. Use {RESERVED[name]}.")
         if self.keywords.get("split", "train") not in ("train", "train+val"):

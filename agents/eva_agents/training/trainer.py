@@ -86,7 +86,9 @@ class Trainer:
     def _episode_of(self, epoch: int) -> tuple[int, str]:
         """The number of glimpses and the kind of fixations."""
         stage, most = self.recipe.stage_of(epoch), self.agent.spec.glimpses
-        fixations = "random" if stage.random else self.recipe.fixations
+        fixations: str = stage.fixations
+        if fixations != "random" and self.recipe.fixations != "learned":
+            fixations = self.recipe.fixations
         return min(stage.glimpses or most, most), fixations
 
     def _train_epoch(self, epoch: int, bar: tqdm) -> None:

@@ -13,8 +13,9 @@ PICTURED = (2, 4)  # rows and columns of scanpaths
 
 
 def validate(agent: Agent, envs: Any, fixations: str, log: Log, episodes: int) -> float:
-    """The accuracy, label-free, under the fixations that the current stage trains with."""
-    final, agent.fixations = agent.fixations, fixations
+    """The accuracy, label-free, and on random fixations while those are what is trained on."""
+    final = agent.fixations
+    agent.fixations = "random" if fixations == "random" else final
     try:
         rollouts = eva_gym.evaluate(agent, envs)
     finally:

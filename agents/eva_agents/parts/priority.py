@@ -1,0 +1,77 @@
+"""A fixation policy with many peaks: a map of priorities, inhibited where the eye has been.
+
+Where several places are equally worth a look, one Gaussian aims between them, and its mean ends
+up returning to the centre. Here μ is one point of a lattice, drawn by its priority.
+"""
+
+import math
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.distributions import Distribution
+
+from eva_agents.agent import Spec
+from eva_agents.parts.locator import mlp
+
+# Where learning starts: both are trained.
+FIRST_INHIBITION = 4.0
+FIRST_CENTRE_BIAS = 3.0
+
+
+class PriorityMap(nn.Module):
+    """The lattice has `side` × `side` points, over the places where the fovea is in the image."""
+
+    points: Tensor
+    radius: Tensor
+
+    def __init__(self, inputs: int, hidden: int, side: int, spec: Spec) -> None:
+        super().__init__()
+        reach, steps = torch.tensor(spec.retina.reach(spec.image_size)), torch.linspace(-1, 1, side)
+        self.register_buffer("points", torch.cartesian_prod(steps, steps) * reach, persistent=False)
+        self.register_buffer("radius", 1 - reach, persistent=False)  # the fovea's
+        self.priority = mlp(inputs + side**2, hidden, side**2)
+        self.log_inhibition = nn.Parameter(torch.tensor(math.log(FIRST_INHIBITION)))
+        self.bias = nn.Parameter(-FIRST_CENTRE_BIAS * self.points.square().sum(dim=1))
+
+    def visit(self, visited: Tensor, location: Tensor) -> Tensor:
+        """The map of visits (N, side²), with a bump as wide as the fovea at each location."""
+        distances = _squared_distances(location / self.radius, self.points / self.radius)
+        return visited + torch.exp(-distances.clamp(max=40) / 2)  # denormal numbers are slow
+
+    def forward(self, state: Tensor, visited: Tensor, sigma: Tensor) -> "Peaks":
+        wanted = self.priority(torch.cat([state, visited], dim=1)).float() + self.bias
+        return Peaks(wanted - self.log_inhibition.exp() * visited, self.points, sigma)
+
+
+class Peaks(Distribution):
+    """Gaussians of spread `sigma` (N,) at `points` (K, 2), mixed by `logits` (N, K).
+
+    This is torch's `MixtureSameFamily`, with a mode and without sampling every component.
+    """
+
+    def __init__(self, logits: Tensor, points: Tensor, sigma: Tensor) -> None:
+        super().__init__(sigma.shape, points.shape[1:], validate_args=False)
+        self.logits, self.points, self.sigma = logits, points, sigma[:, None]
+
+    @property
+    def mode(self) -> Tensor:
+        """The mean of the likeliest Gaussian."""
+        return self.points[self.logits.argmax(dim=1)]
+
+    @torch.no_grad()
+    def sample(self, sample_shape: Any = ()) -> Tensor:
+        noise = torch.rand(*sample_shape, *self.logits.shape, device=self.logits.device)
+        means = self.points[(self.logits - (-noise.log()).log()).argmax(dim=-1)]  # Gumbel's trick
+        return means + self.sigma * torch.randn_like(means)
+
+    def log_prob(self, value: Tensor) -> Tensor:
+        variance = self.sigma**2
+        exponents = (_squared_distances(value, self.points) / variance / 2).clamp(max=40)
+        each = self.logits.log_softmax(dim=1) - exponents - (2 * math.pi * variance).log()
+        return each.logsumexp(dim=1)
+
+
+def _squared_distances(locations: Tensor, points: Tensor) -> Tensor:
+    """(N, K), from locations (N, 2) and points (K, 2)."""
+    return (locations[:, :1] - points[:, 0]) ** 2 + (locations[:, 1:] - points[:, 1]) ** 2

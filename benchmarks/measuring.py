@@ -1,0 +1,58 @@
+"""What the benchmarks share: timing, and their result files."""
+
+import json
+import platform
+import statistics
+import time
+from collections.abc import Callable
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import torch
+
+RESULTS = Path(__file__).parent / "results"
+FORMAT_VERSION = 1
+
+
+def seconds_for(call: Callable[[], object], at_least: float = 2) -> float:
+    """The median time of one call, after a first one that warms up."""
+    call()
+    times: list[float] = []
+    while sum(times) < at_least or len(times) < 3:
+        started = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - started)
+    return statistics.median(times)
+
+
+def machine() -> dict[str, Any]:
+    return {
+        "processor": torch.cpu.get_capabilities().get("cpu_name") or platform.machine(),
+        "instructions": torch.backends.cpu.get_cpu_capability(),
+        "threads": torch.get_num_threads(),
+        **{name: version(name) for name in ("torch", "numpy")},
+    }
+
+
+def save(name: str, record: dict[str, Any]) -> None:
+    path = RESULTS / f"{name}.json"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    text = json.dumps({"format": FORMAT_VERSION, **machine(), **record}, indent=2)
+    path.write_text(f"{text}\n", encoding="utf-8")
+
+
+def report(name: str, rows: list[dict[str, Any]]) -> None:
+    """Print a benchmark's table, and keep it for the docs."""
+    save(name, {"rows": rows})
+    print(markdown(rows))
+
+
+def markdown(rows: list[dict[str, Any]]) -> str:
+    def cell(value: Any) -> str:
+        if isinstance(value, float):
+            return f"{value:,.0f}" if value >= 100 else f"{value:#.3g}"
+        return f"{value:,}" if isinstance(value, int) else str(value)
+
+    lines = [list(rows[0]), ["---"] * len(rows[0]), *(row.values() for row in rows)]
+    return "\n".join(f"| {' | '.join(map(cell, line))} |" for line in lines)

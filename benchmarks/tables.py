@@ -1,0 +1,100 @@
+"""Rewrite the tables in the README and docs/results.md from benchmarks/results."""
+
+import json
+import re
+import statistics
+from pathlib import Path
+from typing import Any
+
+from measuring import RESULTS, markdown
+
+ROOT = Path(__file__).parents[1]
+PAGES = (ROOT / "README.md", ROOT / "docs" / "results.md")
+TABLE = re.compile(r"(<!-- table (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
+
+
+def runs(experiment: str) -> list[dict[str, Any]]:
+    files = sorted(RESULTS.glob(f"accuracy/{experiment}-seed*.json"))
+    return [json.loads(file.read_bytes()) for file in files]
+
+
+def percent(experiment: str, key: str = "test_accuracy") -> str:
+    """The mean over seeds, with the standard deviation if there are several."""
+    values = [100 * run[key] for run in runs(experiment)]
+    spread = f" ± {statistics.stdev(values):.2f}" if len(values) > 1 else ""
+    return f"{statistics.mean(values):.2f}{spread}"
+
+
+def seeds(experiment: str) -> str:
+    return ", ".join(str(run["seed"]) for run in runs(experiment))
+
+
+def flags(experiment: str) -> str:
+    return f"`{given}`" if (given := runs(experiment)[0]["flags"]) else "none"
+
+
+def headline() -> list[dict[str, Any]]:
+    rows = []
+    for name in ("five-epochs", "default", "long", "digits"):
+        first = runs(name)[0]
+        timed = [run["idle_wall_seconds"] for run in runs(name) if run["idle_wall_seconds"]]
+        rows.append(
+            {
+                "Flags": flags(name),
+                "Test accuracy, %": percent(name),
+                "Seeds": seeds(name),
+                "Parameters": first["parameters"],
+                "Training TFLOP": first["training_tflop"],
+                "Minutes on two cores": f"{timed[0] / 60:.1f}" if timed else "not timed",
+            }
+        )
+    return rows
+
+
+def controls() -> list[dict[str, Any]]:
+    tasks = {
+        "CIFAR-10, 12 glimpses": ("default", "grid", "random"),
+        "CIFAR-10, 4 glimpses": ("four", "four-grid", "four-random"),
+        "Digits, 6 glimpses": ("digits", "digits-grid", "digits-random"),
+    }
+    columns = ("Learned", "Fixed grid", "Random")
+    return [
+        {"Task": task}
+        | {
+            column: f"{percent(name)} (seeds {seeds(name)})"
+            for column, name in zip(columns, names, strict=True)
+        }
+        for task, names in tasks.items()
+    ]
+
+
+def departures() -> list[dict[str, Any]]:
+    names = ("five-epochs", "gaussian", "no-aids", "reward", "adam", "label-error")
+    return [
+        {
+            "Flags": flags(name),
+            "Training accuracy, %": percent(name, "train_accuracy"),
+            "Validation accuracy, %": percent(name, "val_accuracy"),
+            "Seeds": seeds(name),
+        }
+        for name in names
+        if runs(name)
+    ]
+
+
+def table(name: str) -> str:
+    made = {"headline": headline, "controls": controls, "departures": departures}
+    if name in made:
+        return markdown(made[name]())
+    record = json.loads((RESULTS / f"{name}.json").read_bytes())
+    machine = "{processor} ({instructions}), torch {torch}, threads: {threads}.".format(**record)
+    return f"{markdown(record['rows'])}\n\n{machine}"
+
+
+def updated(text: str) -> str:
+    return TABLE.sub(lambda found: f"{found[1]}{table(found[2])}\n{found[3]}", text)
+
+
+if __name__ == "__main__":
+    for page in PAGES:
+        page.write_text(updated(page.read_text(encoding="utf-8")), encoding="utf-8")

@@ -1,0 +1,99 @@
+import json
+import runpy
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import eva_agents
+from eva_agents.cli import main
+from support import ROOT, assert_same, tiny_run
+
+SMALL = "--env EvaDigits-v0 --glimpses 2 --no-cnn --batch-size 1000 --precision float32".split()  # noqa: SIM905
+
+
+def test_train_then_eval_report_the_same_test_accuracy(capsys):
+    main(["train", "eva", *SMALL, "--epochs", "1", "--run-dir", "run"])
+    trained = capsys.readouterr()
+    assert "left" in trained.err
+    assert "left" not in trained.out
+    main(["eval", "run", "--json"])
+    report = json.loads(capsys.readouterr().out)
+    assert (report["images"], len(report["accuracy_by_glimpse"])) == (1785, 2)
+    assert f"Test accuracy: {report['accuracy']:.2%}" in trained.out
+    main(["eval", "run", "--split", "val", "--fixations", "center"])
+    assert "1,200 val images of EvaDigits-v0, center fixations" in capsys.readouterr().out
+
+
+def test_flags_change_the_preset_that_was_chosen(monkeypatch):
+    def train(kind, **arguments):
+        raise SystemExit(arguments)
+
+    monkeypatch.setattr(eva_agents, "train", train, raising=False)
+    with pytest.raises(SystemExit) as stop:
+        main(["train", "eva", "--no-gate", "--preset=paper", "--epochs", "3", "--scales", "1"])
+    given = stop.value.code
+    assert (given["config"].lower, given["config"].gate) == (256, False)
+    assert (given["recipe"].signal, given["recipe"].epochs, given["scales"]) == ("reward", 3, 1)
+
+
+@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_stops_the_launcher_with_advice_and_resume_finishes(sent):
+    flags = [*SMALL, "--epochs", "4"]
+    with subprocess.Popen(
+        [sys.executable, ROOT / "train/eva.py", *flags],
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a runner may ignore it
+    ) as process:
+        assert any("epoch 2/4" in line for line in process.stderr)
+        process.send_signal(sent)
+        said = process.stderr.read()
+    assert (process.returncode, "--resume" in said, "Traceback" in said) == (130, True, False)
+    main(["train", "eva", *flags, "--resume"])
+    main(["train", "eva", *flags, "--run-dir", "unbroken"])
+    (resumed,) = Path("runs").iterdir()
+    assert_same(eva_agents.load(resumed).state_dict(), eva_agents.load("unbroken").state_dict())
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("train", "Name the agent"),
+        ("train eve", "Unknown agent 'eve'"),
+        ("train eva --preset huge", "Unknown preset"),
+        ("train eva --env EvaCifar10-v0", "EvaCIFAR10"),
+        ("train eva --env CartPole-v1", "not an eva-gym environment"),
+        ("train eva --env EvaImages-v0", "In Python"),
+        ("train eva --fovea 33", "larger than"),
+        ("eval nowhere", "not a run folder"),
+        ("eval run", "your own images"),
+    ],
+)
+def test_bad_input_is_one_message(command, message):
+    if command == "eval run":
+        tiny_run()
+    with pytest.raises(SystemExit, match=f"^error: .*{message}"):
+        main(command.split())
+    assert not Path("runs").exists()
+
+
+@pytest.mark.parametrize("command", ["train", "eval"])
+def test_help_does_not_wait_for_torch(command):
+    arguments = [sys.executable, "-X", "importtime", "-m", "eva_agents", command, "--help"]
+    shown = subprocess.run(arguments, capture_output=True, text=True, check=True)
+    assert "--device" in shown.stdout
+    assert " torch\n" not in shown.stderr
+    assert " numpy\n" in shown.stderr
+
+
+def test_the_custom_agent_is_short_and_learns(capsys):
+    script = ROOT / "train/custom_agent.py"
+    assert len(script.read_text().splitlines()) < 100
+    runpy.run_path(str(script))["main"](epochs=2)
+    learned, random = (
+        float(line.split()[-1][:-1]) for line in capsys.readouterr().out.splitlines()
+    )
+    assert learned > random + 10 > 20

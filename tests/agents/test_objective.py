@@ -1,0 +1,99 @@
+import math
+from dataclasses import replace
+
+import gymnasium as gym
+import pytest
+import torch
+from torch.distributions import Normal
+
+from eva_agents import Recipe, Step
+from eva_agents.training.episodes import Episodes, play
+from eva_agents.training.objective import gains, loss_terms
+from support import TINY, tiny_eva
+
+PAPER = Recipe(step_weights="equal", signal="reward", label_smoothing=0, policy_weight=1)
+
+
+def worked_example():
+    """One image of class 0, believed at 1/2, 1/4 and 4/5, and rewarded."""
+    steps = [
+        Step(
+            torch.tensor([[p, 1 - p]]).log(),
+            None,
+            torch.tensor([b]),
+            {},
+            None,
+            {"own": torch.tensor(b)},
+        )
+        for p, b in [(0.5, 0.25), (0.25, 0.5), (0.8, 0.75)]
+    ]
+    log_probs = [torch.tensor([-1.0]), torch.tensor([-3.0])]
+    return Episodes(steps, log_probs, torch.ones(1), torch.tensor([0]))
+
+
+def test_the_loss_follows_equations_16_to_18():
+    terms = {name: term.item() for name, term in loss_terms(worked_example(), PAPER).items()}
+    assert terms == pytest.approx(
+        {
+            "cross_entropy": math.log(2 * 4 * 1.25),
+            "reinforce": 0.75 * 1 + 0.5 * 3,
+            "baseline": (0.75**2 + 0.5**2) / 2,
+            "own": 0.5,
+        }
+    )
+
+
+@pytest.mark.parametrize(
+    ("weights", "expected"),
+    [("last", math.log(1.25)), ("rising", math.log(2 * 4**2 * 1.25**3) / 6)],
+)
+def test_step_weights(weights, expected):
+    terms = loss_terms(worked_example(), replace(PAPER, step_weights=weights))
+    assert terms["cross_entropy"].item() == pytest.approx(expected)
+
+
+def test_a_fixation_is_credited_with_the_discounted_gains_after_it():
+    episodes = worked_example()
+    logits = torch.stack([step.logits for step in episodes.steps])
+    last = math.log(0.8 / 0.25)
+    credited = gains(logits, episodes.labels, Recipe(discount=0.5))[:, 0].tolist()
+    assert credited == pytest.approx([math.log(0.25 / 0.5) + 0.5 * last, last])
+
+
+def agent_and_envs(priority_side):
+    agent, keywords = tiny_eva(replace(TINY, priority_side=priority_side))
+    envs = gym.make_vec("EvaImages-v0", 6, **keywords)
+    envs.reset(seed=0)
+    return agent, envs
+
+
+def test_the_locator_gets_the_score_function_gradient(monkeypatch):
+    agent, envs = agent_and_envs(priority_side=0)
+    # Some samples lie outside the image, and their own density counts, not that of the edge.
+    samples = torch.linspace(-1.5, 1.5, 36).view(3, 6, 2)
+    remaining = iter(samples)
+    monkeypatch.setattr(Normal, "sample", lambda self: next(remaining))
+    episodes = play(agent, envs, 4, "sampled")
+    assert len(episodes.log_probs) == 3
+    loss = sum(loss_terms(episodes, PAPER).values())
+    for step, sample in zip(episodes.steps, samples, strict=False):
+        policy, advantage = step.fixation, (episodes.rewards - step.baseline)[:, None]
+        (gradient,) = torch.autograd.grad(loss, policy.mean, retain_graph=True)
+        torch.testing.assert_close(
+            gradient, -advantage * (sample - policy.mean) / policy.variance / 6
+        )
+
+
+@pytest.mark.parametrize("priority_side", [0, 9])
+def test_only_reinforce_trains_the_locator_and_only_its_own_loss_the_baseline(priority_side):
+    agent, envs = agent_and_envs(priority_side)
+    reached = {}
+    for name, term in loss_terms(play(agent, envs, 4, "sampled"), Recipe()).items():
+        agent.zero_grad()
+        term.backward(retain_graph=True)
+        moved = [n for n, w in agent.named_parameters() if w.grad is not None and w.grad.any()]
+        reached[name] = {weight.split(".")[0] for weight in moved}
+    assert [name for name, parts in reached.items() if "locator" in parts] == ["reinforce"]
+    assert [name for name, parts in reached.items() if "baseline" in parts] == ["baseline"]
+    assert reached["baseline"] == {"baseline"}
+    assert reached["cross_entropy"] == {"encoder", "lower", "gate", "upper", "classifier"}

@@ -1,0 +1,209 @@
+import json
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+import pytest
+import torch
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+import eva_agents
+from eva_agents import Recipe, Stage, hardware
+from eva_agents.training.episodes import play
+from eva_agents.training.objective import loss_terms
+from eva_gym import evaluate
+from support import QUICK, ROOT, TINY, assert_same, metrics, noise, tiny_eva, tiny_run
+
+
+def planted_cue(count, seed):
+    """The centre's colour points to one corner, whose colour is the class. The rest is decoys."""
+    rng = np.random.default_rng(seed)
+    colours = np.uint8([[255, 0, 0], [0, 255, 0], [0, 0, 255], [255, 255, 255]])
+    corners, pointer = rng.integers(4, size=(count, 4)), rng.integers(4, size=count)
+    images = colours[corners].reshape(count, 2, 2, 3).repeat(12, axis=1).repeat(12, axis=2)
+    images[:, 10:14, 10:14] = colours[pointer][:, None, None]
+    return {"images": images, "labels": corners[np.arange(count), pointer]}
+
+
+@pytest.mark.parametrize(("signal", "priority_side"), [("reward", 0), ("gain", 0), ("gain", 9)])
+def test_a_learned_policy_beats_a_random_one_on_a_planted_cue(signal, priority_side):
+    def accuracy(fixations):
+        return tiny_run(
+            fixations,
+            config=replace(
+                TINY, cnn=False, priority_side=priority_side, sigma_min=0.2, sigma_max=0.4
+            ),
+            recipe=Recipe(
+                epochs=8,
+                batch_size=64,
+                signal=signal,
+                fixations=fixations,
+                augment=False,
+                validate_every=8,
+            ),
+            validation=planted_cue(500, seed=1),
+            **planted_cue(2560, seed=0),
+            **{"glimpses": 2, "fovea": 4, "scales": 1, "start": "center"},
+        ).result["val_accuracy"]
+
+    assert accuracy("learned") > 0.9
+    assert accuracy("random") < 0.6
+
+
+def test_the_same_seed_gives_the_same_run_whatever_the_global_state():
+    first = tiny_run("first", seed=1)
+    torch.rand(3)
+    before = torch.get_rng_state()
+    again, other = tiny_run("again", seed=1), tiny_run("other", seed=2)
+    assert_same(again.agent.state_dict(), first.agent.state_dict())
+    assert not other.agent.classifier.weight.equal(first.agent.classifier.weight)
+    assert torch.get_rng_state().equal(before)
+
+
+def test_stages_set_the_episodes_and_each_epoch_is_one_pass():
+    calls = []
+
+    class Spy(eva_agents.Eva):
+        def step(self, observation, state):
+            if self.training:
+                calls.append(observation)
+            return super().step(observation, state)
+
+    stages = (Stage(glimpses=2, fixations="random"), Stage(epochs=1))
+    recipe = replace(QUICK, augment=False, stages=stages, fixations="center")
+    tiny_run(agent=Spy, recipe=recipe, start="center")
+    times = [round(call["time"][0].item(), 2) for call in calls]
+    assert times == [0.5, 1] * 3 + [0.33, 0.67, 1] * 3
+    assert [bool(call["location"].any()) for call in calls] == [False, True] * 3 + [False] * 9
+    for firsts in (calls[:6:2], calls[6::3]):
+        assert len(torch.cat([call["fovea"] for call in firsts]).unique(dim=0)) == 24
+    assert not any("label" in call for call in calls)
+
+
+def test_tensorboard_has_what_the_docs_promise():
+    trained = tiny_run(config=replace(TINY, error="label"))
+    events = EventAccumulator("run").Reload()
+    losses = "total cross_entropy auxiliary reinforce baseline gate_cost gate_l1 gate_entropy"
+    assert set(events.Tags()["scalars"]) == {
+        *("accuracy/train", "accuracy/val", "reward/train"),
+        *(f"loss/{name}" for name in losses.split()),
+        *(f"agent/{name}" for name in ("sigma", "gate", "gate_top_down", "gate_bottom_up")),
+        *(f"accuracy_by_glimpse/0{glimpse}" for glimpse in (1, 2, 3)),
+        *(f"cost/{name}" for name in ("images_per_second", "seconds", "tflop")),
+    }
+    assert [image.step for image in events.Images("scanpaths/val")] == [24, 48]
+    assert b"recipe.epochs" in b"".join(events.PluginTagToContent("hparams").values())
+    expected = evaluate(trained.agent, "EvaImages-v0", **noise(seed=1)).accuracy
+    assert events.Scalars("accuracy/val")[-1].value == pytest.approx(expected)
+    assert metrics("run")[-1]["accuracy/val"] == trained.result["val_accuracy"] == expected
+
+
+def test_a_non_finite_loss_stops_the_run_and_keeps_the_last_good_checkpoint():
+    class Diverges(eva_agents.Eva):
+        batches, good = 0, None
+
+        def initial_state(self, observation):
+            self.batches += self.training
+            if self.batches == 4:
+                Diverges.good = {name: value.clone() for name, value in self.state_dict().items()}
+            state = super().initial_state(observation)
+            return state | {"lower": state["lower"] * torch.nan} if self.batches == 5 else state
+
+    with pytest.raises(FloatingPointError, match="loss is no longer finite in epoch 2"):
+        tiny_run(agent=Diverges)
+    assert_same(eva_agents.load("run", Diverges).state_dict(), Diverges.good)
+
+
+def test_an_instance_is_trained_in_place_with_its_own_sensing():
+    agent, _ = tiny_eva(glimpses=2)
+    before = agent.classifier.weight.clone()
+    eva_agents.train(agent, "EvaImages-v0", recipe=QUICK, progress=False, **noise())
+    assert not agent.classifier.weight.equal(before)
+    assert eva_agents.load("runs/eva-EvaImages-v0-seed0").sensing["glimpses"] == 2
+
+
+def test_bfloat16_trains_close_to_float32():
+    for precision in ("bfloat16", "float32"):
+        tiny_run(precision, precision=precision)
+    half, full = (metrics(name)[0]["loss/cross_entropy"] for name in ("bfloat16", "float32"))
+    assert half != full
+    assert half == pytest.approx(full, rel=0.05)
+
+
+@pytest.mark.parametrize(("native", "expected"), [(True, "bfloat16"), (False, "float32")])
+def test_precision_follows_the_processor(monkeypatch, native, expected):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": native})
+    assert hardware.choose_precision("auto", torch.device("cpu")) == expected
+
+
+@pytest.mark.parametrize("fixations", ["sampled", "greedy", "grid", "random"])
+def test_an_episode_and_its_gradient_read_nothing_back_from_the_device(monkeypatch, fixations):
+    # Meta tensors have no values. The environment's one check, at the last step, is let through.
+    monkeypatch.setattr("eva_gym.episode.Episode._checked", lambda self, actions: actions)
+    agent, keywords = tiny_eva()
+    envs = gym.make_vec("EvaImages-v0", 4, device="meta", augment=True, **keywords)
+    episodes = play(agent.to("meta"), envs, 4, fixations)
+    sum(loss_terms(episodes, Recipe()).values()).backward()
+    assert agent.classifier.weight.grad.is_meta
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"device": "cuda:99"}, "Try 'cpu'"),
+        ({"augment": True}, "Recipe.augment"),
+        ({"split": "test"}, "held out"),
+        ({"preset": "tiny"}, "'paper'"),
+        ({"agent": "eve"}, "Unknown agent"),
+        ({"validation": {"images": noise(24)["images"]}}, "own labels"),
+    ],
+)
+def test_a_refused_run_leaves_no_folder(changes, message):
+    with pytest.raises(ValueError, match=message):
+        tiny_run(**changes)
+    assert not Path("run").exists()
+
+
+WORKER = """
+import json, os, sys
+from dataclasses import replace
+sys.path.insert(0, {tests!r})
+import eva_agents, support
+from safetensors.torch import save_file
+
+seen = []
+class Spy(eva_agents.Eva):
+    def initial_state(self, observation):
+        if self.training:
+            seen.extend(observation["fovea"].sum(dim=(1, 2, 3)).tolist())
+        return super().initial_state(observation)
+
+recipe = replace(support.QUICK, augment=False, fixations=sys.argv[1])
+agent = support.tiny_run(agent=Spy, recipe=recipe, start="center").agent
+weights = {{name: value.contiguous() for name, value in agent.state_dict().items()}}
+save_file(weights, os.environ["RANK"], {{"seen": json.dumps(seen)}})
+"""
+
+
+@pytest.mark.parametrize("fixations", ["learned", "grid"])
+def test_two_processes_have_disjoint_shards_equal_weights_and_one_writer(fixations):
+    from safetensors import safe_open
+    from safetensors.torch import load_file
+
+    Path("worker.py").write_text(WORKER.format(tests=str(ROOT / "tests")))
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
+    loopback = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+    subprocess.run([*torchrun, *loopback, "worker.py", fixations], check=True, timeout=200)
+
+    first, second = (json.loads(safe_open(rank, "pt").metadata()["seen"]) for rank in "01")
+    assert len(first) == len(second) == len({*first[:12], *second[:12]}) == 24
+    assert_same(load_file("0"), load_file("1"))
+    assert len(list(Path("run").glob("events*"))) == 1
+    assert [line["episodes"] for line in metrics("run")] == [24, 24, 48, 48]
+    if fixations == "grid":  # nothing is sampled, so one process must learn the same
+        recipe = replace(QUICK, augment=False, fixations="grid")
+        alone = tiny_run("alone", recipe=recipe, start="center").agent
+        torch.testing.assert_close(load_file("0"), alone.state_dict(), atol=1e-3, rtol=0)
