@@ -34,7 +34,7 @@ EXPERIMENTS = {
 
 
 def main(name: str, /, runs: Path, seed: int = 0, idle: bool = False) -> None:
-    """Train one experiment, and keep its result in benchmarks/results/accuracy.
+    """Train or resume one experiment, and keep its result in benchmarks/results/accuracy.
 
     Args:
         name: a key of EXPERIMENTS.
@@ -44,8 +44,9 @@ def main(name: str, /, runs: Path, seed: int = 0, idle: bool = False) -> None:
     one_of("experiment", name, EXPERIMENTS)
     flags, folder = EXPERIMENTS[name].split(), runs / f"{name}-seed{seed}"
     command = ["train", "eva", *flags, "--seed", str(seed), "--run-dir", str(folder)]
+    timed = idle and not folder.exists()
     started = time.perf_counter()
-    subprocess.run([sys.executable, "-m", "eva_agents", *command], check=True)
+    subprocess.run([sys.executable, "-m", "eva_agents", *command, "--resume"], check=True)
     seconds, usage = time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN)
 
     lines = [json.loads(line) for line in (folder / "metrics.jsonl").read_bytes().splitlines()]
@@ -56,11 +57,10 @@ def main(name: str, /, runs: Path, seed: int = 0, idle: bool = False) -> None:
         **json.loads((folder / "result.json").read_bytes()),
         "train_accuracy": sum(training[-4:]) / 4,
         "precision": json.loads((folder / "config.json").read_bytes())["precision"],
-        "cpu_seconds": usage.ru_utime + usage.ru_stime,
-        "idle_wall_seconds": seconds if idle else None,
-        "peak_memory_bytes": usage.ru_maxrss * 1024,
-        "val_curve": [line["accuracy/val"] for line in lines if "accuracy/val" in line],
+        "idle_wall_seconds": seconds if timed else None,
+        "peak_memory_bytes": usage.ru_maxrss * 1024 if timed else None,
     }
+    del record["training_seconds"]  # which depends on what else was running
     save(f"accuracy/{folder.name}", record)
 
 

@@ -80,7 +80,7 @@ class Recipe:
     validate_every: int = 1
     """Epochs between validations."""
     stages: Annotated[tuple[Stage, ...], tyro.conf.Suppress] = (Stage(),)
-    """In order. When there are too few epochs for all, the earliest stages give way."""
+    """In order. With few epochs the open stage gives way first, and then the last ones."""
 
     def __post_init__(self) -> None:
         check_options(self)
@@ -95,10 +95,10 @@ class Recipe:
     def stage_of(self, epoch: int) -> Stage:
         """The stage of an epoch, counted from 0."""
         rest = max(0, self.epochs - sum(stage.epochs or 0 for stage in self.stages))
-        start = self.epochs
-        for stage in reversed(self.stages):
-            start -= stage.epochs or rest
-            if epoch >= start:
+        end = 0
+        for stage in self.stages:
+            end += stage.epochs or rest
+            if epoch < end:
                 return stage
         raise IndexError(epoch)
 

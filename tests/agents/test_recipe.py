@@ -4,9 +4,9 @@ from eva_agents import Recipe, Stage
 
 
 @pytest.mark.parametrize(
-    ("epochs", "glimpses"), [(6, [1, 2, 2, 2, 3, 3]), (3, [1, 3, 3]), (2, [3, 3]), (1, [3])]
+    ("epochs", "glimpses"), [(6, [1, 2, 2, 2, 3, 3]), (3, [1, 3, 3]), (2, [1, 3]), (1, [1])]
 )
-def test_the_open_stage_takes_the_rest_and_the_earliest_give_way(epochs, glimpses):
+def test_the_open_stage_takes_the_rest_and_the_last_give_way(epochs, glimpses):
     recipe = Recipe(epochs=epochs, stages=(Stage(1, 1), Stage(None, 2), Stage(2, 3)))
     assert [recipe.stage_of(epoch).glimpses for epoch in range(epochs)] == glimpses
 

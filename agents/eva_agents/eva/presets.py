@@ -5,9 +5,14 @@ from dataclasses import replace
 from eva_agents.eva.config import EvaConfig
 from eva_agents.recipe import Recipe, Stage
 
-# Short episodes of random glimpses teach the CNN at a third of the cost; the policy comes last.
+# Short episodes of random glimpses teach the CNN at a third of the cost. Then the policy learns,
+# and last the classifier gets used to the fixations that it will meet in evaluation.
+_CHEAP = Stage(glimpses=4, fixations="random")
 _RECIPE = Recipe(
-    epochs=28, locator_rate=5e-3, stages=(Stage(glimpses=4, fixations="random"), Stage(epochs=5))
+    epochs=28,
+    locator_rate=0.01,
+    policy_weight=0.5,
+    stages=(_CHEAP, Stage(epochs=3), Stage(epochs=2, fixations="greedy")),
 )
 
 _LONG = EvaConfig(channels=(96, 384), features=256, lower=48, upper=96)
@@ -17,7 +22,7 @@ _LONG_RECIPE = replace(
     muon_rate=0.025,
     weight_decay=0.04,
     decay_share=0.8,
-    stages=(Stage(glimpses=4, fixations="random"), Stage(epochs=7)),
+    stages=(_CHEAP, Stage(epochs=4), Stage(epochs=3, fixations="greedy")),
 )
 
 _PAPER = EvaConfig(
