@@ -45,7 +45,7 @@ def race(flags: str, minutes: float) -> dict[str, Any]:
 
 
 def main(minutes: float = 60) -> None:
-    """Stop each side after this many minutes. The ratio of one that was stopped is a lower bound."""
+    """Stop each side after this many minutes. A stopped side's ratio is a lower bound."""
     sides = {name: race(flags, minutes) for name, flags in RECIPES.items()}
     ours = sides["default"]["Seconds"]
     rows = [{"Recipe": name, **x, "Ratio": x["Seconds"] / ours} for name, x in sides.items()]

@@ -48,7 +48,7 @@ def evaluate(
             `keywords` go to the environment, `split` defaults to `"test"`, and the sensing
             defaults to the policy's own.
         seed: decides each image's first fixation, and seeds a policy that has `reseed`.
-        deterministic: whether the policy takes its mean, or samples.
+        deterministic: whether the policy takes its likeliest action, or samples.
         fixations: (N, T, 2) that overrule the policy and the start, with NaN where they choose.
         indices: the N images to show. By default all, in the data set's order.
         traces: whether to keep what `policy.trace` reports after each glimpse.

@@ -54,6 +54,14 @@ class Step:
     auxiliary_logits: Tensor | None = None  # trained like `logits`, and never the answer
     losses: Tensors = field(default_factory=dict)  # weighted scalars, averaged over the episode
 
+    @torch.no_grad()
+    def choose(self, greedy: bool) -> Tensor:
+        """The likeliest next fixations (N, 2), or a sample. Neither has a gradient."""
+        if greedy:
+            return self.fixation.mode.detach()
+        # Normal.sample inspects σ, which stalls a GPU and fails obscurely on NaN; rsample does not.
+        return self.fixation.rsample() if self.fixation.has_rsample else self.fixation.sample()
+
 
 class Agent(nn.Module):
     """Subclass this and write `initial_state` and `step`.
@@ -110,7 +118,7 @@ class Agent(nn.Module):
             if self.fixations != "learned":
                 fixations = self.control(self.fixations, batch, self.spec.glimpses)
             else:
-                fixations = step.fixation.mode if deterministic else step.fixation.sample()
+                fixations = step.choose(greedy=deterministic)
         actions = as_actions(fixations, step.logits).cpu().numpy()
         return actions[0] if single else actions, step.state
 

@@ -85,7 +85,7 @@ class Recipe:
     def __post_init__(self) -> None:
         check_options(self)
         for name in ("epochs", "batch_size", "validate_every"):
-            whole_number(name, getattr(self, name))
+            whole_number(name, getattr(self, name), most=100_000)
         for name in ("decay_share", "label_smoothing", "discount"):
             if getattr(self, name) > 1:
                 raise ValueError(f"{name} must lie between 0 and 1, not {getattr(self, name)}.")

@@ -72,7 +72,7 @@ def test_the_locator_gets_the_score_function_gradient(monkeypatch):
     # Some samples lie outside the image, and their own density counts, not that of the edge.
     samples = torch.linspace(-1.5, 1.5, 36).view(3, 6, 2)
     remaining = iter(samples)
-    monkeypatch.setattr(Normal, "sample", lambda self: next(remaining))
+    monkeypatch.setattr(Normal, "rsample", lambda self: next(remaining))
     episodes = play(agent, envs, 4, "sampled")
     assert len(episodes.log_probs) == 3
     loss = sum(loss_terms(episodes, PAPER).values())

@@ -101,7 +101,8 @@ def test_tensorboard_has_what_the_docs_promise():
     assert metrics("run")[-1]["accuracy/val"] == trained.result["val_accuracy"] == expected
 
 
-def test_a_non_finite_loss_stops_the_run_and_keeps_the_last_good_checkpoint():
+@pytest.mark.parametrize("priority_side", [0, 9])
+def test_a_non_finite_loss_stops_the_run_and_keeps_the_last_good_checkpoint(priority_side):
     class Diverges(eva_agents.Eva):
         batches, good = 0, None
 
@@ -113,7 +114,7 @@ def test_a_non_finite_loss_stops_the_run_and_keeps_the_last_good_checkpoint():
             return state | {"lower": state["lower"] * torch.nan} if self.batches == 5 else state
 
     with pytest.raises(FloatingPointError, match="loss is no longer finite in epoch 2"):
-        tiny_run(agent=Diverges)
+        tiny_run(agent=Diverges, config=replace(TINY, priority_side=priority_side))
     assert_same(eva_agents.load("run", Diverges).state_dict(), Diverges.good)
 
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import tyro
 
@@ -17,7 +17,7 @@ from eva_gym.registration import has_splits
 class Flags:
     """Measure an agent's accuracy, with the sensing that it was trained on."""
 
-    run: tyro.conf.Positional[str]
+    run: Annotated[tyro.conf.Positional[str], tyro.conf.arg(metavar="RUN")]
     """A run folder, or the name of a shipped agent."""
     split: Literal["train", "val", "train+val", "test"] = "test"
     """Tune on val; use test only to report."""
@@ -26,7 +26,7 @@ class Flags:
     seed: int = 0
     """Decides the first fixations, and any sampling."""
     deterministic: bool = True
-    """Take the policy's mean. --no-deterministic samples, as the paper does."""
+    """Take the likeliest fixation. --no-deterministic samples, as the paper does."""
     fixations: Literal["learned", "random", "grid", "center"] | None = None
     """Replace the fixations that the agent was trained with."""
     device: str = "auto"

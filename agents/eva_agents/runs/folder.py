@@ -69,7 +69,10 @@ class Run:
 def open_run(path: Path, config: dict[str, Any], resume: bool) -> Iterator[Run]:
     """Start a run in a new or empty folder, or with `resume` take up the one that is there."""
     _check_usable(path, resume)
-    path.mkdir(parents=True, exist_ok=True)
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise OSError(f"Cannot make {path}: {error.strerror}. Choose another --run-dir.") from error
     try:
         lock = FileLock(path / LOCK).acquire(blocking=False)
     except Timeout as error:

@@ -31,11 +31,11 @@ def play(agent: Agent, envs: VectorEnv, glimpses: int, fixations: str) -> Episod
         if glimpse == glimpses:
             chosen = observation["location"]  # the last action only answers
         elif fixations == "greedy":
-            chosen = step.fixation.mode.detach()
+            chosen = step.choose(greedy=True)
         elif fixations == "sampled":
             # A sample has no gradient: the policy learns through its log-probability alone,
             # which is that of the sample before the environment clips it.
-            chosen = step.fixation.sample()
+            chosen = step.choose(greedy=False)
             log_probs.append(step.fixation.log_prob(chosen).reshape(len(chosen), -1).sum(dim=1))
         else:
             chosen = agent.control(fixations, observation, glimpses)
