@@ -4,9 +4,7 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.error import ResetNeeded
 
-from eva_gym.episode import Episode
 from eva_gym.rendering import METADATA, Display
 from eva_gym.task import Task
 
@@ -52,35 +50,28 @@ class GlimpseEnv(gym.Env[Observation, np.ndarray]):
         self.task = Task(loader, None, (0, 1), **keywords)
         self.observation_space = self.task.observation_space()
         self.action_space = self.task.action_space()
-        self._episode: Episode | None = None
-
-    @property
-    def episode(self) -> Episode:
-        if self._episode is None:
-            raise ResetNeeded("There is no episode yet. Call reset() first.")
-        return self._episode
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
         super().reset(seed=seed)
-        self._episode = self.task.begin(1, self.np_random, options, new_pass=seed is not None)
+        self.task.begin(1, self.np_random, options, new_pass=seed is not None)
         return self._observe()
 
     def step(self, action: np.ndarray) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        rewards = self.episode.step(self.task.checked_actions(action, ()))
+        rewards = self.task.episode.step(self.task.checked_actions(action, ()))
         observation, info = self._observe()
-        return observation, float(rewards[0]), self.episode.over, False, info
+        return observation, float(rewards[0]), self.task.episode.over, False, info
 
     def render(self) -> Any:
-        frames = self._display.render(self.episode, self.task.retina)
+        frames = self._display.render(self.task.episode, self.task.retina)
         return frames and frames[0]
 
     def close(self) -> None:
         self._display.close()
 
     def _observe(self) -> tuple[Observation, dict[str, Any]]:
-        episode = self.episode
+        episode = self.task.episode
         if self.render_mode == "human":
             self.render()
         told = episode.over or self.task.reveal_label

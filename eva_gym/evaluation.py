@@ -112,7 +112,7 @@ def _roll_out(
         options = {"index": indices[rows], "fixation": plan[rows, 0]}
         observation, _ = env.reset(seed=None if first else seed, options=options)
         # Dictating and recording happen beneath the wrappers, whatever they make of actions.
-        episode = env.unwrapped.episode
+        episode = task.episode
         episode.dictated = plan[rows]
         traced.append(_play(policy, env, observation, deterministic, traces))
         records.append(episode.record())
@@ -151,7 +151,7 @@ def _play(
     policy: Any, env: Any, observation: Any, deterministic: bool, traces: bool
 ) -> dict[str, np.ndarray]:
     """Step an episode to its end, and return the policy's traces, each (slots, T, ...)."""
-    episode, slots = env.unwrapped.episode, getattr(env, "num_envs", 1)
+    episode, slots = _task(env).episode, getattr(env, "num_envs", 1)
     state, traced = None, defaultdict(list)
     for glimpse in range(episode.glimpses):
         if isinstance(observation, dict):

@@ -1,4 +1,4 @@
-"""What the single and the vector environment share: images, settings, spaces and new episodes."""
+"""What the single and the vector environment share: images, settings, spaces and the episode."""
 
 import inspect
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 from gymnasium.envs.registration import load_env_creator
+from gymnasium.error import ResetNeeded
 
 from eva_gym import augmentation
 from eva_gym.arrays import Array, to_device, to_numpy
@@ -65,6 +66,13 @@ class Task:
         if device is not None and isinstance(self.source, ArraySource) and self.source.in_memory:
             self._resident = to_device(self.source.images, device)
         self.passes: Passes | None = None
+        self._episode: Episode | None = None
+
+    @property
+    def episode(self) -> Episode:
+        if self._episode is None:
+            raise ResetNeeded("There is no episode yet. Call reset() first.")
+        return self._episode
 
     @property
     def sensing(self) -> dict[str, Any]:
@@ -101,8 +109,8 @@ class Task:
 
     def begin(
         self, count: int, rng: np.random.Generator, options: dict[str, Any] | None, new_pass: bool
-    ) -> Episode:
-        """The next `count` images of the pass, or those that `options` picks."""
+    ) -> None:
+        """Start an episode on the next `count` images of the pass, or those that `options` picks."""
         indices, start = self._read_options(options or {}, count)
         if new_pass or self.passes is None:
             self.passes = Passes(len(self.source), seed=int(rng.integers(2**63)))
@@ -115,7 +123,7 @@ class Task:
         images = self._fetch(indices)
         if self._augmentation:
             images = augmentation.apply(images, self._augmentation.draw(rng, total)[mine])
-        return Episode(
+        self._episode = Episode(
             images,
             to_device(self.labels[indices], self.device),
             to_device(start, self.device),

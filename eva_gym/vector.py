@@ -3,13 +3,11 @@
 from typing import Any
 
 import numpy as np
-from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from eva_gym.arrays import Array, namespace
 from eva_gym.checks import one_of, whole_number
-from eva_gym.episode import Episode
 from eva_gym.passes import Passes
 from eva_gym.rendering import METADATA, Display
 from eva_gym.task import Task
@@ -50,13 +48,6 @@ class GlimpseVectorEnv(VectorEnv):
         self.single_action_space = self.task.action_space()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
-        self._episode: Episode | None = None
-
-    @property
-    def episode(self) -> Episode:
-        if self._episode is None:
-            raise ResetNeeded("There is no episode yet. Call reset() first.")
-        return self._episode
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -64,11 +55,11 @@ class GlimpseVectorEnv(VectorEnv):
         if isinstance(seed, list | tuple):
             raise ValueError("The environments share one pass, so reset takes a single seed.")
         super().reset(seed=seed)
-        self._episode = self.task.begin(self.num_envs, self.np_random, options, seed is not None)
+        self.task.begin(self.num_envs, self.np_random, options, seed is not None)
         return self._observe()
 
     def step(self, actions: Array) -> tuple[Observations, Array, Array, Array, Info]:
-        episode = self.episode
+        episode = self.task.episode
         if episode.over and self.autoreset_mode is AutoresetMode.NEXT_STEP:
             observations, info = self.reset()
             xp = namespace(episode.labels)
@@ -99,16 +90,15 @@ class GlimpseVectorEnv(VectorEnv):
         one_of("version of a saved position", state.get("version"), [1])
         self.np_random.bit_generator.state = state["generator"]
         self.task.passes = state["passes"] and Passes(len(self.task.source), **state["passes"])
-        self._episode = None
 
     def render(self) -> Any:
-        return self._display.render(self.episode, self.task.retina)
+        return self._display.render(self.task.episode, self.task.retina)
 
     def close_extras(self, **kwargs: Any) -> None:
         self._display.close()
 
     def _observe(self) -> tuple[Observations, Info]:
-        episode = self.episode
+        episode = self.task.episode
         if self.render_mode == "human":
             self.render()
         if not (episode.over or self.task.reveal_label):
@@ -117,7 +107,7 @@ class GlimpseVectorEnv(VectorEnv):
         return episode.observe(), self._masked(label=labels)
 
     def _flags(self, value: bool) -> Array:
-        labels = self.episode.labels
+        labels = self.task.episode.labels
         return namespace(labels).full_like(labels, value, dtype=bool)
 
     def _masked(self, **entries: Any) -> Info:

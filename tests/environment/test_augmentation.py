@@ -20,4 +20,4 @@ def test_digits_are_shifted_and_never_flipped():
     envs.reset(seed=0, options={"index": 0})
     image = envs.task.source[np.array([0])][0]
     shifts = {image[y : y + 44, x : x + 44].tobytes() for y in range(5) for x in range(5)}
-    assert {shown[2:-2, 2:-2].tobytes() for shown in envs.episode.images} == shifts
+    assert {shown[2:-2, 2:-2].tobytes() for shown in envs.task.episode.images} == shifts

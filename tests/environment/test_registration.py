@@ -88,7 +88,7 @@ def test_the_vector_environment_equals_single_ones(env_id, mode, reveal_label):
         def reset(self, *, seed=None, options=None):
             passes, slot = native.task.passes, followers.index(self)
             index = type(passes)(passes.size, passes.seed, passes.drawn - 2).draw(2)[slot]
-            start = native.episode.path[0][slot]
+            start = native.task.episode.path[0][slot]
             return self.env.reset(options={"index": index, "fixation": start})
 
     followers = [Follower(gym.make(env_id, **keywords)) for _ in range(2)]
@@ -98,7 +98,7 @@ def test_the_vector_environment_equals_single_ones(env_id, mode, reveal_label):
     endings = 0
     for step in range(25):
         if step == 13:
-            assert 1 < len(native.episode.path) < 3
+            assert 1 < len(native.task.episode.path) < 3
             assert_same(native.reset(), singles.reset())
         actions = native.action_space.sample()
         result = native.step(actions)

@@ -62,10 +62,9 @@ class Trainer:
         costs = [self._episode_of(epoch)[0] for epoch in range(epochs)]
         first, offset = divmod(self.progress.updates, length)
         done = sum(costs[:first]) * length + sum(costs[first : first + 1]) * offset
+        style = {"bar_format": BAR, "smoothing": 0, "mininterval": 1}
         hidden = not (show_progress and self.run)
-        with tqdm(
-            total=sum(costs) * length, initial=done, bar_format=BAR, disable=hidden, smoothing=0
-        ) as bar:
+        with tqdm(total=sum(costs) * length, initial=done, disable=hidden, **style) as bar:
             for epoch in range(first, epochs):
                 bar.set_description_str(f"epoch {epoch + 1}/{epochs}")
                 try:
