@@ -110,7 +110,7 @@ class Task:
     def begin(
         self, count: int, rng: np.random.Generator, options: dict[str, Any] | None, new_pass: bool
     ) -> None:
-        """Start an episode on the next `count` images of the pass, or those that `options` picks."""
+        """Start an episode on the next `count` images of the pass, or those `options` picks."""
         indices, start = self._read_options(options or {}, count)
         if new_pass or self.passes is None:
             self.passes = Passes(len(self.source), seed=int(rng.integers(2**63)))
