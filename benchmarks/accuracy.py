@@ -28,8 +28,6 @@ EXPERIMENTS = {
     "label-error": f"{SHORT} --error label",
     "no-aids": f"{SHORT} --no-auxiliary --no-modulate --step-weights equal",
     "gaussian": f"{SHORT} --priority-side 0",
-    "reward": f"{SHORT} --signal reward",
-    "adam": f"{SHORT} --optimizer adam",
 }
 
 

@@ -69,7 +69,7 @@ def controls() -> list[dict[str, Any]]:
 
 
 def departures() -> list[dict[str, Any]]:
-    names = ("five-epochs", "gaussian", "no-aids", "reward", "adam", "label-error")
+    names = ("five-epochs", "gaussian", "no-aids", "label-error")
     return [
         {
             "Flags": flags(name),
@@ -78,7 +78,6 @@ def departures() -> list[dict[str, Any]]:
             "Seeds": seeds(name),
         }
         for name in names
-        if runs(name)
     ]
 
 
