@@ -30,7 +30,7 @@ def seeds(experiment: str) -> str:
 
 
 def flags(experiment: str) -> str:
-    return f"`{given}`" if (given := runs(experiment)[0]["flags"]) else "none"
+    return f"`{given}`" if (given := runs(experiment)[0]["flags"]) else "(the default)"
 
 
 def headline() -> list[dict[str, Any]]:
@@ -61,7 +61,7 @@ def controls() -> list[dict[str, Any]]:
     return [
         {"Task": task}
         | {
-            column: f"{percent(name)} (seeds {seeds(name)})"
+            column: f"{percent(name)} ({seeds(name)})"
             for column, name in zip(columns, names, strict=True)
         }
         for task, names in tasks.items()
