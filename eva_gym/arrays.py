@@ -29,11 +29,19 @@ def like(values: Any, other: Array, dtype: Any = None) -> Array:
     return namespace(other).asarray(values, dtype=dtype, device=other.device)
 
 
-def windows(planes: Array, side: int) -> Array:
-    """A view (N, C, rows, columns, side, side) of every square window of (N, C, H, W)."""
-    if not isinstance(planes, np.ndarray):
-        return planes.unfold(2, side, 1).unfold(3, side, 1)
+def windows(planes: Array, slots: Array, corners: Array, side: int, stride: int) -> Array:
+    """(stride, N, C, side / stride, side): a square window of each image, with its rows dealt out.
+
+    `planes` is contiguous uint8 (N, C, H, W), `slots` counts to N, and `corners` (N, 2) are the
+    windows' first columns and rows. Entry k of the result has rows k, k + stride, ...
+    """
+    place = (slots, slice(None), corners[:, 1], corners[:, 0])
     count, channels, height, width = planes.shape
-    shape = (count, channels, height - side + 1, width - side + 1, side, side)
-    # What sliding_window_view returns, without its checks, which cost more than one small glimpse.
-    return np.ndarray(shape, planes.dtype, planes, 0, planes.strides + planes.strides[2:])
+    if not isinstance(planes, np.ndarray):
+        squares = planes.unfold(2, side, 1).unfold(3, side, 1)[place]
+        return squares.reshape(count, channels, -1, stride, side).movedim(3, 0)
+    # NumPy copies item by item, so each row of a window is declared to be a single item.
+    shape = (count, channels, height - side + 1, width - side + 1, side)
+    every = np.ndarray(shape, f"V{side}", planes, 0, (*planes.strides, width))
+    rows = every[place].reshape(count, channels, -1, stride, 1).transpose(3, 0, 1, 2, 4)
+    return np.ascontiguousarray(rows).view(np.uint8)

@@ -32,6 +32,7 @@ class Episode:
         self.dictated: Array | None = None
         self._scene = Scene(retina, images)
         self._overview = None if overview is None else self._scene.overview(overview)
+        self._last_glimpse: dict[str, Array] = {}
         self._finite: Any = True
 
     @property
@@ -42,7 +43,10 @@ class Episode:
         """The current glimpse, in new arrays that the episode never touches again."""
         location = self.path[-1]
         xp = namespace(location)
-        observation = self._scene.glimpse(location)
+        observation = self._last_glimpse or self._scene.glimpse(location)
+        if len(self.path) == self.glimpses:  # it is shown twice
+            self._last_glimpse = observation
+            observation = {key: xp.asarray(patch, copy=True) for key, patch in observation.items()}
         observation["location"] = xp.asarray(location, copy=True)
         observation["time"] = xp.full_like(location[:, :1], len(self.path) / self.glimpses)
         if self._overview is not None:

@@ -107,12 +107,15 @@ class Scene:
     def _window(self, fixations: Array, side: int) -> Array:
         xp, fovea = namespace(fixations), self._sides[0]
         corners = window_corners(fixations, self._extent, side) + self._border
-        pixels = windows(self._planes, side)[self._slots, :, corners[:, 1], corners[:, 0]]
-        sums = xp.asarray(pixels, dtype=xp.float32)
+        cell = side // fovea
+        first, *others = windows(self._planes, self._slots, corners, side, cell)
+        sums = xp.asarray(first, dtype=xp.float32)
+        for rows in others:
+            sums += rows
         while sums.shape[-1] > fovea:
             sums = sums[..., ::2] + sums[..., 1::2]
-            sums = sums[..., ::2, :] + sums[..., 1::2, :]
-        return sums / (255 * (side // fovea) ** 2)
+        sums /= 255 * cell**2
+        return sums
 
 
 def _area_weights(cells: int, pixels: int) -> np.ndarray:

@@ -86,17 +86,9 @@ class Task:
         }
 
     def observation_space(self) -> spaces.Space:
-        fovea, wider = self.retina.fovea, self.retina.scales - 1
-        boxes = {
-            "fovea": spaces.Box(0, 1, (self.channels, fovea, fovea)),
-            "location": spaces.Box(-1, 1, (2,)),
-            "time": spaces.Box(0, 1, (1,)),
-        }
-        if wider:
-            boxes["periphery"] = spaces.Box(0, 1, (self.channels * wider, fovea, fovea))
-        if self.overview:
-            boxes["overview"] = spaces.Box(0, 1, (self.channels, self.overview, self.overview))
-        return spaces.Dict(sorted(boxes.items()))
+        shapes = observation_shapes(self.channels, self.retina, self.overview)
+        lows = {"location": -1}
+        return spaces.Dict([(key, spaces.Box(lows.get(key, 0), 1, s)) for key, s in shapes.items()])
 
     def action_space(self) -> spaces.Box:
         return spaces.Box(-1, 1, (2 + len(self.source.classes),))
@@ -188,6 +180,19 @@ class Task:
     def has_images(self, indices: np.ndarray) -> bool:
         whole = indices.dtype.kind in "iu"
         return whole and bool(((indices >= 0) & (indices < len(self.source))).all())
+
+
+def observation_shapes(
+    channels: int, retina: Retina, overview: int | None
+) -> dict[str, tuple[int, ...]]:
+    """The entries of one observation, sorted."""
+    fovea, wider = retina.fovea, retina.scales - 1
+    shapes = {"fovea": (channels, fovea, fovea), "location": (2,), "time": (1,)}
+    if wider:
+        shapes["periphery"] = (channels * wider, fovea, fovea)
+    if overview:
+        shapes["overview"] = (channels, overview, overview)
+    return dict(sorted(shapes.items()))
 
 
 def _load(loader: str, keywords: dict[str, Any]) -> ImageSource:

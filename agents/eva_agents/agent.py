@@ -13,6 +13,7 @@ from torch.distributions import Distribution
 from eva_agents.controls import control_fixations
 from eva_agents.seeding import seeded
 from eva_gym import Retina
+from eva_gym.task import observation_shapes
 
 Tensors = dict[str, Tensor]  # an observation or a state: each entry has a row for each image
 SENSING = ("glimpses", "fovea", "scales", "start", "overview")
@@ -129,12 +130,7 @@ class Agent(nn.Module):
 
     def _as_batch(self, observation: Mapping[str, Any], single: bool, device: Any) -> Tensors:
         spec = self.spec
-        shapes: dict[str, tuple[int, ...]] = {"location": (2,), "time": (1,)}
-        shapes["fovea"] = (spec.channels, spec.fovea, spec.fovea)
-        if spec.scales > 1:
-            shapes["periphery"] = (spec.channels * (spec.scales - 1), spec.fovea, spec.fovea)
-        if spec.overview:
-            shapes["overview"] = (spec.channels, spec.overview, spec.overview)
+        shapes = observation_shapes(spec.channels, spec.retina, spec.overview)
         given = {key: np.shape(value)[0 if single else 1 :] for key, value in observation.items()}
         if any(given.get(key) != shape for key, shape in shapes.items()):
             raise ValueError(

@@ -172,38 +172,53 @@ WORKER = """
 import json, os, sys
 from dataclasses import replace
 sys.path.insert(0, {tests!r})
-import eva_agents, support
+import eva_agents, pytest, support, torch
 from safetensors.torch import save_file
 
-seen = []
+seen, stop_at = [], 16  # in the second epoch
 class Spy(eva_agents.Eva):
     def initial_state(self, observation):
         if self.training:
+            if len(seen) == stop_at:
+                raise KeyboardInterrupt
             seen.extend(observation["fovea"].sum(dim=(1, 2, 3)).tolist())
         return super().initial_state(observation)
 
+torch.distributed.init_process_group("gloo")
 recipe = replace(support.QUICK, augment=False, fixations=sys.argv[1])
-agent = support.tiny_run(agent=Spy, recipe=recipe, start="center").agent
+settings = {{"agent": Spy, "recipe": recipe, "start": "center"}}
+with pytest.raises(KeyboardInterrupt):
+    support.tiny_run("cut", **settings)
+seen, stop_at = [], None
+support.tiny_run("cut", resume=True, **settings)
+assert len(seen) == 12
+seen = []
+agent = support.tiny_run(**settings).agent
+torch.distributed.destroy_process_group()
 weights = {{name: value.contiguous() for name, value in agent.state_dict().items()}}
 save_file(weights, os.environ["RANK"], {{"seen": json.dumps(seen)}})
 """
 
 
+def torchrun(*arguments):
+    Path("worker.py").write_text(WORKER.format(tests=str(ROOT / "tests")))
+    launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
+    loopback = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+    subprocess.run([*launcher, *loopback, "worker.py", *arguments], check=True, timeout=200)
+
+
 @pytest.mark.parametrize("fixations", ["learned", "grid"])
-def test_two_processes_have_disjoint_shards_equal_weights_and_one_writer(fixations):
+def test_two_processes_have_disjoint_shards_equal_weights_one_writer_and_resume(fixations):
     from safetensors import safe_open
     from safetensors.torch import load_file
 
-    Path("worker.py").write_text(WORKER.format(tests=str(ROOT / "tests")))
-    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
-    loopback = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
-    subprocess.run([*torchrun, *loopback, "worker.py", fixations], check=True, timeout=200)
-
+    torchrun(fixations)
     first, second = (json.loads(safe_open(rank, "pt").metadata()["seen"]) for rank in "01")
     assert len(first) == len(second) == len({*first[:12], *second[:12]}) == 24
     assert_same(load_file("0"), load_file("1"))
     assert len(list(Path("run").glob("events*"))) == 1
     assert [line["episodes"] for line in metrics("run")] == [24, 24, 48, 48]
+    assert_same(*(eva_agents.load(run, eva_agents.Eva).state_dict() for run in ("cut", "run")))
     if fixations == "grid":  # nothing is sampled, so one process must learn the same
         recipe = replace(QUICK, augment=False, fixations="grid")
         alone = tiny_run("alone", recipe=recipe, start="center").agent

@@ -40,6 +40,7 @@ _PAPER = EvaConfig(
     sigma_max=0.4,
 )
 _PAPER_RECIPE = Recipe(
+    epochs=7,
     batch_size=128,
     muon_rate=0.01,
     adam_rate=1e-3,

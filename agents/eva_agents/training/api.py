@@ -100,8 +100,7 @@ def train(
             learning.load_state_dict(load(path, agent_class).state_dict())
             return Trained(learning.eval(), path, result)
         learner = Learner(learning, recipe, chosen_device, precision, team)
-        trainer = Trainer(learner, problem, envs, validation_envs, run, seed)
-        del envs  # the trainer replaces it between stages, and the images should be freed
+        trainer = Trainer(learner, envs, validation_envs, run, seed)
         if checkpoint:
             trainer.restore(checkpoint)
         else:

@@ -32,9 +32,7 @@ class Problem:
         if self.keywords.get("split", "train") not in ("train", "train+val"):
             raise ValueError("Train on split 'train' or 'train+val'; the others are held out.")
 
-    def training_envs(
-        self, recipe: Recipe, team: Team, device: torch.device, **overrides: Any
-    ) -> Any:
+    def training_envs(self, recipe: Recipe, team: Team, device: torch.device) -> Any:
         """This process's share of each batch."""
         if recipe.batch_size % team.size:
             raise ValueError(f"batch_size must be a multiple of the {team.size} processes.")
@@ -44,7 +42,7 @@ class Problem:
             augment=recipe.augment,
             shard=(team.rank, team.size),
             device=None if device.type == "cpu" else device,  # on a CPU, NumPy is the quicker
-            **self.keywords | overrides,
+            **self.keywords,
         )
 
     def validation_envs(self, spec: Spec) -> Any | None:

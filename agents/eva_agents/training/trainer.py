@@ -12,7 +12,6 @@ from tqdm import tqdm
 from eva_agents.runs.folder import Checkpoint, Run
 from eva_agents.seeding import seeded
 from eva_agents.training.learner import Learner
-from eva_agents.training.problem import Problem
 from eva_agents.training.validation import validate
 
 LOG_EVERY = 20  # updates
@@ -36,7 +35,6 @@ class Progress:
 @dataclass
 class Trainer:
     learner: Learner
-    problem: Problem
     envs: Any
     validation_envs: Any | None
     run: Run | None  # None in every process but the leader
@@ -92,14 +90,7 @@ class Trainer:
 
     def _train_epoch(self, epoch: int, bar: tqdm) -> None:
         progress, (glimpses, fixations) = self.progress, self._episode_of(epoch)
-        learner, task = self.learner, self.envs.task
-        needed = {"glimpses": glimpses, "reveal_label": self.agent.reads_labels}
-        if any(getattr(task, name) != value for name, value in needed.items()):
-            self.envs.close()
-            self.envs = task = None  # frees the images before they are loaded again
-            self.envs = self.problem.training_envs(
-                self.recipe, learner.team, learner.device, **needed
-            )
+        self.envs.task.glimpses, self.envs.task.reveal_label = glimpses, self.agent.reads_labels
         self.envs.load_state_dict(progress.position)
         end, saved_at = (epoch + 1) * self.epoch_length, time.monotonic()
         while progress.updates < end:
