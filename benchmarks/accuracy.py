@@ -14,20 +14,21 @@ from eva_gym.checks import one_of
 
 SHORT = "--epochs 5 --no-test"
 EXPERIMENTS = {
-    "default": "",
-    "long": "--preset long",
-    "five-epochs": "--epochs 5",
-    "grid": "--fixations grid",
-    "random": "--fixations random",
-    "four": "--glimpses 4",
-    "four-grid": "--glimpses 4 --fixations grid",
-    "four-random": "--glimpses 4 --fixations random",
-    "digits": "--env EvaDigits-v0",
-    "digits-grid": "--env EvaDigits-v0 --fixations grid",
-    "digits-random": "--env EvaDigits-v0 --fixations random",
-    "label-error": f"{SHORT} --error label",
-    "no-aids": f"{SHORT} --no-auxiliary --no-modulate --step-weights equal",
-    "gaussian": f"{SHORT} --priority-side 0",
+    "default": "eva",
+    "long": "eva --preset long",
+    "paper": "eva --preset paper",
+    "five-epochs": "eva --epochs 5",
+    "grid": "eva --fixations grid",
+    "random": "eva --fixations random",
+    "four": "eva --glimpses 4 --locator-rate 0.04 --discount 1",
+    "four-grid": "eva --glimpses 4 --fixations grid",
+    "four-random": "eva --glimpses 4 --fixations random",
+    "digits": "eva --env EvaDigits-v0",
+    "digits-grid": "eva --env EvaDigits-v0 --fixations grid",
+    "digits-random": "eva --env EvaDigits-v0 --fixations random",
+    "label-error": f"eva {SHORT} --error label",
+    "no-aids": f"eva {SHORT} --no-auxiliary --no-modulate --step-weights equal",
+    "gaussian": f"eva {SHORT} --priority-side 0",
 }
 
 
@@ -41,7 +42,7 @@ def main(name: str, /, runs: Path, seed: int = 0, idle: bool = False) -> None:
     """
     one_of("experiment", name, EXPERIMENTS)
     flags, folder = EXPERIMENTS[name].split(), runs / f"{name}-seed{seed}"
-    command = ["train", "eva", *flags, "--seed", str(seed), "--run-dir", str(folder)]
+    command = ["train", *flags, "--seed", str(seed), "--run-dir", str(folder)]
     timed = idle and not folder.exists()
     started = time.perf_counter()
     subprocess.run([sys.executable, "-m", "eva_agents", *command, "--resume"], check=True)
@@ -50,7 +51,8 @@ def main(name: str, /, runs: Path, seed: int = 0, idle: bool = False) -> None:
     lines = [json.loads(line) for line in (folder / "metrics.jsonl").read_bytes().splitlines()]
     training = [line["accuracy/train"] for line in lines if "accuracy/train" in line]
     record = {
-        "flags": EXPERIMENTS[name],
+        "agent": flags[0],
+        "flags": " ".join(flags[1:]),
         "seed": seed,
         **json.loads((folder / "result.json").read_bytes()),
         "train_accuracy": sum(training[-4:]) / 4,

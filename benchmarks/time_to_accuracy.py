@@ -1,10 +1,15 @@
-"""Training time to 65% validation accuracy on CIFAR-10: the default recipe, and the plain one."""
+"""Training time to 65% validation accuracy on CIFAR-10: the default recipe, and the plain one.
+
+The episodes that a recipe needs do not depend on what else is running, so they are counted in a
+run that can be resumed. The seconds that an episode takes do, so they are timed afresh, last.
+"""
 
 import json
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -12,44 +17,76 @@ import tyro
 from measuring import report
 
 TARGET = 0.65
+TIMED_POINTS = 2  # of 20 updates each, after one that warms up
 RECIPES = {
     "default": "",
-    "plain": "--preset paper --optimizer adam --adam-rate 3e-4 --batch-size 128 --precision float32"
-    " --warmup-steps 0 --decay-share 0 --epochs 300",
+    "plain": "--preset paper --optimizer adam --adam-rate 3e-4 --locator-rate 3e-4 --batch-size 128"
+    " --precision float32 --warmup-steps 0 --decay-share 0 --epochs 300",
 }
+Points = list[dict[str, float]]
 
 
-def standing(log: Path) -> dict[str, Any]:
-    """The seconds of updates and the accuracy at the first epoch that hit the target, or now."""
-    seconds = accuracy = 0.0
-    for line in log.read_bytes().split(b"\n")[:-1] if log.exists() else ():
-        point = json.loads(line)
-        seconds, accuracy = point.get("cost/seconds", seconds), point.get("accuracy/val", accuracy)
-        if accuracy >= TARGET:
-            break
-    return {"Seconds": seconds, "Validation accuracy": accuracy, "Reached": accuracy >= TARGET}
+def train_until(flags: str, folder: Path, tag: str, enough: Callable[[Points], bool]) -> Points:
+    """The logged points that have the tag, once there are enough of them."""
 
+    def logged() -> Points:
+        log = folder / "metrics.jsonl"
+        lines = log.read_bytes().split(b"\n")[:-1] if log.exists() else []
+        return [point for point in map(json.loads, lines) if tag in point]
 
-def race(flags: str, minutes: float) -> dict[str, Any]:
-    with tempfile.TemporaryDirectory() as folder:
-        command = ["train", "eva", *flags.split(), "--no-test", "--run-dir", folder]
+    if not enough(logged()):
+        command = [
+            "train",
+            "eva",
+            *flags.split(),
+            "--no-test",
+            "--resume",
+            "--run-dir",
+            str(folder),
+        ]
         with subprocess.Popen([sys.executable, "-m", "eva_agents", *command]) as training:
-            while True:
-                time.sleep(2)
-                now = standing(Path(folder, "metrics.jsonl"))
-                if now["Reached"] or now["Seconds"] > 60 * minutes:
-                    training.kill()
-                    return now
+            while not enough(logged()):
                 if training.poll() is not None:
-                    sys.exit("Training ended before the target or the time limit.")
+                    sys.exit("Training ended before the target or the limit.")
+                time.sleep(1)
+            training.kill()
+    return logged()
 
 
-def main(minutes: float = 60) -> None:
-    """Stop each side after this many minutes. A stopped side's ratio is a lower bound."""
-    sides = {name: race(flags, minutes) for name, flags in RECIPES.items()}
-    ours = sides["default"]["Seconds"]
-    rows = [{"Recipe": name, **x, "Ratio": x["Seconds"] / ours} for name, x in sides.items()]
-    report("time-to-accuracy", rows)
+def race(flags: str, folder: Path, epochs: int) -> dict[str, Any]:
+    def ends(points: Points) -> Points:
+        return [p for n, p in enumerate(points, 1) if p["accuracy/val"] >= TARGET or n == epochs]
+
+    end = ends(train_until(flags, folder, "accuracy/val", lambda points: bool(ends(points))))[0]
+    return {
+        "Episodes": end["episodes"],
+        "Validation accuracy, %": 100 * end["accuracy/val"],
+        "Reached 65%": "yes" if end["accuracy/val"] >= TARGET else "no",
+    }
+
+
+def pace(flags: str) -> float:
+    """Episodes a second."""
+    with tempfile.TemporaryDirectory() as folder:
+        first, *_, last = train_until(
+            flags, Path(folder), "cost/seconds", lambda points: len(points) > TIMED_POINTS
+        )
+    return (last["episodes"] - first["episodes"]) / (last["cost/seconds"] - first["cost/seconds"])
+
+
+def main(runs: Path, epochs: int = 3) -> None:
+    """Race the two recipes. The ratio of a side that was stopped is a lower bound.
+
+    Args:
+        runs: where to keep the two runs.
+        epochs: after which a side is stopped. Three take the plain one about an hour on one core.
+    """
+    sides = {name: race(flags, runs / f"race-{name}", epochs) for name, flags in RECIPES.items()}
+    for name, side in sides.items():
+        side["Episodes a second"] = pace(RECIPES[name])
+        side["Seconds"] = side["Episodes"] / side["Episodes a second"]
+        side["Ratio"] = side["Seconds"] / sides["default"]["Seconds"]
+    report("time-to-accuracy", [{"Recipe": name, **side} for name, side in sides.items()])
 
 
 if __name__ == "__main__":

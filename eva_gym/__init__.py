@@ -1,11 +1,12 @@
 """Gymnasium environments in which an agent classifies an image from glimpses that it chooses."""
 
 from eva_gym import registration as _registration
+from eva_gym.discrete import DiscreteActions
 from eva_gym.evaluation import Policy, evaluate
 from eva_gym.retina import Retina
 from eva_gym.rollouts import Rollouts
 from eva_gym.sources.source import ImageSource
 
-__all__ = ["ImageSource", "Policy", "Retina", "Rollouts", "evaluate"]
+__all__ = ["DiscreteActions", "ImageSource", "Policy", "Retina", "Rollouts", "evaluate"]
 
 _registration.register_all()

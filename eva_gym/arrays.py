@@ -1,6 +1,8 @@
 """The few places where NumPy and torch differ. Nothing here imports torch unless given a device."""
 
 import importlib
+from collections.abc import Callable
+from operator import itemgetter
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -45,3 +47,15 @@ def windows(planes: Array, slots: Array, corners: Array, side: int, stride: int)
     every = np.ndarray(shape, f"V{side}", planes, 0, (*planes.strides, width))
     rows = every[place].reshape(count, channels, -1, stride, 1).transpose(3, 0, 1, 2, 4)
     return np.ascontiguousarray(rows).view(np.uint8)
+
+
+def each(change: Callable[[Array], Any], observation: Any) -> Any:
+    """Apply a function to an array, or to every entry of a dict of them."""
+    if isinstance(observation, dict):
+        return {key: change(value) for key, value in observation.items()}
+    return change(observation)
+
+
+def unbatched(observations: Any, count: int) -> np.ndarray:
+    """An array of objects, each the observation of one environment."""
+    return np.fromiter((each(itemgetter(slot), observations) for slot in range(count)), object)

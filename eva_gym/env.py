@@ -37,7 +37,7 @@ class GlimpseEnv(gym.Env[Observation, np.ndarray]):
     - `glimpses`, `fovea`, `scales`: each scale doubles the side of the window
     - `start`: `"random"` (uniform, with the fovea wholly inside the image) or `"center"`
     - `augment`: flips and shifts that suit the data
-    - `overview`: the side of a view of the whole image
+    - `overview`: the side of a view of the whole image, or `"full"` for the image's own
     - `reveal_label`: the label in `info` from reset on; refused on `val` and `test`
     - `render_mode`: `"rgb_array"` or `"human"`
     """

@@ -1,5 +1,6 @@
 """Run any policy once over every image of a split."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import closing
@@ -13,7 +14,7 @@ from eva_gym.arrays import to_numpy
 from eva_gym.checks import whole_number
 from eva_gym.registration import has_splits
 from eva_gym.rollouts import Rollouts
-from eva_gym.task import Task
+from eva_gym.task import Task, task_of
 
 
 class Policy(Protocol):
@@ -68,7 +69,7 @@ def evaluate(
             return _roll_out(policy, made, seed, deterministic, fixations, indices, traces)
     if keywords:
         raise ValueError(f"Pass {', '.join(keywords)} where the environment is made, or use an id.")
-    offered = _task(env).sensing
+    offered = task_of(env).sensing
     if differing := {key: value for key, value in sensing.items() if offered[key] != value}:
         raise ValueError(
             f"The policy was trained with {differing}, but the environment has "
@@ -78,14 +79,9 @@ def evaluate(
     return _roll_out(policy, env, seed, deterministic, fixations, indices, traces)
 
 
-def _task(env: Any) -> Task:
-    task = getattr(getattr(env, "unwrapped", None), "task", None)
-    if not isinstance(task, Task):
-        raise ValueError(
-            f"{env} is not an eva-gym environment. Pass an id, or the result of gym.make or of "
-            "gym.make_vec in its default vectorization mode."
-        )
-    return task
+def suitable_batch(image_size: tuple[int, int]) -> int:
+    """As many images as are quick to evaluate together, and take little memory."""
+    return int(np.clip(2**21 // math.prod(image_size), 1, 500))
 
 
 def _roll_out(
@@ -97,7 +93,7 @@ def _roll_out(
     indices: Any,
     traces: bool,
 ) -> Rollouts:
-    task = _task(env)
+    task = task_of(env)
     indices = np.arange(len(task.source)) if indices is None else to_numpy(indices)
     if indices.ndim != 1 or not len(indices) or not task.has_images(indices):
         raise ValueError(f"indices must list whole numbers from 0 to {len(task.source) - 1}.")
@@ -151,7 +147,7 @@ def _play(
     policy: Any, env: Any, observation: Any, deterministic: bool, traces: bool
 ) -> dict[str, np.ndarray]:
     """Step an episode to its end, and return the policy's traces, each (slots, T, ...)."""
-    episode, slots = _task(env).episode, getattr(env, "num_envs", 1)
+    episode, slots = task_of(env).episode, getattr(env, "num_envs", 1)
     state, traced = None, defaultdict(list)
     for glimpse in range(episode.glimpses):
         if isinstance(observation, dict):

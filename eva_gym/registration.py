@@ -5,6 +5,7 @@ from typing import Any
 
 import gymnasium as gym
 
+_MNIH = {"split": "train", "glimpses": 8, "fovea": 12, "scales": 3}
 VARIANTS: dict[str, dict[str, Any]] = {
     "EvaCIFAR10-v0": {"loader": "eva_gym.sources.cifar10:load", "split": "train"},
     "EvaDigits-v0": {
@@ -13,6 +14,14 @@ VARIANTS: dict[str, dict[str, Any]] = {
         "glimpses": 6,
         "scales": 3,
     },
+    "EvaMNIST-v0": {
+        "loader": "eva_gym.sources.mnist:load",
+        "split": "train",
+        "glimpses": 6,
+        "scales": 1,
+    },
+    "EvaTranslatedMNIST-v0": {"loader": "eva_gym.sources.mnist:load_translated", **_MNIH},
+    "EvaClutteredMNIST-v0": {"loader": "eva_gym.sources.mnist:load_cluttered", **_MNIH},
     "EvaImages-v0": {"loader": "eva_gym.sources.source:load"},
 }
 

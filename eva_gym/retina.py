@@ -101,6 +101,8 @@ class Scene:
         """The whole images, area-averaged to (N, C, side, side)."""
         xp, border = namespace(self._planes), self._border
         planes = xp.asarray(self._planes[:, :, border:-border, border:-border], dtype=xp.float32)
+        if planes.shape[2:] == (side, side):
+            return planes / 255
         down, across = (like(_area_weights(side, n), planes) for n in planes.shape[2:])
         return xp.asarray(down @ planes @ across.T / 255, dtype=xp.float32).clip(0, 1)
 

@@ -15,6 +15,7 @@ from eva_gym.episode import Episode
 from eva_gym.passes import Passes
 from eva_gym.retina import Retina
 from eva_gym.sources.source import ArraySource, ImageSource, checked_labels
+from eva_gym.spaces import action_space, observation_space
 
 MAX_GLIMPSES = 10_000
 MAX_OVERVIEW = 4096
@@ -35,21 +36,19 @@ class Task:
         scales: int = 2,
         start: str = "random",
         augment: bool = False,
-        overview: int | None = None,
+        overview: int | str | None = None,
         reveal_label: bool = False,
         **source_keywords: Any,
     ) -> None:
         self.glimpses = whole_number("glimpses", glimpses, most=MAX_GLIMPSES)
         self.retina = Retina(fovea, scales)
         one_of("start", start, ("random", "center"))
-        if overview is not None:
-            overview = whole_number("overview", overview, most=MAX_OVERVIEW)
         if reveal_label and source_keywords.get("split") in ("val", "test"):
             raise ValueError(
                 "reveal_label=True is for training, and is refused on the val and test splits. "
                 "The label is in the info of each episode's last step."
             )
-        self.start, self.overview, self.reveal_label = start, overview, reveal_label
+        self.start, self.reveal_label = start, reveal_label
         self.device = device
         self._shards = whole_number("the number of shards", shard[1])
         self._shard = whole_number("the shard's rank", shard[0], 0, self._shards - 1)
@@ -59,6 +58,8 @@ class Task:
         _, height, width, self.channels = self.source[np.array([0])].shape
         self.image_size = (height, width)
         self.retina.check_fits(self.image_size)
+        side = max(self.image_size) if overview == "full" else overview
+        self.overview = None if side is None else whole_number("overview", side, most=MAX_OVERVIEW)
         usual = augmentation.Augmentation(flip=True, shift=min(self.image_size) // 16)
         suited = getattr(self.source, "augmentation", None) or usual
         self._augmentation = suited if augment else None
@@ -86,12 +87,10 @@ class Task:
         }
 
     def observation_space(self) -> spaces.Space:
-        shapes = observation_shapes(self.channels, self.retina, self.overview)
-        lows = {"location": -1}
-        return spaces.Dict([(key, spaces.Box(lows.get(key, 0), 1, s)) for key, s in shapes.items()])
+        return observation_space(self.channels, self.retina, self.overview)
 
     def action_space(self) -> spaces.Box:
-        return spaces.Box(-1, 1, (2 + len(self.source.classes),))
+        return action_space(len(self.source.classes))
 
     def first_fixations(self, rng: np.random.Generator, count: int) -> np.ndarray:
         if self.start == "center":
@@ -182,17 +181,14 @@ class Task:
         return whole and bool(((indices >= 0) & (indices < len(self.source))).all())
 
 
-def observation_shapes(
-    channels: int, retina: Retina, overview: int | None
-) -> dict[str, tuple[int, ...]]:
-    """The entries of one observation, sorted."""
-    fovea, wider = retina.fovea, retina.scales - 1
-    shapes = {"fovea": (channels, fovea, fovea), "location": (2,), "time": (1,)}
-    if wider:
-        shapes["periphery"] = (channels * wider, fovea, fovea)
-    if overview:
-        shapes["overview"] = (channels, overview, overview)
-    return dict(sorted(shapes.items()))
+def task_of(env: Any) -> Task:
+    task = getattr(getattr(env, "unwrapped", None), "task", None)
+    if not isinstance(task, Task):
+        raise ValueError(
+            f"{env} is not an eva-gym environment. Pass an id, or the result of gym.make or of "
+            "gym.make_vec in its default vectorization mode."
+        )
+    return task
 
 
 def _load(loader: str, keywords: dict[str, Any]) -> ImageSource:

@@ -2,11 +2,10 @@
 
 from typing import Any
 
-import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from eva_gym.arrays import Array, namespace
+from eva_gym.arrays import Array, namespace, unbatched
 from eva_gym.checks import one_of, whole_number
 from eva_gym.passes import Passes
 from eva_gym.rendering import METADATA, Display
@@ -69,9 +68,8 @@ class GlimpseVectorEnv(VectorEnv):
         rewards = episode.step(self.task.checked_actions(actions, (self.num_envs,)))
         observations, info = self._observe()
         if episode.over and self.autoreset_mode is AutoresetMode.SAME_STEP:
-            slots = range(self.num_envs)
-            last = [{key: batch[slot] for key, batch in observations.items()} for slot in slots]
-            final = self._masked(final_obs=np.array(last, dtype=object), final_info=info)
+            last = unbatched(observations, self.num_envs)
+            final = self._masked(final_obs=last, final_info=info)
             observations, info = self.reset()
             info |= final
         return observations, rewards, self._flags(episode.over), self._flags(False), info

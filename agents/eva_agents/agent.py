@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
@@ -13,10 +14,12 @@ from torch.distributions import Distribution
 from eva_agents.controls import control_fixations
 from eva_agents.seeding import seeded
 from eva_gym import Retina
-from eva_gym.task import observation_shapes
+from eva_gym.spaces import observation_shapes
 
 Tensors = dict[str, Tensor]  # an observation or a state: each entry has a row for each image
 SENSING = ("glimpses", "fovea", "scales", "start", "overview")
+# Set while a saved run is rebuilt, so that constructors fetch no pretrained weights.
+weights_will_be_loaded = ContextVar("weights_will_be_loaded", default=False)
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,12 @@ class Spec:
     @property
     def retina(self) -> Retina:
         return Retina(self.fovea, self.scales)
+
+    @property
+    def needed_overview(self) -> int:
+        if self.overview is None:
+            raise ValueError("This agent sees the whole image. Give the environment an overview=.")
+        return self.overview
 
 
 @dataclass(frozen=True)
@@ -72,6 +81,8 @@ class Agent(nn.Module):
     """
 
     config_type: ClassVar[type | None] = None
+    default_sensing: ClassVar[dict[str, Any]] = {}  # keywords that `train` gives the environment
+    phase: str | None = None  # that of the recipe's current stage
     reads_labels = False  # if set, observations hold `label` in training, and only then
 
     def __init__(self, spec: Spec, config: Any = None) -> None:
@@ -96,6 +107,16 @@ class Agent(nn.Module):
         """The environment keywords that the agent was built for."""
         return {name: getattr(self.spec, name) for name in SENSING}
 
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    def blank_observation(self, count: int) -> Tensors:
+        """The first glimpse of `count` black images."""
+        shapes = observation_shapes(self.spec.channels, self.spec.retina, self.spec.overview)
+        blank = {key: torch.zeros(count, *s, device=self.device) for key, s in shapes.items()}
+        return blank | {"time": blank["time"] + 1 / self.spec.glimpses}
+
     def reseed(self, seed: int) -> None:
         """Restart the randomness of `predict`."""
         self._rng = np.random.default_rng(seed)
@@ -107,29 +128,32 @@ class Agent(nn.Module):
         state: Tensors | None = None,
         episode_start: Any = None,
         deterministic: bool = False,
-    ) -> tuple[np.ndarray, Tensors]:
+    ) -> tuple[np.ndarray, Any]:
         """The action for a single or batched NumPy observation, and the state to pass back."""
         single = np.ndim(observation["location"]) == 1
-        device = next(self.parameters()).device
-        batch = self._as_batch(observation, single, device)
+        batch = self._as_batch(observation, single)
         if self.training:
             self.eval()
-        with seeded(device, int(self._rng.integers(2**63))):
-            step = self.step(batch, self._continued(state, episode_start, batch))
+        with seeded(self.device, int(self._rng.integers(2**63))):
+            actions, state = self._act(batch, state, episode_start, deterministic)
             if self.fixations != "learned":
-                fixations = self.control(self.fixations, batch, self.spec.glimpses)
-            else:
-                fixations = step.choose(greedy=deterministic)
-        actions = as_actions(fixations, step.logits).cpu().numpy()
-        return actions[0] if single else actions, step.state
+                actions[:, :2] = self.control(self.fixations, batch, self.spec.glimpses)
+        return (actions[0] if single else actions).cpu().numpy(), state
+
+    def _act(
+        self, batch: Tensors, state: Any, episode_start: Any, deterministic: bool
+    ) -> tuple[Tensor, Any]:
+        step = self.step(batch, self._continued(state, episode_start, batch))
+        fixations = step.choose(greedy=deterministic or self.fixations != "learned")
+        return as_actions(fixations, step.logits), step.state
 
     def control(self, kind: str, observation: Tensors, glimpses: int) -> Tensor:
         """The next fixations (N, 2) of the random, grid or center control."""
         reach = self.spec.retina.reach(self.spec.image_size)
         return control_fixations(kind, observation["time"], glimpses, reach)
 
-    def _as_batch(self, observation: Mapping[str, Any], single: bool, device: Any) -> Tensors:
-        spec = self.spec
+    def _as_batch(self, observation: Mapping[str, Any], single: bool) -> Tensors:
+        spec, device = self.spec, self.device
         shapes = observation_shapes(spec.channels, spec.retina, spec.overview)
         given = {key: np.shape(value)[0 if single else 1 :] for key, value in observation.items()}
         if any(given.get(key) != shape for key, shape in shapes.items()):
@@ -151,7 +175,7 @@ class Agent(nn.Module):
             warnings.warn(
                 f"This agent was trained on {self.spec.glimpses} glimpses. The episode has "
                 "another number, or predict was not given back its state.",
-                stacklevel=4,
+                stacklevel=5,
             )
         fresh = self.initial_state(batch)
         if state is None:

@@ -33,6 +33,8 @@ class Stage:
     """At most this many glimpses an episode; None is the environment's number."""
     fixations: Literal["sampled", "greedy", "random"] = "sampled"
     """Only samples train the policy. Greedy takes its likeliest choice, as evaluation does."""
+    phase: str | None = None
+    """Becomes the agent's `phase`, for agents that learn different things in turn."""
 
     def __post_init__(self) -> None:
         check_options(self)
@@ -42,17 +44,38 @@ class Stage:
 
 
 @dataclass(frozen=True)
-class Recipe:
-    """How to train."""
+class Budget:
+    """What every way of training has."""
 
     epochs: int = 10
     """Passes over the training images."""
     batch_size: int = 256
-    """Episodes for each update, over all processes together."""
-    fixations: Fixations = "learned"
-    """Anything but learned is a control, which replaces the policy in training and evaluation."""
+    """Episodes played at once, over all processes together."""
     augment: bool = True
     """Flip and shift the training images."""
+    validate_every: int = 1
+    """Epochs between validations."""
+
+    def __post_init__(self) -> None:
+        check_options(self)
+        for name in ("epochs", "batch_size", "validate_every"):
+            whole_number(name, getattr(self, name), most=100_000)
+
+    def check_shares(self, *names: str) -> None:
+        for name in names:
+            if getattr(self, name) > 1:
+                raise ValueError(f"{name} must lie between 0 and 1, not {getattr(self, name)}.")
+
+    def validates_after(self, epoch: int) -> bool:
+        return (epoch + 1) % self.validate_every == 0 or epoch + 1 == self.epochs
+
+
+@dataclass(frozen=True)
+class Recipe(Budget):
+    """How to train. Each batch of episodes makes one update."""
+
+    fixations: Fixations = "learned"
+    """Anything but learned is a control, which replaces the policy in training and evaluation."""
     optimizer: Literal["muon", "adam"] = "muon"
     """Muon for the weight matrices and Adam for the rest, or Adam for everything."""
     muon_rate: float = 0.03
@@ -61,6 +84,8 @@ class Recipe:
     """Adam's learning rate."""
     locator_rate: float = 1e-3
     """Adam's learning rate for the layers that choose the fixation."""
+    backbone_rate: float = 1e-4
+    """Adam's learning rate for a pretrained backbone."""
     weight_decay: float = 0.02
     """Of the matrices that Muon trains."""
     warmup_steps: int = 30
@@ -77,20 +102,19 @@ class Recipe:
     """Of later gains, when the signal is gain."""
     policy_weight: float = 0.1
     """Of the REINFORCE loss."""
-    validate_every: int = 1
-    """Epochs between validations."""
+    baseline: Literal["learned", "batch"] = "learned"
+    """What REINFORCE subtracts: the agent's own estimate, or the batch's mean."""
     stages: Annotated[tuple[Stage, ...], tyro.conf.Suppress] = (Stage(),)
     """In order. With few epochs the open stage gives way first, and then the last ones."""
 
     def __post_init__(self) -> None:
-        check_options(self)
-        for name in ("epochs", "batch_size", "validate_every"):
-            whole_number(name, getattr(self, name), most=100_000)
-        for name in ("decay_share", "label_smoothing", "discount"):
-            if getattr(self, name) > 1:
-                raise ValueError(f"{name} must lie between 0 and 1, not {getattr(self, name)}.")
+        super().__post_init__()
+        self.check_shares("decay_share", "label_smoothing", "discount")
         if sum(stage.epochs is None for stage in self.stages) != 1:
             raise ValueError("Exactly one stage must have epochs=None, and take the rest.")
+        least = sum(stage.epochs or 1 for stage in self.stages)
+        if self.epochs < least and any(stage.phase for stage in self.stages):
+            raise ValueError(f"This recipe's phases need at least {least} epochs.")
 
     def stage_of(self, epoch: int) -> Stage:
         """The stage of an epoch, counted from 0."""

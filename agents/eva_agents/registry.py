@@ -1,12 +1,16 @@
 """Which code a kind of agent stands for. A run names a kind, never something to import."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gymnasium.envs.registration import load_env_creator
 
-from eva_agents.eva.presets import eva_presets
+from eva_agents.eva.presets import ABLATIONS, eva_presets
+from eva_agents.presets import Presets
 from eva_agents.recipe import Recipe
+from eva_agents.rivals import presets as rivals
+from eva_agents.sb3.configs import ALGORITHMS, sb3_presets
 from eva_gym.checks import one_of
 
 if TYPE_CHECKING:
@@ -15,12 +19,23 @@ if TYPE_CHECKING:
 
 class Preset(NamedTuple):
     config: Any
-    recipe: Recipe
+    recipe: Any
 
 
 # Our own classes stand here by name, so that the command line can start without torch.
-BUILT_IN: dict[str, tuple[str, Callable[[str], dict[str, tuple[Any, Recipe]]]]] = {
-    "eva": ("eva_agents.eva.agent:Eva", eva_presets),
+BUILT_IN: dict[str, tuple[str, Callable[[str], Presets]]] = {
+    "eva": ("eva.agent:Eva", eva_presets),
+    **{kind: ("eva.agent:Eva", partial(eva_presets, **off)) for kind, off in ABLATIONS.items()},
+    "ram": ("rivals.ram:Ram", partial(rivals.ram_presets, levels=1)),
+    "mram": ("rivals.ram:Ram", partial(rivals.ram_presets, levels=2)),
+    "dram": ("rivals.dram:Dram", rivals.dram_presets),
+    "saccader": ("rivals.saccader:Saccader", rivals.saccader_presets),
+    **{
+        kind: ("rivals.whole_image:WholeImage", partial(rivals.whole_image_presets, kind=kind))
+        for kind in ("resnet18", "mobilenetv3", "vit")
+    },
+    "reinforce": ("rivals.reinforce:Reinforce", rivals.reinforce_presets),
+    **{kind: ("sb3.agent:Sb3Agent", partial(sb3_presets, algorithm=kind)) for kind in ALGORITHMS},
 }
 _registered: dict[str, "type[Agent]"] = {}
 
@@ -34,7 +49,7 @@ def register(kind: str, agent: "type[Agent]") -> None:
 
 def preset(kind: str, name: str = "default", env: str = "EvaCIFAR10-v0") -> Preset:
     """An agent's config and recipe, to change with `dataclasses.replace` and pass to `train`."""
-    presets: dict[str, tuple[Any, Recipe]] = {"default": (None, Recipe())}
+    presets: Presets = {"default": (None, Recipe())}
     if kind in BUILT_IN:
         presets = BUILT_IN[kind][1](env.rpartition(":")[2])
     one_of("preset", name, presets)
@@ -43,7 +58,7 @@ def preset(kind: str, name: str = "default", env: str = "EvaCIFAR10-v0") -> Pres
 
 def class_of(kind: str) -> "type[Agent]":
     if kind in BUILT_IN:
-        found: Any = load_env_creator(BUILT_IN[kind][0])
+        found: Any = load_env_creator(f"eva_agents.{BUILT_IN[kind][0]}")
         return found
     if kind not in _registered:
         raise ValueError(
@@ -55,5 +70,8 @@ def class_of(kind: str) -> "type[Agent]":
 
 
 def kind_of(agent: "type[Agent]") -> str:
-    kinds = (kind for kind in [*BUILT_IN, *_registered] if class_of(kind) is agent)
-    return next(kinds, agent.__name__)
+    """The first kind that has this class, without importing any other."""
+    place = f"{agent.__module__}:{agent.__qualname__}"
+    kinds = [kind for kind, (entry, _) in BUILT_IN.items() if f"eva_agents.{entry}" == place]
+    kinds += [kind for kind, known in _registered.items() if known is agent]
+    return kinds[0] if kinds else agent.__name__

@@ -15,7 +15,7 @@ import numpy as np
 
 from eva_gym.augmentation import Augmentation
 from eva_gym.checks import one_of
-from eva_gym.sources.download import data_root, download
+from eva_gym.sources.download import damaged, data_root, download
 from eva_gym.sources.source import SPLITS, ArraySource
 
 URL = "https://www.cs.toronto.edu/~kriz/cifar-10-binary.tar.gz"
@@ -76,9 +76,9 @@ class _Version:
         try:
             records = self.records(content)
         except (pickle.UnpicklingError, EOFError, LookupError, TypeError, ValueError) as error:
-            raise _damaged(origin, error) from error
+            raise damaged(origin, error, URL) from error
         if records[:, 0].max() >= len(CLASSES):
-            raise _damaged(origin, "it has labels above 9")
+            raise damaged(origin, "it has labels above 9", URL)
         return records
 
 
@@ -114,13 +114,6 @@ def _read_archive(
                     yield name, version.parse(file.read(), archive)
             stream.read()  # gzip checks its CRC on reaching the end
     except (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError) as error:
-        raise _damaged(archive, error) from error
+        raise damaged(archive, error, URL) from error
     if wanted:
-        raise _damaged(archive, f"it lacks {', '.join(wanted)}")
-
-
-def _damaged(path: Path, cause: object) -> ValueError:
-    return ValueError(
-        f"{path} is truncated or damaged ({cause}). Delete it, and CIFAR-10 will be downloaded "
-        f"again, or replace it from {URL}"
-    )
+        raise damaged(archive, f"it lacks {', '.join(wanted)}", URL)

@@ -7,6 +7,7 @@ from PIL import Image
 
 from eva_gym.augmentation import Augmentation
 from eva_gym.checks import one_of
+from eva_gym.sources.canvas import scatter
 from eva_gym.sources.source import SPLITS, ArraySource
 
 CANVAS, DIGIT, SCRAP = 48, 16, 6  # sides in pixels
@@ -34,30 +35,12 @@ def _compose(part: str) -> tuple[np.ndarray, np.ndarray]:
     # RandomState, because NumPy promises that its streams never change.
     bunch, (rows, copies) = load_digits(), PARTS[part]
     chosen = np.random.RandomState(0).permutation(len(bunch.target))[rows]
-    rng = np.random.RandomState(1 + list(PARTS).index(part))
     digits = np.stack([_enlarge(digit) for digit in bunch.images[chosen]])
-    count = len(digits) * copies
-    canvases = np.zeros((count, CANVAS, CANVAS), np.uint8)
-    for _ in range(SCRAPS):
-        donors = rng.randint(len(digits), size=count)
-        _stamp(canvases, digits[_squares(rng, donors, SCRAP, DIGIT)], rng)
-    _stamp(canvases, np.tile(digits, (copies, 1, 1)), rng)
+    seed = 1 + list(PARTS).index(part)
+    canvases = scatter(digits, copies, canvas=CANVAS, scraps=SCRAPS, scrap=SCRAP, seed=seed)
     return canvases, np.tile(bunch.target[chosen], copies)
 
 
 def _enlarge(digit: np.ndarray) -> np.ndarray:
     picture = Image.fromarray(np.rint(digit * 255 / 16).astype(np.uint8))  # ink runs from 0 to 16
     return np.asarray(picture.resize((DIGIT, DIGIT), Image.Resampling.BILINEAR))
-
-
-def _stamp(canvases: np.ndarray, stamps: np.ndarray, rng: np.random.RandomState) -> None:
-    places = _squares(rng, np.arange(len(canvases)), stamps.shape[-1], CANVAS)
-    canvases[places] = np.maximum(canvases[places], stamps)
-
-
-def _squares(
-    rng: np.random.RandomState, images: np.ndarray, side: int, within: int
-) -> tuple[np.ndarray, ...]:
-    """An index that picks a random square from each of the numbered images."""
-    rows, columns = rng.randint(within - side + 1, size=(2, len(images), 1)) + np.arange(side)
-    return images[:, None, None], rows[:, :, None], columns[:, None, :]

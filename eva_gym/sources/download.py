@@ -34,6 +34,13 @@ def download(url: str, md5: str, target: Path) -> None:
         ) from error
 
 
+def damaged(path: Path, cause: object, url: str) -> ValueError:
+    return ValueError(
+        f"{path} is truncated or damaged ({cause}). Delete it, and it will be downloaded again, "
+        f"or replace it from {url}"
+    )
+
+
 def _fetch(url: str, md5: str, target: Path) -> None:
     from torchvision.datasets.utils import download_url
 

@@ -10,8 +10,10 @@ from typing import Any, Literal
 import tyro
 
 import eva_agents
+from eva_agents.cli.own_agent import FORM, own_class
 from eva_agents.registry import BUILT_IN, preset
-from eva_gym.checks import one_of
+
+AGENTS = f"The agents are {', '.join(BUILT_IN)}, or your own as {FORM}."
 
 
 @dataclass(frozen=True)
@@ -21,7 +23,7 @@ class RunFlags:
     env: str = "EvaCIFAR10-v0"
     """The environment's id. EvaDigits-v0 needs no download."""
     preset: str = "default"
-    """Sets the defaults of the recipe and the model: default, long, paper or large."""
+    """Sets the recipe's and the model's defaults: default or paper, or for EVA long or large."""
     seed: int = 0
     """The same seed gives the same run on the same CPU."""
     run_dir: Path | None = None
@@ -48,6 +50,8 @@ class EnvironmentFlags:
     """Nested windows, each twice as wide as the last; 1 is the fovea alone."""
     start: Literal["random", "center"] | None = None
     """The first fixation."""
+    overview: int | Literal["full"] | None = None
+    """The side of the view of the whole image, for agents that have one."""
     split: Literal["train", "train+val"] | None = None
     """With train+val there is no validation."""
     data_dir: Path | None = None
@@ -55,10 +59,11 @@ class EnvironmentFlags:
 
 
 def main(arguments: Sequence[str]) -> None:
-    kind, flags = _parse(arguments)
+    agent, flags = parse(arguments)
     keywords = {key: value for key, value in asdict(flags.environment).items() if value is not None}
+    config = getattr(flags, "model", None)
     trained = eva_agents.train(
-        kind, config=flags.model, recipe=flags.recipe, **asdict(flags.run), **keywords
+        agent, config=config, recipe=flags.recipe, **asdict(flags.run), **keywords
     )
     if os.environ.get("RANK", "0") != "0":
         return
@@ -73,33 +78,37 @@ def main(arguments: Sequence[str]) -> None:
             print(f"{name} accuracy: {result[key]:.2%}")
 
 
-def _parse(arguments: Sequence[str]) -> tuple[str, Any]:
+def parse(arguments: Sequence[str]) -> tuple[Any, Any]:
     """The agent, the environment and the preset are read first: they set the other defaults."""
     if list(arguments[:1]) in (["-h"], ["--help"]):
         arguments = ["eva", "--help"]
     if not arguments or arguments[0].startswith("-"):
-        raise ValueError(f"Name the agent first: eva-gym train {'|'.join(BUILT_IN)} [FLAGS]")
+        raise ValueError(f"Name the agent first: eva-gym train AGENT [FLAGS]. {AGENTS}")
     kind, *rest = arguments
-    one_of("agent", kind, BUILT_IN)
+    if ":" not in kind and kind not in BUILT_IN:
+        raise ValueError(f"Unknown agent {kind!r}. {AGENTS}")
+    agent = kind if kind in BUILT_IN else own_class(kind)
     program = f"eva-gym train {kind}"
     early = argparse.ArgumentParser(program, add_help=False, allow_abbrev=False)
     early.add_argument("--env", default=RunFlags.env)
     early.add_argument("--preset", default=RunFlags.preset)
     chosen, _ = early.parse_known_args(rest)
     config, recipe = preset(kind, chosen.preset, chosen.env)
+    if kind not in BUILT_IN and agent.config_type:
+        config = agent.config_type()
 
     groups = {
         "run": RunFlags(),
         "environment": EnvironmentFlags(),
         "recipe": recipe,
-        "model": config,
+        **({"model": config} if config else {}),
     }
     flags = make_dataclass("Flags", [(name, type(group)) for name, group in groups.items()])
-    return kind, tyro.cli(
+    return agent, tyro.cli(
         flags,
         default=flags(**groups),
         args=rest,
         prog=program,
-        description=f"Train an agent. The agents are: {', '.join(BUILT_IN)}.",
+        description=f"Train an agent. {AGENTS}",
         config=(tyro.conf.OmitArgPrefixes,),
     )

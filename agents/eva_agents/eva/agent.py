@@ -5,11 +5,12 @@ from torch import nn
 
 from eva_agents.agent import Agent, Spec, Step, Tensors
 from eva_agents.eva.config import EvaConfig
-from eva_agents.eva.encoder import GlimpseEncoder
 from eva_agents.eva.gate import Gate, gate_penalties
 from eva_agents.eva.variance import control_variance, label_error, self_error
-from eva_agents.parts.locator import Baseline, Locator
-from eva_agents.parts.priority import PriorityMap
+from eva_agents.parts.aids import RunningClassifier
+from eva_agents.parts.encoder import GlimpseEncoder
+from eva_agents.parts.layers import lstm, zeros
+from eva_agents.parts.locator import Baseline, make_locator
 
 
 class Eva(Agent):
@@ -25,16 +26,12 @@ class Eva(Agent):
         self.encoder = GlimpseEncoder(spec, config)
         features, classes = self.encoder.width, len(spec.classes)
         evidence = config.lower + features
-        self.lower = _lstm(features + config.context, config.lower)
+        self.lower = lstm(features + config.context, config.lower)
         self.gate = Gate(evidence, config) if config.gate else None
-        self.upper = _lstm(2 * config.upper if config.gate else evidence, config.upper)
+        self.upper = lstm(2 * config.upper if config.gate else evidence, config.upper)
         self.classifier = nn.Linear(config.upper, classes)
-        self.auxiliary = nn.Linear(features, classes) if config.auxiliary else None
-        self.locator = (
-            PriorityMap(config.lower, config.head, config.priority_side, spec)
-            if config.priority_side
-            else Locator(config.lower, config.head)
-        )
+        self.auxiliary = RunningClassifier(features, classes) if config.auxiliary else None
+        self.locator = make_locator(config.lower, config.head, config.priority_side, spec)
         self.baseline = Baseline(config.lower + config.upper + 1, config.head)
 
     def initial_state(self, observation: Tensors) -> Tensors:
@@ -43,12 +40,11 @@ class Eva(Agent):
         widths = {
             **dict.fromkeys(["lower", "lower_cell"], config.lower),
             **dict.fromkeys(["upper", "upper_cell", "gate"], config.upper),
-            "feature_sum": self.encoder.width,
-            "visited": config.priority_side**2,
         }
         return {
-            **{name: zero.new_zeros(len(zero), width) for name, width in widths.items()},
-            **dict.fromkeys(["short_error", "long_error", "seen"], zero),
+            **zeros(observation, **widths, visited=config.priority_side**2),
+            **zeros(observation, feature_sum=self.encoder.width, seen=1),
+            **dict.fromkeys(["short_error", "long_error"], zero),
             "next_sigma": zero + (config.sigma_min + config.sigma_max) / 2,
             "probabilities": zero.new_full((len(zero), classes), 1 / classes),
         }
@@ -71,11 +67,8 @@ class Eva(Agent):
         )  # (15)
         logits = self.classifier(upper)  # (2)
 
-        if isinstance(self.locator, PriorityMap):
-            new["visited"] = self.locator.visit(state["visited"], observation["location"])
-            fixation = self.locator(lower, new["visited"], sigma)
-        else:
-            fixation = self.locator(lower, sigma)  # (5)
+        location, visited = observation["location"], state["visited"]
+        fixation, new["visited"] = self.locator(lower, sigma, location, visited)  # (5)
 
         probabilities = logits.detach().float().softmax(dim=1)
         if self.config.variance_control:
@@ -85,12 +78,8 @@ class Eva(Agent):
                 error = self_error(probabilities, state["probabilities"])
             new |= control_variance(error, state, self.config)  # σ_{t+1} (6 to 8)
 
-        auxiliary = None
-        if self.auxiliary is not None and self.training:
-            new["feature_sum"], new["seen"] = state["feature_sum"] + features, state["seen"] + 1
-            auxiliary = self.auxiliary(new["feature_sum"] * new["seen"][:, None].rsqrt())
-
-        new |= {"lower": lower, "upper": upper, "probabilities": probabilities}
+        auxiliary, sums = self.auxiliary.step(features, state) if self.auxiliary else (None, {})
+        new |= sums | {"lower": lower, "upper": upper, "probabilities": probabilities}
         baseline = self.baseline(lower, upper, observation["time"])
         return Step(logits, fixation, baseline, new, auxiliary, penalties)
 
@@ -101,9 +90,3 @@ class Eva(Agent):
             traces["gate"] = state["gate"].mean(dim=1)
             traces |= {f"gate_{name}": state[name] for name in ("top_down", "bottom_up")}
         return traces
-
-
-def _lstm(inputs: int, units: int) -> nn.LSTMCell:
-    lstm = nn.LSTMCell(inputs, units)
-    nn.init.constant_(lstm.bias_ih[units : 2 * units], 2)  # the forget gate starts open
-    return lstm

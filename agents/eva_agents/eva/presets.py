@@ -1,73 +1,54 @@
-"""EVA's named configurations, each with its recipe."""
+"""EVA's named configurations, each with its recipe, and the ablations of the paper's Table 1."""
 
 from dataclasses import replace
+from typing import Any
 
 from eva_agents.eva.config import EvaConfig
-from eva_agents.recipe import Recipe, Stage
-
-# Short episodes of random glimpses teach the CNN at a third of the cost. Then the policy learns,
-# and last the classifier gets used to the fixations that it will meet in evaluation.
-_CHEAP = Stage(glimpses=4, fixations="random")
-_RECIPE = Recipe(
-    epochs=28,
-    locator_rate=0.01,
-    policy_weight=0.5,
-    stages=(_CHEAP, Stage(epochs=3), Stage(epochs=2, fixations="greedy")),
+from eva_agents.presets import (
+    CHEAP,
+    PAPER_ENCODER,
+    PAPER_RECIPE,
+    PHOTOGRAPH_RECIPE,
+    Presets,
+    suited,
 )
+from eva_agents.recipe import Stage
+
+ABLATIONS: dict[str, dict[str, Any]] = {
+    "eva-no-cnn": {"cnn": False},
+    "eva-cnn-only": {"gate": False, "variance_control": False},
+    "eva-no-gate": {"gate": False},
+    "eva-gate-only": {"cnn": False, "variance_control": False},
+    "eva-no-variance": {"variance_control": False},
+    "eva-variance-only": {"cnn": False, "gate": False},
+    "eva-label-error": {"error": "label"},
+}
 
 _LONG = EvaConfig(channels=(96, 384), features=256, lower=48, upper=96)
 _LONG_RECIPE = replace(
-    _RECIPE,
+    PHOTOGRAPH_RECIPE,
     epochs=60,
     muon_rate=0.025,
     weight_decay=0.04,
     decay_share=0.8,
-    stages=(_CHEAP, Stage(epochs=4), Stage(epochs=3, fixations="greedy")),
+    stages=(CHEAP, Stage(epochs=4), Stage(epochs=3, fixations="greedy")),
 )
-
-_PAPER = EvaConfig(
-    encoder="paper",
-    channels=(64, 128, 256, 256),
-    features=256,
-    context=128,
-    lower=256,
-    upper=256,
-    head=64,
-    modulate=False,
-    auxiliary=False,
-    priority_side=0,
-    sigma_min=0.1,
-    sigma_max=0.4,
-)
-_PAPER_RECIPE = Recipe(
-    epochs=7,
-    batch_size=128,
-    muon_rate=0.01,
-    adam_rate=1e-3,
-    locator_rate=3e-4,
-    label_smoothing=0,
-    step_weights="equal",
-    signal="reward",
-    policy_weight=1,
-)
-
-# A digit has to be found first, so the policy learns from the start and the CNN keeps positions.
-_DIGITS = EvaConfig(
-    channels=(24, 48),
-    map_side=2,
-    features=96,
-    lower=64,
-    priority_side=0,
-    sigma_min=0.1,
-    sigma_max=0.3,
-)
-_DIGITS_RECIPE = Recipe(epochs=8, batch_size=128)
+_PAPER = EvaConfig(**PAPER_ENCODER, lower=256, upper=256, sigma_min=0.1, sigma_max=0.4)
 
 
-def eva_presets(env: str) -> dict[str, tuple[EvaConfig, Recipe]]:
-    return {
-        "default": (_DIGITS, _DIGITS_RECIPE) if env == "EvaDigits-v0" else (EvaConfig(), _RECIPE),
+def eva_presets(env: str, **changes: Any) -> Presets:
+    task = suited(env)
+    compact = EvaConfig(
+        **task.glimpse,
+        **task.encoder,
+        lower=task.moving_units,
+        sigma_min=task.sigma[0],
+        sigma_max=task.sigma[1],
+    )
+    presets = {
+        "default": (compact, task.recipe),
         "long": (_LONG, _LONG_RECIPE),
-        "paper": (_PAPER, _PAPER_RECIPE),
-        "large": (replace(_PAPER, channels=(96, 192, 384, 384)), _PAPER_RECIPE),
+        "paper": (_PAPER, PAPER_RECIPE),
+        "large": (replace(_PAPER, channels=(96, 192, 384, 384)), PAPER_RECIPE),
     }
+    return {name: (replace(config, **changes), how) for name, (config, how) in presets.items()}

@@ -4,9 +4,15 @@ import torch
 from torch import Tensor, nn
 from torch.distributions import Normal
 
+from eva_agents.agent import Spec
+from eva_agents.parts.layers import mlp
+from eva_agents.parts.priority import PriorityMap
 
-def mlp(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
-    return nn.Sequential(nn.Linear(inputs, hidden), nn.ReLU(), nn.Linear(hidden, outputs))
+
+def make_locator(inputs: int, hidden: int, priority_side: int, spec: Spec) -> nn.Module:
+    if priority_side:
+        return PriorityMap(inputs, hidden, priority_side, spec)
+    return Locator(inputs, hidden)
 
 
 class Locator(nn.Module):
@@ -16,18 +22,21 @@ class Locator(nn.Module):
         super().__init__()
         self.mean = mlp(inputs, hidden, 2)
 
-    def forward(self, state: Tensor, sigma: Tensor) -> Normal:
-        """`state` is (N, inputs) and `sigma` (N,)."""
+    def forward(
+        self, state: Tensor, sigma: Tensor, location: Tensor, visited: Tensor
+    ) -> tuple[Normal, Tensor]:
+        """`state` is (N, inputs) and `sigma` (N,). Only a `PriorityMap` uses the other two."""
         # Validation would read values back from the device at every glimpse.
-        return Normal(self.mean(state).float().tanh(), sigma[:, None], validate_args=False)
+        mean = self.mean(state).float().tanh()
+        return Normal(mean, sigma[:, None], validate_args=False), visited
 
 
 class Baseline(nn.Module):
-    """The expected return (N,). It reads the states without training them."""
+    """The expected return (N,), linear if `hidden` is 0. It reads states without training them."""
 
     def __init__(self, inputs: int, hidden: int) -> None:
         super().__init__()
-        self.value = mlp(inputs, hidden, 1)
+        self.value = mlp(inputs, hidden, 1) if hidden else nn.Linear(inputs, 1)
 
     def forward(self, *states: Tensor) -> Tensor:
         return self.value(torch.cat(states, dim=1).detach())[:, 0].float()

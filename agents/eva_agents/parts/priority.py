@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.distributions import Distribution
 
 from eva_agents.agent import Spec
-from eva_agents.parts.locator import mlp
+from eva_agents.parts.layers import mlp
 
 # Where learning starts: both are trained.
 FIRST_INHIBITION = 4.0
@@ -34,14 +34,14 @@ class PriorityMap(nn.Module):
         self.log_inhibition = nn.Parameter(torch.tensor(math.log(FIRST_INHIBITION)))
         self.bias = nn.Parameter(-FIRST_CENTRE_BIAS * self.points.square().sum(dim=1))
 
-    def visit(self, visited: Tensor, location: Tensor) -> Tensor:
-        """The map of visits (N, side²), with a bump as wide as the fovea at each location."""
+    def forward(
+        self, state: Tensor, sigma: Tensor, location: Tensor, visited: Tensor
+    ) -> tuple["Peaks", Tensor]:
+        """Also returns the map of visits (N, side²), with a bump as wide as the fovea added."""
         distances = _squared_distances(location / self.radius, self.points / self.radius)
-        return visited + torch.exp(-distances.clamp(max=40) / 2)  # denormal numbers are slow
-
-    def forward(self, state: Tensor, visited: Tensor, sigma: Tensor) -> "Peaks":
+        visited = visited + torch.exp(-distances.clamp(max=40) / 2)  # denormal numbers are slow
         wanted = self.priority(torch.cat([state, visited], dim=1)).float() + self.bias
-        return Peaks(wanted - self.log_inhibition.exp() * visited, self.points, sigma)
+        return Peaks(wanted - self.log_inhibition.exp() * visited, self.points, sigma), visited
 
 
 class Peaks(Distribution):
@@ -61,8 +61,7 @@ class Peaks(Distribution):
 
     @torch.no_grad()
     def sample(self, sample_shape: Any = ()) -> Tensor:
-        noise = torch.rand(*sample_shape, *self.logits.shape, device=self.logits.device)
-        means = self.points[(self.logits - (-noise.log()).log()).argmax(dim=-1)]  # Gumbel's trick
+        means = self.points[draw(self.logits, sample_shape)]
         return means + self.sigma * torch.randn_like(means)
 
     def log_prob(self, value: Tensor) -> Tensor:
@@ -70,6 +69,12 @@ class Peaks(Distribution):
         exponents = (_squared_distances(value, self.points) / variance / 2).clamp(max=40)
         each = self.logits.log_softmax(dim=1) - exponents - (2 * math.pi * variance).log()
         return each.logsumexp(dim=1)
+
+
+def draw(logits: Tensor, sample_shape: Any = ()) -> Tensor:
+    """Indices drawn by Gumbel's trick, which, unlike `multinomial`, never stalls a GPU."""
+    noise = torch.rand(*sample_shape, *logits.shape, device=logits.device)
+    return (logits - (-noise.log()).log()).argmax(dim=-1)
 
 
 def _squared_distances(locations: Tensor, points: Tensor) -> Tensor:

@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from eva_agents.agent import Tensors
+from eva_agents.recipe import Stage
 from eva_agents.runs import storage
 from eva_agents.runs.log import Log
 
@@ -66,8 +67,14 @@ class Run:
 
 
 @contextmanager
-def open_run(path: Path, config: dict[str, Any], resume: bool) -> Iterator[Run]:
-    """Start a run in a new or empty folder, or with `resume` take up the one that is there."""
+def open_run(
+    path: Path, config: dict[str, Any], defaults: dict[str, Any], resume: bool
+) -> Iterator[Run]:
+    """Start a run in a new or empty folder, or with `resume` take up the one that is there.
+
+    `defaults` stand in for options that did not exist when the run began. A new option's default
+    must therefore keep the behaviour from before it.
+    """
     _check_usable(path, resume)
     try:
         path.mkdir(parents=True, exist_ok=True)
@@ -82,7 +89,7 @@ def open_run(path: Path, config: dict[str, Any], resume: bool) -> Iterator[Run]:
     with lock:
         _check_usable(path, resume)  # a run may have come and gone before the lock was ours
         if (path / CONFIG).exists():
-            _check_unchanged(path, json.loads(json.dumps(config)))
+            _check_unchanged(path, *json.loads(json.dumps([config, defaults])))
         else:
             packages = ("eva-gym", "torch", "numpy", "gymnasium")
             versions = {"versions": {name: version(name) for name in packages}}
@@ -128,8 +135,13 @@ def _check_usable(path: Path, resume: bool) -> None:
         raise FileExistsError(f"{path} is not empty, and holds no run. Choose another --run-dir.")
 
 
-def _check_unchanged(path: Path, config: dict[str, Any]) -> None:
-    saved, given = flattened(storage.read_json(path / CONFIG)), flattened(config)
+def _check_unchanged(path: Path, config: dict[str, Any], defaults: dict[str, Any]) -> None:
+    saved, given = (
+        flattened(defaults) | flattened(storage.read_json(path / CONFIG)),
+        flattened(config),
+    )
+    if stages := saved.get("recipe.stages"):
+        saved["recipe.stages"] = [asdict(Stage()) | stage for stage in stages]
     changes = [
         f"{name} was {saved.get(name)} and is now {given.get(name)}"
         for name in saved | given

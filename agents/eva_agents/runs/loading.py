@@ -4,11 +4,12 @@ import os
 from pathlib import Path
 from typing import Any
 
-from eva_agents.agent import Agent, Spec, build
+from eva_agents.agent import Agent, Spec, build, weights_will_be_loaded
 from eva_agents.hardware import choose_device
 from eva_agents.registry import class_of
 from eva_agents.runs import storage
 from eva_agents.runs.folder import CONFIG, WEIGHTS
+from eva_agents.runs.storage import with_tuples
 
 SHIPPED = Path(__file__).parents[1] / "shipped"
 
@@ -27,18 +28,27 @@ def load(
     kind = agent or class_of(config["kind"])
     weights, _ = storage.read_tensors(path / WEIGHTS)
     try:
-        options = config["agent"]
-        if options is not None and kind.config_type is not None:
-            options = kind.config_type(**_with_tuples(options))
-        loaded = build(kind, Spec(**_with_tuples(config["spec"])), options, seed=0)
+        loaded = rebuild(kind, config["agent"], Spec(**with_tuples(config["spec"])))
         loaded.load_state_dict(weights)
-        loaded.fixations = config["recipe"]["fixations"]
+        loaded.fixations = config["recipe"].get("fixations", "learned")
     except (KeyError, TypeError, AttributeError, RuntimeError) as error:
         raise ValueError(
             f"{path} does not fit the class {kind.__name__}. Load it with the class, and the "
             f"{CONFIG}, that it was trained with. ({error})"
         ) from error
     return loaded.to(choose_device(device)).eval()
+
+
+def rebuild(kind: str | type[Agent], options: Any, spec: Spec) -> Agent:
+    """An agent from the options that a run saved, ready to be given its weights."""
+    kind = class_of(kind) if isinstance(kind, str) else kind
+    if options is not None and kind.config_type is not None:
+        options = kind.config_type(**with_tuples(options))
+    token = weights_will_be_loaded.set(True)
+    try:
+        return build(kind, spec, options, seed=0)
+    finally:
+        weights_will_be_loaded.reset(token)
 
 
 def read_config(run: str | os.PathLike[str]) -> dict[str, Any]:
@@ -61,9 +71,3 @@ def _locate(run: str | os.PathLike[str]) -> Path:
         f"{run} is not a run folder: it has no {CONFIG}. Give the folder that training named, "
         f"or one of: {', '.join([*inside[:10], *shipped])}."
     )
-
-
-def _with_tuples(record: dict[str, Any]) -> dict[str, Any]:
-    return {
-        key: tuple(value) if isinstance(value, list) else value for key, value in record.items()
-    }

@@ -55,7 +55,7 @@ def write_tensors(path: Path, tensors: Tensors, record: dict[str, Any]) -> None:
     """Safetensors, which hold no code, with a JSON record and a checksum of both."""
     tensors = {name: t.detach().cpu().contiguous().clone() for name, t in tensors.items()}
     text = json.dumps({"format": FORMAT_VERSION, **record})
-    metadata = {"record": text, "sha256": _digest(tensors, text)}
+    metadata = {"record": text, "sha256": checksum(tensors, text)}
     replace_file(path, safetensors.torch.save(tensors, metadata))
 
 
@@ -67,9 +67,16 @@ def read_tensors(path: Path) -> tuple[Tensors, dict[str, Any]]:
     except SafetensorError as error:
         raise damaged(path, error) from error
     text = metadata.get("record", "")
-    if metadata.get("sha256") != _digest(tensors, text):
+    if metadata.get("sha256") != checksum(tensors, text):
         raise damaged(path, "its checksum is wrong")
     return tensors, _versioned(text, path)
+
+
+def with_tuples(record: dict[str, Any]) -> dict[str, Any]:
+    """A dataclass's fields as they were before JSON made lists of them."""
+    return {
+        key: tuple(value) if isinstance(value, list) else value for key, value in record.items()
+    }
 
 
 def damaged(path: Path, cause: object) -> ValueError:
@@ -89,9 +96,9 @@ def _versioned(text: str | bytes, path: Path) -> dict[str, Any]:
     return record
 
 
-def _digest(tensors: Tensors, text: str) -> str:
+def checksum(tensors: Tensors, text: str = "") -> str:
     digest = hashlib.sha256(text.encode())
     for name, tensor in sorted(tensors.items()):
         digest.update(f"{name} {tensor.dtype} {tuple(tensor.shape)}".encode())
-        digest.update(tensor.reshape(-1).view(torch.uint8).numpy().tobytes())
+        digest.update(tensor.cpu().reshape(-1).view(torch.uint8).numpy().tobytes())
     return digest.hexdigest()

@@ -9,14 +9,15 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-import eva_gym
 from eva_agents import hardware, registry
 from eva_agents.agent import Agent, Spec, build
-from eva_agents.recipe import Recipe
+from eva_agents.recipe import Budget, Recipe
 from eva_agents.runs.folder import Run, default_path, flattened, open_run
 from eva_agents.runs.loading import load
+from eva_agents.runs.storage import checksum
 from eva_agents.training.learner import Learner
 from eva_agents.training.problem import Problem
+from eva_agents.training.summary import summarize
 from eva_agents.training.team import join_team
 from eva_agents.training.trainer import Trainer
 from eva_gym.checks import whole_number
@@ -35,7 +36,7 @@ def train(
     *,
     preset: str = "default",
     config: Any = None,
-    recipe: Recipe | None = None,
+    recipe: Budget | None = None,
     epochs: int | None = None,
     seed: int = 0,
     run_dir: str | os.PathLike[str] | None = None,
@@ -62,18 +63,22 @@ def train(
     kind, agent_class = _identify(agent, config)
     defaults = registry.preset(kind, preset, env)
     recipe = recipe or defaults.recipe
+    if type(recipe) is not type(defaults.recipe):
+        raise TypeError(f"{kind} is trained by a {type(defaults.recipe).__name__}.")
     recipe = recipe if epochs is None else dataclasses.replace(recipe, epochs=epochs)
     seed = whole_number("seed", seed, least=0)
     chosen_device = hardware.choose_device(device)
-    precision = hardware.choose_precision(precision, chosen_device)
-    problem = Problem(
-        env, (agent.sensing if isinstance(agent, Agent) else {}) | keywords, validation
-    )
+    ours = isinstance(recipe, Recipe)  # and not Stable-Baselines3's
+    if not ours and (precision == "bfloat16" or int(os.environ.get("WORLD_SIZE", 1)) > 1):
+        raise ValueError("Stable-Baselines3 trains in float32, and in one process.")
+    precision = hardware.choose_precision(precision, chosen_device) if ours else "float32"
+    sensing = agent.sensing if isinstance(agent, Agent) else agent_class.default_sensing
+    problem = Problem(env, sensing | keywords, validation)
 
     with join_team(chosen_device) as team, ExitStack() as stack:
         envs = problem.training_envs(recipe, team, chosen_device)
         learning = _ready(agent, agent_class, Spec.of(envs), config or defaults.config, seed)
-        learning.to(chosen_device).fixations = recipe.fixations
+        learning.to(chosen_device).fixations = getattr(recipe, "fixations", "learned")
         settings = {
             "kind": kind,
             "agent": learning.config and asdict(learning.config),
@@ -85,13 +90,14 @@ def train(
             "processes": team.size,
             "hardware": hardware.describe(chosen_device),
         }
+        added_later = {"agent": _defaults(learning.config), "recipe": _defaults(recipe)}
         run = validation_envs = test_envs = None
         if team.leads:
             # Made now, so that a problem with their images shows before the training, not after.
             validation_envs = problem.validation_envs(learning.spec)
-            test_envs = problem.test_envs() if test else None
+            test_envs = problem.test_envs(learning.spec) if test else None
             path = Path(run_dir or default_path(f"{kind}-{env}-seed{seed}", resume)).expanduser()
-            run = stack.enter_context(open_run(path, settings, resume))
+            run = stack.enter_context(open_run(path, settings, added_later, resume))
             _announce(run, settings, progress)
         found: Any = run and (run.path, run.checkpoint, run.result)
         path, checkpoint, result = team.from_leader(found)
@@ -99,15 +105,21 @@ def train(
         if result is not None:
             learning.load_state_dict(load(path, agent_class).state_dict())
             return Trained(learning.eval(), path, result)
-        learner = Learner(learning, recipe, chosen_device, precision, team)
-        trainer = Trainer(learner, envs, validation_envs, run, seed)
+        trainer: Any
+        if isinstance(recipe, Recipe):
+            learner = Learner(learning, recipe, chosen_device, precision, team)
+            trainer = Trainer(learner, envs, validation_envs, run, seed)
+        else:
+            from eva_agents.sb3.trainer import Sb3Trainer
+
+            trainer = Sb3Trainer(learning, recipe, envs, validation_envs, run, seed)
         if checkpoint:
             trainer.restore(checkpoint)
         else:
             learning.load_state_dict(team.from_leader(learning.state_dict()))
         result = trainer.fit(progress)
         if run:
-            result = _finish(run, learning, result, test_envs)
+            result = _finish(run, learning, result, validation_envs, test_envs)
         return Trained(learning.eval(), path, team.from_leader(result))
 
 
@@ -137,6 +149,12 @@ def _ready(agent: Any, agent_class: type[Agent], spec: Spec, config: Any, seed: 
     return agent
 
 
+def _defaults(options: Any) -> dict[str, Any]:
+    fields = dataclasses.fields(options) if options else ()
+    plain = (each for each in fields if isinstance(each.default, str | int | float | None))
+    return {each.name: each.default for each in plain}
+
+
 def _announce(run: Run, settings: dict[str, Any], progress: bool) -> None:
     if run.result is not None:
         news = f"{run.path} is finished already."
@@ -153,11 +171,14 @@ def _announce(run: Run, settings: dict[str, Any], progress: bool) -> None:
         print(news, file=sys.stderr)
 
 
-def _finish(run: Run, agent: Agent, result: dict[str, Any], test_envs: Any) -> dict[str, Any]:
-    accuracy = test_envs and eva_gym.evaluate(agent, test_envs).accuracy
+def _finish(
+    run: Run, agent: Agent, result: dict[str, Any], validation_envs: Any, test_envs: Any
+) -> dict[str, Any]:
+    summary = summarize(agent, test_envs or validation_envs)
+    accuracy = summary["accuracy_by_glimpse"][-1] if test_envs else None
     if accuracy is not None:
         run.log.scalars(result["episodes"], {"accuracy/test": accuracy})
-    parameters = sum(weight.numel() for weight in agent.parameters())
-    result = {"test_accuracy": accuracy, **result, "parameters": parameters}
-    run.finish(agent.state_dict(), result)
+    weights = agent.state_dict()
+    result = {"test_accuracy": accuracy, **result, **summary, "checksum": checksum(weights)}
+    run.finish(weights, result)
     return result

@@ -33,7 +33,8 @@ class Learner:
             episodes = play(self.agent, envs, glimpses, fixations)
         terms = loss_terms(episodes, self.recipe)
         loss = torch.stack(list(terms.values())).sum()
-        loss.backward()
+        if loss.requires_grad:  # a frozen classifier under a control has nothing to learn
+            loss.backward()
 
         measures = self._measure(episodes) | {"loss/total": loss}
         measures |= {f"loss/{name}": term for name, term in terms.items()}

@@ -19,6 +19,8 @@ def loss_terms(episodes: Episodes, recipe: Recipe) -> Tensors:
     if episodes.log_probs:
         baselines = torch.stack([step.baseline.reshape(len(labels)) for step in steps[:-1]])
         returns = episodes.rewards if recipe.signal == "reward" else gains(logits, labels, recipe)
+        if recipe.baseline == "batch":
+            baselines = returns.mean(dim=-1, keepdim=True).expand_as(baselines)
         advantages = returns - baselines  # (T - 1, N)
         scores = advantages.detach() * torch.stack(episodes.log_probs)
         terms["reinforce"] = -recipe.policy_weight * scores.sum(dim=0).mean()  # (16)

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from eva_agents.agent import Agent, Tensors
+from eva_agents.parts.backbone import Backbone
 from eva_agents.recipe import Recipe
 from eva_agents.training.muon import Muon
 
@@ -17,13 +18,24 @@ class Optimizers:
         locator: list[Tensor] = []
         matrices: list[Tensor] = []
         rest: list[Tensor] = []
+        pretrained = [
+            weight
+            for module in agent.modules()
+            if isinstance(module, Backbone) and module.pretrained
+            for weight in module.parameters()
+        ]
+        apart = set(pretrained)
         for name, weight in agent.named_parameters():
             wide = weight.ndim > 1 and min(weight.flatten(1).shape) > THIN
             if name.split(".")[0] == "locator":
                 locator.append(weight)
-            else:
+            elif weight not in apart:
                 (matrices if wide and recipe.optimizer == "muon" else rest).append(weight)
-        groups: list[dict] = [{"params": rest}, {"params": locator, "lr": recipe.locator_rate}]
+        groups: list[dict] = [
+            {"params": rest},
+            {"params": locator, "lr": recipe.locator_rate},
+            {"params": pretrained, "lr": recipe.backbone_rate},
+        ]
         adam = torch.optim.Adam(groups, recipe.adam_rate, betas=(0.9, 0.99), foreach=True)
         self._each: dict[str, torch.optim.Optimizer] = {"adam": adam}
         if matrices:

@@ -10,11 +10,11 @@ import numpy as np
 import torch
 
 from eva_agents.agent import Spec
-from eva_agents.recipe import Recipe
+from eva_agents.recipe import Budget
 from eva_agents.training.team import Team
+from eva_gym.evaluation import suitable_batch
 from eva_gym.registration import check_is_ours, has_splits
 
-EVALUATION_BATCH = 500
 # The trainer sets these itself.
 RESERVED = {"augment": "Recipe.augment", "num_envs": "Recipe.batch_size"}
 
@@ -32,7 +32,7 @@ class Problem:
         if self.keywords.get("split", "train") not in ("train", "train+val"):
             raise ValueError("Train on split 'train' or 'train+val'; the others are held out.")
 
-    def training_envs(self, recipe: Recipe, team: Team, device: torch.device) -> Any:
+    def training_envs(self, recipe: Budget, team: Team, device: torch.device) -> Any:
         """This process's share of each batch."""
         if recipe.batch_size % team.size:
             raise ValueError(f"batch_size must be a multiple of the {team.size} processes.")
@@ -53,13 +53,13 @@ class Problem:
                 raise ValueError("validation needs both its own images and its own labels.")
             # The held-out labels alone might not reach the highest class.
             classes = {"classes": spec.classes} if "labels" in self.validation else {}
-            return self._held_out(classes | self.validation)
+            return self._held_out(spec, classes | self.validation)
         if has_splits(self.env) and self.keywords.get("split", "train") == "train":
-            return self._held_out({"split": "val"})
+            return self._held_out(spec, {"split": "val"})
         return None
 
-    def test_envs(self) -> Any | None:
-        return self._held_out({"split": "test"}) if has_splits(self.env) else None
+    def test_envs(self, spec: Spec) -> Any | None:
+        return self._held_out(spec, {"split": "test"}) if has_splits(self.env) else None
 
     def record(self) -> dict[str, Any]:
         """The run config's entries. Arrays stand as fingerprints, so that a change is noticed."""
@@ -70,9 +70,9 @@ class Problem:
             "data_dir": folder and str(Path(folder).expanduser().resolve()),
         }
 
-    def _held_out(self, keywords: dict[str, Any]) -> Any:
+    def _held_out(self, spec: Spec, keywords: dict[str, Any]) -> Any:
         keywords = self.keywords | {"reveal_label": False} | keywords
-        return gym.make_vec(self.env, EVALUATION_BATCH, **keywords)
+        return gym.make_vec(self.env, suitable_batch(spec.image_size), **keywords)
 
 
 def _plain(value: Any) -> Any:

@@ -1,0 +1,92 @@
+"""The fixations-only protocol: a frozen classifier answers, and a policy only moves the eye."""
+
+import copy
+import json
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import numpy as np
+import torch
+from gymnasium import spaces
+from torch import Tensor, nn
+
+from eva_agents.agent import Agent, Spec, Step, Tensors, weights_will_be_loaded
+from eva_agents.options import ClassifierOptions
+from eva_agents.runs.loading import load, read_config, rebuild
+from eva_agents.runs.storage import checksum
+from eva_gym.lens import Lens, Memory, spaces_of, wrap
+
+Options = TypeVar("Options", bound=ClassifierOptions)
+
+
+def FixationsOnly(env: Any, classifier: Agent) -> Any:
+    """Wrap a single or vector environment so that its action is the next fixation alone.
+
+    A frozen copy of `classifier` reads the glimpses and gives the answer. The observation is one
+    float32 vector: its state (what its `trace` reports), its class probabilities, the location
+    and the time.
+    """
+    _check_fits(classifier, Spec.of(env))
+    return wrap(env, Answering(*spaces_of(env), Frozen(copy.deepcopy(classifier))))
+
+
+class Frozen(nn.Module):
+    def __init__(self, classifier: Agent) -> None:
+        super().__init__()
+        self.agent = classifier.requires_grad_(False).eval()
+        self.width = self(classifier.blank_observation(1), None)[1].shape[1]
+
+    def train(self, mode: bool = True) -> "Frozen":
+        return super().train(False)
+
+    @torch.no_grad()
+    def forward(self, observation: Tensors, state: Tensors | None) -> tuple[Step, Tensor]:
+        """The classifier's step, and what a policy is told of it (N, `width`)."""
+        step = self.agent.step(observation, state or self.agent.initial_state(observation))
+        told = [*self.agent.trace(step.state).values(), step.logits.float().softmax(dim=1)]
+        told += [observation["location"], observation["time"]]
+        return step, torch.cat([each.reshape(len(each), -1).float() for each in told], dim=1)
+
+
+class Answering(Lens):
+    def __init__(self, observation_space: Any, action_space: Any, classifier: Frozen) -> None:
+        if not isinstance(action_space, spaces.Box) or action_space.shape == (2,):
+            raise ValueError("Put FixationsOnly directly around the environment, and only once.")
+        super().__init__(spaces.Box(-np.inf, np.inf, (classifier.width,)), spaces.Box(-1, 1, (2,)))
+        self._classifier = classifier
+
+    def observe(self, observations: Any, memory: Memory) -> np.ndarray:
+        device = self._classifier.agent.device
+        batch = {key: torch.tensor(value, device=device) for key, value in observations.items()}
+        step, told = self._classifier(batch, memory.get("state"))
+        memory["state"], memory["scores"] = step.state, step.logits.softmax(dim=1).cpu().numpy()
+        return told.cpu().numpy()
+
+    def act(self, actions: np.ndarray, memory: Memory) -> np.ndarray:
+        return np.concatenate([actions, memory["scores"]], axis=1, dtype=np.float32)
+
+
+def frozen_classifier(spec: Spec, config: Options) -> tuple[Frozen, Options]:
+    """The classifier that a config names, and the config with its record filled in."""
+    if weights_will_be_loaded.get():
+        record = json.loads(config.classifier_record)
+        return Frozen(rebuild(record["kind"], record["agent"], spec)), config
+    if config.classifier is None:
+        raise ValueError(
+            "This agent only moves the eye. Give it a run that answers, with --classifier RUN, "
+            "such as one of: eva-gym train eva --fixations random"
+        )
+    classifier, saved = load(config.classifier), read_config(config.classifier)
+    _check_fits(classifier, spec)
+    record = {key: saved[key] for key in ("kind", "agent")}
+    record["checksum"] = checksum(classifier.state_dict())
+    return Frozen(classifier), replace(config, classifier_record=json.dumps(record))
+
+
+def _check_fits(classifier: Agent, spec: Spec) -> None:
+    theirs = vars(classifier.spec)
+    if differing := [name for name, value in vars(spec).items() if theirs[name] != value]:
+        raise ValueError(
+            f"The classifier and the environment differ in {', '.join(differing)}. Use the "
+            f"environment that it was trained on, with {classifier.sensing}."
+        )

@@ -1,0 +1,21 @@
+"""Plain layers, and the empty states that they start from."""
+
+from torch import nn
+
+from eva_agents.agent import Tensors
+
+
+def mlp(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
+    return nn.Sequential(nn.Linear(inputs, hidden), nn.ReLU(), nn.Linear(hidden, outputs))
+
+
+def lstm(inputs: int, units: int) -> nn.LSTMCell:
+    cell = nn.LSTMCell(inputs, units)
+    nn.init.constant_(cell.bias_ih[units : 2 * units], 2)  # the forget gate starts open
+    return cell
+
+
+def zeros(observation: Tensors, **widths: int) -> Tensors:
+    """A state of zeros (N, width) under each name, on the observation's device."""
+    time = observation["time"]
+    return {name: time.new_zeros(len(time), width) for name, width in widths.items()}

@@ -1,0 +1,74 @@
+"""What every agent's presets share, so that on one task all have the same optimiser and aids."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from eva_agents.recipe import Recipe, Stage
+
+Presets = dict[str, tuple[Any, Any]]  # name: (config, recipe)
+
+# Short episodes of random glimpses teach the CNN at a third of the cost. Then the policy learns,
+# and last the classifier gets used to the fixations that it will meet in evaluation.
+CHEAP = Stage(glimpses=4, fixations="random")
+PHOTOGRAPH_RECIPE = Recipe(
+    epochs=28,
+    locator_rate=0.01,
+    policy_weight=0.5,
+    stages=(CHEAP, Stage(epochs=3), Stage(epochs=2, fixations="greedy")),
+)
+PAPER_RECIPE = Recipe(
+    epochs=7,
+    batch_size=128,
+    muon_rate=0.01,
+    adam_rate=1e-3,
+    locator_rate=3e-4,
+    label_smoothing=0,
+    step_weights="equal",
+    signal="reward",
+    policy_weight=1,
+)
+WITHOUT_AIDS: dict[str, Any] = {"modulate": False, "auxiliary": False, "priority_side": 0}
+PAPER_ENCODER: dict[str, Any] = {
+    "encoder": "paper",
+    "channels": (64, 128, 256, 256),
+    "features": 256,
+    "context": 128,
+    **WITHOUT_AIDS,
+}
+
+
+@dataclass(frozen=True)
+class Suited:
+    """The compact settings that suit a kind of image, as changes to the configs' defaults."""
+
+    recipe: Recipe
+    glimpse: dict[str, Any] = field(default_factory=dict)  # GlimpseOptions
+    encoder: dict[str, Any] = field(default_factory=dict)  # the rest of EncoderOptions
+    sigma: tuple[float, float] = (0.05, 0.15)  # EVA's range; a fixed σ is its middle
+    moving_units: int = 32  # in the LSTM that moves the eye
+    cell_channels: tuple[int, ...] = (24, 64, 128)  # Saccader's CNN, which should end near 8 × 8
+
+    @property
+    def fixed_sigma(self) -> float:
+        return round(sum(self.sigma) / 2, 6)
+
+
+# A digit has to be found first, so the policy learns from the start and the CNN keeps positions.
+_DIGITS = Suited(
+    Recipe(epochs=8, batch_size=128),
+    glimpse={"features": 96, "priority_side": 0},
+    encoder={"channels": (24, 48), "map_side": 2},
+    sigma=(0.1, 0.3),
+    moving_units=64,
+)
+_CANVAS = replace(_DIGITS, cell_channels=(12, 24, 48, 64))
+_SUITED = {
+    "EvaDigits-v0": _DIGITS,
+    "EvaMNIST-v0": _DIGITS,
+    "EvaTranslatedMNIST-v0": _CANVAS,
+    "EvaClutteredMNIST-v0": _CANVAS,
+}
+
+
+def suited(env: str) -> Suited:
+    return _SUITED.get(env, Suited(PHOTOGRAPH_RECIPE))

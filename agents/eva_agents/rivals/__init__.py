@@ -1,0 +1,1 @@
+"""The agents that the EVA paper compares with."""

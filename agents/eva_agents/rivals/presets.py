@@ -1,0 +1,86 @@
+"""The rivals' presets: a compact default that suits the task, and the EVA paper's sizes."""
+
+from dataclasses import replace
+from typing import Any, Literal
+
+from eva_agents.presets import PAPER_ENCODER, PAPER_RECIPE, WITHOUT_AIDS, Presets, suited
+from eva_agents.recipe import Recipe, Stage
+from eva_agents.rivals.configs import (
+    DramConfig,
+    RamConfig,
+    ReinforceConfig,
+    SaccaderConfig,
+    WholeImageConfig,
+)
+
+# The loss and the σ of the MRAM authors' public code.
+_RAM_RECIPE = replace(PAPER_RECIPE, step_weights="last", policy_weight=0.01)
+_RAM_SIGMA = 0.05
+_SACCADER_STAGES = (
+    Stage(glimpses=1, phase="cnn"),
+    Stage(epochs=1, fixations="greedy", phase="order"),
+    Stage(epochs=1, phase="reinforce"),
+)
+_VIT: dict[str, Any] = {
+    "width": 512,
+    "depth": 4,
+    "heads": 6,
+    "head_width": 64,
+    "hidden": 256,
+    "dropout": 0.1,
+}
+
+
+def ram_presets(env: str, levels: Literal[1, 2]) -> Presets:
+    task = suited(env)
+    sizes = {"features": 256, "hidden": 128, "units": 256, "head": 128, **WITHOUT_AIDS}
+    return {
+        "default": (RamConfig(**task.glimpse, levels=levels, sigma=task.fixed_sigma), task.recipe),
+        "paper": (RamConfig(**sizes, levels=levels, sigma=_RAM_SIGMA, detach=True), _RAM_RECIPE),
+    }
+
+
+def dram_presets(env: str) -> Presets:
+    task = suited(env)
+    own = {"upper": task.moving_units, "sigma": task.fixed_sigma}
+    return {
+        "default": (DramConfig(**task.glimpse | task.encoder | own), task.recipe),
+        "paper": (DramConfig(**PAPER_ENCODER, lower=256, upper=256, sigma=_RAM_SIGMA), _RAM_RECIPE),
+    }
+
+
+def saccader_presets(env: str) -> Presets:
+    def staged(recipe: Recipe) -> Recipe:
+        return replace(recipe, stages=_SACCADER_STAGES, signal="reward", baseline="batch")
+
+    task = suited(env)
+    return {
+        "default": (SaccaderConfig(channels=task.cell_channels), staged(task.recipe)),
+        "paper": (
+            SaccaderConfig(encoder="resnet18", attention=224),
+            staged(replace(PAPER_RECIPE, step_weights="last", policy_weight=0.1)),
+        ),
+    }
+
+
+def whole_image_presets(env: str, kind: str) -> Presets:
+    task = suited(env)
+    compact, published = {
+        "resnet18": (WholeImageConfig(share=0.25, fine=True), WholeImageConfig()),
+        "mobilenetv3": (
+            WholeImageConfig(encoder="mobilenetv3-small", fine=True),
+            WholeImageConfig(encoder="mobilenetv3-large"),
+        ),
+        "vit": (WholeImageConfig(encoder="vit"), WholeImageConfig(encoder="vit", **_VIT)),
+    }[kind]
+    return {
+        "default": (compact, replace(task.recipe, stages=(Stage(),))),
+        "paper": (published, PAPER_RECIPE),
+    }
+
+
+def reinforce_presets(env: str) -> Presets:
+    task = suited(env)
+    config = ReinforceConfig(priority_side=task.glimpse.get("priority_side", 9), sigma=0.2)
+    recipe = replace(task.recipe, epochs=5, stages=(Stage(),), signal="reward")
+    return {"default": (config, recipe)}

@@ -1,0 +1,42 @@
+"""Our REINFORCE under the fixations-only protocol, seeing what Stable-Baselines3 sees."""
+
+import torch
+from torch import nn
+
+from eva_agents.agent import Agent, Spec, Step, Tensors
+from eva_agents.fixations_only import frozen_classifier
+from eva_agents.parts.layers import zeros
+from eva_agents.parts.locator import Baseline, make_locator
+from eva_agents.rivals.configs import ReinforceConfig
+
+OWN = "policy_visited"  # the one entry of the state that is not the classifier's
+
+
+class Reinforce(Agent):
+    config_type = ReinforceConfig
+    config: ReinforceConfig
+
+    def __init__(self, spec: Spec, config: ReinforceConfig) -> None:
+        classifier, config = frozen_classifier(spec, config)
+        super().__init__(spec, config)
+        self.classifier = classifier
+        self.body = nn.Sequential(nn.Linear(classifier.width, config.hidden), nn.ReLU())
+        self.locator = make_locator(config.hidden, config.hidden, config.priority_side, spec)
+        self.baseline = Baseline(classifier.width, config.hidden)
+
+    def initial_state(self, observation: Tensors) -> Tensors:
+        own = zeros(observation, **{OWN: self.config.priority_side**2})
+        return self.classifier.agent.initial_state(observation) | own
+
+    def step(self, observation: Tensors, state: Tensors) -> Step:
+        answer, told = self.classifier(observation, _theirs(state))
+        sigma = torch.full_like(told[:, 0], self.config.sigma)
+        fixation, seen = self.locator(self.body(told), sigma, observation["location"], state[OWN])
+        return Step(answer.logits, fixation, self.baseline(told), answer.state | {OWN: seen})
+
+    def trace(self, state: Tensors) -> Tensors:
+        return self.classifier.agent.trace(_theirs(state))
+
+
+def _theirs(state: Tensors) -> Tensors:
+    return {key: value for key, value in state.items() if key != OWN}

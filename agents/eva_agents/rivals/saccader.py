@@ -1,0 +1,157 @@
+"""Saccader (Elsayed et al., 2019): score every cell of the image, then choose which ones count."""
+
+import math
+from itertools import pairwise
+from typing import Any, ClassVar
+
+import torch
+from torch import Tensor, nn
+from torch.distributions import Distribution
+from torch.nn import functional
+
+from eva_agents.agent import Agent, Spec, Step, Tensors
+from eva_agents.parts.backbone import Backbone
+from eva_agents.parts.cnn import standardized
+from eva_agents.parts.priority import draw
+from eva_agents.rivals.configs import SaccaderConfig
+
+MASK = 1e4  # what a visit takes off a cell's logit
+
+
+class Saccader(Agent):
+    """It reads the overview alone. A fixation only says which cell's class scores join the mean.
+
+    The recipe's stages set `phase`: "cnn" trains the CNN on all cells, "order" freezes it and
+    teaches the attention to visit the most telling cells first, and any other trains both.
+    """
+
+    config_type = SaccaderConfig
+    default_sensing: ClassVar[dict[str, Any]] = {"overview": "full"}
+
+    def __init__(self, spec: Spec, config: SaccaderConfig | None = None) -> None:
+        config = config or SaccaderConfig()
+        super().__init__(spec, config)
+        self.cnn = Representation(spec, config)
+        self.attention = Attention(self.cnn.width, config.attention)
+
+    def initial_state(self, observation: Tensors) -> Tensors:
+        learns = self.training and self.phase != "order"
+        with torch.set_grad_enabled(learns and torch.is_grad_enabled()):
+            features, scores = self.cnn.train(learns)(observation["overview"])
+        scores = scores.flatten(2).mT.float()  # (N, cells, classes)
+        state = {"scores": scores, "visits": torch.zeros_like(scores[:, :, 0])}
+        if not (self.training and self.phase == "cnn"):
+            state["keys"] = self.attention.keys(features.detach())
+        return state
+
+    def step(self, observation: Tensors, state: Tensors) -> Step:
+        scores, cells = state["scores"], state["visits"].shape[1]
+        here = cell_of(observation["location"], cells)
+        visits = state["visits"].scatter_add(1, here, torch.ones_like(observation["time"]))
+        state, no_baseline = state | {"visits": visits}, torch.zeros_like(visits[:, 0])
+        if "keys" not in state:
+            return Step(scores.mean(dim=1), Cells(-MASK * visits), no_baseline, state)
+
+        logits = (scores * visits[:, :, None]).sum(dim=1) / visits.sum(dim=1, keepdim=True)
+        priorities, losses = self.attention(state["keys"], visits), {}
+        if self.training and self.phase == "order":
+            predicted = scores.mean(dim=1).argmax(dim=1)
+            telling = scores.take_along_dim(predicted[:, None, None], dim=2)[:, :, 0]
+            best = (telling - MASK * visits).argmax(dim=1)
+            losses["order"] = functional.cross_entropy(priorities, best)
+        return Step(logits, Cells(priorities), no_baseline, state, losses=losses)
+
+    def trace(self, state: Tensors) -> Tensors:
+        return {"visits": state["visits"]}
+
+
+class Representation(nn.Module):
+    """Features (N, `width`, G, G) and class scores (N, classes, G, G) of the whole image."""
+
+    def __init__(self, spec: Spec, config: SaccaderConfig) -> None:
+        super().__init__()
+        small = spec.needed_overview < 128  # then a ResNet strides by 4: 8 × 8 cells on CIFAR-10
+        self.maps: nn.Module
+        if config.encoder == "compact":
+            layers: list[nn.Module] = []
+            for inputs, outputs in pairwise([spec.channels, *config.channels]):
+                layers += [nn.MaxPool2d(2, ceil_mode=True)] if layers else []
+                layers += _convolution(inputs, outputs, 3)
+            self.maps, self.width = nn.Sequential(*layers), config.channels[-1]
+        else:
+            dilated = {"output_stride": 8} if small and config.encoder == "resnet18" else {}
+            keywords: dict[str, Any] = {"fine": small, **dilated}
+            self.maps = Backbone(config.encoder, spec.channels, config, **keywords)
+            self.width = self.maps.map_width
+        self.scores = nn.Conv2d(self.width, len(spec.classes), 1)
+
+    def forward(self, overview: Tensor) -> tuple[Tensor, Tensor]:
+        if isinstance(self.maps, Backbone):
+            features = self.maps.maps(overview)
+        else:
+            pixels = standardized(overview).contiguous(memory_format=torch.channels_last)
+            features = self.maps(pixels)
+        return features, self.scores(features)
+
+
+class Attention(nn.Module):
+    """The attention network, which runs once, and the Saccader cell, which runs at each step."""
+
+    def __init__(self, inputs: int, width: int) -> None:
+        super().__init__()
+        self.what = nn.Sequential(*_convolution(inputs, width, 1))
+        self.where = nn.Sequential(
+            *_convolution(inputs, width, 1),
+            *_convolution(width, width, 3, dilation=2),
+            *_convolution(width, width, 1),
+            *_convolution(width, width, 3, dilation=2),
+        )
+        self.mix = nn.Conv2d(2 * width, width, 1)
+        self.query = nn.Parameter(torch.randn(width))
+
+    def keys(self, features: Tensor) -> Tensor:
+        """F (N, cells, width)."""
+        both = torch.cat([self.what(features), self.where(features)], dim=1)
+        return self.mix(both).flatten(2).mT
+
+    def forward(self, keys: Tensor, visits: Tensor) -> Tensor:
+        """The logits (N, cells) of the next cell."""
+        mask = MASK * visits
+        weights = (keys @ self.query / math.sqrt(len(self.query)) - mask).softmax(dim=1)
+        mixture = (weights[:, None] @ keys).softmax(dim=2)  # over channels
+        return (keys @ mixture.mT)[:, :, 0].float() - mask
+
+
+class Cells(Distribution):
+    """A choice among the centres of a square grid's cells, by `logits` (N, cells)."""
+
+    def __init__(self, logits: Tensor) -> None:
+        super().__init__(logits.shape[:1], torch.Size([2]), validate_args=False)
+        self.logits = logits
+
+    @property
+    def mode(self) -> Tensor:
+        return self._centres(self.logits.argmax(dim=1))
+
+    def sample(self, sample_shape: Any = ()) -> Tensor:
+        return self._centres(draw(self.logits, sample_shape))
+
+    def log_prob(self, value: Tensor) -> Tensor:
+        return self.logits.log_softmax(dim=1).gather(1, cell_of(value, self.logits.shape[1]))[:, 0]
+
+    def _centres(self, cells: Tensor) -> Tensor:
+        side = math.isqrt(self.logits.shape[1])
+        return (2 * torch.stack([cells % side, cells // side], dim=-1) + 1) / side - 1
+
+
+def cell_of(fixations: Tensor, cells: int) -> Tensor:
+    """(N, 1): the cell, in reading order, in which each fixation (N, 2) lies."""
+    side = math.isqrt(cells)
+    columns, rows = ((fixations + 1) / 2 * side).long().clamp(0, side - 1).split(1, dim=1)
+    return rows * side + columns
+
+
+def _convolution(inputs: int, outputs: int, side: int, dilation: int = 1) -> list[nn.Module]:
+    padding = dilation * (side // 2)
+    convolution = nn.Conv2d(inputs, outputs, side, padding=padding, dilation=dilation, bias=False)
+    return [convolution, nn.BatchNorm2d(outputs), nn.ReLU()]

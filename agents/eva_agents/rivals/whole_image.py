@@ -1,0 +1,40 @@
+"""References that do not look around: one network on the whole image."""
+
+from typing import Any, ClassVar
+
+import torch
+from torch import nn
+from torch.distributions import Normal
+
+from eva_agents.agent import Agent, Spec, Step, Tensors
+from eva_agents.parts.backbone import Backbone
+from eva_agents.rivals.configs import WholeImageConfig
+from eva_agents.rivals.vit import Vit
+
+
+class WholeImage(Agent):
+    """Its episodes have one step, and it reads only their overview."""
+
+    config_type = WholeImageConfig
+    default_sensing: ClassVar[dict[str, Any]] = {"overview": "full", "glimpses": 1}
+
+    def __init__(self, spec: Spec, config: WholeImageConfig | None = None) -> None:
+        config = config or WholeImageConfig()
+        super().__init__(spec, config)
+        side = spec.needed_overview
+        self.encoder = (
+            Vit(spec.channels, side, config)
+            if config.encoder == "vit"
+            else Backbone(
+                config.encoder, spec.channels, config, share=config.share, fine=config.fine
+            )
+        )
+        self.classifier = nn.Linear(self.encoder.width, len(spec.classes))
+
+    def initial_state(self, observation: Tensors) -> Tensors:
+        return {"logits": self.classifier(self.encoder(observation["overview"]))}
+
+    def step(self, observation: Tensors, state: Tensors) -> Step:
+        location = observation["location"]
+        stay = Normal(location, torch.ones_like(location), validate_args=False)
+        return Step(state["logits"], stay, torch.zeros_like(location[:, 0]), state)

@@ -1,0 +1,63 @@
+"""A Stable-Baselines3 policy with its wrappers inside, so that it runs on the plain environment."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from eva_agents.agent import Agent, Spec, Tensors
+from eva_agents.fixations_only import Answering, frozen_classifier
+from eva_agents.sb3.algorithms import policy_of
+from eva_agents.sb3.canvas import Canvas
+from eva_agents.sb3.configs import Sb3Config
+from eva_gym.arrays import each, to_numpy
+from eva_gym.discrete import Grid
+from eva_gym.lens import Lens
+from eva_gym.spaces import action_space, observation_space
+
+
+class Sb3Agent(Agent):
+    """`policy` is the library's own module, and `lenses` lead to it from the environment."""
+
+    config_type = Sb3Config
+    config: Sb3Config
+
+    def __init__(self, spec: Spec, config: Sb3Config) -> None:
+        super().__init__(spec, config)
+        observations = observation_space(spec.channels, spec.retina, spec.overview)
+        self.lenses = [Lens(observations, action_space(len(spec.classes)))]
+        if config.classifier:
+            self.classifier, self.config = frozen_classifier(spec, config)
+            self._add(Answering, self.classifier)
+        elif config.canvas:
+            self._add(Canvas, spec, config.canvas)
+        if config.grid:
+            self._add(Grid, config.grid, spec.retina.reach(spec.image_size))
+        top = self.lenses[-1]
+        kind, keywords = policy_of(config, top.observation_space)
+        self.policy = kind(top.observation_space, top.action_space, lambda _: 0, **keywords)
+
+    def trace(self, state: Any) -> Tensors:
+        return {}
+
+    def _add(self, kind: type[Lens], *arguments: Any) -> None:
+        top = self.lenses[-1]
+        self.lenses.append(kind(top.observation_space, top.action_space, *arguments))
+
+    def _act(
+        self, batch: Tensors, state: Any, episode_start: Any, deterministic: bool
+    ) -> tuple[Tensor, Any]:
+        if state is not None and np.any(episode_start):
+            if not np.all(episode_start):
+                raise ValueError("This agent needs all the episodes of a batch to start together.")
+            state = None
+        recurrent, memories = state or (None, [{}] * len(self.lenses))
+        memories = [dict(memory) for memory in memories]
+        pairs, seen = list(zip(self.lenses, memories, strict=True)), each(to_numpy, batch)
+        for lens, memory in pairs:
+            seen = lens.observe(seen, memory)
+        actions, recurrent = self.policy.predict(seen, recurrent, None, deterministic)
+        for lens, memory in reversed(pairs):
+            actions = lens.act(actions, memory)
+        return torch.tensor(actions, device=self.device), (recurrent, memories)

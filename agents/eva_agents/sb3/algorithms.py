@@ -1,0 +1,70 @@
+"""From our options to the arguments of Stable-Baselines3's classes."""
+
+import math
+from typing import Any
+
+from gymnasium import spaces
+from sb3_contrib import RecurrentPPO
+from stable_baselines3 import A2C, DQN, PPO, SAC
+from torch import nn, optim
+
+from eva_agents.sb3.configs import Sb3Config, Sb3Recipe
+from eva_agents.sb3.extractor import GlimpseExtractor
+
+CLASSES: dict[str, Any] = {
+    "ppo": PPO,
+    "a2c": A2C,
+    "sac": SAC,
+    "dqn": DQN,
+    "recurrent-ppo": RecurrentPPO,
+}
+OFF_POLICY = ("sac", "dqn")
+
+
+def policy_of(config: Sb3Config, observation_space: spaces.Space) -> tuple[Any, dict[str, Any]]:
+    """The policy's class and keywords."""
+    algorithm, glimpses = config.algorithm, isinstance(observation_space, spaces.Dict)
+    recurrent = algorithm == "recurrent-ppo"
+    keywords: dict[str, Any] = {
+        "net_arch": [config.hidden] * (1 if glimpses or recurrent else 2),
+        "activation_fn": nn.ReLU,
+        "optimizer_class": optim.Adam,
+    }
+    if glimpses:
+        keywords["features_extractor_class"] = GlimpseExtractor
+        keywords["features_extractor_kwargs"] = {
+            "channels": config.channels,
+            "hidden": config.hidden,
+        }
+    if algorithm not in OFF_POLICY:
+        keywords["log_std_init"] = math.log(config.sigma)
+    if recurrent:
+        keywords["lstm_hidden_size"] = config.hidden
+    name = ("MultiInput" if glimpses else "Mlp") + ("LstmPolicy" if recurrent else "Policy")
+    return CLASSES[algorithm].policy_aliases[name], keywords
+
+
+def algorithm_keywords(config: Sb3Config, recipe: Sb3Recipe, glimpses: int) -> dict[str, Any]:
+    """Every algorithm plays one whole batch of episodes, and then learns."""
+    steps = recipe.batch_size * glimpses
+    batch = max(2, steps * recipe.passes // recipe.updates)
+    common = {"learning_rate": lambda left: recipe.rate * left, "gamma": recipe.discount}
+    on_policy = {"n_steps": glimpses, "gae_lambda": recipe.smoothing, "ent_coef": recipe.entropy}
+    ppo = on_policy | {"n_epochs": recipe.passes, "batch_size": min(batch, steps)}
+    off_policy = {
+        "train_freq": glimpses,
+        "gradient_steps": recipe.updates,
+        "batch_size": batch,
+        "buffer_size": max(recipe.buffer, steps),
+        "learning_starts": 0,
+        "tau": 0.05,
+    }
+    exploration = {"exploration_fraction": 0.5, "exploration_final_eps": 0.05}
+    own: dict[str, dict[str, Any]] = {
+        "ppo": ppo,
+        "recurrent-ppo": ppo,
+        "a2c": on_policy | {"normalize_advantage": True},
+        "sac": off_policy | {"ent_coef": recipe.entropy},
+        "dqn": off_policy | exploration | {"tau": 0.5, "target_update_interval": steps},
+    }
+    return common | own[config.algorithm]

@@ -1,0 +1,78 @@
+"""The options of Stable-Baselines3's algorithms, and the settings that we found for each."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, get_args
+
+import tyro
+
+from eva_agents.options import ClassifierOptions, check_sigma, check_widths
+from eva_agents.presets import Presets
+from eva_agents.recipe import Budget, check_options
+
+Algorithm = Literal["ppo", "a2c", "sac", "dqn", "recurrent-ppo"]
+ALGORITHMS: tuple[Algorithm, ...] = get_args(Algorithm)
+
+
+@dataclass(frozen=True)
+class Sb3Config(ClassifierOptions):
+    """The policy. Without --classifier it also has to answer, from the reward alone."""
+
+    algorithm: Annotated[Algorithm, tyro.conf.Suppress] = "ppo"
+    grid: int = 5
+    """The side of the grid of discrete fixations; 0 for continuous actions."""
+    canvas: int = 16
+    """The side of the picture in which earlier glimpses are remembered; 0 for no such memory."""
+    channels: tuple[int, int] = (24, 48)
+    """Of the two convolutions that read the canvas, or without one the glimpse."""
+    hidden: int = 128
+    """Units in each hidden layer, and in the LSTM."""
+    sigma: float = 0.3
+    """The first spread of continuous actions, for PPO and A2C."""
+
+    def __post_init__(self) -> None:
+        check_options(self)
+        check_widths(self, "hidden")
+        check_sigma(self.sigma)
+        if self.algorithm == ("sac" if self.grid else "dqn"):
+            raise ValueError("SAC needs continuous actions (--grid 0), and DQN a grid.")
+
+
+@dataclass(frozen=True)
+class Sb3Recipe(Budget):
+    """How to train. Each batch of episodes is followed by `updates` gradient steps."""
+
+    rate: float = 2e-3
+    """Adam's learning rate, which falls to zero over the run."""
+    updates: int = 8
+    """Gradient steps after each batch. PPO splits its passes among them; A2C always takes one."""
+    passes: int = 2
+    """How often each step is learned from, on average; A2C's is always 1."""
+    discount: float = 1.0
+    """γ. Episodes are short and pay only at the end."""
+    smoothing: float = 0.9
+    """λ of the advantage estimate, for PPO and A2C."""
+    entropy: float = 0.01
+    """The weight of the entropy bonus, for all but DQN."""
+    buffer: int = 50_000
+    """Steps kept for replay, for SAC and DQN."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_widths(self, "updates", "passes", "buffer")
+        self.check_shares("discount", "smoothing")
+
+
+# Changes to the config's defaults and to the recipe's.
+_TUNED: dict[Algorithm, tuple[dict[str, Any], dict[str, Any]]] = {
+    "ppo": ({}, {}),
+    "a2c": ({}, {"batch_size": 32}),
+    "recurrent-ppo": ({"canvas": 0}, {}),
+    "sac": ({"grid": 0}, {"passes": 1, "updates": 4, "rate": 1e-3, "entropy": 0.002}),
+    "dqn": ({}, {"passes": 1, "updates": 4, "rate": 1e-3}),
+}
+
+
+def sb3_presets(env: str, algorithm: Algorithm) -> Presets:
+    config, recipe = _TUNED[algorithm]
+    budget = {"epochs": 5, "batch_size": 128}
+    return {"default": (Sb3Config(algorithm=algorithm, **config), Sb3Recipe(**budget | recipe))}

@@ -1,0 +1,22 @@
+"""What a finished run records of its agent: accuracy, size and the cost of using it."""
+
+import time
+from typing import Any
+
+import eva_gym
+from eva_agents.agent import Agent
+from eva_agents.flops import flops_by_glimpse
+
+
+def summarize(agent: Agent, envs: Any | None) -> dict[str, Any]:
+    """Accuracies are those on `envs`, if there are any held-out images."""
+    summary: dict[str, Any] = {
+        "parameters": sum(weight.numel() for weight in agent.parameters()),
+        "inference_flops": flops_by_glimpse(agent)[-1],
+    }
+    if envs is not None:
+        started = time.perf_counter()
+        rollouts = eva_gym.evaluate(agent, envs)
+        summary["inference_ms"] = 1000 * (time.perf_counter() - started) / len(rollouts.labels)
+        summary["accuracy_by_glimpse"] = rollouts.accuracy_by_glimpse.tolist()
+    return summary

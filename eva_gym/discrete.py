@@ -1,0 +1,58 @@
+"""Discrete actions, for algorithms such as DQN."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from eva_gym.checks import whole_number
+from eva_gym.lens import Lens, Memory, spaces_of, wrap
+from eva_gym.task import task_of
+
+MAX_SIDE = 1024
+
+
+def DiscreteActions(env: Any, side: int = 5) -> Any:
+    """Wrap a single or vector environment so that its action is one whole number.
+
+    The first `side²` actions move the eye to a point of a grid, in reading order, that spans the
+    places where the fovea is inside the image. Each further action names a class and leaves the
+    eye where it is. The class last named is the answer, or class 0 if there was none. Around
+    `eva_agents.FixationsOnly` there are only the moves.
+    """
+    task = task_of(env)
+    return wrap(env, Grid(*spaces_of(env), side, task.retina.reach(task.image_size)))
+
+
+class Grid(Lens):
+    def __init__(
+        self, observation_space: Any, action_space: Any, side: int, reach: tuple[float, float]
+    ) -> None:
+        side = whole_number("side", side, least=2, most=MAX_SIDE)
+        if not isinstance(action_space, spaces.Box):
+            raise ValueError(f"The actions are {action_space} already. Wrap the environment once.")
+        self._classes = action_space.shape[0] - 2
+        if self._classes and "location" not in getattr(observation_space, "spaces", {}):
+            raise ValueError("DiscreteActions reads `location`. Put it inside the other wrappers.")
+        super().__init__(observation_space, spaces.Discrete(side**2 + self._classes))
+        steps = np.linspace(-1, 1, side)
+        self._points = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2) * reach
+
+    def observe(self, observations: Any, memory: Memory) -> Any:
+        if self._classes:
+            memory["location"] = observations["location"]
+        return observations
+
+    def act(self, actions: np.ndarray, memory: Memory) -> np.ndarray:
+        moves, count = len(self._points), self.action_space.n
+        if actions.dtype.kind not in "iu" or actions.min() < 0 or actions.max() >= count:
+            raise ValueError(f"An action is a whole number from 0 to {count - 1}, not {actions}.")
+        fixations = self._points[np.minimum(actions, moves - 1)]
+        if self._classes:
+            actions = actions.astype(np.int64)
+            named = actions >= moves
+            memory["answer"] = np.where(named, actions - moves, memory.get("answer", -1))
+            fixations = np.where(named[:, None], memory["location"], fixations)
+            scores = memory["answer"][:, None] == np.arange(self._classes)
+            fixations = np.concatenate([fixations, scores], axis=1)
+        return fixations.astype(np.float32)
