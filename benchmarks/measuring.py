@@ -11,6 +11,8 @@ from typing import Any
 
 import torch
 
+from eva_gym.tables import markdown
+
 RESULTS = Path(__file__).parent / "results"
 FORMAT_VERSION = 1
 
@@ -46,13 +48,3 @@ def report(name: str, rows: list[dict[str, Any]]) -> None:
     """Print a benchmark's table, and keep it for the docs."""
     save(name, {"rows": rows})
     print(markdown(rows))
-
-
-def markdown(rows: list[dict[str, Any]]) -> str:
-    def cell(value: Any) -> str:
-        if isinstance(value, float):
-            return f"{value:,.0f}" if value >= 100 else f"{value:#.3g}"
-        return f"{value:,}" if type(value) is int else str(value)
-
-    lines = [list(rows[0]), ["---"] * len(rows[0]), *(row.values() for row in rows)]
-    return "\n".join(f"| {' | '.join(map(cell, line))} |" for line in lines)

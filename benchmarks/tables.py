@@ -6,7 +6,9 @@ import statistics
 from pathlib import Path
 from typing import Any
 
-from measuring import RESULTS, markdown
+from measuring import RESULTS
+
+from eva_gym.tables import markdown
 
 ROOT = Path(__file__).parents[1]
 PAGES = (ROOT / "README.md", ROOT / "docs" / "results.md")
@@ -84,7 +86,7 @@ def departures() -> list[dict[str, Any]]:
 def table(name: str) -> str:
     made = {"headline": headline, "controls": controls, "departures": departures}
     if name in made:
-        return markdown(made[name]())
+        return markdown(made[name](), escape=False)
     record = json.loads((RESULTS / f"{name}.json").read_bytes())
     machine = "{processor} ({instructions}), torch {torch}, threads: {threads}.".format(**record)
     return f"{markdown(record['rows'])}\n\n{machine}"

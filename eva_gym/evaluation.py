@@ -12,7 +12,7 @@ from gymnasium.vector import VectorEnv
 
 from eva_gym.arrays import to_numpy
 from eva_gym.checks import whole_number
-from eva_gym.registration import has_splits
+from eva_gym.registration import has_splits, reads_files
 from eva_gym.rollouts import Rollouts
 from eva_gym.task import Task, task_of
 
@@ -20,9 +20,9 @@ from eva_gym.task import Task, task_of
 class Policy(Protocol):
     """Anything with Stable-Baselines3's `predict`.
 
-    A policy may also offer `sensing` (the environment keywords that it was trained with),
-    `reseed(seed)` (called once before an evaluation) and `trace(state)` (a dict of arrays with a
-    row for each environment).
+    A policy may also offer `sensing` and `image_size` (the environment keywords and the (H, W)
+    that it was trained with), `reseed(seed)` (called once before an evaluation) and `trace(state)`
+    (a dict of arrays with a row for each environment).
     """
 
     def predict(
@@ -39,7 +39,7 @@ def evaluate(
     fixations: Any = None,
     indices: Any = None,
     traces: bool = False,
-    batch_size: int = 500,
+    batch_size: int | None = None,
     **keywords: Any,
 ) -> Rollouts:
     """Show each image once. The policy receives observations and nothing else.
@@ -53,7 +53,8 @@ def evaluate(
         fixations: (N, T, 2) that overrule the policy and the start, with NaN where they choose.
         indices: the N images to show. By default all, in the data set's order.
         traces: whether to keep what `policy.trace` reports after each glimpse.
-        batch_size: how many images are seen at once, when `env` is an id.
+        batch_size: how many images are seen at once, when `env` is an id. By default 500, or
+            fewer if they are large.
     """
     if not hasattr(policy, "predict"):
         raise TypeError(f"{policy!r} has no predict method. Open a run with eva_agents.load.")
@@ -63,7 +64,12 @@ def evaluate(
     sensing = getattr(policy, "sensing", {})
     if isinstance(env, str):
         keywords = ({"split": "test"} if has_splits(env) else {}) | sensing | keywords
-        slots = whole_number("batch_size", batch_size)
+        size = getattr(policy, "image_size", (32, 32))
+        if reads_files(env) and hasattr(policy, "image_size"):
+            keywords = {"image_size": size[0]} | keywords
+        slots = whole_number(
+            "batch_size", suitable_batch(size) if batch_size is None else batch_size
+        )
         slots = slots if indices is None else max(1, min(slots, np.size(indices)))
         with closing(gym.make_vec(env, slots, **keywords)) as made:
             return _roll_out(policy, made, seed, deterministic, fixations, indices, traces)

@@ -6,6 +6,7 @@ from typing import Any
 import gymnasium as gym
 
 _MNIH = {"split": "train", "glimpses": 8, "fovea": 12, "scales": 3}
+_LARGE = {"split": "train", "image_size": 224, "glimpses": 7, "fovea": 48, "scales": 3}
 VARIANTS: dict[str, dict[str, Any]] = {
     "EvaCIFAR10-v0": {"loader": "eva_gym.sources.cifar10:load", "split": "train"},
     "EvaDigits-v0": {
@@ -22,6 +23,9 @@ VARIANTS: dict[str, dict[str, Any]] = {
     },
     "EvaTranslatedMNIST-v0": {"loader": "eva_gym.sources.mnist:load_translated", **_MNIH},
     "EvaClutteredMNIST-v0": {"loader": "eva_gym.sources.mnist:load_cluttered", **_MNIH},
+    "EvaImageFolder-v0": {"loader": "eva_gym.sources.folder:load", **_LARGE},
+    "EvaImageNet100-v0": {"loader": "eva_gym.sources.folder:load_imagenet100", **_LARGE},
+    "EvaCOCO-v0": {"loader": "eva_gym.sources.coco:load", **_LARGE},
     "EvaImages-v0": {"loader": "eva_gym.sources.source:load"},
 }
 
@@ -43,6 +47,11 @@ def check_is_ours(env_id: str) -> None:
 
 def has_splits(env_id: str) -> bool:
     return "split" in _keywords(env_id)
+
+
+def reads_files(env_id: str) -> bool:
+    """Whether it takes a `root`, and resizes what it finds there to `image_size`."""
+    return "image_size" in _keywords(env_id)
 
 
 def _keywords(env_id: str) -> dict[str, Any]:

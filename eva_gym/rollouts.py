@@ -41,6 +41,11 @@ class Rollouts:
         """(T,): the accuracy if the episode had ended after each glimpse."""
         return np.mean(self.scores.argmax(axis=2) == self.labels[:, None], axis=0)
 
+    def top(self, count: int) -> float:
+        """The share of images whose label is among the `count` highest final scores."""
+        ranked = np.argsort(-self.scores[:, -1], axis=1, kind="stable")[:, :count]
+        return float(np.mean((ranked == self.labels[:, None]).any(axis=1)))
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a new NumPy .npz file. An existing file is never replaced."""
         if Path(path).exists():

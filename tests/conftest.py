@@ -1,23 +1,26 @@
 import os
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 from hypothesis import settings
 
+import data_sets
 from eva_gym.sources import cifar10
 from eva_gym.sources.download import data_root
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 os.environ |= {"SDL_VIDEODRIVER": "dummy", "OMP_NUM_THREADS": "1", "CUDA_VISIBLE_DEVICES": ""}
+os.environ["HF_HUB_OFFLINE"] = "1"
 torch.set_num_threads(1)
 USERS_DATA = data_root(None)
 
 
 @pytest.fixture(scope="session", autouse=True)
 def noise_for_cifar(tmp_path_factory):
-    """Full-size CIFAR-10 files of noise in the default place, so that no test downloads."""
+    """CIFAR-10's files and the others', of noise, in the default place: no test downloads."""
     root = tmp_path_factory.mktemp("data")
     folder = root / "cifar-10-batches-bin"
     folder.mkdir()
@@ -26,6 +29,10 @@ def noise_for_cifar(tmp_path_factory):
     records.tofile(folder / "test_batch.bin")
     for number in range(1, 6):
         (folder / f"data_batch_{number}.bin").hardlink_to(folder / "test_batch.bin")
+    data_sets.write_mnist(root)
+    data_sets.write_folder(root / "EvaImageFolder-v0", count=40)
+    data_sets.write_folder(root / "EvaImageNet100-v0", classes=data_sets.IMAGENET100, count=2)
+    data_sets.write_coco(root / "EvaCOCO-v0")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("EVA_GYM_DATA", str(root))
         yield root
@@ -36,6 +43,22 @@ def real_cifar():
     if not any(USERS_DATA.glob("cifar-10-batches-*")) and not any(USERS_DATA.glob("cifar*.tar.gz")):
         pytest.skip("CIFAR-10 is not in $EVA_GYM_DATA or the cache folder")
     return USERS_DATA
+
+
+@pytest.fixture(scope="session")
+def real_mnist():
+    if not any(USERS_DATA.glob("MNIST/raw/*ubyte*")):
+        pytest.skip("MNIST is not in $EVA_GYM_DATA or the cache folder")
+    return USERS_DATA
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    """Real photographs and gaze, in ../shared/data beside the checkout."""
+    folder = Path(__file__).parents[2] / "shared/data"
+    if not folder.is_dir():
+        pytest.skip("there is no ../shared/data")
+    return folder
 
 
 @pytest.fixture(autouse=True)

@@ -2,6 +2,8 @@
 
 import json
 import math
+import os
+from dataclasses import replace
 from pathlib import Path
 
 import gymnasium as gym
@@ -9,7 +11,7 @@ import numpy as np
 import torch
 
 import eva_agents
-import eva_gym  # noqa: F401
+from eva_gym.registration import reads_files
 
 ROOT = Path(__file__).parents[1]
 ENV_IDS = [name for name in gym.registry if name.startswith("Eva")]
@@ -24,6 +26,9 @@ def noise(count=12, height=20, width=20, channels=3, classes=3, seed=0):
 
 
 def keywords_for(env_id):
+    if reads_files(env_id):
+        root = f"{os.environ['EVA_GYM_DATA']}/{env_id}"
+        return {"root": root, "split": "val", "image_size": 16, "fovea": 4}
     return noise() if env_id == "EvaImages-v0" else {"split": "val"}
 
 
@@ -63,6 +68,26 @@ def tiny_run(run_dir="run", agent="eva", **changes):
     arguments = {"config": TINY, "recipe": QUICK, "glimpses": 3, "progress": False, **noise(24)}
     arguments |= {"validation": noise(seed=1), "precision": "float32"}
     return eva_agents.train(agent, "EvaImages-v0", run_dir=run_dir, **arguments | changes)
+
+
+def preset_run(kind, run_dir="run", epochs=3, options=None, **changes):
+    """A tiny run of a built-in agent's default preset."""
+    config, recipe = eva_agents.preset(kind)
+    config, recipe = replace(config, **options or {}), replace(recipe, epochs=epochs, batch_size=8)
+    return tiny_run(run_dir, kind, config=config, recipe=recipe, **changes)
+
+
+def planted_cue(count, seed):
+    """The centre's colour points to one corner, whose colour is the class. The rest is decoys."""
+    rng = np.random.default_rng(seed)
+    colours = np.uint8([[255, 0, 0], [0, 255, 0], [0, 0, 255], [255, 255, 255]])
+    corners, pointer = rng.integers(4, size=(count, 4)), rng.integers(4, size=count)
+    images = colours[corners].reshape(count, 2, 2, 3).repeat(12, axis=1).repeat(12, axis=2)
+    images[:, 10:14, 10:14] = colours[pointer][:, None, None]
+    return {"images": images, "labels": corners[np.arange(count), pointer]}
+
+
+CUE_SENSING = {"glimpses": 2, "fovea": 4, "scales": 1, "start": "center"}
 
 
 def tiny_eva(config=TINY, glimpses=4, **keywords):

@@ -108,6 +108,10 @@ class Agent(nn.Module):
         return {name: getattr(self.spec, name) for name in SENSING}
 
     @property
+    def image_size(self) -> tuple[int, int]:
+        return self.spec.image_size
+
+    @property
     def device(self) -> torch.device:
         return next(self.parameters()).device
 

@@ -8,6 +8,7 @@ import tyro
 from eva_agents.recipe import check_options
 from eva_gym.checks import whole_number
 
+BackboneName = Literal["resnet18", "mobilenetv3-large", "mobilenetv3-small"]
 # timm's names, each with the tag of its ImageNet weights.
 BACKBONES = {
     "resnet18": "resnet18.a1_in1k",
@@ -60,7 +61,7 @@ class EncoderOptions(BackboneOptions, GlimpseOptions):
 
     cnn: bool = True
     """Without the CNN, one linear layer reads the fovea."""
-    encoder: Literal["compact", "paper", "mobilenetv3-large", "mobilenetv3-small"] = "compact"
+    encoder: Literal["compact", "paper", BackboneName] = "compact"
     """A small CNN for each scale, the paper's four convolutions on the fovea, or a backbone."""
     channels: tuple[int, ...] = (48, 160)
     """Of each convolution. The compact encoder gives the fovea half as many."""

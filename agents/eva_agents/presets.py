@@ -1,5 +1,6 @@
 """What every agent's presets share, so that on one task all have the same optimiser and aids."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -45,6 +46,7 @@ class Suited:
     glimpse: dict[str, Any] = field(default_factory=dict)  # GlimpseOptions
     encoder: dict[str, Any] = field(default_factory=dict)  # the rest of EncoderOptions
     sigma: tuple[float, float] = (0.05, 0.15)  # EVA's range; a fixed σ is its middle
+    large: bool = False  # a few hundred pixels across
     moving_units: int = 32  # in the LSTM that moves the eye
     cell_channels: tuple[int, ...] = (24, 64, 128)  # Saccader's CNN, which should end near 8 × 8
 
@@ -62,7 +64,17 @@ _DIGITS = Suited(
     moving_units=64,
 )
 _CANVAS = replace(_DIGITS, cell_channels=(12, 24, 48, 64))
+_LARGE = Suited(
+    replace(PHOTOGRAPH_RECIPE, epochs=12, batch_size=64, muon_rate=0.01, locator_rate=3e-3),
+    glimpse={"patch_side": 16},
+    encoder={"channels": (32, 96)},
+    large=True,
+    cell_channels=(8, 16, 32, 48, 64, 96),
+)
 _SUITED = {
+    "EvaImageFolder-v0": _LARGE,
+    "EvaImageNet100-v0": _LARGE,
+    "EvaCOCO-v0": _LARGE,
     "EvaDigits-v0": _DIGITS,
     "EvaMNIST-v0": _DIGITS,
     "EvaTranslatedMNIST-v0": _CANVAS,
@@ -72,3 +84,13 @@ _SUITED = {
 
 def suited(env: str) -> Suited:
     return _SUITED.get(env, Suited(PHOTOGRAPH_RECIPE))
+
+
+def on_mobilenet(presets: Callable[[str], Presets], env: str) -> Presets:
+    """An agent's presets with a pretrained MobileNetV3, frozen except in `paper`."""
+    backbone = {"encoder": "mobilenetv3-large", "pretrained": True}
+    return {
+        name: (replace(config, **backbone, frozen=name != "paper"), recipe)
+        for name, (config, recipe) in presets(env).items()
+        if name in ("default", "paper")
+    }

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from gymnasium.envs.registration import load_env_creator
 
 from eva_agents.eva.presets import ABLATIONS, eva_presets
-from eva_agents.presets import Presets
+from eva_agents.presets import Presets, on_mobilenet
 from eva_agents.recipe import Recipe
 from eva_agents.rivals import presets as rivals
 from eva_agents.sb3.configs import ALGORITHMS, sb3_presets
@@ -37,6 +37,10 @@ BUILT_IN: dict[str, tuple[str, Callable[[str], Presets]]] = {
     "reinforce": ("rivals.reinforce:Reinforce", rivals.reinforce_presets),
     **{kind: ("sb3.agent:Sb3Agent", partial(sb3_presets, algorithm=kind)) for kind in ALGORITHMS},
 }
+BUILT_IN |= {
+    f"{kind}-mobile": (BUILT_IN[kind][0], partial(on_mobilenet, BUILT_IN[kind][1]))
+    for kind in ("eva", "dram", "saccader")
+}
 _registered: dict[str, "type[Agent]"] = {}
 
 
@@ -64,7 +68,7 @@ def class_of(kind: str) -> "type[Agent]":
         raise ValueError(
             f"Unknown agent {kind!r}. Known are: {', '.join([*BUILT_IN, *_registered])}. For a "
             f"class of your own, call eva_agents.register({kind!r}, YourClass) first, or pass the "
-            "class itself to train, or to load as agent=."
+            "class itself to train, to load as agent=, or to a command as --agent FILE.py:CLASS."
         )
     return _registered[kind]
 

@@ -8,7 +8,9 @@ from pathlib import Path
 import pytest
 
 import eva_agents
+from data_sets import write_folder
 from eva_agents.cli import main
+from eva_gym import evaluate
 from support import ROOT, assert_same, tiny_run
 
 SMALL = "--env EvaDigits-v0 --glimpses 2 --no-cnn --batch-size 1000 --precision float32".split()  # noqa: SIM905
@@ -80,7 +82,7 @@ def test_bad_input_is_one_message(command, message):
     assert not Path("runs").exists()
 
 
-@pytest.mark.parametrize("command", ["train", "eval"])
+@pytest.mark.parametrize("command", ["train", "eval", "compare"])
 def test_help_does_not_wait_for_torch(command):
     arguments = [sys.executable, "-X", "importtime", "-m", "eva_agents", command, "--help"]
     shown = subprocess.run(arguments, capture_output=True, text=True, check=True)
@@ -97,3 +99,29 @@ def test_the_custom_agent_is_short_and_learns(capsys):
         float(line.split()[-1][:-1]) for line in capsys.readouterr().out.splitlines()
     )
     assert learned > random + 10 > 20
+
+
+def test_a_folder_of_images_is_trained_on_moved_and_evaluated(capsys):
+    write_folder("own", classes="abcdefghij", count=4)
+    sensing = "--env EvaImageFolder-v0 --root own --image-size 16 --fovea 4 --glimpses 3"
+    command = f"train ram {sensing} --epochs 1 --run-dir run --resume".split()
+    main(command)
+    assert "The val folder serves as the test split" in capsys.readouterr().err
+    Path("own").rename("moved")
+    main(["eval", "run", "--root", "moved", "--json", "--stop-early", "--perturb"])
+    report = json.loads(capsys.readouterr().out)
+    assert report["top5"] > report["accuracy"] == report["perturbations"]["learned"]
+    never, *_, loosest = report["stopping"]
+    assert (never["accuracy"], never["glimpses"]) == (report["accuracy"], 3)
+    assert loosest["flops"] / never["flops"] == pytest.approx(loosest["glimpses"] / 3)
+    assert evaluate(eva_agents.load("run"), "EvaImageFolder-v0", root="moved").image_size == (
+        16,
+        16,
+    )
+
+    write_folder("own", classes="abcdefghij", count=5)
+    with pytest.raises(SystemExit, match=r"env\.images was 30 files"):
+        main(command)
+    write_folder("own", classes="k")
+    with pytest.raises(SystemExit, match="differ in k"):
+        main(["eval", "run"])

@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import gymnasium as gym
-import numpy as np
 import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
@@ -15,17 +14,18 @@ from eva_agents import Recipe, Stage, hardware
 from eva_agents.training.episodes import play
 from eva_agents.training.objective import loss_terms
 from eva_gym import evaluate
-from support import QUICK, ROOT, TINY, assert_same, metrics, noise, tiny_eva, tiny_run
-
-
-def planted_cue(count, seed):
-    """The centre's colour points to one corner, whose colour is the class. The rest is decoys."""
-    rng = np.random.default_rng(seed)
-    colours = np.uint8([[255, 0, 0], [0, 255, 0], [0, 0, 255], [255, 255, 255]])
-    corners, pointer = rng.integers(4, size=(count, 4)), rng.integers(4, size=count)
-    images = colours[corners].reshape(count, 2, 2, 3).repeat(12, axis=1).repeat(12, axis=2)
-    images[:, 10:14, 10:14] = colours[pointer][:, None, None]
-    return {"images": images, "labels": corners[np.arange(count), pointer]}
+from support import (
+    CUE_SENSING,
+    QUICK,
+    ROOT,
+    TINY,
+    assert_same,
+    metrics,
+    noise,
+    planted_cue,
+    tiny_eva,
+    tiny_run,
+)
 
 
 @pytest.mark.parametrize(("signal", "priority_side"), [("reward", 0), ("gain", 0), ("gain", 9)])
@@ -46,7 +46,7 @@ def test_a_learned_policy_beats_a_random_one_on_a_planted_cue(signal, priority_s
             ),
             validation=planted_cue(500, seed=1),
             **planted_cue(2560, seed=0),
-            **{"glimpses": 2, "fovea": 4, "scales": 1, "start": "center"},
+            **CUE_SENSING,
         ).result["val_accuracy"]
 
     assert accuracy("learned") > 0.9

@@ -12,6 +12,11 @@ import gymnasium as gym
 COMMANDS = {
     "train": "train an agent, such as: eva-gym train eva --env EvaDigits-v0",
     "eval": "measure the accuracy of a run folder or a shipped agent",
+    "compare": "train several agents and seeds, and compare them in tables and plots",
+}
+TO_GO_ON = {
+    "train": " To go on, repeat the command with --resume.",
+    "compare": " Repeat it to go on.",
 }
 
 
@@ -32,8 +37,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except (ValueError, OSError, FloatingPointError, MemoryError, gym.error.Error) as error:
         sys.exit(f"error: {error}")
     except KeyboardInterrupt:
-        advice = " To go on, repeat the command with --resume." if command == "train" else ""
-        print(f"\nStopped.{advice}", file=sys.stderr)
+        print(f"\nStopped.{TO_GO_ON.get(command, '')}", file=sys.stderr)
         sys.exit(130)
     finally:
         signal.signal(signal.SIGTERM, usual_handler)

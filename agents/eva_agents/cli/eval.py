@@ -3,72 +3,84 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 import tyro
 
-import eva_agents
 import eva_gym
-from eva_gym.registration import has_splits
+from eva_agents.cli.run_flags import RunFlags
+from eva_gym.tables import markdown
+
+TOP = 5
+CLASSES_FOR_TOP = 10  # with fewer, nearly any answer is in the top five
 
 
 @dataclass(frozen=True)
-class Flags:
+class Flags(RunFlags):
     """Measure an agent's accuracy, with the sensing that it was trained on."""
 
-    run: Annotated[tyro.conf.Positional[str], tyro.conf.arg(metavar="RUN")]
-    """A run folder, or the name of a shipped agent."""
     split: Literal["train", "val", "train+val", "test"] = "test"
     """Tune on val; use test only to report."""
     json: bool = False
     """Print the result as JSON."""
-    seed: int = 0
-    """Decides the first fixations, and any sampling."""
     deterministic: bool = True
     """Take the likeliest fixation. --no-deterministic samples, as the paper does."""
     fixations: Literal["learned", "random", "grid", "center"] | None = None
     """Replace the fixations that the agent was trained with."""
-    device: str = "auto"
-    """A torch device. auto is cuda if there is one, else cpu."""
-    data_dir: Path | None = None
-    """Where data sets are kept; by default where the run found them."""
+    perturb: bool = False
+    """Also measure centre, corner, random, shuffled and grid fixations: the paper's Table 3."""
+    stop_early: bool = False
+    """Also measure stopping once the agent is confident, at thresholds chosen on val."""
+    tolerances: tuple[float, ...] = (0.0, 0.01, 0.02, 0.05)
+    """How much validation accuracy each of those thresholds may cost."""
 
 
 def main(arguments: Sequence[str]) -> None:
     flags = tyro.cli(Flags, args=arguments, prog="eva-gym eval")
-    from eva_agents.runs.loading import read_config
+    from eva_agents.analysis.perturbations import perturbations
+    from eva_agents.analysis.stopping import stopping_costs
+    from eva_agents.runs.environment import env_id_of
 
-    agent, config = eva_agents.load(flags.run, device=flags.device), read_config(flags.run)
+    agent = flags.load()
     agent.fixations = flags.fixations or agent.fixations
-    env = config["env"]["id"].rpartition(":")[2]  # never import a module that a run names
-    if not has_splits(env):
-        raise ValueError(
-            f"{flags.run} was trained on your own images, which it does not hold. In Python: "
-            f"eva_gym.evaluate(eva_agents.load(run), {env!r}, images=..., labels=...)"
-        )
-    data_dir = flags.data_dir
-    if data_dir is None and config.get("data_dir") and Path(config["data_dir"]).is_dir():
-        data_dir = config["data_dir"]
-    rollouts = eva_gym.evaluate(
-        agent,
-        env,
-        split=flags.split,
-        seed=flags.seed,
-        deterministic=flags.deterministic,
-        data_dir=data_dir,
-    )
+    how: dict[str, Any] = {"seed": flags.seed, "deterministic": flags.deterministic}
+    envs = flags.environment(agent, flags.split)
+    rollouts = eva_gym.evaluate(agent, envs, **how)
     report: dict[str, Any] = {
         "accuracy": rollouts.accuracy,
         "images": len(rollouts.labels),
-        "env": env,
+        "env": env_id_of(flags.run),
         "split": flags.split,
         "fixations": agent.fixations,
-        "seed": flags.seed,
-        "deterministic": flags.deterministic,
+        **how,
         "accuracy_by_glimpse": rollouts.accuracy_by_glimpse.tolist(),
     }
-    summary = (
-        "Accuracy: {accuracy:.2%} on {images:,} {split} images of {env}, {fixations} fixations"
-    )
-    print(json.dumps(report) if flags.json else summary.format(**report))
+    if len(rollouts.classes) >= CLASSES_FOR_TOP:
+        report["top5"] = rollouts.top(TOP)
+    if flags.perturb:
+        report["perturbations"] = perturbations(agent, envs, rollouts, flags.seed)
+    if flags.stop_early:
+        validation = eva_gym.evaluate(agent, flags.environment(agent, "val"), **how)
+        report["stopping"] = stopping_costs(agent, validation, rollouts, flags.tolerances)
+    print(json.dumps(report) if flags.json else _in_words(report))
+
+
+def _in_words(report: dict[str, Any]) -> str:
+    text = "Accuracy: {accuracy:.2%} on {images:,} {split} images of {env}, {fixations} fixations"
+    text = (text + ("\nTop 5: {top5:.2%}" if "top5" in report else "")).format(**report)
+    if changes := report.get("perturbations"):
+        rows = [{"Fixations": name, "Accuracy": f"{x:.2%}"} for name, x in changes.items()]
+        text += f"\n\n{markdown(rows)}"
+    if stops := report.get("stopping"):
+        rows = [
+            {
+                "Tolerance": stop["tolerance"],
+                "Stops at a confidence of": stop["threshold"],
+                "Accuracy": f"{stop['accuracy']:.2%}",
+                "Mean glimpses": stop["glimpses"],
+                "MFLOP an image": stop["flops"] / 1e6,
+            }
+            for stop in stops
+        ]
+        text += f"\n\n{markdown(rows)}"
+    return text

@@ -23,7 +23,7 @@ class RunFlags:
     env: str = "EvaCIFAR10-v0"
     """The environment's id. EvaDigits-v0 needs no download."""
     preset: str = "default"
-    """Sets the recipe's and the model's defaults: default or paper, or for EVA long or large."""
+    """Sets the other defaults: default, paper, long and large (EVA), or pretrained (the CNNs)."""
     seed: int = 0
     """The same seed gives the same run on the same CPU."""
     run_dir: Path | None = None
@@ -54,6 +54,14 @@ class EnvironmentFlags:
     """The side of the view of the whole image, for agents that have one."""
     split: Literal["train", "train+val"] | None = None
     """With train+val there is no validation."""
+    root: Path | None = None
+    """The folder of EvaImageFolder-v0, EvaImageNet100-v0 or EvaCOCO-v0."""
+    image_size: int | None = None
+    """The side to which that folder's images are resized."""
+    fit: Literal["crop", "pad", "stretch"] | None = None
+    """How they are made square."""
+    search18: Path | None = None
+    """COCO-Search18's fixation files. Its images are then EvaCOCO-v0's test split."""
     data_dir: Path | None = None
     """Where data sets are kept; by default $EVA_GYM_DATA or the user's cache folder."""
 

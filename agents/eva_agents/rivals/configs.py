@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 import tyro
 
 from eva_agents.options import (
+    BackboneName,
     BackboneOptions,
     ClassifierOptions,
     EncoderOptions,
@@ -58,7 +59,7 @@ class DramConfig(EncoderOptions):
 class SaccaderConfig(BackboneOptions):
     """The Saccader agent."""
 
-    encoder: Literal["compact", "resnet18", "mobilenetv3-large", "mobilenetv3-small"] = "compact"
+    encoder: Literal["compact", BackboneName] = "compact"
     """The CNN that reads the whole image."""
     channels: tuple[int, ...] = (24, 64, 128)
     """Of the compact CNN's convolutions. The map is halved between each two."""
@@ -77,7 +78,7 @@ class SaccaderConfig(BackboneOptions):
 class WholeImageConfig(BackboneOptions):
     """A network that sees the whole image at once."""
 
-    encoder: Literal["resnet18", "mobilenetv3-large", "mobilenetv3-small", "vit"] = "resnet18"
+    encoder: Literal[BackboneName, "vit"] = "resnet18"
     """The architecture."""
     fine: bool = False
     """Halve a CNN's stride, which suits small images."""

@@ -73,10 +73,14 @@ def whole_image_presets(env: str, kind: str) -> Presets:
         ),
         "vit": (WholeImageConfig(encoder="vit"), WholeImageConfig(encoder="vit", **_VIT)),
     }[kind]
-    return {
-        "default": (compact, replace(task.recipe, stages=(Stage(),))),
+    recipe = replace(task.recipe, stages=(Stage(),))
+    presets: Presets = {
+        "default": (replace(compact, fine=compact.fine and not task.large), recipe),
         "paper": (published, PAPER_RECIPE),
     }
+    if kind != "vit":
+        presets["pretrained"] = replace(published, pretrained=True, frozen=True), recipe
+    return presets
 
 
 def reinforce_presets(env: str) -> Presets:

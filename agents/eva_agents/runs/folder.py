@@ -21,7 +21,7 @@ CONFIG, RESULT = "config.json", "result.json"
 WEIGHTS, CHECKPOINT = "weights.safetensors", "checkpoint.safetensors"
 LOCK = ".lock"
 # The config's entries that may differ when a run is resumed.
-CIRCUMSTANCES = ("versions", "hardware", "data_dir")
+CIRCUMSTANCES = ("versions", "hardware", "data_dir", "places")
 
 
 @dataclass(frozen=True)

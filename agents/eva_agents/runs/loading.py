@@ -1,5 +1,6 @@
 """From a run folder back to an agent."""
 
+import json
 import os
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,8 @@ from eva_agents.agent import Agent, Spec, build, weights_will_be_loaded
 from eva_agents.hardware import choose_device
 from eva_agents.registry import class_of
 from eva_agents.runs import storage
-from eva_agents.runs.folder import CONFIG, WEIGHTS
+from eva_agents.runs.folder import CONFIG, RESULT, WEIGHTS
+from eva_agents.runs.log import METRICS
 from eva_agents.runs.storage import with_tuples
 
 SHIPPED = Path(__file__).parents[1] / "shipped"
@@ -71,3 +73,17 @@ def _locate(run: str | os.PathLike[str]) -> Path:
         f"{run} is not a run folder: it has no {CONFIG}. Give the folder that training named, "
         f"or one of: {', '.join([*inside[:10], *shipped])}."
     )
+
+
+def read_result(run: str | os.PathLike[str]) -> dict[str, Any]:
+    path = _locate(run) / RESULT
+    if not path.exists():
+        raise FileNotFoundError(f"{run} is not finished. Continue its training with --resume.")
+    return storage.read_json(path)
+
+
+def read_curves(run: str | os.PathLike[str]) -> list[dict[str, float]]:
+    """The logged points. A last line that is still being written is left out."""
+    path = _locate(run) / METRICS
+    lines = path.read_bytes().split(b"\n")[:-1] if path.exists() else []
+    return [json.loads(line) for line in lines]

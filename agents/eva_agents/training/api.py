@@ -83,7 +83,7 @@ def train(
             "kind": kind,
             "agent": learning.config and asdict(learning.config),
             "spec": asdict(learning.spec),
-            **problem.record(),
+            **problem.record(envs.task.source),
             "recipe": asdict(recipe),
             "seed": seed,
             "precision": precision,
@@ -98,7 +98,7 @@ def train(
             test_envs = problem.test_envs(learning.spec) if test else None
             path = Path(run_dir or default_path(f"{kind}-{env}-seed{seed}", resume)).expanduser()
             run = stack.enter_context(open_run(path, settings, added_later, resume))
-            _announce(run, settings, progress)
+            _announce(run, settings, getattr(envs.task.source, "note", ""), progress)
         found: Any = run and (run.path, run.checkpoint, run.result)
         path, checkpoint, result = team.from_leader(found)
 
@@ -155,7 +155,7 @@ def _defaults(options: Any) -> dict[str, Any]:
     return {each.name: each.default for each in plain}
 
 
-def _announce(run: Run, settings: dict[str, Any], progress: bool) -> None:
+def _announce(run: Run, settings: dict[str, Any], note: str, progress: bool) -> None:
     if run.result is not None:
         news = f"{run.path} is finished already."
     else:
@@ -168,7 +168,7 @@ def _announce(run: Run, settings: dict[str, Any], progress: bool) -> None:
         if not run.checkpoint:
             run.log.hyperparameters(flattened(settings), ["accuracy/val", "accuracy/test"])
     if progress:
-        print(news, file=sys.stderr)
+        print(f"{news}\n{note}".strip(), file=sys.stderr)
 
 
 def _finish(

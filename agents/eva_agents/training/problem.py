@@ -61,13 +61,17 @@ class Problem:
     def test_envs(self, spec: Spec) -> Any | None:
         return self._held_out(spec, {"split": "test"}) if has_splits(self.env) else None
 
-    def record(self) -> dict[str, Any]:
-        """The run config's entries. Arrays stand as fingerprints, so that a change is noticed."""
+    def record(self, source: Any) -> dict[str, Any]:
+        """The run config's entries. Images stand as fingerprints, so that a change is noticed."""
         keywords = {name: _plain(value) for name, value in self.keywords.items()}
-        folder = keywords.pop("data_dir", None)
+        places = {name: keywords.pop(name, None) for name in ("data_dir", "root", "search18")}
+        places = {k: v and str(Path(v).expanduser().resolve()) for k, v in places.items()}
+        if hasattr(source, "fingerprint"):
+            keywords["images"] = source.fingerprint
         return {
             "env": {"id": self.env, **keywords},
-            "data_dir": folder and str(Path(folder).expanduser().resolve()),
+            "data_dir": places.pop("data_dir"),
+            "places": {name: place for name, place in places.items() if place},
         }
 
     def _held_out(self, spec: Spec, keywords: dict[str, Any]) -> Any:

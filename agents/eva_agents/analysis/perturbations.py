@@ -1,0 +1,36 @@
+"""The paper's Table 3: accuracy when the policy's fixations are replaced at test time."""
+
+from typing import Any
+
+import numpy as np
+
+from eva_agents.controls import grid_points
+from eva_gym import Rollouts, evaluate
+from eva_gym.task import task_of
+
+CORNER = (1, -1)  # the top right, as in the paper
+
+
+def perturbations(policy: Any, envs: Any, own: Rollouts, seed: int = 0) -> dict[str, float]:
+    """The accuracy on the images of `own`, the policy's rollouts in `envs`, under each change.
+
+    As in the paper, every fixation is replaced, the first too, and random ones are uniform over
+    the whole image. Only the grid keeps the start, as the grid control does.
+    """
+    task, path, rng = task_of(envs), own.fixations, np.random.default_rng(seed)
+    count, glimpses, _ = path.shape
+    order = rng.permuted(np.tile(np.arange(glimpses), (count, 1)), axis=1)
+    grid = path.copy()
+    if glimpses > 1:
+        grid[:, 1:] = np.multiply(grid_points(glimpses - 1), task.retina.reach(task.image_size))
+    plans = {
+        "centre": np.zeros_like(path),
+        "corner": np.broadcast_to(CORNER, path.shape),
+        "random": rng.uniform(-1, 1, path.shape),
+        "shuffled": np.take_along_axis(path, order[:, :, None], axis=1),
+        "grid": grid,
+    }
+    return {"learned": own.accuracy} | {
+        name: evaluate(policy, envs, fixations=plan, indices=own.indices).accuracy
+        for name, plan in plans.items()
+    }

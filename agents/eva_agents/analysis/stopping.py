@@ -1,0 +1,31 @@
+"""What stopping early saves, and what it costs in accuracy."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from eva_agents.agent import Agent
+from eva_agents.flops import flops_by_glimpse
+from eva_gym import Rollouts, choose_threshold, stop_early
+from eva_gym.stopping import NEVER
+
+
+def stopping_costs(
+    agent: Agent, validation: Rollouts, rollouts: Rollouts, tolerances: Iterable[float]
+) -> list[dict[str, Any]]:
+    """A row for never stopping, whose tolerance and threshold are None, and one a tolerance."""
+    flops, rows = np.array(flops_by_glimpse(agent)), []
+    for tolerance in (None, *tolerances):
+        threshold = NEVER if tolerance is None else choose_threshold(validation, tolerance)
+        stopped = stop_early(rollouts, threshold)
+        rows.append(
+            {
+                "tolerance": tolerance,
+                "threshold": None if threshold == NEVER else round(threshold, 2),
+                "accuracy": stopped.accuracy,
+                "glimpses": float(stopped.glimpses.mean()),
+                "flops": float(flops[stopped.glimpses - 1].mean()),
+            }
+        )
+    return rows

@@ -1,0 +1,152 @@
+"""`eva-gym compare`."""
+
+import itertools
+import re
+import shlex
+import sys
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import tyro
+
+from eva_agents.cli import train
+from eva_agents.comparison.jobs import Job, Outcomes, Slurm, run_locally, run_on_slurm
+from eva_gym.checks import whole_number
+from eva_gym.registration import check_is_ours
+
+if TYPE_CHECKING:
+    from eva_agents.comparison.records import Record
+
+MAX_JOBS = 10_000
+OURS_TO_SET = ("--env", "--seed", "--run-dir", "--resume")
+
+
+@dataclass(frozen=True)
+class Flags:
+    """Train what is missing, and compare it in tables and plots. Repeat the command to go on.
+
+    For example: eva-gym compare --agents eva ram "eva --fixations grid" --seeds 0 1 2 --epochs 5
+    """
+
+    runs: Annotated[tyro.conf.Positional[tuple[Path, ...]], tyro.conf.arg(metavar="RUN")] = ()
+    """Finished run folders to include, or the records folder of an earlier comparison."""
+    agents: tuple[str, ...] = ()
+    """Each as you would write it after `eva-gym train`, in quotes if it has flags."""
+    envs: tuple[str, ...] = ("EvaCIFAR10-v0",)
+    """Every agent is trained on each."""
+    seeds: tuple[int, ...] = (0,)
+    """And with each of these."""
+    epochs: int | None = None
+    """The budget of every agent that does not name its own."""
+    flags: str = ""
+    """Further flags for every agent, such as --flags="--preset paper --no-test"."""
+    out: Path = Path("comparison")
+    """For tables, plots and records. A job whose record is here is done."""
+    runs_dir: Path | None = None
+    """For the run folders; by default runs inside --out."""
+    workers: int | None = None
+    """Jobs at once; by default as many as the cores allow, one on a GPU, or all on Slurm."""
+    threads: int = 1
+    """For each job."""
+    device: str = "auto"
+    """A torch device. auto is cuda if there is one, else cpu."""
+    data_dir: Path | None = None
+    """Where data sets are kept."""
+    slurm: bool = False
+    """Submit the jobs to Slurm, and wait for them."""
+    cluster: Annotated[Slurm, tyro.conf.arg(name="slurm")] = field(default_factory=Slurm)
+
+
+def main(arguments: Sequence[str]) -> None:
+    flags = tyro.cli(Flags, args=arguments, prog="eva-gym compare")
+    if not flags.agents and not flags.runs:
+        raise ValueError("Name agents to train with --agents, or give finished run folders.")
+    jobs = _jobs(flags)
+    from eva_agents.comparison import output
+    from eva_agents.comparison.records import Record
+
+    given = [record for path in flags.runs for record in _given(path)]
+    output.claim(flags.out)
+    files = {job: flags.out / output.RECORDS / f"{job.place}.json" for job in jobs}
+    missing = {job: file for job, file in files.items() if not file.exists()}
+    failures = _run(flags, missing) if missing else []
+    if records := [Record.read(file) for file in files.values() if file.exists()] + given:
+        print(output.write(flags.out, records))
+        print(f"Tables and plots are in {flags.out}", file=sys.stderr)
+    if failures:
+        raise ValueError("\n".join(["These jobs failed. Repeat the command to retry.", *failures]))
+
+
+def _jobs(flags: Flags) -> list[Job]:
+    """All of the first seed come first. Their flags are checked now, and not hours later."""
+    whole_number("--threads", flags.threads)
+    if len(flags.agents) * len(flags.envs) * len(flags.seeds) > MAX_JOBS:
+        raise ValueError(f"That is over {MAX_JOBS:,} jobs. Split the comparison.")
+    common = shlex.split(flags.flags)
+    common += [] if flags.epochs is None else ["--epochs", str(flags.epochs)]
+    circumstances = ["--device", flags.device]
+    circumstances += ["--data-dir", str(flags.data_dir)] if flags.data_dir else []
+    runs, jobs = flags.runs_dir or flags.out / "runs", []
+    for seed, env, agent in itertools.product(flags.seeds, flags.envs, flags.agents):
+        words = shlex.split(agent)
+        arguments = (*words[:1], *common, *words[1:])
+        if any(word.partition("=")[0] in OURS_TO_SET for word in arguments):
+            raise ValueError(f"compare sets {', '.join(OURS_TO_SET)}. Use --envs and --seeds.")
+        seed = whole_number("a seed", seed, least=0)
+        jobs.append(Job(_name(words), arguments, env, seed, tuple(circumstances), runs))
+        if seed == flags.seeds[0]:
+            check_is_ours(env)
+            train.parse(jobs[-1].train_arguments)
+    return list({job.place: job for job in jobs}.values())
+
+
+def _name(words: list[str]) -> str:
+    """Without the frozen classifier's folder, since its table has a heading of its own."""
+    return re.sub(r" --classifier[ =]('[^']*'|\S+)", "", shlex.join(words))
+
+
+def _given(path: Path) -> list["Record"]:
+    from eva_agents.comparison.output import RECORDS
+    from eva_agents.comparison.records import Record
+
+    if path.is_file():
+        return [Record.read(path)]
+    kept = sorted(path.glob("*/*-seed*.json")) if path.name == RECORDS else []
+    return [*map(Record.read, kept)] or [Record.of_run(path)]
+
+
+def _run(flags: Flags, files: dict[Job, Path]) -> list[str]:
+    """Run the jobs, keep each one's record as it ends, and return the failures."""
+    from eva_agents.comparison.records import Record
+
+    jobs, failures = list(files), []
+    watch = f"tensorboard --logdir {shlex.quote(str(jobs[0].runs))}"
+    print(f"Jobs to run: {len(jobs)}. Watch them with: {watch}", file=sys.stderr)
+    with closing(_start(flags, jobs)) as outcomes:
+        for number, (job, trouble) in enumerate(outcomes, 1):
+            title = f"{job.name} on {job.env}, seed {job.seed}"
+            if trouble is None:
+                try:
+                    Record.of_run(job.folder, job.name).write(files[job])
+                except ValueError as error:
+                    trouble = str(error)
+            failures += [f"{title}: {trouble}"] if trouble else []
+            news = "failed" if trouble else "done"
+            print(f"[{number}/{len(jobs)}] {title}: {news}", file=sys.stderr)
+    return failures
+
+
+def _start(flags: Flags, jobs: list[Job]) -> Outcomes:
+    import joblib
+
+    from eva_agents.hardware import choose_device
+
+    if flags.slurm:
+        workers = whole_number("--workers", flags.workers or len(jobs))
+        return run_on_slurm(jobs, workers, flags.threads, flags.cluster, jobs[0].runs / "slurm")
+    on_cpu = choose_device(flags.device).type == "cpu"
+    room = max(1, joblib.cpu_count() // flags.threads) if on_cpu else 1
+    return run_locally(jobs, whole_number("--workers", flags.workers or room), flags.threads)

@@ -1,0 +1,38 @@
+"""The flags of every command that opens a run."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+import tyro
+
+import eva_agents
+from eva_agents.cli.own_agent import own_class
+
+
+@dataclass(frozen=True)
+class RunFlags:
+    run: Annotated[tyro.conf.Positional[str], tyro.conf.arg(metavar="RUN")]
+    """A run folder, or the name of a shipped agent: eva-cifar10."""
+    seed: int = 0
+    """Decides the first fixations, and any sampling."""
+    agent: str | None = None
+    """The run's class, if it is your own: FILE.py:CLASS."""
+    device: str = "auto"
+    """A torch device. auto is cuda if there is one, else cpu."""
+    data_dir: Path | None = None
+    """Where data sets are kept; by default where the run found them."""
+    root: Path | None = None
+    """The folder of images; by default the one that the run was trained on."""
+    search18: Path | None = None
+    """COCO-Search18's fixation files, whose images are then COCO's test split."""
+
+    def load(self) -> Any:
+        own = own_class(self.agent) if self.agent else None
+        return eva_agents.load(self.run, own, device=self.device)
+
+    def environment(self, agent: Any, split: str) -> Any:
+        from eva_agents.runs.environment import environment_of
+
+        places = {"data_dir": self.data_dir, "root": self.root, "search18": self.search18}
+        return environment_of(self.run, agent, split, **places)

@@ -1,0 +1,1 @@
+"""Many runs under one protocol: jobs make records, and records make tables and plots."""

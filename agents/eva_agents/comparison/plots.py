@@ -1,0 +1,81 @@
+"""A group's plots. Each agent has a panel of its own, with the others behind it in grey."""
+
+import math
+import textwrap
+from collections.abc import Callable
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogFormatter, MaxNLocator
+
+from eva_agents.comparison.groups import Group, Row
+from eva_gym.figures import BLUE, GREY, ORANGE, figure, panels
+
+COLUMNS = 4
+Curves = list[np.ndarray]  # (points, 2) for each seed
+
+
+def plots(group: Group) -> dict[str, Figure]:
+    made = {
+        "learning": _curves(group, _learning, "Episodes, thousands", "Validation accuracy, %"),
+        "glimpses": _curves(group, _by_glimpse, "Glimpses", "Accuracy, %"),
+        "cost": _costs(group),
+    }
+    return {name: sheet for name, sheet in made.items() if sheet is not None}
+
+
+def _learning(row: Row) -> Curves:
+    return [np.array(record.curve) * (1e-3, 100) for record in row.records if record.curve]
+
+
+def _by_glimpse(row: Row) -> Curves:
+    curves = (record.result.get("accuracy_by_glimpse", []) for record in row.records)
+    return [np.array(list(enumerate(c, 1))) * (1, 100) for c in curves if len(c) > 1]
+
+
+def _curves(group: Group, of: Callable[[Row], Curves], across: str, up: str) -> Figure | None:
+    curves = [(row.name, of(row)) for row in group.rows if of(row)]
+    if not curves:
+        return None
+    with figure(11, 1.2 + 2 * math.ceil(len(curves) / COLUMNS)) as sheet:
+        each_axes = panels(sheet, len(curves), COLUMNS, sharex=True, sharey=True)
+        for axes, (name, seeds) in zip(each_axes, curves, strict=True):
+            for _, others in curves:
+                axes.plot(*others[0].T, color=GREY, linewidth=1)
+            for curve in seeds:
+                axes.plot(*curve.T, ".-", color=BLUE)
+            axes.set_title(textwrap.fill(name, 32, max_lines=3))
+            axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+        sheet.suptitle(_title(group))
+        sheet.supxlabel(f"{across} (a blue line for each seed; other agents in grey)")
+        sheet.supylabel(up)
+        return sheet
+
+
+def _costs(group: Group) -> Figure:
+    costs = {
+        "MFLOP to classify an image": ("inference_flops", 1e-6),
+        "Training TFLOP": ("training_tflop", 1),
+    }
+    with figure(11, max(4, 1 + 0.22 * len(group.rows))) as sheet:
+        for axes, (label, (key, unit)) in zip(panels(sheet, 2, 2), costs.items(), strict=True):
+            for number, row in enumerate(group.rows, 1):
+                point = ((row.mean(key) or np.nan) * unit, row.accuracies.mean())
+                marker, colour = ("s", ORANGE) if row.overview else ("o", BLUE)
+                name = f"{number}  {textwrap.shorten(row.name, 48)}"
+                axes.plot(*point, marker, color=colour, label=name)
+                axes.annotate(str(number), point, xytext=(4, 3), textcoords="offset points")
+            axes.set(xlabel=label, ylabel="Accuracy, %")
+            if any(row.mean(key) for row in group.rows):
+                axes.set_xscale("log")
+                axes.xaxis.set_major_formatter("{x:g}")
+                axes.xaxis.set_minor_formatter(LogFormatter(minor_thresholds=(1.5, 0.5)))
+            axes.margins(0.1)
+        title = "Squares see the whole image"
+        axes.legend(loc="upper left", bbox_to_anchor=(1, 1), title=title, alignment="left")
+        sheet.suptitle(_title(group))
+        return sheet
+
+
+def _title(group: Group) -> str:
+    return f"{group.task}\n{group.sensing}"

@@ -1,0 +1,49 @@
+"""The look that all figures share. They are made without pyplot, so they touch no global state."""
+
+import io
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib as mpl
+from matplotlib.figure import Figure
+
+# Okabe and Ito's palette, which colour-blind readers can tell apart.
+BLUE, ORANGE, GREEN, PINK = "#0072B2", "#D55E00", "#009E73", "#CC79A7"
+COLOURS = (BLUE, ORANGE, GREEN, PINK, "#E69F00", "#56B4E9", "#000000")
+GREY = "#C8C8C8"
+STYLE: Any = {
+    "axes.prop_cycle": mpl.rcsetup.cycler(color=COLOURS),
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titlesize": 10,
+    "font.size": 10,
+    "legend.frameon": False,
+    "text.parse_math": False,  # names stay text, even with a $ in them
+}
+
+
+@contextmanager
+def figure(width: float, height: float) -> Iterator[Figure]:
+    """Draw inside this, for the style to apply. The size is in inches."""
+    with mpl.rc_context(STYLE):
+        yield Figure((width, height), dpi=110, layout="constrained")
+
+
+def panels(sheet: Figure, count: int, columns: int, **keywords: Any) -> list[Any]:
+    """`count` axes in reading order."""
+    columns = min(columns, count)
+    axes = list(sheet.subplots(math.ceil(count / columns), columns, squeeze=False, **keywords).flat)
+    for spare in axes[count:]:
+        spare.remove()
+    for above_spare in axes[max(0, count - columns) : count]:
+        above_spare.xaxis.set_tick_params(labelbottom=True)
+    return axes[:count]
+
+
+def png(sheet: Figure) -> bytes:
+    content = io.BytesIO()
+    with mpl.rc_context(STYLE):  # some ticks are made only now
+        sheet.savefig(content, format="png")
+    return content.getvalue()

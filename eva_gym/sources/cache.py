@@ -1,0 +1,160 @@
+"""Picture files decoded once, into a file of pixels that is then mapped into memory.
+
+Both files only grow. A line is added to the index after its pixels are on the disk, so a process
+that is killed loses one chunk at most, and one that is reading meets no change.
+"""
+
+import hashlib
+import json
+import math
+import os
+import shutil
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from filelock import FileLock
+from tqdm import tqdm
+
+from eva_gym.sources.pictures import Picture, UnreadablePicture, pillow_kept_quiet, read_picture
+
+FORMAT_VERSION = 1  # part of the folder's name, so another version decodes afresh
+CHUNK_BYTES = 32 * 2**20
+MAX_THREADS = 16
+
+
+@dataclass
+class Pixels:
+    """Rows (side, side, 3) of a cache's file. Pickling this copies none of them."""
+
+    path: Path
+    side: int
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        count = self.path.stat().st_size // (3 * self.side**2)
+        return np.memmap(self.path, np.uint8, "r", shape=(count, self.side, self.side, 3))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"path": self.path, "side": self.side}
+
+
+@dataclass(frozen=True)
+class Decoded:
+    """`entries` has the row, box and original size of each readable file."""
+
+    pixels: Pixels
+    entries: dict[str, dict[str, Any]]
+    unreadable: dict[str, str]  # with the cause
+
+
+def decode(root: Path, names: Sequence[str], side: int, fit: str, caches: Path) -> Decoded:
+    """The files `root / name`, of which only new and changed ones are read."""
+    key = json.dumps([FORMAT_VERSION, str(root.resolve()), side, fit]).encode()
+    folder = caches / f"{root.resolve().name[:40]}-{side}-{hashlib.sha256(key).hexdigest()[:12]}"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder / ".lock"):
+            return _Cache(folder, side).update(root, names, fit)
+    except OSError as error:
+        raise OSError(
+            f"Could not keep the decoded images in {folder}: {error.strerror or error}. Free some "
+            "space, or choose another place with data_dir or $EVA_GYM_DATA. What is done is kept."
+        ) from error
+
+
+class _Cache:
+    def __init__(self, folder: Path, side: int) -> None:
+        self._index, self._file = folder / "index.jsonl", folder / "pixels.uint8"
+        self._side, self._row_bytes = side, 3 * side**2
+        self._entries: dict[str, dict[str, Any]] = {}
+        self._rows = 0
+        if not self._read():
+            self._clear()
+
+    def update(self, root: Path, names: Sequence[str], fit: str) -> Decoded:
+        stamps = {name: _stamp(os.path.join(root, name)) for name in names}  # noqa: PTH118
+        stale = {n for n in names if self._entries.get(n, {}).get("stamp", 0) != stamps[n]}
+        live = len(self._entries.keys() - stale)
+        if stale and self._rows - live > live:  # more of it is outdated than not
+            self._clear()
+            stale = set(names)
+        missing = [name for name in names if name in stale]
+        unreadable = self._decode(root, missing, stamps, fit) if missing else {}
+        entries = {name: self._entries[name] for name in names if name not in unreadable}
+        pixels = Pixels(self._file, self._side)
+        if entries:
+            _ = pixels.rows  # mapped while the lock is held, since the file may be replaced later
+        return Decoded(pixels, entries, unreadable)
+
+    def _read(self) -> bool:
+        """Read the index and drop what a killed process left half written. False if damaged."""
+        try:
+            whole, newline, _ = self._index.read_bytes().rpartition(b"\n")
+            for line in whole.splitlines():
+                chunk = json.loads(line)
+                self._entries |= chunk
+                self._rows += len(chunk)
+            if self._file.stat().st_size < self._rows * self._row_bytes:
+                return False
+        except (FileNotFoundError, ValueError):
+            return False
+        os.truncate(self._index, len(whole + newline))
+        os.truncate(self._file, self._rows * self._row_bytes)
+        return True
+
+    def _clear(self) -> None:
+        self._entries, self._rows = {}, 0
+        for path in (self._index, self._file):
+            path.unlink(missing_ok=True)  # a process that has it mapped keeps the old one
+            path.touch()
+
+    def _decode(
+        self, root: Path, names: list[str], stamps: dict[str, Any], fit: str
+    ) -> dict[str, str]:
+        def read(name: str) -> Picture | str:
+            try:
+                return read_picture(root / name, (self._side, self._side), fit)
+            except UnreadablePicture as error:
+                return str(error)
+
+        needed, free = len(names) * self._row_bytes, shutil.disk_usage(self._file).free
+        if needed > free:
+            raise OSError(f"they need {needed / 1e9:.1f} GB, and {free / 1e9:.1f} GB are free")
+        unreadable: dict[str, str] = {}
+        step, threads = math.ceil(CHUNK_BYTES / self._row_bytes), os.cpu_count() or 1
+        bar = tqdm(total=len(names), desc=f"Decoding {root.name}", unit=" images", delay=1)
+        with bar, pillow_kept_quiet(), ThreadPoolExecutor(min(threads, MAX_THREADS)) as pool:
+            for chunk in (names[first : first + step] for first in range(0, len(names), step)):
+                results = dict(zip(chunk, pool.map(read, chunk), strict=True))
+                unreadable |= {n: why for n, why in results.items() if isinstance(why, str)}
+                self._append({n: p for n, p in results.items() if isinstance(p, Picture)}, stamps)
+                bar.update(len(chunk))
+        return unreadable
+
+    def _append(self, pictures: dict[str, Picture], stamps: dict[str, Any]) -> None:
+        with self._file.open("ab") as file:
+            file.writelines(picture.pixels.tobytes() for picture in pictures.values())
+            file.flush()
+            os.fsync(file.fileno())
+        chunk = {
+            name: {"row": row, "stamp": stamps[name], "box": p.box, "size": p.original_size}
+            for row, (name, p) in enumerate(pictures.items(), self._rows)
+        }
+        with self._index.open("a", encoding="ascii") as file:
+            print(json.dumps(chunk), file=file)
+        self._entries |= chunk
+        self._rows += len(chunk)
+
+
+def _stamp(path: str) -> list[int] | None:
+    """What changes when a file is edited or replaced. Reading a missing one will say so."""
+    try:
+        status = os.stat(path)  # noqa: PTH116
+    except OSError:
+        return None
+    return [status.st_size, status.st_mtime_ns]

@@ -1,0 +1,102 @@
+"""Labelled picture files as an image source, and how a missing split is carved out of them."""
+
+import hashlib
+import os
+import zlib
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from eva_gym.checks import one_of, whole_number
+from eva_gym.sources.cache import Decoded, decode
+from eva_gym.sources.download import data_root
+from eva_gym.sources.pictures import FITS
+
+MAX_SIDE = 4096
+HELD_OUT = 0.1  # of each class, for each split that has to be carved out
+MAX_NAMED = 200  # problems in one error
+Labelled = dict[str, str]  # a file's path under the root, and its class
+Place = str | os.PathLike[str] | None
+
+
+class FileSource:
+    """Decoded files. `files` has their paths, and `to_original` leads back to their own pixels."""
+
+    def __init__(
+        self, root: Path, chosen: Labelled, classes: Sequence[str], decoded: Decoded, note: str
+    ) -> None:
+        self.root, self.files, self.classes, self.note = root, list(chosen), list(classes), note
+        numbers = {name: number for number, name in enumerate(classes)}
+        self.labels = np.array([numbers[name] for name in chosen.values()], np.int64)
+        self._pixels, entries = decoded.pixels, [decoded.entries[name] for name in chosen]
+        self._rows = np.array([entry["row"] for entry in entries], np.int64)
+        self.boxes = np.array([entry["box"] for entry in entries])  # left, top, right, bottom
+        self.original_sizes = np.array([entry["size"] for entry in entries])  # (W, H)
+        sizes = [entry["stamp"][0] for entry in entries]
+        digest = zlib.crc32(ascii([*chosen.items(), sizes]).encode())
+        self.fingerprint = f"{len(chosen)} files, crc32 {digest:08x}"
+
+    def __len__(self) -> int:
+        return len(self.files)
+
+    def __getitem__(self, indices: np.ndarray) -> np.ndarray:
+        return self._pixels.rows[self._rows[indices]]
+
+    def to_original(self, indices: Any, fixations: Any) -> np.ndarray:
+        """Fixations (N, T, 2) as (x, y) in the pixels of each upright original."""
+        boxes = self.boxes[indices][:, None]
+        return boxes[..., :2] + (np.asarray(fixations) + 1) / 2 * (boxes[..., 2:] - boxes[..., :2])
+
+
+def checked_root(root: Place, wanted: str) -> Path:
+    if root is None:
+        raise ValueError(f"Give root= (on the command line, --root DIR): {wanted}.")
+    if not (folder := Path(root).expanduser()).is_dir():
+        raise FileNotFoundError(f"{root} is not a folder. The root must be {wanted}.")
+    return folder
+
+
+def decoded_or_refused(
+    root: Path, names: list[str], problems: list[str], side: int, fit: str, data_dir: Place
+) -> Decoded:
+    """One error names the unreadable files together with the problems that were found before."""
+    side = whole_number("image_size", side, most=MAX_SIDE)
+    one_of("fit", fit, FITS)
+    decoded = decode(root, names, side, fit, data_root(data_dir) / "decoded")
+    problems = problems + [
+        f"{name} is unreadable: {why}" for name, why in decoded.unreadable.items()
+    ]
+    if problems:
+        more = [f"and {len(problems) - MAX_NAMED:,} more"] if len(problems) > MAX_NAMED else []
+        lines = "".join(f"\n- {line}" for line in problems[:MAX_NAMED] + more)
+        raise ValueError(f"Mend or remove these in {root}, and try again:{lines}")
+    return decoded
+
+
+def carve(files: Labelled, parts: int) -> list[Labelled]:
+    """What remains, then `parts` parts with a tenth of each class that is large enough.
+
+    The order is that of the names' hashes: the same on every machine, and nearly the same after
+    some files are added or removed.
+    """
+    by_class = defaultdict(list)
+    for name in sorted(files, key=lambda name: hashlib.sha256(os.fsencode(name)).digest()):
+        by_class[files[name]].append(name)
+    part_of = {}
+    for names in by_class.values():
+        size = max(1, round(HELD_OUT * len(names))) if len(names) > parts else 0
+        part_of |= {name: 1 + place // size for place, name in enumerate(names[: parts * size])}
+    return [
+        {name: label for name, label in files.items() if part_of.get(name, 0) == part}
+        for part in range(1 + parts)
+    ]
+
+
+def select(splits: dict[str, Labelled], split: str, root: Path) -> Labelled:
+    chosen = {name: label for part in split.split("+") for name, label in splits[part].items()}
+    if not chosen:
+        raise ValueError(f"{root} has too few images for a {split} split. Add some to each class.")
+    return chosen

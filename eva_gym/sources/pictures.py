@@ -1,0 +1,86 @@
+"""From a picture file, as people really have them, to upright RGB pixels of one size."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from PIL import ExifTags, Image, ImageOps
+
+MAX_PIXELS = 175_000_000  # just below where Pillow itself refuses
+FITS = ("crop", "pad", "stretch")
+SIDEWAYS = (5, 6, 7, 8)  # EXIF orientations that swap width and height
+Box = tuple[float, float, float, float]  # left, top, right, bottom
+
+
+class Picture(NamedTuple):
+    pixels: np.ndarray  # uint8 (H, W, 3)
+    box: Box  # what they cover, in the pixels of the upright original
+    original_size: tuple[int, int]  # (W, H), upright
+
+
+class UnreadablePicture(ValueError):
+    pass
+
+
+@contextmanager
+def pillow_kept_quiet() -> Iterator[None]:
+    """Pillow warns of large images and odd metadata. Filters are global: enter this only once."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="PIL")
+        yield
+
+
+def read_picture(path: Path, size: tuple[int, int], fit: str) -> Picture:
+    """`size` is (H, W). The picture is cropped or padded about its centre, or stretched."""
+    try:
+        with Image.open(path) as file:
+            if file.width * file.height > MAX_PIXELS:
+                raise Image.DecompressionBombError
+            sideways = file.getexif().get(ExifTags.Base.Orientation) in SIDEWAYS
+            original = (file.height, file.width) if sideways else file.size
+            file.draft(None, (2 * max(size),) * 2)  # a JPEG decodes quicker at a smaller scale
+            upright = _rgb(ImageOps.exif_transpose(file))
+    except Image.DecompressionBombError as error:
+        raise UnreadablePicture(f"it has over {MAX_PIXELS:,} pixels; shrink it") from error
+    except Image.UnidentifiedImageError as error:
+        raise UnreadablePicture("it is not in an image format that Pillow knows") from error
+    except Exception as error:  # Pillow's decoders raise nearly every type for damaged files
+        raise UnreadablePicture(getattr(error, "strerror", None) or str(error)) from error
+    box = _box(original, size, fit)
+    return Picture(_resampled(upright, np.divide(box, original * 2), size), box, original)
+
+
+def _rgb(picture: Image.Image) -> Image.Image:
+    if picture.mode.startswith(("I", "F")):  # `convert` would clip these at 255
+        values, top = np.asarray(picture), 1 if picture.mode == "F" else 65535
+        if not 0 <= values.min() <= values.max() <= top:
+            raise ValueError(f"its values do not lie in 0 to {top}; save it with 8 or 16 bits")
+        picture = Image.fromarray(np.rint(values * (255 / top)).astype(np.uint8))
+    if not picture.has_transparency_data:
+        return picture.convert("RGB")
+    paper = Image.new("RGBA", picture.size, "white")
+    return Image.alpha_composite(paper, picture.convert("RGBA")).convert("RGB")
+
+
+def _box(original: tuple[int, int], size: tuple[int, int], fit: str) -> Box:
+    extent, wanted = np.array(original, float), np.array(size[::-1])
+    zooms = extent / wanted
+    covered = wanted * {"crop": zooms.min(), "pad": zooms.max(), "stretch": zooms}[fit]
+    (left, top), (right, bottom) = (
+        ((extent - covered) / 2).tolist(),
+        ((extent + covered) / 2).tolist(),
+    )
+    return left, top, right, bottom
+
+
+def _resampled(picture: Image.Image, box: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """`box` is in shares of the picture, and black where it reaches beyond it."""
+    inside, wanted = box.clip(0, 1), np.array(size[::-1])
+    margins = np.rint((inside[:2] - box[:2]) / (box[2:] - box[:2]) * wanted).astype(int)
+    margins = np.minimum(margins, (wanted - 1) // 2)
+    shape, region = (wanted - 2 * margins).tolist(), (inside * (picture.size * 2)).tolist()
+    resized = picture.resize(shape, Image.Resampling.BICUBIC, tuple(region), reducing_gap=3)
+    return np.asarray(ImageOps.expand(resized, tuple(margins.tolist())))

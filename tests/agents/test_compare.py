@@ -1,0 +1,130 @@
+import csv
+import os
+import shutil
+import statistics
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from eva_agents.cli import main
+from eva_agents.comparison import output
+from eva_agents.comparison.groups import grouped
+from eva_agents.comparison.records import Record
+from eva_agents.comparison.tables import to_csv, to_markdown
+from support import QUICK, ROOT, preset_run, tiny_run
+
+OWN = f"{ROOT}/train/custom_agent.py:GruAgent"
+QUICKLY = ["--envs", "EvaTranslatedMNIST-v0", "--epochs", "1", "--flags=--glimpses 2"]
+
+
+@pytest.fixture(autouse=True)
+def without_plots(request, monkeypatch):
+    if "plots" not in request.node.name:
+        monkeypatch.setattr(output, "plots", lambda group: {})
+
+
+def table():
+    return list(csv.DictReader(Path("comparison/table.csv").read_text("utf-8").splitlines()))
+
+
+def test_jobs_run_once_and_one_that_fails_stops_no_other(capsys):
+    Path("flaky.py").write_text(
+        "import pathlib\nfrom eva_agents import Eva\n"
+        "class Flaky(Eva):\n"
+        "    def initial_state(self, observation):\n"
+        "        pathlib.Path('mended').read_text()\n"
+        "        return super().initial_state(observation)\n"
+    )
+    command = ["compare", "--agents", "flaky.py:Flaky --no-gate", OWN, *QUICKLY]
+    with pytest.raises(SystemExit, match=r"(?s)jobs failed.*Flaky --no-gate on .*mended"):
+        main(command)
+    assert [row["agent"] for row in table()] == [OWN]
+    Path("mended").touch()
+    capsys.readouterr()
+    main(command)
+    assert "Jobs to run: 1." in capsys.readouterr().err
+    finished = table()
+    assert all(float(row["mflop_per_image"]) * float(row["ms_per_image"]) for row in finished)
+    (own_run,) = (
+        path
+        for path in Path("comparison/runs").glob("*/*")
+        if "Flaky" not in path.name and path.is_dir()
+    )
+    main(["eval", str(own_run), "--agent", OWN])
+    shutil.rmtree("comparison/runs")
+    main(command)
+    assert "Jobs to run" not in capsys.readouterr().err
+    assert (table(), len(finished)) == (finished, 2)
+
+
+SBATCH = """#!/bin/bash
+cp "$1" submitted.sh
+SLURM_JOB_ID=7 bash "$1" >/dev/null 2>&1
+echo Submitted batch job 7
+"""
+SRUN = """#!/bin/bash
+while [[ $1 == --* ]]; do case $1 in --output|--error) shift;; esac; shift; done
+exec "$@"
+"""
+
+
+def test_a_job_goes_through_submitit_to_an_imitation_of_slurm(monkeypatch):
+    command = ["compare", "--agents", "ram", *QUICKLY, "--slurm", "--slurm.gpus", "1"]
+    if not shutil.which("srun"):
+        with pytest.raises(SystemExit, match="not on the PATH"):
+            main(command)
+    for name, text in {"sbatch": SBATCH, "srun": SRUN, "sacct": "#!/bin/sh"}.items():
+        Path(name).write_text(text)
+        Path(name).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{Path.cwd()}{os.pathsep}{os.environ['PATH']}")
+    main(command)
+    assert "#SBATCH --gres=gpu:1" in Path("submitted.sh").read_text()
+    assert [row["agent"] for row in table()] == ["ram"]
+
+
+def test_seeds_are_pooled_and_only_like_is_ranked_with_like_in_tables_and_plots():
+    accuracies = [100 * tiny_run(f"s{n}", seed=n).result["val_accuracy"] for n in range(3)]
+    tiny_run("short", epochs=1)
+    tiny_run("grid", recipe=replace(QUICK, fixations="grid"))
+    preset_run("dram", "dram", epochs=2)
+    tiny_run("two", glimpses=2)
+    preset_run("a2c", "a2c", epochs=2, options={"classifier": "grid"})
+    main(["compare", "s0", "s1", "s2", "s2", "short", "grid", "dram", "two", "a2c"])
+    rows = {(row["agent"], row["sensing"][0], "only" in row["sensing"]): row for row in table()}
+    pooled = rows["eva (epochs=2)", "3", False]
+    assert pooled["seeds"] == "0 1 2"
+    assert float(pooled["accuracy_percent"]) == pytest.approx(statistics.mean(accuracies))
+    assert float(pooled["accuracy_sd"]) == pytest.approx(statistics.stdev(accuracies))
+    assert (rows["dram", "3", False]["rank"], rows["eva", "2", False]["rank"]) == ("", "1")
+    assert rows["a2c", "3", True]["given_labels"] == "its classifier was"
+    assert ("the classifier (eva --fixations grid)", "3", True) in rows
+    text = Path("comparison/table.md").read_text("utf-8")
+    assert (text.count("### "), text.count("(fewer)"), len(rows)) == (3, 1, 7)
+    assert len(list(Path("comparison/plots").glob("*.png"))) == text.count("![") == 9
+
+
+def test_names_stay_text():
+    tiny_run()
+    groups = grouped([Record.of_run(Path("run"), "=SUM(A1) | <b>_x_")])
+    assert "'=SUM(A1)" in to_csv(groups)
+    assert r"=SUM(A1) \| \<b\>\_x\_" in to_markdown(groups)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ([], "Name agents"),
+        (["--agents", "ram", "rem"], "Unknown agent 'rem'"),
+        (["--agents", "ram --seed 3"], "--seeds"),
+        (["--agents", "no.py:Agent"], "Cannot find"),
+        (["--agents", "ram", "--out", "."], "in use"),
+        (["thesis.tex"], "damaged"),
+        (["nowhere"], "not a run folder"),
+    ],
+)
+def test_bad_input_is_refused_before_any_job(arguments, message):
+    Path("thesis.tex").touch()
+    with pytest.raises(SystemExit, match=f"^error: .*{message}"):
+        main(["compare", *arguments])
+    assert [path.name for path in Path().iterdir()] == ["thesis.tex"]

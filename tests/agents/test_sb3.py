@@ -1,0 +1,120 @@
+import random
+import runpy
+from dataclasses import replace
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+import pytest
+import torch
+from stable_baselines3.common.vec_env import DummyVecEnv
+
+import eva_agents
+from eva_agents import Sb3VecEnv, Spec
+from eva_agents.flops import flop_counter
+from eva_agents.sb3.canvas import Canvas
+from eva_agents.sb3.configs import ALGORITHMS
+from eva_agents.sb3.trainer import Sb3Trainer
+from eva_gym import evaluate
+from eva_gym.lens import spaces_of, wrap
+from support import (
+    CUE_SENSING,
+    ROOT,
+    assert_same,
+    metrics,
+    noise,
+    planted_cue,
+    preset_run,
+    tiny_run,
+)
+
+
+def test_the_vec_env_equals_dummy_vec_env():
+    keywords = noise() | {"glimpses": 3, "reveal_label": True}
+    native = Sb3VecEnv(gym.make_vec("EvaImages-v0", 3, **keywords))
+
+    class Follower(gym.Wrapper):
+        """Starts each episode on the image and at the fixation of one slot of the batch."""
+
+        def reset(self, **_):
+            episode, slot = native.envs.task.episode, followers.index(self)
+            index = (keywords["images"] == episode.images[slot]).all(axis=(1, 2, 3)).argmax()
+            return self.env.reset(options={"index": index, "fixation": episode.path[0][slot]})
+
+    followers = [Follower(gym.make("EvaImages-v0", **keywords)) for _ in range(3)]
+    dummy = DummyVecEnv([lambda f=f: f for f in followers])
+    native.seed(0)
+    assert_same(dict(native.reset()), dict(dummy.reset()))
+    for actions in np.random.default_rng(0).uniform(-1, 1, (10, 3, 5)):
+        assert_same(native.step(actions), dummy.step(actions))
+        assert native.reset_infos == dummy.reset_infos
+
+
+def test_the_canvas_shows_what_was_seen_where_it_was_seen():
+    keywords = noise(width=40) | {"fovea": 4, "scales": 2}
+    plain = gym.make("EvaImages-v0", **keywords)
+    env = wrap(plain, Canvas(*spaces_of(plain), Spec.of(plain), 20))
+    env.reset(options={"index": 0, "fixation": (-0.5, -0.4)})
+    canvas = env.step([0.5, 0.4, 0, 0, 0])[0]["canvas"]
+    image = keywords["images"][0].reshape(20, 20, 2, 3).mean(axis=2).transpose(2, 0, 1) / 255
+    sharp = canvas[3] == 1
+    assert (sharp.sum(), (canvas[3] > 0).sum()) == (2 * 4 * 2, 2 * 8 * 4)
+    assert sharp[4:8, 4:6].all()
+    np.testing.assert_allclose(canvas[:3, sharp], image[:, sharp], atol=0.04)
+    assert env.reset()[0]["canvas"][3].sum() < canvas[3].sum()
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_a_run_is_like_ours_and_repeats(algorithm):
+    generators = random.getstate(), np.random.get_state(), torch.get_rng_state()
+    trained, again = preset_run(algorithm, epochs=2), preset_run(algorithm, "again", epochs=2)
+    assert_same((random.getstate(), np.random.get_state(), torch.get_rng_state()), generators)
+    loaded = eva_agents.load("run")
+    assert_same(loaded.state_dict(), again.agent.state_dict())
+    accuracy = evaluate(loaded, gym.make("EvaImages-v0", glimpses=3, **noise(seed=1))).accuracy
+    assert accuracy == trained.result["val_accuracy"]
+    assert [line["episodes"] for line in metrics("run")] == [24, 24, 48, 48]
+    assert {"accuracy/train", "reward/train", "cost/tflop"} < metrics("run")[0].keys()
+    assert not list(Path().rglob("*.zip"))
+
+
+@pytest.mark.parametrize("algorithm", ["ppo", "dqn"])
+def test_it_learns_the_planted_cue_from_the_reward_alone(algorithm):
+    config, recipe = eva_agents.preset(algorithm)
+    config = replace(config, grid=2, canvas=8, channels=(4, 4), hidden=32)
+    recipe = replace(recipe, epochs=4, batch_size=64, augment=False, validate_every=4, rate=5e-3)
+    data = {"validation": planted_cue(300, seed=1), **planted_cue(2560, seed=0), **CUE_SENSING}
+    assert (
+        tiny_run(agent=algorithm, config=config, recipe=recipe, **data).result["val_accuracy"] > 0.8
+    )
+
+
+def test_a_run_that_was_cut_off_starts_again_with_a_clean_curve(monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(
+            Sb3Trainer,
+            "_on_step",
+            lambda self: setattr(self, "_reward", 1 / (12 - self.n_calls)) or True,
+        )
+        preset_run("a2c", epochs=2)
+    assert metrics("run")
+    resumed = preset_run("a2c", epochs=2, resume=True)
+    assert_same(resumed.agent.state_dict(), preset_run("a2c", "whole", epochs=2).agent.state_dict())
+    assert [line["episodes"] for line in metrics("run")] == [24, 24, 48, 48]
+
+
+def test_flops_of_a_fused_lstm_equal_those_of_its_cell():
+    counts = []
+    for layer, shape in ((torch.nn.LSTM(5, 7), (1, 3, 5)), (torch.nn.LSTMCell(5, 7), (3, 5))):
+        with flop_counter() as counter:
+            layer(torch.ones(shape))
+        counts.append(counter.get_total_flops())
+    assert counts == [2 * 3 * 28 * 12] * 2
+
+
+def test_the_launcher_names_the_algorithm(monkeypatch):
+    calls = []
+    monkeypatch.setattr("eva_agents.cli.main", calls.append)
+    monkeypatch.setattr("sys.argv", ["sb3.py", "--epochs", "2", "--algo", "dqn"])
+    runpy.run_path(str(ROOT / "train/sb3.py"), run_name="__main__")
+    assert calls == [["train", "dqn", "--epochs", "2"]]

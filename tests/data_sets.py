@@ -1,0 +1,62 @@
+"""Small data sets in the layouts of the real ones."""
+
+import json
+import struct
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+import eva_gym
+
+IMAGENET100 = (
+    (Path(eva_gym.__file__).parent / "sources/imagenet100.txt").read_text().split("\n")[1:-1]
+)
+
+
+def write_mnist(root, counts=(120, 20)):
+    raw, rng = Path(root, "MNIST/raw"), np.random.default_rng(0)
+    raw.mkdir(parents=True)
+    for prefix, count in zip(("train", "t10k"), counts, strict=True):
+        images = rng.integers(1, 256, (count, 28, 28), np.uint8).tobytes()
+        labels = (np.arange(count) % 10).astype(np.uint8).tobytes()
+        header = struct.pack(">4I", 2051, count, 28, 28)
+        (raw / f"{prefix}-images-idx3-ubyte").write_bytes(header + images)
+        (raw / f"{prefix}-labels-idx1-ubyte").write_bytes(struct.pack(">2I", 2049, count) + labels)
+
+
+def write_picture(path, seed=0, size=(24, 20)):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    pixels = np.random.default_rng(seed).integers(0, 256, (*size[::-1], 3), np.uint8)
+    Image.fromarray(pixels).save(path)
+
+
+def write_folder(root, splits=("train", "val"), classes=("cat", "dog"), count=10, suffix="png"):
+    places = [Path(root, split, name) for split in splits for name in classes]
+    for seed, (place, number) in enumerate((p, n) for p in places for n in range(count)):
+        write_picture(place / f"{number}.{suffix}", seed)
+    return Path(root)
+
+
+def write_coco(root, year=2017, count=40):
+    """Image n has two instances of category 1 or 3, which together outweigh one of 18.
+
+    The first image of each set has no instance. Val's numbers start at 1000.
+    """
+    categories = [(18, "dog"), (1, "person"), (3, "car")]
+    for name, first in ((f"train{year}", 0), (f"val{year}", 1000)):
+        numbers = range(first, first + count)
+        prefix = f"COCO_{name}_" if year == 2014 else ""
+        images = [{"id": n, "file_name": f"{prefix}{n:012}.jpg"} for n in numbers]
+        for image in images:
+            write_picture(Path(root, name, image["file_name"]), image["id"])
+        instances = [
+            {"image_id": n, "category_id": category, "area": area, "segmentation": [[0, 1, 2, 3]]}
+            for n in numbers[1:]
+            for category, area in ((18, 5.0), (1 + n % 2 * 2, 3.0), (1 + n % 2 * 2, 3.0))
+        ]
+        content = {"images": images, "annotations": instances}
+        content["categories"] = [{"id": number, "name": text} for number, text in categories]
+        Path(root, "annotations").mkdir(exist_ok=True)
+        Path(root, f"annotations/instances_{name}.json").write_text(json.dumps(content))
+    return Path(root)
