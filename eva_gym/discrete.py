@@ -17,7 +17,8 @@ def DiscreteActions(env: Any, side: int = 5) -> Any:
 
     The first `side²` actions move the eye to a point of a grid, in reading order, that spans the
     places where the fovea is inside the image. Each further action names a class and leaves the
-    eye where it is. The class last named is the answer, or class 0 if there was none. Around
+    eye where it is. Only the last action answers, and a move then counts as class 0: if an earlier
+    answer stood, agents would learn to give it at once and never to look. Around
     `eva_agents.FixationsOnly` there are only the moves.
     """
     task = task_of(env)
@@ -49,10 +50,7 @@ class Grid(Lens):
             raise ValueError(f"An action is a whole number from 0 to {count - 1}, not {actions}.")
         fixations = self._points[np.minimum(actions, moves - 1)]
         if self._classes:
-            actions = actions.astype(np.int64)
-            named = actions >= moves
-            memory["answer"] = np.where(named, actions - moves, memory.get("answer", -1))
-            fixations = np.where(named[:, None], memory["location"], fixations)
-            scores = memory["answer"][:, None] == np.arange(self._classes)
+            scores = actions[:, None] == moves + np.arange(self._classes)
+            fixations = np.where(actions[:, None] >= moves, memory["location"], fixations)
             fixations = np.concatenate([fixations, scores], axis=1)
         return fixations.astype(np.float32)

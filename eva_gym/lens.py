@@ -70,8 +70,8 @@ class _Single(gym.Wrapper, gym.utils.RecordConstructorArgs):
         self.observation_space, self.action_space = lens.observation_space, lens.action_space
         self._viewer = _Viewer(env, lens)
 
-    def reset(self, **keywords: Any) -> Any:
-        observation, info = self.env.reset(**keywords)
+    def reset(self, *, seed: Any = None, options: Any = None) -> Any:
+        observation, info = self.env.reset(seed=seed, options=options)
         return self._observe(observation), info
 
     def step(self, action: Any) -> Any:
@@ -92,8 +92,8 @@ class _Vector(VectorWrapper):
         self.action_space = batch_space(lens.action_space, env.num_envs)
         self._viewer = _Viewer(env, lens)
 
-    def reset(self, **keywords: Any) -> Any:
-        observations, info = self.env.reset(**keywords)
+    def reset(self, *, seed: Any = None, options: Any = None) -> Any:
+        observations, info = self.env.reset(seed=seed, options=options)
         return self._viewer.observe(observations), info
 
     def step(self, actions: Any) -> Any:

@@ -63,7 +63,7 @@ _DIGITS = Suited(
     sigma=(0.1, 0.3),
     moving_units=64,
 )
-_CANVAS = replace(_DIGITS, cell_channels=(12, 24, 48, 64))
+_CANVAS = replace(_DIGITS, recipe=replace(_DIGITS.recipe, epochs=3), cell_channels=(12, 24, 48, 64))
 _LARGE = Suited(
     replace(PHOTOGRAPH_RECIPE, epochs=12, batch_size=64, muon_rate=0.01, locator_rate=3e-3),
     glimpse={"patch_side": 16},

@@ -74,6 +74,7 @@ def test_it_learns_to_follow_a_planted_cue(kind):
     if kind == "saccader":  # 3 × 3 cells, none of which sees the whole image
         config = replace(config, channels=(8, 20, 20, 32))
     recipe = replace(recipe, epochs=5, batch_size=64, augment=False, validate_every=5)
+    recipe = replace(recipe, muon_rate=0.01)
     data = {"validation": planted_cue(300, seed=1), **planted_cue(2560, seed=0), **CUE_SENSING}
     assert tiny_run(agent=kind, config=config, recipe=recipe, **data).result["val_accuracy"] > 0.85
 

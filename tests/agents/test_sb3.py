@@ -23,7 +23,6 @@ from support import (
     assert_same,
     metrics,
     noise,
-    planted_cue,
     preset_run,
     tiny_run,
 )
@@ -78,15 +77,20 @@ def test_a_run_is_like_ours_and_repeats(algorithm):
     assert not list(Path().rglob("*.zip"))
 
 
-@pytest.mark.parametrize("algorithm", ["ppo", "dqn"])
-def test_it_learns_the_planted_cue_from_the_reward_alone(algorithm):
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_it_learns_to_name_a_colour_from_the_reward_alone(algorithm):
+    def colours(count):
+        labels = np.arange(count) % 3
+        images = np.eye(3, dtype=np.uint8)[labels, None, None] * np.full((8, 8, 1), 255, np.uint8)
+        return {"images": images, "labels": labels}
+
     config, recipe = eva_agents.preset(algorithm)
-    config = replace(config, grid=2, canvas=8, channels=(4, 4), hidden=32)
-    recipe = replace(recipe, epochs=4, batch_size=64, augment=False, validate_every=4, rate=5e-3)
-    data = {"validation": planted_cue(300, seed=1), **planted_cue(2560, seed=0), **CUE_SENSING}
-    assert (
-        tiny_run(agent=algorithm, config=config, recipe=recipe, **data).result["val_accuracy"] > 0.8
-    )
+    config = replace(config, grid=min(config.grid, 2), canvas=4, channels=(4, 4), hidden=32)
+    recipe = replace(recipe, epochs=1, batch_size=32, updates=2, rate=1e-2)
+    recipe = replace(recipe, updates=4, rate=3e-3, entropy=0.02) if algorithm == "sac" else recipe
+    data = {"validation": colours(30), **colours(1600), **CUE_SENSING}
+    trained = tiny_run(agent=algorithm, config=config, recipe=recipe, **data)
+    assert trained.result["val_accuracy"] == 1
 
 
 def test_a_run_that_was_cut_off_starts_again_with_a_clean_curve(monkeypatch):

@@ -7,16 +7,16 @@ from eva_gym import DiscreteActions
 from support import assert_same, noise
 
 
-def test_moves_span_the_grid_and_the_last_named_class_answers():
+def test_moves_span_the_grid_and_the_last_action_answers():
     env = DiscreteActions(gym.make("EvaImages-v0", glimpses=5, **noise(width=40)), side=3)
     assert env.action_space == gym.spaces.Discrete(9 + 3)
     env.reset(options={"index": 2})
-    steps = [env.step(action) for action in (9 + 1, 2, 9 + 2, 6, 4)]
+    steps = [env.step(action) for action in (9 + 1, 2, 9 + 2, 6, 9 + 2)]
     places = [step[0]["location"] for step in steps[1:]]
     np.testing.assert_allclose(places, [[0.8, -0.6]] * 2 + [[-0.8, 0.6]] * 2)
     assert steps[-1][1:3] == (1, True)
     env.reset(options={"index": 2})
-    assert [env.step(0)[1] for _ in range(5)] == [0] * 5  # the answer was forgotten
+    assert [env.step(action)[1] for action in [9 + 2] * 4 + [0]] == [0] * 5
     for action in (12, -1, 0.5, [1, 2]):
         with pytest.raises(ValueError, match="action"):
             env.step(action)
