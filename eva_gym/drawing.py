@@ -21,7 +21,7 @@ def draw_frame(image: np.ndarray, path: np.ndarray, retina: Retina) -> np.ndarra
 
 def draw_scanpath(image: np.ndarray, path: np.ndarray, retina: Retina) -> np.ndarray:
     """The enlarged image, the path from its hollow first fixation, and the last one's windows."""
-    picture = Image.fromarray(_enlarged(_rgb(image)))
+    picture = Image.fromarray(_enlarged(rgb(image)))
     zoom = picture.height // len(image)
     pen = ImageDraw.Draw(picture)
     points = [(x, y) for x, y in ((path + 1) / 2 * picture.size).tolist()]
@@ -47,7 +47,7 @@ def _seen(image: np.ndarray, path: np.ndarray, retina: Retina) -> np.ndarray:
     for scale, side in reversed(list(enumerate(retina.sides))):
         at_scale = patches[..., scale * channels : (scale + 1) * channels]
         for patch, corner in zip(at_scale, _corners(image, path, side).tolist(), strict=True):
-            tile = Image.fromarray(_rgb(patch)).resize((side, side), Image.Resampling.NEAREST)
+            tile = Image.fromarray(rgb(patch)).resize((side, side), Image.Resampling.NEAREST)
             canvas.paste(tile, tuple(corner))
     return np.asarray(canvas)
 
@@ -56,7 +56,7 @@ def _corners(image: np.ndarray, path: np.ndarray, side: int) -> np.ndarray:
     return window_corners(path, np.array(image.shape[1::-1], np.float32), side)
 
 
-def _rgb(image: np.ndarray) -> np.ndarray:
+def rgb(image: np.ndarray) -> np.ndarray:
     """The first three channels, or the first as grey."""
     return image[..., :3] if image.shape[2] >= 3 else image[..., :1].repeat(3, axis=2)
 

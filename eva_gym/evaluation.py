@@ -85,6 +85,13 @@ def evaluate(
     return _roll_out(policy, env, seed, deterministic, fixations, indices, traces)
 
 
+def evaluate_unlabelled(agent: Any, images: np.ndarray, **keywords: Any) -> Rollouts:
+    """For one of our agents, on images of no known class. The rollouts' labels mean nothing."""
+    unknown, classes = np.zeros(len(images), int), agent.spec.classes
+    keywords |= {"images": images, "labels": unknown, "classes": classes}
+    return evaluate(agent, "EvaImages-v0", indices=np.arange(len(images)), **keywords)
+
+
 def suitable_batch(image_size: tuple[int, int]) -> int:
     """As many images as are quick to evaluate together, and take little memory."""
     return int(np.clip(2**21 // math.prod(image_size), 1, 500))

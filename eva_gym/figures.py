@@ -7,7 +7,11 @@ from contextlib import contextmanager
 from typing import Any
 
 import matplotlib as mpl
+import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.patheffects import withStroke
+
+from eva_gym.drawing import rgb
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, PINK = "#0072B2", "#D55E00", "#009E73", "#CC79A7"
@@ -40,6 +44,20 @@ def panels(sheet: Figure, count: int, columns: int, **keywords: Any) -> list[Any
     for above_spare in axes[max(0, count - columns) : count]:
         above_spare.xaxis.set_tick_params(labelbottom=True)
     return axes[:count]
+
+
+def show_image(axes: Any, pixels: np.ndarray, aspect: float | None = None) -> None:
+    """uint8 (H, W, C) in the coordinates of fixations. `aspect` is the height over the width."""
+    aspect = aspect or pixels.shape[0] / pixels.shape[1]
+    axes.imshow(rgb(pixels), extent=(-1, 1, 1, -1), aspect=aspect)
+    axes.set(xticks=[], yticks=[], xlim=(-1, 1), ylim=(1, -1))
+    axes.spines[:].set_visible(False)
+
+
+def draw_path(axes: Any, fixations: np.ndarray, colour: str) -> None:
+    outline = [withStroke(linewidth=3, foreground="black")]
+    axes.plot(*fixations.T, "o-", color=colour, linewidth=1.5, markersize=3, path_effects=outline)
+    axes.plot(*fixations[0], "s", color=colour, markeredgecolor="black", markersize=7)
 
 
 def png(sheet: Figure) -> bytes:

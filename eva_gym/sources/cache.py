@@ -120,7 +120,7 @@ class _Cache:
             try:
                 return read_picture(root / name, (self._side, self._side), fit)
             except UnreadablePicture as error:
-                return str(error)
+                return error.cause
 
         needed, free = len(names) * self._row_bytes, shutil.disk_usage(self._file).free
         if needed > free:

@@ -11,6 +11,7 @@ from PIL import ExifTags, Image, ImageOps
 
 MAX_PIXELS = 175_000_000  # just below where Pillow itself refuses
 FITS = ("crop", "pad", "stretch")
+PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".avif")
 SIDEWAYS = (5, 6, 7, 8)  # EXIF orientations that swap width and height
 Box = tuple[float, float, float, float]  # left, top, right, bottom
 
@@ -22,7 +23,9 @@ class Picture(NamedTuple):
 
 
 class UnreadablePicture(ValueError):
-    pass
+    def __init__(self, path: Path, cause: str) -> None:
+        super().__init__(f"{path} is unreadable: {cause}. Save it again as PNG or JPEG.")
+        self.cause = cause
 
 
 @contextmanager
@@ -35,22 +38,46 @@ def pillow_kept_quiet() -> Iterator[None]:
 
 def read_picture(path: Path, size: tuple[int, int], fit: str) -> Picture:
     """`size` is (H, W). The picture is cropped or padded about its centre, or stretched."""
+    with _opened(path) as file:
+        original = _upright_size(file)
+        file.draft(None, (2 * max(size),) * 2)  # a JPEG decodes quicker at a smaller scale
+        upright = _rgb(ImageOps.exif_transpose(file))
+    box = _box(original, size, fit)
+    return Picture(_resampled(upright, np.divide(box, original * 2), size), box, original)
+
+
+def with_channels(pixels: np.ndarray, channels: int) -> np.ndarray:
+    """RGB pixels (..., 3) as they are, or in grey (..., 1)."""
+    if channels not in (1, 3):
+        raise ValueError(f"Pictures are grey or RGB, and this agent sees {channels} channels.")
+    grey = (0.299, 0.587, 0.114)  # as in Pillow
+    return pixels if channels == 3 else np.rint(pixels @ grey).astype(np.uint8)[..., None]
+
+
+def upright_size(path: Path) -> tuple[int, int]:
+    """(W, H)."""
+    with _opened(path) as file:
+        return _upright_size(file)
+
+
+def _upright_size(file: Image.Image) -> tuple[int, int]:
+    sideways = file.getexif().get(ExifTags.Base.Orientation) in SIDEWAYS
+    return (file.height, file.width) if sideways else file.size
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Image.Image]:
     try:
         with Image.open(path) as file:
             if file.width * file.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
-            sideways = file.getexif().get(ExifTags.Base.Orientation) in SIDEWAYS
-            original = (file.height, file.width) if sideways else file.size
-            file.draft(None, (2 * max(size),) * 2)  # a JPEG decodes quicker at a smaller scale
-            upright = _rgb(ImageOps.exif_transpose(file))
+            yield file
     except Image.DecompressionBombError as error:
-        raise UnreadablePicture(f"it has over {MAX_PIXELS:,} pixels; shrink it") from error
+        raise UnreadablePicture(path, f"it has over {MAX_PIXELS:,} pixels; shrink it") from error
     except Image.UnidentifiedImageError as error:
-        raise UnreadablePicture("it is not in an image format that Pillow knows") from error
+        raise UnreadablePicture(path, "it is not in an image format that Pillow knows") from error
     except Exception as error:  # Pillow's decoders raise nearly every type for damaged files
-        raise UnreadablePicture(getattr(error, "strerror", None) or str(error)) from error
-    box = _box(original, size, fit)
-    return Picture(_resampled(upright, np.divide(box, original * 2), size), box, original)
+        raise UnreadablePicture(path, getattr(error, "strerror", None) or str(error)) from error
 
 
 def _rgb(picture: Image.Image) -> Image.Image:

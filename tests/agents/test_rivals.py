@@ -8,8 +8,8 @@ import torch
 import eva_agents
 from eva_agents import Recipe, Spec
 from eva_agents.eva.presets import ABLATIONS
+from eva_agents.parts.cells import Cells, cell_of
 from eva_agents.registry import BUILT_IN, class_of
-from eva_agents.rivals.saccader import Cells, cell_of
 from eva_agents.training.episodes import play
 from eva_agents.training.objective import loss_terms
 from eva_gym import evaluate

@@ -13,6 +13,7 @@ COMMANDS = {
     "train": "train an agent, such as: eva-gym train eva --env EvaDigits-v0",
     "eval": "measure the accuracy of a run folder or a shipped agent",
     "compare": "train several agents and seeds, and compare them in tables and plots",
+    "gaze": "compare agents' scanpaths with human gaze",
 }
 TO_GO_ON = {
     "train": " To go on, repeat the command with --resume.",

@@ -50,11 +50,19 @@ class Backbone(nn.Module):
 
     def maps(self, pixels: Tensor) -> Tensor:
         """(N, `map_width`, h, w)."""
-        pixels = (pixels - self.mean) / self.spread
-        return self.net.forward_features(pixels.contiguous(memory_format=torch.channels_last))
+        return self.net.forward_features(self._prepared(pixels))
+
+    def last_maps(self, pixels: Tensor, count: int) -> list[Tensor]:
+        """Those of the last `count` stages, each half as fine as the one before."""
+        return self.net.forward_intermediates(
+            self._prepared(pixels), indices=count, intermediates_only=True
+        )
 
     def forward(self, pixels: Tensor) -> Tensor:
         return self.net.forward_head(self.maps(pixels))
+
+    def _prepared(self, pixels: Tensor) -> Tensor:
+        return ((pixels - self.mean) / self.spread).contiguous(memory_format=torch.channels_last)
 
 
 def _create(name: str, fetch: bool, **keywords: Any) -> Any:

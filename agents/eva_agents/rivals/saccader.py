@@ -6,13 +6,12 @@ from typing import Any, ClassVar
 
 import torch
 from torch import Tensor, nn
-from torch.distributions import Distribution
 from torch.nn import functional
 
 from eva_agents.agent import Agent, Spec, Step, Tensors
 from eva_agents.parts.backbone import Backbone
+from eva_agents.parts.cells import Cells, cell_of
 from eva_agents.parts.cnn import standardized
-from eva_agents.parts.priority import draw
 from eva_agents.rivals.configs import SaccaderConfig
 
 MASK = 1e4  # what a visit takes off a cell's logit
@@ -120,35 +119,6 @@ class Attention(nn.Module):
         weights = (keys @ self.query / math.sqrt(len(self.query)) - mask).softmax(dim=1)
         mixture = (weights[:, None] @ keys).softmax(dim=2)  # over channels
         return (keys @ mixture.mT)[:, :, 0].float() - mask
-
-
-class Cells(Distribution):
-    """A choice among the centres of a square grid's cells, by `logits` (N, cells)."""
-
-    def __init__(self, logits: Tensor) -> None:
-        super().__init__(logits.shape[:1], torch.Size([2]), validate_args=False)
-        self.logits = logits
-
-    @property
-    def mode(self) -> Tensor:
-        return self._centres(self.logits.argmax(dim=1))
-
-    def sample(self, sample_shape: Any = ()) -> Tensor:
-        return self._centres(draw(self.logits, sample_shape))
-
-    def log_prob(self, value: Tensor) -> Tensor:
-        return self.logits.log_softmax(dim=1).gather(1, cell_of(value, self.logits.shape[1]))[:, 0]
-
-    def _centres(self, cells: Tensor) -> Tensor:
-        side = math.isqrt(self.logits.shape[1])
-        return (2 * torch.stack([cells % side, cells // side], dim=-1) + 1) / side - 1
-
-
-def cell_of(fixations: Tensor, cells: int) -> Tensor:
-    """(N, 1): the cell, in reading order, in which each fixation (N, 2) lies."""
-    side = math.isqrt(cells)
-    columns, rows = ((fixations + 1) / 2 * side).long().clamp(0, side - 1).split(1, dim=1)
-    return rows * side + columns
 
 
 def _convolution(inputs: int, outputs: int, side: int, dilation: int = 1) -> list[nn.Module]:

@@ -1,0 +1,184 @@
+"""`eva-gym gaze RUN... --dataset NAME --root DIR`."""
+
+import re
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import tyro
+
+import eva_agents
+from eva_agents.cli.own_agent import own_class
+from eva_gym.checks import whole_number
+from eva_gym.tables import markdown
+
+LENGTH = 12
+
+
+@dataclass(frozen=True, kw_only=True)
+class Flags:
+    """Compare agents' scanpaths with people's, beside references that show up centre bias."""
+
+    runs: Annotated[tyro.conf.Positional[tuple[str, ...]], tyro.conf.arg(metavar="RUN")] = ()
+    """Run folders, or the name of a shipped agent: eva-cifar10."""
+    dataset: Literal["osie", "gaze-cifar10", "coco-search18", "csv"] = "osie"
+    """Whose gaze. csv is your own: give --fixations."""
+    root: Path
+    """The data set's folder, or that of your own images."""
+    fixations: Path | None = None
+    """Your CSV file (image, subject, x, y), or one of COCO-Search18's JSON files."""
+    frame: tuple[float, float] | None = None
+    """The width and height that CSV coordinates run to, if not the image's or the data set's."""
+    origin: Literal["top", "bottom"] = "top"
+    """Where y is 0, in Gaze-CIFAR-10 and in CSV files. Check it in overlays.png."""
+    order: Literal["numeric", "alphabetical"] | None = None
+    """In which Gaze-CIFAR-10's images pair with its gaze files, if that is in doubt."""
+    models: tuple[Path, ...] = ()
+    """CSV files of other models' scanpaths, to score as well."""
+    supervised: bool = False
+    """Train two references on 5/7 of the images' gaze, and score everything on the rest."""
+    guided: bool = False
+    """Also replace the agents' first fixations with a person's, and report what changes."""
+    length: int | None = None
+    """Fixations compared; by default 12, or as many as the agent with the fewest makes."""
+    rollouts: int = 3
+    """Of each agent on each image."""
+    deterministic: bool = False
+    """Take the likeliest fixations. By default agents sample, as in the paper."""
+    centred: bool = True
+    """Start at the centre, as people do."""
+    out: Path | None = None
+    """A new folder for the tables, the figures and the scanpaths as CSV."""
+    seed: int = 0
+    """Of the sampling and the bootstrap."""
+    agent: str | None = None
+    """The class of any run that is your own: FILE.py:CLASS."""
+    device: str = "auto"
+    """A torch device. auto is cuda if there is one, else cpu."""
+    data_dir: Path | None = None
+    """Where CIFAR-10 is kept, for gaze-cifar10."""
+
+
+def main(arguments: Sequence[str]) -> None:
+    flags = tyro.cli(Flags, args=arguments, prog="eva-gym gaze")
+    from eva_gym import gaze
+    from eva_gym.gaze import presentation, scoring
+
+    if flags.out and (flags.out.is_file() or any(flags.out.glob("*"))):
+        raise FileExistsError(f"{flags.out} is not empty, and is never overwritten. Name another.")
+    whole_number("--seed", flags.seed, least=0)
+    whole_number("--rollouts", flags.rollouts, most=gaze.looking.MAX_ROLLOUTS)
+    names = _short_names([*flags.runs, *map(str, flags.models)])
+    agents = {names[run]: _load(run, flags) for run in flags.runs}
+    fewest = min([LENGTH, *(agent.spec.glimpses for agent in agents.values())])
+    length = whole_number("--length", flags.length or fewest, most=scoring.MAX_LENGTH)
+    people, models = _people(flags), {}
+    for file in flags.models:
+        models[names[str(file)]], notes = gaze.read_csv(
+            file, people.stimuli, _frames(people, flags)
+        )
+        people = replace(people, notes=people.notes + notes)
+    if flags.supervised:
+        from eva_agents.gaze.supervised import split, supervised_scanpaths
+        from eva_agents.hardware import choose_device
+
+        training, people = split(people)
+        device = choose_device(flags.device)
+        models |= supervised_scanpaths(training, people, length, flags.rollouts, flags.seed, device)
+    how = {name: getattr(flags, name) for name in ("rollouts", "deterministic", "centred", "seed")}
+    models |= {name: gaze.scanpaths_of(agent, people, **how) for name, agent in agents.items()}
+
+    scores = gaze.score(people, models, length, flags.seed)
+    text = presentation.to_markdown(scores)
+    if flags.guided and agents:
+        led = {name: gaze.guided(agent, people, seed=flags.seed) for name, agent in agents.items()}
+        text += f"\n\n{_guided_table(led)}"
+    print(text)
+    if flags.out:
+        _write(flags.out, text, scores, people, models, {names[run]: run for run in flags.runs})
+        print(f"Tables, figures and scanpaths are in {flags.out}", file=sys.stderr)
+
+
+def _short_names(paths: list[str]) -> dict[str, str]:
+    """The last part of each path, unless two share one."""
+    short = {path: Path(path).resolve().name for path in paths}
+    return short if len(set(short.values())) == len(short) else {path: path for path in paths}
+
+
+def _load(run: str, flags: Flags) -> Any:
+    from eva_agents.registry import BUILT_IN
+    from eva_agents.runs.loading import read_config
+
+    own = (
+        own_class(flags.agent) if flags.agent and read_config(run)["kind"] not in BUILT_IN else None
+    )
+    agent = eva_agents.load(run, own, device=flags.device)
+    if agent.spec.glimpses == 1:
+        raise ValueError(f"{run} takes a single glimpse, so it has no scanpath. Leave it out.")
+    return agent
+
+
+def _people(flags: Flags) -> Any:
+    from eva_gym import gaze
+
+    if flags.dataset == "csv":
+        if flags.fixations is None:
+            raise ValueError("With --dataset csv, name the file with --fixations.")
+        return gaze.read_own(flags.root, flags.fixations, flags.frame, flags.origin)
+    if flags.dataset == "coco-search18":
+        return gaze.read_coco_search18(flags.root, flags.fixations)
+    if flags.fixations:
+        raise ValueError(f"{flags.dataset} has its own fixations. For yours, add --dataset csv.")
+    if flags.dataset == "gaze-cifar10":
+        return gaze.read_gaze_cifar10(flags.root, flags.origin, flags.order, flags.data_dir)
+    return gaze.read_osie(flags.root)
+
+
+def _frames(people: Any, flags: Flags) -> Any:
+    size = dict(zip(("width", "height"), flags.frame or (), strict=False))
+    return lambda image: replace(people.frames[image], origin=flags.origin, **size)
+
+
+def _guided_table(led: dict[str, list[dict[str, Any]]]) -> str:
+    rows = [
+        {
+            "Agent": name,
+            "A person's fixations": row["fixations"],
+            "Answers that change": f"{row['changed']:.1%}",
+            "Accuracy": None if row["accuracy"] is None else f"{row['accuracy']:.1%}",
+        }
+        for name, own in led.items()
+        for row in own
+    ]
+    return markdown(rows)
+
+
+def _write(
+    out: Path, text: str, scores: Any, people: Any, models: dict[str, Any], runs: dict[str, str]
+) -> None:
+    from eva_gym.figures import png
+    from eva_gym.gaze import presentation, write_csv
+
+    (out / "scanpaths").mkdir(parents=True)
+    (out / "table.md").write_text(f"{text}\n", "utf-8")
+    (out / "table.csv").write_text(presentation.to_csv(scores), "utf-8")
+    (out / "overlays.png").write_bytes(png(presentation.overlays(people, models, scores.length)))
+    for number, (name, paths) in enumerate(models.items(), 1):
+        plain = re.sub(r"\W+", "-", name.removesuffix(".csv")).strip("-")[-60:]
+        write_csv(out / "scanpaths" / f"{number}-{plain}.csv", paths, people.frames)
+    if accuracies := {name: known for name, run in runs.items() if (known := _accuracy(run))}:
+        sheet = presentation.accuracy_against_gcs(scores, accuracies)
+        (out / "accuracy-gcs.png").write_bytes(png(sheet))
+
+
+def _accuracy(run: str) -> tuple[str, float] | None:
+    from eva_agents.runs.environment import env_id_of
+    from eva_agents.runs.loading import read_result
+
+    try:
+        accuracy = read_result(run)["test_accuracy"]
+    except FileNotFoundError:  # it is still training
+        return None
+    return None if accuracy is None else (env_id_of(run), accuracy)

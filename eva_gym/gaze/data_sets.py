@@ -1,0 +1,111 @@
+"""Readers of OSIE, COCO-Search18 and a user's own recordings."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import scipy.io
+from scipy.io.matlab import MatReadError
+
+from eva_gym.gaze.csv_format import read_csv
+from eva_gym.gaze.recordings import Frame, Origin, Recordings, Scanpath
+from eva_gym.sources.files import checked_root
+from eva_gym.sources.folder import is_litter
+from eva_gym.sources.pictures import PICTURE_SUFFIXES, upright_size
+from eva_gym.sources.search18 import image_number, read_trials
+
+Place = str | os.PathLike[str]
+OSIE_FRAME = Frame(800, 600)  # the display's, whatever the size of the files
+SEARCH_FRAMES = (Frame(1680, 1050), Frame(512, 320))
+
+
+def read_osie(root: Place) -> Recordings:
+    """Free viewing by 15 people of 700 photographs (Xu et al., 2014)."""
+    folder = checked_root(root, "OSIE's folder, with data/eye/fixations.mat and data/stimuli")
+    folder = folder / "data" if (folder / "data").is_dir() else folder
+    file, scanpaths = folder / "eye" / "fixations.mat", []
+    try:
+        for entry in scipy.io.loadmat(file, squeeze_me=True, struct_as_record=False)["fixations"]:
+            for number, seen in enumerate(np.atleast_1d(entry.subjects), 1):
+                pixels = np.column_stack([seen.fix_x, seen.fix_y]) - 0.5  # they count from 1
+                fixations, durations = OSIE_FRAME.to_fixations(pixels), np.ravel(seen.fix_duration)
+                scanpaths.append(Scanpath(entry.img, str(number), fixations, durations))
+    except (OSError, MatReadError, ValueError, KeyError, AttributeError, TypeError) as error:
+        raise ValueError(
+            f"Could not read OSIE's fixations from {file} ({error}). Give the data set's folder."
+        ) from error
+    scanpaths = [path for path in scanpaths if len(path.fixations)]
+    stimuli = {path.image: folder / "stimuli" / path.image for path in scanpaths}
+    return Recordings(scanpaths, {**stimuli}, dict.fromkeys(stimuli, OSIE_FRAME))
+
+
+def read_coco_search18(root: Place, fixations: Place | None = None) -> Recordings:
+    """Visual search (Chen et al., 2021). `fixations` is a JSON file, by default all in `root`."""
+    folder = checked_root(root, "COCO-Search18's folder, with its images and JSON files")
+    trials = read_trials(Path(fixations or folder))
+    kept = [trial for trial in trials if trial.get("correct", 1) and trial["X"]]
+    if any(len(trial["X"]) != len(trial.get("Y", ())) for trial in kept) or not kept:
+        raise ValueError("The trials need X and Y of equal length. Use COCO-Search18's own files.")
+    # Every trial starts at the centre of the display, which tells the two scales apart.
+    start = np.median([(trial["X"][0], trial["Y"][0]) for trial in kept], axis=0)
+    frame = next((f for f in SEARCH_FRAMES if np.abs(f.to_fixations(start)).max() < 0.2), None)
+    if frame is None:
+        raise ValueError(
+            f"The trials start near {start.round().tolist()}, which is the centre of neither "
+            "1680×1050 nor 512×320. Convert them to a CSV file, and give its frame."
+        )
+    scanpaths = [
+        Scanpath(
+            trial["name"],
+            str(trial["subject"]),
+            frame.to_fixations(np.column_stack([trial["X"], trial["Y"]])),
+            np.array(trial["T"], float) if len(trial.get("T", ())) == len(trial["X"]) else None,
+            trial["task"],
+        )
+        for trial in kept
+    ]
+    numbered = (path for path in _pictures_under(folder) if path.stem[-1].isdecimal())
+    files, names = {image_number(p.name): p for p in numbered}, {path.image for path in scanpaths}
+    if missing := sorted(name for name in names if image_number(name) not in files):
+        raise FileNotFoundError(
+            f"{folder} lacks {len(missing)} images, such as {missing[0]}. Unpack them there."
+        )
+    note = (
+        f"Coordinates are in {frame.width}×{frame.height}. "
+        f"Left out, as answered wrongly or empty: {len(trials) - len(kept)} trials."
+    )
+    stimuli = {name: files[image_number(name)] for name in names}
+    frames = dict.fromkeys(names, frame)
+    return Recordings(scanpaths, {**stimuli}, frames, letterboxed=True, notes=(note,))
+
+
+def read_own(
+    root: Place,
+    fixations: Place,
+    frame: tuple[float, float] | None = None,
+    origin: Origin = "top",
+) -> Recordings:
+    """A CSV file of fixations on the pictures under `root`.
+
+    Coordinates are in each picture's own pixels, unless the file or `frame` gives another size.
+    """
+    folder = checked_root(root, "the folder of the images that people saw")
+    files = {path.relative_to(folder).as_posix(): path for path in _pictures_under(folder)}
+    frames: dict[str, Frame] = {}
+
+    def frame_of(image: str) -> Frame:
+        if image not in frames:
+            frames[image] = Frame(*frame or upright_size(files[image]), origin)
+        return frames[image]
+
+    scanpaths, notes = read_csv(fixations, files, frame_of)
+    seen = {path.image for path in scanpaths}
+    # Pictures in subfolders take those as their classes, as in EvaImageFolder-v0.
+    labels = {image: files[image].parent.name for image in seen if "/" in image}
+    stimuli = {image: files[image] for image in seen}
+    return Recordings(scanpaths, {**stimuli}, frames, labels, notes=notes)
+
+
+def _pictures_under(folder: Path) -> list[Path]:
+    paths = (path for path in folder.rglob("*") if path.suffix.lower() in PICTURE_SUFFIXES)
+    return sorted(p for p in paths if not any(map(is_litter, p.relative_to(folder).parts)))

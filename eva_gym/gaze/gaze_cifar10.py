@@ -1,0 +1,136 @@
+"""Gaze-CIFAR-10 (arXiv 2504.05583): raw samples of gaze, on enlarged and unnamed images."""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Literal
+
+import imagehash
+import numpy as np
+from PIL import Image
+
+from eva_gym.checks import one_of
+from eva_gym.gaze.recordings import Frame, Origin, Recordings, Scanpath
+from eva_gym.sources import cifar10
+from eva_gym.sources.files import Place, checked_root
+from eva_gym.sources.pictures import PICTURE_SUFFIXES, read_picture
+
+SIDE, RADIUS, FIXATIONS = 224, 15, 12
+# Of 64 bits. True matches have been seen up to 4 away, and the next best from 12.
+FARTHEST, MARGIN = 8, 4
+_NUMBER = r"\s*([-+]?\d+\.?\d*(?:[eE][-+]?\d+)?)\s*"
+SAMPLE = re.compile(rf"\s*\(?{_NUMBER},{_NUMBER}\)?\s*")
+Order = Literal["numeric", "alphabetical"] | None
+
+
+def read_gaze_cifar10(
+    root: str | os.PathLike[str],
+    origin: Origin = "top",
+    order: Order = None,
+    data_dir: Place = None,
+) -> Recordings:
+    """One scanpath of 12 fixations on each CIFAR-10 image that could be told for certain.
+
+    `order` is that in which images are paired with gaze files, if their names leave it open.
+    """
+    one_of("order", order, (None, "numeric", "alphabetical"))
+    folder = checked_root(root, "Gaze-CIFAR-10's folder, with folders 0 to 9, or image and text")
+    frame, pairs = Frame(SIDE, SIDE, origin), _pairs(folder, order)
+    originals = [cifar10.load(split, data_dir) for split in ("test", "train+val")]
+    images = np.concatenate([source.images for source in originals])
+    classes = np.concatenate([source.labels for source in originals])
+    stimuli = (read_picture(picture, (32, 32), "stretch").pixels for picture, _ in pairs)
+    matches = match(stimuli, images)
+
+    scanpaths, shown, labels, distances, doubtful, empty, malformed = [], {}, {}, [], [], [], 0
+    for (picture, gaze), (index, distance, sure) in zip(pairs, matches, strict=True):
+        name = picture.relative_to(folder).as_posix()
+        lines = [
+            SAMPLE.fullmatch(line)
+            for line in gaze.read_text("utf-8-sig", "replace").split("\n")
+            if line.strip()
+        ]
+        malformed += lines.count(None)
+        points = fixations_of(np.array([line.groups() for line in lines if line], float))
+        if not sure:
+            doubtful.append(f"{name} ({distance} bits)")
+        elif not len(points):
+            empty.append(name)
+        else:
+            filled = points.take(np.arange(FIXATIONS), axis=0, mode="clip")
+            scanpaths.append(Scanpath(name, "1", frame.to_fixations(filled)))
+            shown[name], labels[name] = images[index], cifar10.CLASSES[classes[index]]
+            distances.append(distance)
+    if not scanpaths:
+        raise ValueError(f"No image in {folder} both matches one of CIFAR-10's and has a fixation.")
+    spread = ", ".join(f"{n} at {bits}" for bits, n in enumerate(np.bincount(distances)) if n)
+    notes = (
+        f"Matched to CIFAR-10 by perceptual hash, with the distance in bits: {spread}.",
+        f"Set aside as doubtful: {_some(doubtful)}. With no fixation: {_some(empty)}.",
+        f"Malformed lines skipped: {malformed}.",
+        f"The origin is taken at the {origin} left; check that in the overlay picture.",
+    )
+    return Recordings(scanpaths, shown, dict.fromkeys(shown, frame), labels, notes=notes)
+
+
+def fixations_of(samples: np.ndarray, radius: float = RADIUS) -> np.ndarray:
+    """I-DT: the centres (n, 2) of runs of two or more samples, each near the run's mean so far."""
+    runs: list[list] = []  # the sum of the samples, as a complex number, and their count
+    for sample in (complex(x, y) for x, y in samples.tolist()):
+        if runs and abs(sample - runs[-1][0] / runs[-1][1]) < radius:
+            runs[-1] = [runs[-1][0] + sample, runs[-1][1] + 1]
+        else:
+            runs.append([sample, 1])
+    centres = np.array([total / count for total, count in runs if count > 1], complex)
+    return np.column_stack([centres.real, centres.imag])
+
+
+def match(stimuli: Iterable[np.ndarray], images: np.ndarray) -> list[tuple[int, int, bool]]:
+    """For each stimulus: the nearest image, the bits between their hashes, and if that is sure."""
+    known, found = np.array([_hash(image) for image in images]), []
+    for stimulus in stimuli:
+        distances = np.bitwise_count(known ^ _hash(stimulus))
+        best, second = np.partition(distances, 1)[:2].tolist()
+        found.append((int(distances.argmin()), best, best <= FARTHEST and second - best >= MARGIN))
+    return found
+
+
+def _hash(image: np.ndarray) -> np.uint64:
+    return np.packbits(imagehash.phash(Image.fromarray(image)).hash).view(np.uint64)[0]
+
+
+def _pairs(root: Path, order: Order) -> list[tuple[Path, Path]]:
+    """Each image with its gaze file. The data set pairs them by their places in two listings."""
+    root = root / "test data" if (root / "test data").is_dir() else root
+    homes = (root / "image", root / "text") if (root / "image").is_dir() else (root, root)
+    pairs, problems = [], []
+    for name in sorted({path.name for home in homes for path in home.glob("[!._]*/")}):
+        files = [sorted((home / name).glob("[!.]*")) for home in homes]
+        pictures = [path for path in files[0] if path.suffix.lower() in PICTURE_SUFFIXES]
+        texts = [path for path in files[1] if path.suffix.lower() == ".txt"]
+        if len(pictures) != len(texts):
+            problems.append(f"{name} has {len(pictures)} images and {len(texts)} gaze files")
+            continue
+        alphabetical = list(zip(pictures, texts, strict=True))
+        numeric = list(
+            zip(sorted(pictures, key=_numbers), sorted(texts, key=_numbers), strict=True)
+        )
+        same_numbers = all(_numbers(picture) == _numbers(text) for picture, text in numeric)
+        if order is None and set(numeric) != set(alphabetical) and not same_numbers:
+            problems.append(f"{name} pairs differently with --order numeric and alphabetical")
+        pairs += alphabetical if order == "alphabetical" else numeric
+    if problems or not pairs:
+        raise ValueError(
+            f"The images and gaze files in {root} cannot be paired one to one: "
+            f"{'; '.join(problems) or 'it has no class folders with them'}."
+        )
+    return pairs
+
+
+def _numbers(path: Path) -> list[int]:
+    return [int(digits) for digits in re.findall(r"\d+", path.stem)]
+
+
+def _some(names: list[str]) -> str:
+    return f"{len(names)}" + (f", such as {', '.join(names[:5])}" if names else "")

@@ -1,0 +1,77 @@
+"""Show a policy the images that people saw: on its own, or led by their eyes."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from eva_gym.checks import whole_number
+from eva_gym.evaluation import evaluate_unlabelled
+from eva_gym.gaze.recordings import Recordings, Scanpath
+from eva_gym.rollouts import Rollouts
+from eva_gym.sources.pictures import with_channels
+
+MAX_ROLLOUTS = 1000
+
+
+def scanpaths_of(
+    agent: Any,
+    people: Recordings,
+    *,
+    rollouts: int = 3,
+    deterministic: bool = False,
+    centred: bool = True,
+    seed: int = 0,
+) -> list[Scanpath]:
+    """An agent's scanpaths on every image. `centred` starts them where people start."""
+    viewer, scanpaths = _Viewer(agent, people), []
+    plan = viewer.empty_plan(centred)
+    for number in range(whole_number("rollouts", rollouts, most=MAX_ROLLOUTS)):
+        seen = viewer.look(plan, seed=seed + number, deterministic=deterministic)
+        paths = zip(viewer.images, seen.fixations, strict=True)
+        scanpaths += [Scanpath(image, str(number + 1), path) for image, path in paths]
+    return scanpaths
+
+
+def guided(
+    agent: Any, people: Recordings, counts: Iterable[int] | None = None, seed: int = 0
+) -> list[dict[str, Any]]:
+    """Appendix D.2: the first fixations are those of one person, drawn for each image.
+
+    For each count, and first for 0, the share of answers that `changed` from the agent's own,
+    from the centre, and the `accuracy`, which is None unless it knows the images' classes. Where
+    the person made fewer fixations, the agent goes on by itself.
+    """
+    viewer, rng, glimpses = _Viewer(agent, people), np.random.default_rng(seed), agent.spec.glimpses
+    paths = defaultdict(list)
+    for path in people.scanpaths:
+        paths[path.image].append(path.fixations)
+    guides = [paths[image][rng.integers(len(paths[image]))] for image in viewer.images]
+    truth = np.array([people.labels.get(image, "") for image in viewer.images])
+    labelled = set(truth) <= set(agent.spec.classes)
+    counts = (1, 2, 4, glimpses) if counts is None else counts
+    rows, answers = [], []
+    for count in sorted({0, *(min(glimpses, whole_number("a count", n, 0)) for n in counts)}):
+        plan = viewer.empty_plan(centred=True)
+        for row, guide in enumerate(guides):
+            plan[row, : min(count, len(guide))] = guide[:count]
+        answers.append(np.array(agent.spec.classes)[viewer.look(plan, seed=seed).predictions])
+        accuracy = float(np.mean(answers[-1] == truth)) if labelled else None
+        changed = float(np.mean(answers[-1] != answers[0]))
+        rows.append({"fixations": count, "changed": changed, "accuracy": accuracy})
+    return rows
+
+
+class _Viewer:
+    def __init__(self, agent: Any, people: Recordings) -> None:
+        self.agent, self.images, spec = agent, people.images, agent.spec
+        self._pixels = with_channels(people.pixels(self.images, spec.image_size), spec.channels)
+
+    def empty_plan(self, centred: bool) -> np.ndarray:
+        plan = np.full((len(self.images), self.agent.spec.glimpses, 2), np.nan)
+        plan[:, 0] = 0 if centred else np.nan
+        return plan
+
+    def look(self, plan: np.ndarray, **how: Any) -> Rollouts:
+        return evaluate_unlabelled(self.agent, self._pixels, fixations=plan, **how)

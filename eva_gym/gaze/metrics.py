@@ -1,0 +1,148 @@
+"""Similarity of scanpaths (section 3.6 and appendix C.1 of the EVA paper).
+
+Points are (x, y) in one frame of 224 × 224 pixels, from its top left. A scanpath is (n, 2).
+`dtw`, `scanmatch`, `fixation_map` and `movement` also take batches (..., n, 2).
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from eva_gym.gaze.recordings import Frame
+
+SIDE = 224
+FRAME = Frame(SIDE, SIDE)
+# The paper gives none of these.
+BINS, THRESHOLD = (16, 12), 3.5  # ScanMatch, as in the public COCO-Search18 code
+MAP_CELLS, BLUR = 56, 14.0  # a map's side, and the Gaussian's σ in pixels
+COVERAGE_CELLS, DIRECTIONS, COLLAPSE = 8, 8, 5.0  # a saccade under 5 pixels has collapsed
+MOVEMENT_SCALE, EPSILON = 1.0, 1e-6  # τ (24) and ε (23)
+MOVEMENT_WEIGHT = 0.1  # λ (25)
+
+SIMILARITIES = ("dtw", "scanmatch", "nss", "auc")
+MOVEMENTS = ("path_length", "amplitude", "centre_distance", "coverage", "entropy", "collapse")
+
+
+def dtw(first: Any, second: Any) -> Any:
+    """Dynamic time warping: the distances along the best alignment, summed. Lower is closer."""
+    costs = _distances(_path(first), _path(second))
+    totals = np.full((len(costs) + 1, costs.shape[1] + 1, *costs.shape[2:]), np.inf)
+    totals[0, 0] = 0
+    for i, j in np.ndindex(costs.shape[:2]):
+        before = np.minimum(np.minimum(totals[i, j + 1], totals[i + 1, j]), totals[i, j])
+        totals[i + 1, j + 1] = costs[i, j] + before
+    return totals[-1, -1]
+
+
+def scanmatch(
+    first: Any, second: Any, bins: tuple[int, int] = BINS, threshold: float = THRESHOLD
+) -> Any:
+    """Needleman-Wunsch on bins (across, down) with free gaps, 0 to 1 (Cristino et al., 2010)."""
+    gains = threshold - _distances(_cells(first, bins), _cells(second, bins))
+    totals = np.zeros((len(gains) + 1, gains.shape[1] + 1, *gains.shape[2:]))
+    for i, j in np.ndindex(gains.shape[:2]):
+        gap = np.maximum(totals[i, j + 1], totals[i + 1, j])
+        totals[i + 1, j + 1] = np.maximum(gap, totals[i, j] + gains[i, j])
+    return totals[-1, -1] / (threshold * max(gains.shape[:2]))
+
+
+def fixation_map(points: Any, blur: float = BLUR, cells: int = MAP_CELLS) -> np.ndarray:
+    """(..., cells, cells): a Gaussian at each point."""
+    centres = (np.arange(cells) + 0.5) * SIDE / cells
+    bumps = np.exp(-0.5 * ((_path(points)[..., None] - centres) / blur) ** 2)
+    return bumps[..., 1, :].mT @ bumps[..., 0, :]
+
+
+def nss(saliency: Any, points: Any) -> float:
+    """The mean z-score of a map, which covers the frame, at the points. A flat map scores 0."""
+    return nss_at(*_flattened(saliency, points))
+
+
+def auc(saliency: Any, points: Any) -> float:
+    """Judd's area under the curve: the points against every cell that has none of them.
+
+    The curve crosses a tie along its diagonal, so a flat map scores 0.5.
+    """
+    return auc_at(*_flattened(saliency, points))
+
+
+def places_of(points: Any, shape: tuple[int, ...]) -> np.ndarray:
+    """Where the points lie in a flattened map."""
+    return _cells(points, shape[::-1]) @ (1, shape[1])
+
+
+def nss_at(values: np.ndarray, places: np.ndarray) -> float:
+    values = values - values[0]  # so that a flat map is exactly 0
+    values -= values.sum() / len(values)
+    spread = math.sqrt(values @ values / len(values))
+    return float(values[places].sum() / len(places) / spread) if spread else 0.0
+
+
+def auc_at(values: np.ndarray, places: np.ndarray) -> float:
+    unvisited = np.ones(len(values), bool)
+    unvisited[places] = False
+    hits, others = np.sort(-values[places]), np.sort(-values[unvisited])
+    if not others.size:
+        return 0.5
+    above, not_below = others.searchsorted(hits), others.searchsorted(hits, "right")
+    first, after = hits.searchsorted(hits), hits.searchsorted(hits, "right")
+    into_tie = (np.arange(1, len(hits) + 1) - first) / (after - first)
+    alarms = (above + (not_below - above) * into_tie) / len(others)
+    # The curve rises by one hit from each rate to the next. Take away the trapezoids left of it.
+    return float(1 - (alarms.sum() - alarms[-1] / 2) / len(hits))
+
+
+def movement(points: Any) -> dict[str, Any]:
+    """The six statistics of equation 23. A path of one fixation has no saccade, and scores 0."""
+    points = _path(points)
+    saccades = np.diff(points, axis=-2)
+    amplitudes, count = np.linalg.norm(saccades, axis=-1), max(1, saccades.shape[-2])
+    moved = amplitudes >= COLLAPSE
+    turns = np.arctan2(saccades[..., 1], saccades[..., 0]) / (2 * np.pi)
+    sectors = np.rint(turns * DIRECTIONS) % DIRECTIONS
+    tallies = ((sectors[..., None] == np.arange(DIRECTIONS)) & moved[..., None]).sum(axis=-2)
+    shares = tallies / np.maximum(1, tallies.sum(axis=-1, keepdims=True))
+    visited = np.sort(places_of(points, (COVERAGE_CELLS, COVERAGE_CELLS)), axis=-1)
+    return {
+        "path_length": amplitudes.sum(axis=-1),
+        "amplitude": amplitudes.sum(axis=-1) / count,
+        "centre_distance": np.linalg.norm(points - SIDE / 2, axis=-1).mean(axis=-1),
+        "coverage": (1 + np.count_nonzero(np.diff(visited), axis=-1)) / COVERAGE_CELLS**2,
+        "entropy": (shares * np.log2(1 / np.maximum(shares, 1e-12))).sum(axis=-1),  # in bits
+        "collapse": (~moved).sum(axis=-1) / count,
+    }
+
+
+def gcs(model: Any, human: Any, centre: Any, corner: Any) -> Any:
+    """Equations 20 to 25. Each argument maps the four similarities and six statistics to means."""
+    # One formula serves DTW too, since its two references swap places.
+    gains = [(model[m] - centre[m]) / (human[m] - corner[m]) for m in SIMILARITIES]  # (20 to 22)
+    errors = [(model[m] - human[m]) / (np.abs(human[m]) + EPSILON) for m in MOVEMENTS]
+    distance = np.sqrt(np.mean(np.square(errors), axis=0))  # (23)
+    return np.mean(gains, axis=0) + MOVEMENT_WEIGHT * np.exp(-distance / MOVEMENT_SCALE)  # (24, 25)
+
+
+def _path(points: Any) -> np.ndarray:
+    points = np.asarray(points, float)
+    if points.ndim < 2 or points.shape[-1] != 2 or not points.size or not np.isfinite(points).all():
+        raise ValueError(f"A scanpath is one or more finite (x, y), not shape {points.shape}.")
+    return points
+
+
+def _distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """(n, m, ...): the batch comes last, so that each step of an alignment is contiguous."""
+    across, down = (first[..., :, None, axis] - second[..., None, :, axis] for axis in (0, 1))
+    return np.ascontiguousarray(np.moveaxis(np.sqrt(across**2 + down**2), (-2, -1), (0, 1)))
+
+
+def _cells(points: Any, counts: Any) -> np.ndarray:
+    """The (column, row) of each point; one outside the frame is in the nearest cell."""
+    return np.clip(_path(points) * counts / SIDE, 0, np.subtract(counts, 1)).astype(int)
+
+
+def _flattened(saliency: Any, points: Any) -> tuple[np.ndarray, np.ndarray]:
+    saliency = np.asarray(saliency, float)
+    if saliency.ndim != 2 or not np.isfinite(saliency).all():
+        raise ValueError(f"A map is a finite array of rows and columns, not {saliency.shape}.")
+    return saliency.ravel(), places_of(points, saliency.shape).ravel()

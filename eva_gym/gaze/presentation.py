@@ -1,0 +1,120 @@
+"""Gaze scores as tables and figures."""
+
+import textwrap
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from eva_gym.figures import BLUE, draw_path, figure, panels, show_image
+from eva_gym.gaze.metrics import MOVEMENTS, SIMILARITIES
+from eva_gym.gaze.recordings import Recordings, Scanpath
+from eva_gym.gaze.scoring import CENTRE, HUMAN, RANDOM, SHUFFLED, Scores
+from eva_gym.tables import as_csv, escaped, markdown
+
+# Each measure's heading, and its decimal places.
+HEADINGS = {
+    "dtw": ("DTW ↓", 0),
+    "scanmatch": ("ScanMatch", 3),
+    "nss": ("NSS", 2),
+    "auc": ("AUC", 3),
+    "gcs": ("GCS", 3),
+    "path_length": ("Path length", 0),
+    "amplitude": ("Saccade", 1),
+    "centre_distance": ("From the centre", 1),
+    "coverage": ("Coverage", 3),
+    "entropy": ("Direction entropy", 2),
+    "collapse": ("Collapse rate", 3),
+}
+HUMAN_COLOUR, MODEL_COLOUR = "#56B4E9", "#E69F00"
+PICTURED, PICTURED_PEOPLE = 5, 3
+
+
+def to_markdown(scores: Scores) -> str:
+    def table(names: Sequence[str]) -> str:
+        rows = [
+            {"Scanpaths": escaped(row)} | {HEADINGS[n][0]: _cell(scores, row, n) for n in names}
+            for row in scores.samples
+        ]
+        return markdown(rows, escape=False)
+
+    method = (
+        f"The first {scores.length} fixations on {scores.images:,} images, in a frame of 224×224 "
+        "pixels. In brackets are 95% bootstrap intervals over images."
+    )
+    words = " ".join([method, *map(escaped, scores.notes)])
+    return "\n\n".join([table([*SIMILARITIES, "gcs"]), table(MOVEMENTS), words])
+
+
+def to_csv(scores: Scores) -> str:
+    rows = []
+    for row in scores.samples:
+        cells: dict[str, Any] = {"scanpaths": row, "images": scores.images, "length": scores.length}
+        for name in HEADINGS:
+            keys = (name, f"{name}_low", f"{name}_high")
+            cells |= dict(zip(keys, scores.interval(row, name), strict=True))
+        rows.append(cells)
+    return as_csv(rows)
+
+
+def overlays(people: Recordings, models: Mapping[str, Sequence[Scanpath]], length: int) -> Figure:
+    """A few images across. The first row has some people, and each other one model with one."""
+    every = people.images
+    images = [every[n] for n in np.unique(np.linspace(0, len(every) - 1, PICTURED).astype(int))]
+    rows = {"people": _on(images, people.scanpaths)} | {
+        n: _on(images, p) for n, p in models.items()
+    }
+    with figure(2.1 * len(images) + 0.6, 1.6 * len(rows) + 0.5) as sheet:
+        grid = sheet.subplots(len(rows), len(images), squeeze=False)
+        for column, (image, pixels) in enumerate(
+            zip(images, people.pixels(images, (224, 224)), strict=True)
+        ):
+            frame, humans = people.frames[image], rows["people"][image]
+            for axes, (name, paths) in zip(grid[:, column], rows.items(), strict=True):
+                show_image(axes, pixels, frame.height / frame.width)
+                for person in humans[: PICTURED_PEOPLE if paths is rows["people"] else 1]:
+                    draw_path(axes, person.fixations[:length], HUMAN_COLOUR)
+                for own in paths[image][: paths is not rows["people"]]:
+                    draw_path(axes, own.fixations[:length], MODEL_COLOUR)
+                if not column:
+                    axes.set_ylabel(textwrap.fill(name, 18, max_lines=3))
+        sheet.suptitle("People in blue, the model in orange; a square is the first fixation")
+        return sheet
+
+
+def accuracy_against_gcs(scores: Scores, accuracies: Mapping[str, tuple[str, float]]) -> Figure:
+    """`accuracies` has each agent's task, which gets a panel, and its accuracy there."""
+    tasks = list(dict.fromkeys(task for task, _ in accuracies.values()))
+    with figure(9, 4 * len(tasks)) as sheet:
+        for axes, task in zip(panels(sheet, len(tasks), 1, sharex=True), tasks, strict=True):
+            for reference in (CENTRE, RANDOM, SHUFFLED, HUMAN):
+                place = scores.interval(reference, "gcs")[0]
+                axes.axvline(place, color="grey", linestyle=":")
+                where = {"transform": axes.get_xaxis_transform(), "ha": "right", "rotation": 90}
+                axes.text(place, 0.02, reference, color="dimgrey", **where)
+            own = [(name, share) for name, (home, share) in accuracies.items() if home == task]
+            for number, (name, share) in enumerate(own, 1):
+                mean, low, high = scores.interval(name, "gcs")
+                axes.plot([low, high], [100 * share] * 2, color=BLUE)
+                label = f"{number}  {textwrap.shorten(name, 40)}"
+                axes.plot(mean, 100 * share, "o", color=BLUE, label=label)
+                axes.annotate(number, (mean, 100 * share), (3, 4), textcoords="offset points")
+            axes.set(xlabel="GCS, with its 95% interval", ylabel=f"Accuracy on {task}, %")
+            axes.margins(y=0.2)
+            axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
+        return sheet
+
+
+def _cell(scores: Scores, row: str, name: str) -> str:
+    mean, low, high = (f"{value:.{HEADINGS[name][1]}f}" for value in scores.interval(row, name))
+    return f"{mean} ({low} to {high})"
+
+
+def _on(images: Sequence[str], scanpaths: Sequence[Scanpath]) -> dict[str, list[Scanpath]]:
+    found = defaultdict(list)
+    for path in scanpaths:
+        if path.image in images:
+            found[path.image].append(path)
+    return found

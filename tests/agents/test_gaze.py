@@ -1,0 +1,88 @@
+import csv
+from pathlib import Path
+
+import numpy as np
+import pytest
+import timm
+import torch
+from PIL import Image
+
+from eva_agents.cli import main
+from eva_agents.gaze import supervised
+from eva_agents.gaze.models import PathTransformer
+from eva_gym import evaluate, gaze
+from support import tiny_eva, tiny_run
+
+
+@pytest.fixture
+def people():
+    """Two people look from the centre to the one bright corner of each image."""
+    rows, rng = ["image,subject,x,y"], np.random.default_rng(0)
+    for number in range(28):
+        pixels, (x, y) = np.zeros((20, 20, 3), np.uint8), rng.choice([4, 16], 2)
+        pixels[y - 3 : y + 3, x - 3 : x + 3] = 255
+        Path(f"images/{number % 3}").mkdir(parents=True, exist_ok=True)
+        Image.fromarray(pixels).save(f"images/{number % 3}/{number}.png")
+        for subject in "ab":
+            rows += [f"{number}.png,{subject},{place}" for place in ("10,10", f"{x},{y}")]
+    Path("gaze.csv").write_text("\n".join(rows))
+    return gaze.read_own("images", "gaze.csv")
+
+
+def test_guidance_replaces_the_first_fixations_and_leaves_the_rest(people):
+    agent, _ = tiny_eva()
+    for weight in agent.parameters():  # so that its answers depend on what it sees
+        torch.nn.init.normal_(weight)
+    labels = [int(people.labels[image]) for image in people.images]
+    data = {"images": people.pixels(people.images, (20, 20)), "labels": labels}
+    plan = np.full((28, 4, 2), np.nan)
+    plan[:, 0] = 0
+    own = evaluate(agent, "EvaImages-v0", fixations=plan, **data)
+    looks = {path.image: path.fixations for path in people.scanpaths}
+    plan[:, :2] = [looks[image] for image in people.images]
+    led = evaluate(agent, "EvaImages-v0", fixations=plan, **data)
+    changed = np.mean(led.predictions != own.predictions)
+    assert changed > 0
+    assert gaze.guided(agent, people, [9]) == [
+        {"fixations": 0, "changed": 0, "accuracy": own.accuracy},
+        {"fixations": 4, "changed": changed, "accuracy": led.accuracy},
+    ]
+
+
+def test_the_command_writes_scanpaths_that_score_the_same_when_read_back(people, capsys):
+    tiny_run()
+    command = ["gaze", "--dataset", "csv", "--root", "images", "--fixations", "gaze.csv"]
+    main([*command, "run", "--guided", "--out", "out"])
+    assert "| another image's human |" in capsys.readouterr().out
+    assert Path("out/overlays.png").read_bytes().startswith(b"\x89PNG")
+    with pytest.raises(SystemExit, match="never overwritten"):
+        main([*command, "--out", "out"])
+    main([*command, "run", "--models", "out/scanpaths/1-run.csv", "--out", "again"])
+    *_, exported, direct = csv.DictReader(Path("again/table.csv").read_text().splitlines())
+    assert (exported["scanpaths"], direct["scanpaths"]) == ("1-run.csv", "run")
+    assert float(exported["gcs"]) == pytest.approx(float(direct["gcs"]), abs=1e-3)
+
+
+def test_the_supervised_references_beat_the_centre_on_images_that_they_never_saw(
+    people, monkeypatch
+):
+    create = timm.create_model
+    monkeypatch.setattr(timm, "create_model", lambda name, pretrained, **k: create(name, **k))
+    monkeypatch.setattr(supervised, "SIDE", 64)
+    training, held_out = supervised.split(people)
+    assert (len(held_out.images), set(training.images) & set(held_out.images)) == (8, set())
+    models = supervised.supervised_scanpaths(training, held_out, 2, 5, 0, torch.device("cpu"))
+    scores = gaze.score(held_out, models, length=2)
+    assert [scores.interval(name, "gcs", minus="centre")[0] > 0.1 for name in models] == [True] * 2
+
+
+def test_the_transformer_sees_neither_the_future_nor_other_people():
+    model, features, paths = (
+        PathTransformer(4).eval(),
+        torch.rand(1, 4, 14, 14),
+        torch.rand(1, 2, 3, 2),
+    )
+    moved = paths.clone()
+    moved[0, 0, 1] = -0.5
+    changes = (model.logits(features, paths) - model.logits(features, moved)).abs().amax(dim=2)
+    assert (changes[0] > 1e-4).tolist() == [False, True, True, False, False, False]

@@ -1,0 +1,69 @@
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from eva_gym import gaze
+from eva_gym.gaze import Frame, Recordings, Scanpath
+from eva_gym.gaze.scoring import REFERENCES
+
+
+def viewers(subjects=3, images=20, tasks=("",)):
+    """People who look at one place of each image, after the centre, for 2 to 6 fixations."""
+    rng, paths = np.random.default_rng(0), []
+    for image, task in ((str(n), task) for n in range(images) for task in tasks):
+        place = rng.uniform(-0.8, 0.8, 2)
+        for subject in range(subjects):
+            later = place + rng.normal(0, 0.05, (rng.integers(1, 6), 2))
+            paths.append(Scanpath(image, str(subject), np.vstack([(0, 0), later]), task=task))
+    return Recordings(paths, {}, {})
+
+
+def test_scores_equal_a_plain_loop_over_pairs():
+    people = viewers(images=3)
+    model = [Scanpath(image, "m", np.array([(0.1, 0.2), (0.5, -3), (0, 0)])) for image in "012"]
+    scores = gaze.score(people, {"model": model}, length=4)
+
+    def points(path):
+        return Frame(224, 224).from_fixations(path.fixations[:4].clip(-1, 1))
+
+    for row, paths in (("model", model), ("human", people.scanpaths)):
+        distances, hits = [], []
+        for path in paths:
+            own = points(path)
+            others = [
+                points(p) for p in people.scanpaths if p.image == path.image and p is not path
+            ]
+            held = np.vstack([own, *[own[-1]] * 4])
+            distances += [gaze.dtw(held[: len(other)], other) for other in others]
+            hits.append(gaze.nss(gaze.fixation_map(own), np.vstack(others)))
+        assert scores.interval(row, "dtw")[0] == pytest.approx(np.mean(distances))
+        assert scores.interval(row, "nss")[0] == pytest.approx(np.mean(hits))
+
+
+def test_knowing_the_image_beats_every_blind_reference_and_intervals_narrow():
+    people = viewers(images=80, tasks=("a", "b"))
+    mimic = [replace(path, subject="m") for path in people.scanpaths[::3]]
+    many, few = (gaze.score(p, {"mimic": mimic}) for p in (people, people.only("01234")))
+    assert list(many.samples) == [*REFERENCES, "mimic"]
+    assert all(many.interval("mimic", "gcs", minus=row)[1] > 0.3 for row in REFERENCES[1:])
+    widths = [np.ptp(scores.interval("centre", "dtw")) for scores in (few, many)]
+    assert widths[0] > 2 * widths[1] > 0
+
+
+def test_a_lone_recording_is_its_own_reference():
+    scores = gaze.score(viewers(subjects=1), {})
+    assert scores.interval("human", "dtw") == (0, 0, 0)
+    assert "against itself" in scores.notes[0]
+
+
+def test_a_model_that_skips_images_is_refused():
+    with pytest.raises(ValueError, match="lazy has no scanpath for 19 images"):
+        gaze.score(viewers(), {"lazy": viewers().scanpaths[:1]})
+
+
+def test_gaze_does_not_import_torch():
+    program = "import sys, eva_gym.gaze.presentation; print('torch' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "False\n"
