@@ -10,13 +10,14 @@ FOVEA, PERIPHERY, PATH = (213, 94, 0), (86, 180, 233), (240, 228, 66)
 UNSEEN = (48, 48, 48)
 PANEL = 256  # small images are enlarged by a whole factor to about this many pixels
 GAP = 8
+EVERY = slice(None)
 
 
 def draw_frame(image: np.ndarray, path: np.ndarray, retina: Retina) -> np.ndarray:
     """An RGB frame for a uint8 image (H, W, C) and its fixations so far (T, 2)."""
     scanpath = draw_scanpath(image, path, retina)
     gap = np.full((len(scanpath), GAP, 3), 255, np.uint8)
-    return np.concatenate([scanpath, gap, _enlarged(_seen(image, path, retina))], axis=1)
+    return np.concatenate([scanpath, gap, _enlarged(draw_seen(image, path, retina))], axis=1)
 
 
 def draw_scanpath(image: np.ndarray, path: np.ndarray, retina: Retina) -> np.ndarray:
@@ -37,14 +38,16 @@ def draw_scanpath(image: np.ndarray, path: np.ndarray, retina: Retina) -> np.nda
     return np.array(picture)
 
 
-def _seen(image: np.ndarray, path: np.ndarray, retina: Retina) -> np.ndarray:
-    """Each pixel at the finest scale at which the retina has delivered it."""
+def draw_seen(
+    image: np.ndarray, path: np.ndarray, retina: Retina, scales: slice = EVERY
+) -> np.ndarray:
+    """Each pixel at the finest of the `scales` at which the retina has delivered it."""
     height, width, channels = image.shape
     glimpses = retina(np.broadcast_to(image, (len(path), *image.shape)), path)
     stacked = np.concatenate(list(glimpses.values()), axis=1)
     patches = np.rint(np.moveaxis(stacked, 1, 3) * 255).astype(np.uint8)
     canvas = Image.new("RGB", (width, height), UNSEEN)
-    for scale, side in reversed(list(enumerate(retina.sides))):
+    for scale, side in reversed(list(enumerate(retina.sides))[scales]):
         at_scale = patches[..., scale * channels : (scale + 1) * channels]
         for patch, corner in zip(at_scale, _corners(image, path, side).tolist(), strict=True):
             tile = Image.fromarray(rgb(patch)).resize((side, side), Image.Resampling.NEAREST)

@@ -2,7 +2,7 @@
 
 import io
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -58,6 +58,18 @@ def draw_path(axes: Any, fixations: np.ndarray, colour: str) -> None:
     outline = [withStroke(linewidth=3, foreground="black")]
     axes.plot(*fixations.T, "o-", color=colour, linewidth=1.5, markersize=3, path_effects=outline)
     axes.plot(*fixations[0], "s", color=colour, markeredgecolor="black", markersize=7)
+
+
+def bars(axes: Any, names: Sequence[str], values: Any, form: str = "{:.1f}") -> None:
+    """Horizontal, the first on top, each with its value at its end."""
+    axes.bar_label(axes.barh(np.arange(len(names)), values, color=BLUE), fmt=form, padding=3)
+    axes.set_yticks(np.arange(len(names)), map(short, names))
+    axes.yaxis.set_inverted(True)
+    axes.margins(x=0.15, y=0.02)
+
+
+def short(name: str, most: int = 26) -> str:
+    return name if len(name) <= most else f"{name[: most - 1]}…"
 
 
 def png(sheet: Figure) -> bytes:

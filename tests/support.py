@@ -11,6 +11,7 @@ import numpy as np
 import torch
 
 import eva_agents
+from eva_gym import Rollouts
 from eva_gym.registration import reads_files
 
 ROOT = Path(__file__).parents[1]
@@ -105,3 +106,11 @@ def metrics(run_dir):
 
 def contents(folder):
     return {file.name: file.read_bytes() for file in Path(folder).iterdir() if file.name != ".lock"}
+
+
+def two_class_rollouts(first_class, labels):
+    """From the first class's probability for each image and glimpse."""
+    scores = np.stack([first_class, 1 - np.array(first_class)], axis=2)
+    count, glimpses, _ = scores.shape
+    places = np.zeros((count, glimpses, 2))
+    return Rollouts(np.arange(count), np.array(labels), places, scores, (8, 8), ("a", "b"))

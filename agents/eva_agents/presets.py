@@ -45,6 +45,7 @@ class Suited:
     recipe: Recipe
     glimpse: dict[str, Any] = field(default_factory=dict)  # GlimpseOptions
     encoder: dict[str, Any] = field(default_factory=dict)  # the rest of EncoderOptions
+    ram: dict[str, Any] = field(default_factory=dict)  # the rest of RamConfig
     sigma: tuple[float, float] = (0.05, 0.15)  # EVA's range; a fixed σ is its middle
     large: bool = False  # a few hundred pixels across
     moving_units: int = 32  # in the LSTM that moves the eye
@@ -63,6 +64,21 @@ _DIGITS = Suited(
     sigma=(0.1, 0.3),
     moving_units=64,
 )
+# The digit fills the image. A quick locator would soon stare at one place, so it learns slowly.
+_MNIST = Suited(
+    Recipe(
+        epochs=26,
+        muon_rate=0.02,
+        locator_rate=4e-4,
+        policy_weight=0.02,
+        step_weights="last",
+        stages=(Stage(), Stage(epochs=6, fixations="greedy")),
+    ),
+    glimpse={"features": 192, "priority_side": 7},
+    encoder={"channels": (24, 48), "map_side": 2},
+    sigma=(0.02, 0.04),
+    ram={"hidden": 256, "units": 128},
+)
 _CANVAS = replace(_DIGITS, recipe=replace(_DIGITS.recipe, epochs=3), cell_channels=(12, 24, 48, 64))
 _LARGE = Suited(
     replace(PHOTOGRAPH_RECIPE, epochs=12, batch_size=64, muon_rate=0.01, locator_rate=3e-3),
@@ -76,7 +92,7 @@ _SUITED = {
     "EvaImageNet100-v0": _LARGE,
     "EvaCOCO-v0": _LARGE,
     "EvaDigits-v0": _DIGITS,
-    "EvaMNIST-v0": _DIGITS,
+    "EvaMNIST-v0": _MNIST,
     "EvaTranslatedMNIST-v0": _CANVAS,
     "EvaClutteredMNIST-v0": _CANVAS,
 }

@@ -9,7 +9,7 @@ import pytest
 
 import eva_agents
 from data_sets import write_folder
-from eva_agents.cli import main
+from eva_agents.cli import COMMANDS, main
 from eva_gym import evaluate
 from support import ROOT, assert_same, tiny_run
 
@@ -82,7 +82,7 @@ def test_bad_input_is_one_message(command, message):
     assert not Path("runs").exists()
 
 
-@pytest.mark.parametrize("command", ["train", "eval", "compare"])
+@pytest.mark.parametrize("command", COMMANDS)
 def test_help_does_not_wait_for_torch(command):
     arguments = [sys.executable, "-X", "importtime", "-m", "eva_agents", command, "--help"]
     shown = subprocess.run(arguments, capture_output=True, text=True, check=True)

@@ -1,17 +1,20 @@
 import csv
 import os
+import runpy
 import shutil
 import statistics
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
+import tyro
 
-from eva_agents.cli import main
+from eva_agents.cli import compare, main, train
 from eva_agents.comparison import output
 from eva_agents.comparison.groups import grouped
 from eva_agents.comparison.records import Record
 from eva_agents.comparison.tables import to_csv, to_markdown
+from eva_agents.registry import BUILT_IN
 from support import QUICK, ROOT, preset_run, tiny_run
 
 OWN = f"{ROOT}/train/custom_agent.py:GruAgent"
@@ -128,3 +131,21 @@ def test_bad_input_is_refused_before_any_job(arguments, message):
     with pytest.raises(SystemExit, match=f"^error: .*{message}"):
         main(["compare", *arguments])
     assert [path.name for path in Path().iterdir()] == ["thesis.tex"]
+
+
+@pytest.mark.parametrize("full", [False, True])
+def test_the_published_protocol_is_made_of_valid_commands(monkeypatch, full):
+    script, jobs = runpy.run_path(str(ROOT / "benchmarks/comparison.py")), []
+
+    def check(arguments):
+        if arguments[0] == "train":
+            train.parse(arguments[1:])
+        else:
+            jobs.extend(compare._jobs(tyro.cli(compare.Flags, args=arguments[1:])))
+
+    monkeypatch.setattr("eva_agents.cli.main", check)
+    Path("out").mkdir()
+    Path("out/perturbations.json").touch()
+    script["main"](Path("runs"), Path("out"), full)
+    trained = {job.arguments[0] for job in jobs}
+    assert set(BUILT_IN) - trained == {"eva-mobile", "dram-mobile", "saccader-mobile"}

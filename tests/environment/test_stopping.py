@@ -1,17 +1,9 @@
-import numpy as np
 import pytest
 
-from eva_gym import Rollouts, choose_threshold, stop_early
+from eva_gym import choose_threshold, stop_early
+from support import two_class_rollouts
 
-
-def rollouts(first_class, labels):
-    scores = np.stack([first_class, 1 - np.array(first_class)], axis=2)
-    count, glimpses, _ = scores.shape
-    places = np.zeros((count, glimpses, 2))
-    return Rollouts(np.arange(count), np.array(labels), places, scores, (8, 8), ("a", "b"))
-
-
-EPISODES = rollouts(
+EPISODES = two_class_rollouts(
     [[0.95, 0.9, 0.9], [0.705, 0.1, 0.1], [0.6, 0.6, 0.4], [0.5, 0.8, 1]], [0, 1, 1, 0]
 )
 
@@ -29,5 +21,5 @@ def test_the_threshold_is_the_lowest_within_the_tolerance():
 
 
 def test_top_counts_labels_among_the_highest_scores():
-    episodes = rollouts([[0.9], [0.8], [0.5]], [0, 1, 1])
+    episodes = two_class_rollouts([[0.9], [0.8], [0.5]], [0, 1, 1])
     assert [episodes.top(1), episodes.top(2)] == [episodes.accuracy, 1] == [1 / 3, 1]

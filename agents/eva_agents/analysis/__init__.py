@@ -1,1 +1,41 @@
-"""What a trained agent does, and why: functions that return data, and figures of that data."""
+"""What an agent did, and why. Each analysis returns data, and has a function that draws it."""
+
+from eva_agents.analysis.density import density, density_figure, saliency
+from eva_agents.analysis.examples import divergent, failures, revisions
+from eva_agents.analysis.outcomes import (
+    accuracy_figure,
+    calibration,
+    calibration_figure,
+    confusion,
+    confusion_figure,
+    learning_figure,
+)
+from eva_agents.analysis.perturbations import perturbations, perturbations_figure
+from eva_agents.analysis.sensitivity import sensitivity, sensitivity_figure
+from eva_agents.analysis.states import signals_figure, trajectories, trajectories_figure
+from eva_agents.analysis.story import Story, stories_animation, stories_figure
+
+__all__ = [
+    "Story",
+    "accuracy_figure",
+    "calibration",
+    "calibration_figure",
+    "confusion",
+    "confusion_figure",
+    "density",
+    "density_figure",
+    "divergent",
+    "failures",
+    "learning_figure",
+    "perturbations",
+    "perturbations_figure",
+    "revisions",
+    "saliency",
+    "sensitivity",
+    "sensitivity_figure",
+    "signals_figure",
+    "stories_animation",
+    "stories_figure",
+    "trajectories",
+    "trajectories_figure",
+]

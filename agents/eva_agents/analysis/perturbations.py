@@ -3,9 +3,11 @@
 from typing import Any
 
 import numpy as np
+from matplotlib.figure import Figure
 
 from eva_agents.controls import grid_points
 from eva_gym import Rollouts, evaluate
+from eva_gym.figures import bars, figure
 from eva_gym.task import task_of
 
 CORNER = (1, -1)  # the top right, as in the paper
@@ -34,3 +36,11 @@ def perturbations(policy: Any, envs: Any, own: Rollouts, seed: int = 0) -> dict[
         name: evaluate(policy, envs, fixations=plan, indices=own.indices).accuracy
         for name, plan in plans.items()
     }
+
+
+def perturbations_figure(accuracies: dict[str, float]) -> Figure:
+    with figure(8, 2.6) as sheet:
+        axes = sheet.subplots()
+        bars(axes, list(accuracies), [100 * share for share in accuracies.values()])
+        axes.set(xlabel="Accuracy, %", ylabel="Fixations")
+        return sheet

@@ -14,6 +14,8 @@ COMMANDS = {
     "eval": "measure the accuracy of a run folder or a shipped agent",
     "compare": "train several agents and seeds, and compare them in tables and plots",
     "gaze": "compare agents' scanpaths with human gaze",
+    "look": "draw where an agent looks in one picture, and what it believes",
+    "report": "write one page on what an agent does, and why",
 }
 TO_GO_ON = {
     "train": " To go on, repeat the command with --resume.",

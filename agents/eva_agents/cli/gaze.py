@@ -5,12 +5,13 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import tyro
 
 import eva_agents
 from eva_agents.cli.own_agent import own_class
+from eva_agents.cli.people_flags import PeopleFlags
 from eva_gym.checks import whole_number
 from eva_gym.tables import markdown
 
@@ -18,23 +19,11 @@ LENGTH = 12
 
 
 @dataclass(frozen=True, kw_only=True)
-class Flags:
+class Flags(PeopleFlags):
     """Compare agents' scanpaths with people's, beside references that show up centre bias."""
 
     runs: Annotated[tyro.conf.Positional[tuple[str, ...]], tyro.conf.arg(metavar="RUN")] = ()
     """Run folders, or the name of a shipped agent: eva-cifar10."""
-    dataset: Literal["osie", "gaze-cifar10", "coco-search18", "csv"] = "osie"
-    """Whose gaze. csv is your own: give --fixations."""
-    root: Path
-    """The data set's folder, or that of your own images."""
-    fixations: Path | None = None
-    """Your CSV file (image, subject, x, y), or one of COCO-Search18's JSON files."""
-    frame: tuple[float, float] | None = None
-    """The width and height that CSV coordinates run to, if not the image's or the data set's."""
-    origin: Literal["top", "bottom"] = "top"
-    """Where y is 0, in Gaze-CIFAR-10 and in CSV files. Check it in overlays.png."""
-    order: Literal["numeric", "alphabetical"] | None = None
-    """In which Gaze-CIFAR-10's images pair with its gaze files, if that is in doubt."""
     models: tuple[Path, ...] = ()
     """CSV files of other models' scanpaths, to score as well."""
     supervised: bool = False
@@ -74,7 +63,7 @@ def main(arguments: Sequence[str]) -> None:
     agents = {names[run]: _load(run, flags) for run in flags.runs}
     fewest = min([LENGTH, *(agent.spec.glimpses for agent in agents.values())])
     length = whole_number("--length", flags.length or fewest, most=scoring.MAX_LENGTH)
-    people, models = _people(flags), {}
+    people, models = flags.read(flags.data_dir), {}
     for file in flags.models:
         models[names[str(file)]], notes = gaze.read_csv(
             file, people.stimuli, _frames(people, flags)
@@ -118,22 +107,6 @@ def _load(run: str, flags: Flags) -> Any:
     if agent.spec.glimpses == 1:
         raise ValueError(f"{run} takes a single glimpse, so it has no scanpath. Leave it out.")
     return agent
-
-
-def _people(flags: Flags) -> Any:
-    from eva_gym import gaze
-
-    if flags.dataset == "csv":
-        if flags.fixations is None:
-            raise ValueError("With --dataset csv, name the file with --fixations.")
-        return gaze.read_own(flags.root, flags.fixations, flags.frame, flags.origin)
-    if flags.dataset == "coco-search18":
-        return gaze.read_coco_search18(flags.root, flags.fixations)
-    if flags.fixations:
-        raise ValueError(f"{flags.dataset} has its own fixations. For yours, add --dataset csv.")
-    if flags.dataset == "gaze-cifar10":
-        return gaze.read_gaze_cifar10(flags.root, flags.origin, flags.order, flags.data_dir)
-    return gaze.read_osie(flags.root)
 
 
 def _frames(people: Any, flags: Flags) -> Any:

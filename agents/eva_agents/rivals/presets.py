@@ -35,7 +35,10 @@ def ram_presets(env: str, levels: Literal[1, 2]) -> Presets:
     task = suited(env)
     sizes = {"features": 256, "hidden": 128, "units": 256, "head": 128, **WITHOUT_AIDS}
     return {
-        "default": (RamConfig(**task.glimpse, levels=levels, sigma=task.fixed_sigma), task.recipe),
+        "default": (
+            RamConfig(**task.glimpse | task.ram, levels=levels, sigma=task.fixed_sigma),
+            task.recipe,
+        ),
         "paper": (RamConfig(**sizes, levels=levels, sigma=_RAM_SIGMA, detach=True), _RAM_RECIPE),
     }
 

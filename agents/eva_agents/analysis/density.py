@@ -1,0 +1,57 @@
+"""The paper's Figure 8: where an agent tends to look, beside saliency and beside people."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from PIL import Image
+from scipy import ndimage
+
+from eva_gym.drawing import rgb
+from eva_gym.evaluation import evaluate_unlabelled
+from eva_gym.figures import figure, show_image
+from eva_gym.gaze.metrics import FRAME, fixation_map
+
+SALIENCY_SIDE = 64
+
+
+def saliency(image: np.ndarray) -> np.ndarray:
+    """Hou and Zhang's (2007) spectral residual of a uint8 image (H, W, C), as a square map."""
+    grey = Image.fromarray(rgb(image)).convert("F")
+    side = min(SALIENCY_SIDE, *grey.size)  # enlarging would leave frequencies that are only noise
+    pixels = np.asarray(grey.resize((side, side), Image.Resampling.BOX))
+    # The transform wraps around, and the seam would stand out: so the image gets a mirrored margin.
+    margin = side // 4
+    spectrum = np.fft.fft2(np.pad(pixels, margin, mode="reflect"))
+    amplitudes = np.log1p(np.abs(spectrum))
+    residual = amplitudes - ndimage.uniform_filter(amplitudes, 3, mode="wrap")
+    surprise = np.abs(np.fft.ifft2(np.exp(residual + 1j * np.angle(spectrum)))) ** 2
+    return ndimage.gaussian_filter(surprise[margin:, margin:][:side, :side], side / 20)
+
+
+def density(agent: Any, image: np.ndarray, rollouts: int = 100, seed: int = 0) -> np.ndarray:
+    """A map of the fixations that the agent samples on one image, without the starts."""
+    copies = np.broadcast_to(image, (rollouts, *image.shape))
+    paths = evaluate_unlabelled(agent, copies, seed=seed, deterministic=False).fixations
+    return density_of(paths[:, 1:] if paths.shape[1] > 1 else paths)
+
+
+def density_of(fixations: np.ndarray) -> np.ndarray:
+    return fixation_map(FRAME.from_fixations(fixations.reshape(-1, 2)))
+
+
+def density_figure(images: Sequence[np.ndarray], maps: dict[str, Sequence[np.ndarray]]) -> Figure:
+    """The images in a row, and under them a row for each kind of map."""
+    with figure(0.9 + 1.7 * len(images), 1.7 * (1 + len(maps))) as sheet:
+        grid = sheet.subplots(1 + len(maps), len(images), squeeze=False)
+        for (row, column), axes in np.ndenumerate(grid):
+            show_image(axes, images[column])
+            if row:
+                heat = list(maps.values())[row - 1][column]
+                style = {"extent": (-1, 1, 1, -1), "aspect": axes.get_aspect(), "alpha": 0.75}
+                shown = axes.imshow(heat / heat.max(), "viridis", vmin=0, vmax=1, **style)
+        for axes, name in zip(grid[:, 0], ["Image", *maps], strict=True):
+            axes.set_ylabel(name)
+        sheet.colorbar(shown, ax=grid[1:], label="Share of the map's peak", aspect=30)
+        return sheet

@@ -1,0 +1,33 @@
+"""The paper's Figures 11 to 13: episodes worth a look, as rows of the rollouts, the best first."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from eva_gym import Rollouts
+
+
+def revisions(rollouts: Rollouts) -> np.ndarray:
+    """Right in the end, after favouring a wrong class: by how far and how long it had led."""
+    scores = rollouts.scores
+    truth = np.take_along_axis(scores, rollouts.labels[:, None, None], axis=2)[:, :, 0]
+    misled = (scores.max(axis=2) - truth).sum(axis=1) * scores[:, -1].max(axis=1)
+    return _ranked(misled, (rollouts.predictions == rollouts.labels) & (misled > 0))
+
+
+def failures(rollouts: Rollouts) -> np.ndarray:
+    """Wrong in the end: by confidence."""
+    return _ranked(rollouts.scores[:, -1].max(axis=1), rollouts.predictions != rollouts.labels)
+
+
+def divergent(seeds: Sequence[Rollouts]) -> np.ndarray:
+    """Right under some seeds and wrong under others: by how far the true class's score varies."""
+    labels = seeds[0].labels
+    right = np.array([each.predictions == labels for each in seeds])
+    truths = [each.scores[np.arange(len(labels)), -1, labels] for each in seeds]
+    return _ranked(np.ptp(truths, axis=0), right.any(axis=0) & ~right.all(axis=0))
+
+
+def _ranked(merit: np.ndarray, eligible: np.ndarray) -> np.ndarray:
+    rows = np.flatnonzero(eligible)
+    return rows[np.argsort(-merit[rows], kind="stable")]

@@ -1,0 +1,136 @@
+"""One episode, glimpse by glimpse: the evidence so far and the belief (the paper's Figure 7)."""
+
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from PIL import Image
+
+from eva_agents.analysis.outcomes import gives_probabilities
+from eva_gym import Retina, Rollouts
+from eva_gym.drawing import draw_scanpath, draw_seen
+from eva_gym.figures import COLOURS, bars, figure, png, short, show_image
+
+COLUMNS = 12  # glimpses pictured in a figure, evenly spread if there are more
+MAX_FRAMES = 50
+CONTENDERS = 4
+FRAME_MS, LAST_FRAME_MS = 600, 2500
+
+
+@dataclass(frozen=True, eq=False)
+class Story:
+    title: str
+    image: np.ndarray  # uint8 (H, W, C)
+    fixations: np.ndarray  # (T, 2)
+    scores: np.ndarray  # (T, classes)
+    classes: tuple[str, ...]
+    retina: Retina
+
+    @classmethod
+    def of(
+        cls, rollouts: Rollouts, row: int, image: np.ndarray, retina: Retina, title: str
+    ) -> "Story":
+        path, scores = rollouts.fixations[row], rollouts.scores[row]
+        return cls(title, image, path, scores, rollouts.classes, retina)
+
+    @property
+    def contenders(self) -> list[int]:
+        """The answer, and then the classes that came nearest to being it."""
+        best = np.argsort(-self.scores.max(axis=0), kind="stable").tolist()
+        return list(dict.fromkeys([int(self.scores[-1].argmax()), *best]))[:CONTENDERS]
+
+    @property
+    def beliefs(self) -> tuple[np.ndarray, str]:
+        """(T, contenders), and their unit."""
+        scores = self.scores[:, self.contenders]
+        return (
+            (100 * scores, "Belief, %") if gives_probabilities(self.scores) else (scores, "Score")
+        )
+
+    def answer(self, glimpse: int = -1) -> str:
+        scores = self.scores[glimpse]
+        sureness = f" ({scores.max():.0%})" if gives_probabilities(self.scores) else ""
+        return self.classes[scores.argmax()] + sureness
+
+    def shown(self, most: int) -> list[int]:
+        """At most this many glimpses, counted from 0, with the first and the last."""
+        return np.unique(np.linspace(0, len(self.scores) - 1, most).round()).astype(int).tolist()
+
+
+def stories_figure(stories: Sequence[Story]) -> Figure:
+    with figure(12, 4.1 * len(stories)) as sheet:
+        parts = sheet.subfigures(len(stories), squeeze=False)[:, 0]
+        for part, story in zip(parts, stories, strict=True):
+            _draw_story(part, story)
+        return sheet
+
+
+def stories_animation(stories: Sequence[Story]) -> bytes:
+    """A GIF of the episodes, one after another."""
+    frames, durations = [], []
+    for story in stories:
+        glimpses = story.shown(MAX_FRAMES)
+        frames += [Image.open(io.BytesIO(png(_frame(story, n)))).convert("RGB") for n in glimpses]
+        durations += [FRAME_MS] * (len(glimpses) - 1) + [LAST_FRAME_MS]
+    content = io.BytesIO()
+    frames[0].save(
+        content, "GIF", save_all=True, append_images=frames[1:], duration=durations, loop=0
+    )
+    return content.getvalue()
+
+
+def _draw_story(part: Any, story: Story) -> None:
+    image, path, retina, glimpses = story.image, story.fixations, story.retina, story.shown(COLUMNS)
+    part.suptitle(f"{story.title}. Answer: {story.answer()}", x=0.01, ha="left", weight="bold")
+    left, right = part.subfigures(1, 2, width_ratios=(1, 3.3))
+    overall = left.subplots()
+    show_image(overall, draw_scanpath(image, path, retina))
+    overall.set_xlabel("The path, from the hollow dot")
+
+    kinds = (
+        {"Fovea": slice(1), "Periphery": slice(1, None)}
+        if retina.scales > 1
+        else {"Fovea": slice(1)}
+    )
+    grid = right.add_gridspec(len(kinds) + 1, len(glimpses), height_ratios=[1] * len(kinds) + [2.2])
+    for row, (name, scales) in enumerate(kinds.items()):
+        for column, glimpse in enumerate(glimpses):
+            axes = right.add_subplot(grid[row, column])
+            show_image(axes, draw_seen(image, path[: glimpse + 1], retina, scales))
+            axes.set(ylabel="" if column else name, title="" if row else glimpse + 1)
+
+    axes, (beliefs, unit) = right.add_subplot(grid[-1, :]), story.beliefs
+    lines = [
+        axes.plot(values[glimpses], form, color=colour)[0]
+        for values, form, colour in zip(
+            beliefs.T, ("o-", "s--", "^:", "v-."), COLOURS, strict=False
+        )
+    ]
+    axes.set_xticks(range(len(glimpses)), [str(glimpse + 1) for glimpse in glimpses])
+    axes.set(xlabel="Glimpse", ylabel=unit, xlim=(-0.5, len(glimpses) - 0.5))
+    names = [f" {short(story.classes[n], 18)}" for n in story.contenders]
+    axes.legend(lines, names, loc="center left", bbox_to_anchor=(1, 0.5))
+
+
+def _frame(story: Story, glimpse: int) -> Figure:
+    path, (beliefs, unit) = story.fixations[: glimpse + 1], story.beliefs
+    with figure(7.4, 2.8) as sheet:
+        sheet.set_layout_engine("none")  # so that nothing moves between frames
+        places = ((0.01, 0.1, 0.29, 0.76), (0.31, 0.1, 0.29, 0.76), (0.75, 0.18, 0.22, 0.68))
+        looking, seen, belief = map(sheet.add_axes, places)
+        show_image(looking, draw_scanpath(story.image, path, story.retina))
+        show_image(seen, draw_seen(story.image, path, story.retina))
+        looking.set_xlabel(f"Glimpse {glimpse + 1} of {len(story.scores)}")
+        seen.set_xlabel("What it has seen")
+        bars(
+            belief,
+            [short(story.classes[n], 12) for n in story.contenders],
+            beliefs[glimpse],
+            "{:.0f}",
+        )
+        belief.set(xlabel=unit, xlim=(min(0, beliefs.min()), 1.2 * max(1, beliefs.max())))
+        sheet.suptitle(short(story.title, 70), size=11)
+        return sheet

@@ -1,0 +1,87 @@
+"""`eva-gym look RUN IMAGE --out FILE`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+import tyro
+
+from eva_agents.cli.new_file import check_new, write_new
+from eva_agents.cli.run_flags import RunFlags
+from eva_gym.checks import whole_number
+from eva_gym.evaluation import evaluate_unlabelled
+from eva_gym.sources.pictures import Box, pillow_kept_quiet, read_picture, with_channels
+
+
+@dataclass(frozen=True, kw_only=True)
+class Flags(RunFlags):
+    """Show where an agent looks in one picture, what it has seen, and what it then believes."""
+
+    image: Annotated[tyro.conf.Positional[str], tyro.conf.arg(metavar="IMAGE")]
+    """A picture file, or the number of a test image."""
+    out: Path = Path("look.png")
+    """A new file: .png, or .gif for an animation."""
+    fixations: tuple[str, ...] = ()
+    """Also look where you say, as X,Y in the picture's pixels, or auto: 40,25 auto 90,60."""
+    deterministic: bool = True
+    """Take the likeliest fixations. --no-deterministic samples."""
+
+
+def main(arguments: Sequence[str]) -> None:
+    flags = tyro.cli(Flags, args=arguments, prog="eva-gym look")
+    check_new(flags.out, ".png", ".gif")
+    from eva_agents.analysis.story import Story, stories_animation, stories_figure
+    from eva_gym.figures import png
+
+    agent = flags.load()
+    image, box, title = _picture(flags, agent)
+    plans: dict[str, Any] = {title: None}
+    if flags.fixations:
+        plans[f"{title}, looking where you said"] = _plan(flags.fixations, box, agent.spec.glimpses)
+    stories = []
+    for name, plan in plans.items():
+        how = {"fixations": plan, "seed": flags.seed, "deterministic": flags.deterministic}
+        rollouts = evaluate_unlabelled(agent, image[None], **how)
+        stories.append(Story.of(rollouts, 0, image, agent.spec.retina, name))
+    animated = flags.out.suffix.lower() == ".gif"
+    write_new(flags.out, stories_animation(stories) if animated else png(stories_figure(stories)))
+    for story in stories:
+        print(f"{story.title}: {story.answer()}")
+
+
+def _picture(flags: Flags, agent: Any) -> tuple[np.ndarray, Box, str]:
+    """The pixels that the agent gets, the part of the picture that they cover, and a title."""
+    from eva_agents.runs.loading import read_config
+
+    path, (height, width) = Path(flags.image).expanduser(), agent.image_size
+    if flags.image.isdecimal() and not path.exists():
+        task = flags.environment(agent, "test").task
+        index = whole_number("A test image's number", int(flags.image), 0, len(task.source) - 1)
+        title = f"Test image {index}, of class {task.source.classes[task.labels[index]]}"
+        return task.source[np.array([index])][0], (0, 0, width, height), title
+    if not path.is_file():
+        raise FileNotFoundError(f"{path} is no file. Name a picture, or a test image's number.")
+    fit = read_config(flags.run)["env"].get("fit", "crop")
+    with pillow_kept_quiet():
+        pixels, box, _ = read_picture(path, (height, width), fit)
+    return with_channels(pixels, agent.spec.channels), box, path.name
+
+
+def _plan(places: Sequence[str], box: Box, glimpses: int) -> np.ndarray:
+    if len(places) > glimpses:
+        raise ValueError(f"This agent takes {glimpses} glimpses. Give no more --fixations.")
+    plan, low, high = np.full((1, glimpses, 2), np.nan), np.array(box[:2]), np.array(box[2:])
+    for number, place in ((n, place) for n, place in enumerate(places) if place != "auto"):
+        try:
+            x, y = map(float, place.split(","))
+        except ValueError:
+            x = y = np.nan
+        plan[0, number] = 2 * ((x, y) - low) / (high - low) - 1
+        if not (np.abs(plan[0, number]) <= 1).all():
+            raise ValueError(
+                f"A fixation is auto, or X,Y in the part that the agent sees: X from "
+                f"{low[0]:g} to {high[0]:g} and Y from {low[1]:g} to {high[1]:g}. {place!r} is not."
+            )
+    return plan

@@ -1,0 +1,40 @@
+"""`eva-gym report RUN --out FILE`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+import tyro
+
+from eva_agents.cli.new_file import check_new, write_new
+from eva_agents.cli.people_flags import PeopleFlags
+from eva_agents.cli.run_flags import RunFlags
+from eva_gym.checks import whole_number
+
+
+@dataclass(frozen=True)
+class Flags(RunFlags):
+    """Write one self-contained page on what an agent does, and why."""
+
+    out: Path = Path("report.html")
+    """A new file."""
+    split: Literal["val", "test"] = "test"
+    """Tune on val; use test only to report."""
+    images: int = 10_000
+    """At most this many, evenly spread over the split."""
+    gaze: PeopleFlags = field(default_factory=PeopleFlags)
+
+
+def main(arguments: Sequence[str]) -> None:
+    flags = tyro.cli(Flags, args=arguments, prog="eva-gym report")
+    check_new(flags.out, ".html", ".htm")
+    whole_number("--images", flags.images, least=2)
+    from eva_agents.report.page import page
+    from eva_agents.report.study import Study
+
+    agent = flags.load()
+    people = flags.gaze.read(flags.data_dir) if flags.gaze.root else None
+    envs = flags.environment(agent, flags.split)
+    study = Study(flags.run, agent, envs, flags.split, flags.images, flags.seed, people)
+    write_new(flags.out, page(study).encode())

@@ -1,0 +1,1 @@
+"""The one-page report: which analyses it shows, and the HTML around them."""

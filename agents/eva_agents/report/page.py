@@ -1,0 +1,83 @@
+"""One HTML file with everything inside it. The template escapes whatever it is given."""
+
+import base64
+import io
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+from PIL import Image
+from tqdm import tqdm
+
+from eva_agents import analysis
+from eva_agents.report.sections import SECTIONS
+from eva_agents.report.study import Study
+from eva_agents.runs.environment import env_id_of
+from eva_agents.runs.loading import read_config
+from eva_gym.drawing import draw_frame
+from eva_gym.figures import png
+
+EPISODES_OF_A_KIND = 4
+MAX_FRAMES = 24
+
+
+def page(study: Study) -> str:
+    sections = []
+    for title, make in tqdm(SECTIONS.items(), "Writing the report", unit=" sections", leave=False):
+        caption, sheet = make(study)
+        picture = sheet and _embedded(png(sheet), "png")
+        sections.append({"title": title, "caption": caption, "picture": picture})
+    source = files(__package__).joinpath("page.html").read_text("utf-8")
+    template = jinja2.Template(source, autoescape=True, undefined=jinja2.StrictUndefined)
+    name = Path(study.run).resolve().name
+    return template.render(
+        name=name, facts=_facts(study), sections=sections, episodes=_episodes(study)
+    )
+
+
+def _facts(study: Study) -> dict[str, str]:
+    agent, rollouts = study.agent, study.rollouts
+    windows = " + ".join(f"{side}×{side}" for side in agent.spec.retina.sides)
+    overview = f", and an overview of {agent.spec.overview} pixels" if agent.spec.overview else ""
+    return {
+        "Accuracy": f"{rollouts.accuracy:.2%} on {len(rollouts.labels):,} {study.split} images",
+        "Agent": f"{read_config(study.run)['kind']}, with {agent.fixations} fixations",
+        "Environment": env_id_of(study.run),
+        "Sensing": f"{agent.spec.glimpses} glimpses of {windows}{overview}",
+        "Parameters": f"{sum(weight.numel() for weight in agent.parameters()):,}",
+        "Seed": str(study.seed),
+    }
+
+
+def _episodes(study: Study) -> list[dict[str, Any]]:
+    """What the viewer steps through: some ordinary episodes, some revisions and some failures."""
+    rollouts, episodes = study.rollouts, []
+    kinds = {
+        "": np.unique(np.linspace(0, len(rollouts.labels) - 1, EPISODES_OF_A_KIND).astype(int)),
+        " (changes its mind)": analysis.revisions(rollouts),
+        " (fails)": analysis.failures(rollouts),
+    }
+    for note, rows in kinds.items():
+        for story in (study.story(rollouts, row, note) for row in rows[:EPISODES_OF_A_KIND]):
+            beliefs, unit = story.beliefs
+            steps = [
+                {"glimpse": n + 1, "picture": _frame(story, n), "beliefs": beliefs[n].tolist()}
+                for n in story.shown(MAX_FRAMES)
+            ]
+            classes = [story.classes[number] for number in story.contenders]
+            episodes.append(
+                {"title": story.title, "classes": classes, "unit": unit, "steps": steps}
+            )
+    return episodes
+
+
+def _frame(story: analysis.Story, glimpse: int) -> str:
+    content, path = io.BytesIO(), story.fixations[: glimpse + 1]
+    Image.fromarray(draw_frame(story.image, path, story.retina)).save(content, "WEBP", quality=85)
+    return _embedded(content.getvalue(), "webp")
+
+
+def _embedded(content: bytes, kind: str) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"

@@ -1,0 +1,43 @@
+"""The agent, the images and the rollouts that the report's sections share."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from eva_agents.analysis import Story
+from eva_gym import Rollouts, evaluate
+from eva_gym.gaze import Recordings
+
+SAMPLE = 2000  # images, for the analyses that evaluate again and again
+
+
+@dataclass
+class Study:
+    run: str
+    agent: Any
+    envs: Any
+    split: str
+    images: int
+    seed: int
+    people: Recordings | None
+
+    @cached_property
+    def rollouts(self) -> Rollouts:
+        return self.evaluate(self.images, seed=self.seed)
+
+    @cached_property
+    def sample(self) -> Rollouts:
+        """Fewer images, with traces."""
+        return self.evaluate(SAMPLE, seed=self.seed, traces=True)
+
+    def evaluate(self, most: int, **how: Any) -> Rollouts:
+        count = len(self.envs.task.source)
+        indices = np.linspace(0, count - 1, min(most, self.images, count)).round().astype(int)
+        return evaluate(self.agent, self.envs, indices=indices, **how)
+
+    def story(self, rollouts: Rollouts, row: int, note: str = "") -> Story:
+        index, task = rollouts.indices[row], self.envs.task
+        title = f"Image {index}, of class {rollouts.classes[rollouts.labels[row]]}{note}"
+        return Story.of(rollouts, row, task.source[np.array([index])][0], task.retina, title)

@@ -1,0 +1,72 @@
+"""Every agent under one protocol: a series of `eva-gym compare` commands. Repeat it to go on."""
+
+import contextlib
+import shlex
+from pathlib import Path
+
+import tyro
+
+import eva_agents
+import eva_gym
+from eva_agents import cli
+from eva_agents.analysis import perturbations
+from eva_agents.eva.presets import ABLATIONS
+from eva_agents.runs import storage
+from eva_agents.runs.environment import environment_of
+
+CIFAR, CLUTTERED = "EvaCIFAR10-v0", "EvaClutteredMNIST-v0"
+EPOCHS = {CIFAR: 5, CLUTTERED: 3}
+FULL_EPOCHS = 100
+FAMILY = ["eva", "ram", "dram", "mram"]
+CONTROLS = [f"eva --fixations {kind}" for kind in ("random", "grid", "center")]
+OTHER_ALGORITHMS = ["a2c", "sac", "dqn", "recurrent-ppo"]
+ONE_SCALE = [f"{kind} --scales 1" for kind in FAMILY[1:]]
+ONLY_ON_CIFAR = [*ABLATIONS, *ONE_SCALE, "resnet18", "mobilenetv3", "vit"]
+CLASSIFIER = "classifier"  # its folder, among the runs
+
+
+def main(runs: Path, out: Path = Path("docs/comparison"), full: bool = False) -> None:
+    """Train what is missing, and write the tables and plots.
+
+    Args:
+        runs: where to keep the run folders.
+        out: where to keep the records, tables and plots.
+        full: the paper's sizes for 100 epochs, which is work for a GPU.
+    """
+    out, epochs = out.resolve(), dict.fromkeys(EPOCHS, FULL_EPOCHS) if full else EPOCHS
+    size = " --preset paper" if full else ""
+
+    def compare(env: str, ours: list[str], others: list[str], seeds: str) -> None:
+        flags = f"--envs {env} --epochs {epochs[env]} --seeds {seeds} --runs-dir ."
+        agents = [agent + size for agent in ours] + others
+        cli.main(["compare", *flags.split(), "--out", str(out), "--agents", *agents])
+
+    runs.mkdir(parents=True, exist_ok=True)
+    with contextlib.chdir(runs):  # so that no record depends on where the runs are
+        for env in EPOCHS:
+            compare(env, FAMILY + CONTROLS, ["ppo"], "0 1 2")
+            compare(
+                env, ["saccader", *(ONLY_ON_CIFAR if env == CIFAR else [])], OTHER_ALGORITHMS, "0"
+            )
+            if env == CIFAR and not (out / "perturbations.json").exists():
+                table = {kind: perturbed(kind + size) for kind in FAMILY}
+                storage.write_json(out / "perturbations.json", table)
+
+        flags = f"--env {CLUTTERED} --epochs {epochs[CLUTTERED]} --run-dir {CLASSIFIER} --resume"
+        cli.main(["train", *shlex.split(f"{CONTROLS[0]}{size} {flags}")])
+        for kinds, seeds in ((["reinforce", "ppo"], "0 1 2"), (OTHER_ALGORITHMS, "0")):
+            compare(CLUTTERED, [], [f"{kind} --classifier {CLASSIFIER}" for kind in kinds], seeds)
+        cli.main(["compare", str(out / "records"), CLASSIFIER, "--out", str(out)])
+
+
+def perturbed(agent: str) -> dict[str, float]:
+    """The paper's Table 3, for seed 0."""
+    name = "-".join(word.strip("-") for word in agent.split())
+    (run,) = Path(CIFAR).glob(f"{name}-{'?' * 8}-seed0")
+    policy = eva_agents.load(run, device="auto")
+    envs = environment_of(run, policy, "test")
+    return perturbations(policy, envs, eva_gym.evaluate(policy, envs))
+
+
+if __name__ == "__main__":
+    tyro.cli(main)
