@@ -20,7 +20,7 @@ EXPERIMENTS = {
     "five-epochs": "eva --epochs 5",
     "grid": "eva --fixations grid",
     "random": "eva --fixations random",
-    "four": "eva --glimpses 4 --locator-rate 0.04 --discount 1",
+    "four": "eva --glimpses 4",
     "four-grid": "eva --glimpses 4 --fixations grid",
     "four-random": "eva --glimpses 4 --fixations random",
     "digits": "eva --env EvaDigits-v0",

@@ -63,8 +63,12 @@ def test_jobs_run_once_and_one_that_fails_stops_no_other(capsys):
 
 SBATCH = """#!/bin/bash
 cp "$1" submitted.sh
-SLURM_JOB_ID=7 bash "$1" >/dev/null 2>&1
+export SLURM_JOB_ID=8 SLURM_ARRAY_JOB_ID=7
+(for n in 0 1; do SLURM_ARRAY_TASK_ID=$n bash submitted.sh; done; touch ended) >/dev/null 2>&1 &
 echo Submitted batch job 7
+"""
+SACCT = """#!/bin/bash
+if [ -f ended ]; then printf 'JobID|State|NodeList\\n7_0|COMPLETED|a\\n7_1|COMPLETED|a'; fi
 """
 SRUN = """#!/bin/bash
 while [[ $1 == --* ]]; do case $1 in --output|--error) shift;; esac; shift; done
@@ -72,18 +76,19 @@ exec "$@"
 """
 
 
-def test_a_job_goes_through_submitit_to_an_imitation_of_slurm(monkeypatch):
+def test_jobs_go_through_submitit_to_an_imitation_of_slurm(monkeypatch):
     command = ["compare", "--agents", "ram", *QUICKLY, "--slurm", "--slurm.gpus", "1"]
+    command += ["--seeds", "0", "1"]
     if not shutil.which("srun"):
         with pytest.raises(SystemExit, match="not on the PATH"):
             main(command)
-    for name, text in {"sbatch": SBATCH, "srun": SRUN, "sacct": "#!/bin/sh"}.items():
+    for name, text in {"sbatch": SBATCH, "srun": SRUN, "sacct": SACCT}.items():
         Path(name).write_text(text)
         Path(name).chmod(0o755)
     monkeypatch.setenv("PATH", f"{Path.cwd()}{os.pathsep}{os.environ['PATH']}")
     main(command)
     assert "#SBATCH --gres=gpu:1" in Path("submitted.sh").read_text()
-    assert [row["agent"] for row in table()] == ["ram"]
+    assert [(row["agent"], row["seeds"]) for row in table()] == [("ram", "0 1")]
 
 
 def test_seeds_are_pooled_and_only_like_is_ranked_with_like_in_tables_and_plots():

@@ -1,4 +1,5 @@
 import csv
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -6,7 +7,9 @@ import pytest
 import timm
 import torch
 from PIL import Image
+from torch.distributions import Normal
 
+from eva_agents import Eva
 from eva_agents.cli import main
 from eva_agents.gaze import supervised
 from eva_agents.gaze.models import PathTransformer
@@ -30,9 +33,17 @@ def people():
 
 
 def test_guidance_replaces_the_first_fixations_and_leaves_the_rest(people):
-    agent, _ = tiny_eva()
-    for weight in agent.parameters():  # so that its answers depend on what it sees
-        torch.nn.init.normal_(weight)
+    class Rightness(Eva):
+        """Answers by where its second glimpse fell, and by itself always looks left."""
+
+        def step(self, observation, state):
+            step, second = super().step(observation, state), observation["time"] == 0.5
+            x = state.get("x", 0) + second * observation["location"][:, :1]
+            left = Normal(torch.full_like(observation["location"], -0.5), 1)
+            logits = x * torch.tensor([-1, 0, 1])
+            return replace(step, logits=logits, fixation=left, state=step.state | {"x": x})
+
+    agent = Rightness(tiny_eva()[0].spec)
     labels = [int(people.labels[image]) for image in people.images]
     data = {"images": people.pixels(people.images, (20, 20)), "labels": labels}
     plan = np.full((28, 4, 2), np.nan)
