@@ -23,8 +23,8 @@ def FixationsOnly(env: Any, classifier: Agent) -> Any:
     """Wrap a single or vector environment so that its action is the next fixation alone.
 
     A frozen copy of `classifier` reads the glimpses and gives the answer. The observation is one
-    float32 vector: its state (what its `trace` reports), its class probabilities, the location
-    and the time.
+    float32 vector: its state (what its `trace` reports), its class probabilities and the highest of
+    them, the location, and the glimpse's number, one-hot.
     """
     _check_fits(classifier, Spec.of(env))
     return wrap(env, Answering(*spaces_of(env), Frozen(copy.deepcopy(classifier))))
@@ -43,8 +43,12 @@ class Frozen(nn.Module):
     def forward(self, observation: Tensors, state: Tensors | None) -> tuple[Step, Tensor]:
         """The classifier's step, and what a policy is told of it (N, `width`)."""
         step = self.agent.step(observation, state or self.agent.initial_state(observation))
-        told = [*self.agent.trace(step.state).values(), step.logits.float().softmax(dim=1)]
-        told += [observation["location"], observation["time"]]
+        beliefs, glimpses = step.logits.float().softmax(dim=1), self.agent.spec.glimpses
+        now = (observation["time"] * glimpses).round() == 1 + torch.arange(
+            glimpses, device=self.agent.device
+        )
+        told = [*self.agent.trace(step.state).values(), beliefs, beliefs.amax(dim=1)]
+        told += [observation["location"], now]
         return step, torch.cat([each.reshape(len(each), -1).float() for each in told], dim=1)
 
 

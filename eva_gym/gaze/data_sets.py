@@ -95,7 +95,8 @@ def read_own(
 
     def frame_of(image: str) -> Frame:
         if image not in frames:
-            frames[image] = Frame(*frame or upright_size(files[image]), origin)
+            width, height = frame or upright_size(files[image])
+            frames[image] = Frame(width, height, origin)
         return frames[image]
 
     scanpaths, notes = read_csv(fixations, files, frame_of)

@@ -116,7 +116,7 @@ def _against_people(
 
 def _references(viewings: Viewings, length: int, rng: Any) -> dict[str, Sequence[Scanpath]]:
     images = sorted({image for image, _ in viewings})
-    of_image = defaultdict(list)
+    of_image: dict[str, list[Scanpath]] = defaultdict(list)
     for (image, _), paths in viewings.items():
         of_image[image] += paths
     strangers = []

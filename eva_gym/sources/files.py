@@ -85,7 +85,7 @@ def carve(files: Labelled, parts: int) -> list[Labelled]:
     by_class = defaultdict(list)
     for name in sorted(files, key=lambda name: hashlib.sha256(os.fsencode(name)).digest()):
         by_class[files[name]].append(name)
-    part_of = {}
+    part_of: dict[str, int] = {}
     for names in by_class.values():
         size = max(1, round(HELD_OUT * len(names))) if len(names) > parts else 0
         part_of |= {name: 1 + place // size for place, name in enumerate(names[: parts * size])}

@@ -31,7 +31,8 @@ def test_the_classifier_answers_as_it_would_on_the_same_path(maker, discrete):
     direct = evaluate(classifier, "EvaImages-v0", fixations=wrapped.fixations, **keywords)
     np.testing.assert_allclose(wrapped.scores, direct.scores, atol=1e-6)
     told = np.reshape(policy.seen[3], (-1, policy.seen[3].shape[-1]))[0]
-    np.testing.assert_allclose(told[-6:], [*direct.scores[0, 3], *direct.fixations[0, 3], 1], 1e-5)
+    beliefs, location = direct.scores[0, 3], direct.fixations[0, 3]
+    np.testing.assert_allclose(told[-10:], [*beliefs, beliefs.max(), *location, 0, 0, 0, 1], 1e-5)
     assert all(observation in env.observation_space for observation in policy.seen)
     assert classifier.classifier.weight.requires_grad
 

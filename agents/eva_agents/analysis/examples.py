@@ -25,7 +25,7 @@ def divergent(seeds: Sequence[Rollouts]) -> np.ndarray:
     labels = seeds[0].labels
     right = np.array([each.predictions == labels for each in seeds])
     truths = [each.scores[np.arange(len(labels)), -1, labels] for each in seeds]
-    return _ranked(np.ptp(truths, axis=0), right.any(axis=0) & ~right.all(axis=0))
+    return _ranked(np.ptp(truths, axis=0), right.min(axis=0) < right.max(axis=0))
 
 
 def _ranked(merit: np.ndarray, eligible: np.ndarray) -> np.ndarray:

@@ -95,7 +95,7 @@ def parse(arguments: Sequence[str]) -> tuple[Any, Any]:
     kind, *rest = arguments
     if ":" not in kind and kind not in BUILT_IN:
         raise ValueError(f"Unknown agent {kind!r}. {AGENTS}")
-    agent = kind if kind in BUILT_IN else own_class(kind)
+    agent: Any = kind if kind in BUILT_IN else own_class(kind)
     program = f"eva-gym train {kind}"
     early = argparse.ArgumentParser(program, add_help=False, allow_abbrev=False)
     early.add_argument("--env", default=RunFlags.env)

@@ -40,7 +40,7 @@ def supervised_scanpaths(
     paths, found = _padded(training, length).to(device), {}
     for name, kind in MODELS.items():
         with seeded(device, seed):
-            model = kind(known.shape[1]).to(device)
+            model: Any = kind(known.shape[1]).to(device)
             _fit(model, known, paths, name)
             with torch.no_grad():
                 drawn = [model.sample(x.float(), rollouts, length) for x in unknown.split(BATCH)]

@@ -45,7 +45,7 @@ def ram_presets(env: str, levels: Literal[1, 2]) -> Presets:
 
 def dram_presets(env: str) -> Presets:
     task = suited(env)
-    own = {"upper": task.moving_units, "sigma": task.fixed_sigma}
+    own: dict[str, Any] = {"upper": task.moving_units, "sigma": task.fixed_sigma}
     return {
         "default": (DramConfig(**task.glimpse | task.encoder | own), task.recipe),
         "paper": (DramConfig(**PAPER_ENCODER, lower=256, upper=256, sigma=_RAM_SIGMA), _RAM_RECIPE),

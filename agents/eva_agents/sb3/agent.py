@@ -13,7 +13,7 @@ from eva_agents.sb3.canvas import Canvas
 from eva_agents.sb3.configs import Sb3Config
 from eva_gym.arrays import each, to_numpy
 from eva_gym.discrete import Grid
-from eva_gym.lens import Lens
+from eva_gym.lens import Lens, Memory
 from eva_gym.spaces import action_space, observation_space
 
 
@@ -52,8 +52,8 @@ class Sb3Agent(Agent):
             if not np.all(episode_start):
                 raise ValueError("This agent needs all the episodes of a batch to start together.")
             state = None
-        recurrent, memories = state or (None, [{}] * len(self.lenses))
-        memories = [dict(memory) for memory in memories]
+        recurrent, before = state or (None, [Memory()] * len(self.lenses))
+        memories = [dict(memory) for memory in before]
         pairs, seen = list(zip(self.lenses, memories, strict=True)), each(to_numpy, batch)
         for lens, memory in pairs:
             seen = lens.observe(seen, memory)

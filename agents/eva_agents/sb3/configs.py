@@ -74,5 +74,5 @@ _TUNED: dict[Algorithm, tuple[dict[str, Any], dict[str, Any]]] = {
 
 def sb3_presets(env: str, algorithm: Algorithm) -> Presets:
     config, recipe = _TUNED[algorithm]
-    budget = {"epochs": 5, "batch_size": 128}
+    budget: dict[str, Any] = {"epochs": 5, "batch_size": 128}
     return {"default": (Sb3Config(algorithm=algorithm, **config), Sb3Recipe(**budget | recipe))}
