@@ -27,6 +27,8 @@ def read_csv(
     `frame_of` gives an image's frame. The file's own width and height replace its size.
     """
     sheet = read_sheet(Path(path).expanduser(), NEEDED, OPTIONAL)
+    for name in ("subject", "task", "trial"):
+        sheet.check_spelling(name)
     numeric = [n for n in ("x", "y", "duration", "order", "width", "height") if n in sheet.columns]
     values = {name: sheet.numbers(name) for name in numeric}
     points = np.column_stack([values["x"], values["y"]])

@@ -54,6 +54,11 @@ def fixation_map(points: Any, blur: float = BLUR, cells: int = MAP_CELLS) -> np.
     return bumps[..., 1, :].mT @ bumps[..., 0, :]
 
 
+def density_of(fixations: np.ndarray) -> np.ndarray:
+    """One map of fixations (..., 2) that are in the environments' coordinates."""
+    return fixation_map(FRAME.from_fixations(fixations.reshape(-1, 2)))
+
+
 def nss(saliency: Any, points: Any) -> float:
     """The mean z-score of a map, which covers the frame, at the points. A flat map scores 0."""
     return nss_at(*_flattened(saliency, points))

@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from eva_gym.figures import BLUE, draw_path, figure, panels, show_image
-from eva_gym.gaze.metrics import MOVEMENTS, SIMILARITIES
+from eva_gym.gaze.metrics import MOVEMENTS, SIMILARITIES, density_of
 from eva_gym.gaze.recordings import Recordings, Scanpath
 from eva_gym.gaze.scoring import CENTRE, HUMAN, RANDOM, SHUFFLED, Scores
 from eva_gym.tables import as_csv, escaped, markdown
@@ -59,29 +59,34 @@ def to_csv(scores: Scores) -> str:
     return as_csv(rows)
 
 
-def overlays(people: Recordings, models: Mapping[str, Sequence[Scanpath]], length: int) -> Figure:
+def overlays(
+    people: Recordings, models: Mapping[str, Sequence[Scanpath]], length: int, photographs: bool
+) -> Figure:
     """A few images across. The first row has some people, and each other one model with one."""
     every = people.images
     images = [every[n] for n in np.unique(np.linspace(0, len(every) - 1, PICTURED).astype(int))]
-    rows = {"people": _on(images, people.scanpaths)} | {
-        n: _on(images, p) for n, p in models.items()
-    }
-    with figure(2.1 * len(images) + 0.6, 1.6 * len(rows) + 0.5) as sheet:
-        grid = sheet.subplots(len(rows), len(images), squeeze=False)
-        for column, (image, pixels) in enumerate(
-            zip(images, people.pixels(images, (224, 224)), strict=True)
-        ):
-            frame, humans = people.frames[image], rows["people"][image]
-            for axes, (name, paths) in zip(grid[:, column], rows.items(), strict=True):
+    humans, own = _on(images, people.scanpaths), [_on(images, paths) for paths in models.values()]
+    with figure(2.1 * len(images) + 0.6, 1.6 * len(models) + 2.1) as sheet:
+        grid = sheet.subplots(1 + len(models), len(images), squeeze=False)
+        for column, image in zip(grid.T, images, strict=True):
+            frame, viewers = people.frames[image], humans[image]
+            pixels = people.pixels([image], (224, 224))[0] if photographs else _density(viewers)
+            rows = [(viewers[:PICTURED_PEOPLE], []), *((viewers[:1], x[image][:1]) for x in own)]
+            for axes, pair in zip(column, rows, strict=True):
                 show_image(axes, pixels, frame.height / frame.width)
-                for person in humans[: PICTURED_PEOPLE if paths is rows["people"] else 1]:
-                    draw_path(axes, person.fixations[:length], HUMAN_COLOUR)
-                for own in paths[image][: paths is not rows["people"]]:
-                    draw_path(axes, own.fixations[:length], MODEL_COLOUR)
-                if not column:
-                    axes.set_ylabel(textwrap.fill(name, 18, max_lines=3))
-        sheet.suptitle("People in blue, the model in orange; a square is the first fixation")
+                for paths, colour in zip(pair, (HUMAN_COLOUR, MODEL_COLOUR), strict=True):
+                    for path in paths:
+                        draw_path(axes, path.fixations[:length], colour)
+        for axes, name in zip(grid[:, 0], ["people", *models], strict=True):
+            axes.set_ylabel(textwrap.fill(name, 18, max_lines=3))
+        title = "People in blue, the model in orange; a square is the first fixation"
+        sheet.suptitle(title + ("" if photographs else "; brighter where all the people looked"))
         return sheet
+
+
+def _density(people: Sequence[Scanpath]) -> np.ndarray:
+    heat = density_of(np.concatenate([path.fixations for path in people]))
+    return np.rint(40 + 215 * np.sqrt(heat / heat.max())).astype(np.uint8)[..., None]
 
 
 def accuracy_against_gcs(scores: Scores, accuracies: Mapping[str, tuple[str, float]]) -> Figure:

@@ -4,6 +4,7 @@ import csv
 import io
 import itertools
 import re
+import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,6 +25,16 @@ class Sheet:
 
     def refusal(self, row: int, problem: str) -> ValueError:
         return ValueError(f"{self.path}, line {self.lines[row]}: {problem}")
+
+    def check_spelling(self, name: str) -> None:
+        """`Ann` and `ANN.` may be one name or two."""
+        spelled: dict[str, str] = {}
+        for cell in dict.fromkeys(self.columns.get(name, ())):
+            bare = unicodedata.normalize("NFKC", cell).casefold().rstrip(". \0")
+            if spelled.setdefault(bare, cell) != cell:
+                problem = f"the {name} {cell!r} is nearly {spelled[bare]!r}."
+                advice = "Spell one name in one way, and two names more differently."
+                raise self.refusal(self.columns[name].index(cell), f"{problem} {advice}")
 
     def numbers(self, name: str) -> np.ndarray:
         """A column with NaN for blanks. Its decimal mark is a point or a comma, but not both."""

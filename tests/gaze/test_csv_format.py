@@ -51,6 +51,7 @@ def test_files_as_people_save_them_read_alike(text):
         (CLEAN.replace(",30,", ",,"), "line 3: x is blank"),
         (CLEAN.replace("\nb.png", "\n"), "line 4: the image or the subject is blank"),
         (CLEAN.replace("b.png", "c.png"), "line 4: 'c.png' is none of the images"),
+        (CLEAN.replace(",1,", ",Ann,", 1).replace(",1,", ",ANN,"), "line 3: .* nearly 'Ann'"),
         (CLEAN.replace("duration", "X"), "two columns"),
         (CLEAN.replace(",30,", ",900,"), "--frame WIDTH HEIGHT"),
         ("image,subject,x,y\na,1,0.5,0.25", "--frame 1 1"),

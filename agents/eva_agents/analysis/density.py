@@ -11,7 +11,7 @@ from scipy import ndimage
 from eva_gym.drawing import rgb
 from eva_gym.evaluation import evaluate_unlabelled
 from eva_gym.figures import figure, show_image
-from eva_gym.gaze.metrics import FRAME, fixation_map
+from eva_gym.gaze.metrics import density_of
 
 SALIENCY_SIDE = 64
 
@@ -35,10 +35,6 @@ def density(agent: Any, image: np.ndarray, rollouts: int = 100, seed: int = 0) -
     copies = np.broadcast_to(image, (rollouts, *image.shape))
     paths = evaluate_unlabelled(agent, copies, seed=seed, deterministic=False).fixations
     return density_of(paths[:, 1:] if paths.shape[1] > 1 else paths)
-
-
-def density_of(fixations: np.ndarray) -> np.ndarray:
-    return fixation_map(FRAME.from_fixations(fixations.reshape(-1, 2)))
 
 
 def density_figure(images: Sequence[np.ndarray], maps: dict[str, Sequence[np.ndarray]]) -> Figure:

@@ -40,6 +40,8 @@ class Flags(PeopleFlags):
     """Start at the centre, as people do."""
     out: Path | None = None
     """A new folder for the tables, the figures and the scanpaths as CSV."""
+    photographs: bool = True
+    """Draw the overlays on the images. Otherwise on people's density, which is free to share."""
     seed: int = 0
     """Of the sampling and the bootstrap."""
     agent: str | None = None
@@ -86,7 +88,8 @@ def main(arguments: Sequence[str]) -> None:
         text += f"\n\n{_guided_table(led)}"
     print(text)
     if flags.out:
-        _write(flags.out, text, scores, people, models, {names[run]: run for run in flags.runs})
+        runs = {names[run]: run for run in flags.runs}
+        _write(flags.out, text, scores, people, models, runs, flags.photographs)
         print(f"Tables, figures and scanpaths are in {flags.out}", file=sys.stderr)
 
 
@@ -129,7 +132,13 @@ def _guided_table(led: dict[str, list[dict[str, Any]]]) -> str:
 
 
 def _write(
-    out: Path, text: str, scores: Any, people: Any, models: dict[str, Any], runs: dict[str, str]
+    out: Path,
+    text: str,
+    scores: Any,
+    people: Any,
+    models: dict[str, Any],
+    runs: dict[str, str],
+    photographs: bool,
 ) -> None:
     from eva_gym.figures import png
     from eva_gym.gaze import presentation, write_csv
@@ -137,7 +146,8 @@ def _write(
     (out / "scanpaths").mkdir(parents=True)
     (out / "table.md").write_text(f"{text}\n", "utf-8")
     (out / "table.csv").write_text(presentation.to_csv(scores), "utf-8")
-    (out / "overlays.png").write_bytes(png(presentation.overlays(people, models, scores.length)))
+    overlays = presentation.overlays(people, models, scores.length, photographs)
+    (out / "overlays.png").write_bytes(png(overlays))
     for number, (name, paths) in enumerate(models.items(), 1):
         plain = re.sub(r"\W+", "-", name.removesuffix(".csv")).strip("-")[-60:]
         write_csv(out / "scanpaths" / f"{number}-{plain}.csv", paths, people.frames)

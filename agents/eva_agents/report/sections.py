@@ -6,12 +6,12 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from eva_agents import analysis
-from eva_agents.analysis.density import density_of
 from eva_agents.analysis.outcomes import MAX_CONFUSED, gives_probabilities
 from eva_agents.analysis.sensitivity import has_recurrent_state
 from eva_agents.analysis.states import CLASSES_SHOWN, scalar_traces, vector_traces
 from eva_agents.report.study import Study
 from eva_agents.runs.loading import read_curves
+from eva_gym.gaze.metrics import density_of
 from eva_gym.sources.pictures import with_channels
 
 Section = tuple[str, Figure | None]
