@@ -13,6 +13,7 @@ from measuring import save
 from eva_gym.checks import one_of
 
 SHORT = "--epochs 5 --no-test"
+FIXATIONS_ONLY = "--env EvaClutteredMNIST-v0 --classifier cluttered-random-seed0 --epochs 3"
 EXPERIMENTS = {
     "default": "eva",
     "long": "eva --preset long",
@@ -29,6 +30,8 @@ EXPERIMENTS = {
     "mnist": "ram --env EvaMNIST-v0",
     "cluttered": "eva --env EvaClutteredMNIST-v0",
     "cluttered-random": "eva --env EvaClutteredMNIST-v0 --fixations random",
+    "cluttered-ppo": f"ppo {FIXATIONS_ONLY}",
+    "cluttered-reinforce": f"reinforce {FIXATIONS_ONLY}",
     "label-error": f"eva {SHORT} --error label",
     "no-aids": f"eva {SHORT} --no-auxiliary --no-modulate --step-weights equal",
     "gaussian": f"eva {SHORT} --priority-side 0",
@@ -45,10 +48,11 @@ def main(name: str, /, runs: Path, seed: int = 0, idle: bool = False) -> None:
     """
     one_of("experiment", name, EXPERIMENTS)
     flags, folder = EXPERIMENTS[name].split(), runs / f"{name}-seed{seed}"
-    command = ["train", *flags, "--seed", str(seed), "--run-dir", str(folder)]
+    command = ["train", *flags, "--seed", str(seed), "--run-dir", folder.name]
+    runs.mkdir(parents=True, exist_ok=True)
     timed = idle and not folder.exists()
     started = time.perf_counter()
-    subprocess.run([sys.executable, "-m", "eva_agents", *command, "--resume"], check=True)
+    subprocess.run([sys.executable, "-m", "eva_agents", *command, "--resume"], check=True, cwd=runs)
     seconds, usage = time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN)
 
     lines = [json.loads(line) for line in (folder / "metrics.jsonl").read_bytes().splitlines()]
@@ -63,7 +67,8 @@ def main(name: str, /, runs: Path, seed: int = 0, idle: bool = False) -> None:
         "idle_wall_seconds": seconds if timed else None,
         "peak_memory_bytes": usage.ru_maxrss * 1024 if timed else None,
     }
-    del record["training_seconds"]  # which depends on what else was running
+    for timing in ("training_seconds", "inference_ms"):  # these depend on what else was running
+        record.pop(timing, None)
     save(f"accuracy/{folder.name}", record)
 
 

@@ -15,8 +15,8 @@ MAX_SIDE = 1024
 def DiscreteActions(env: Any, side: int = 5) -> Any:
     """Wrap a single or vector environment so that its action is one whole number.
 
-    The first `side²` actions move the eye to a point of a grid, in reading order, that spans the
-    places where the fovea is inside the image. Each further action names a class and leaves the
+    The first `side²` actions move the eye to the centre of a cell, in reading order, of a grid over
+    the places where the fovea is inside the image. Each further action names a class and leaves the
     eye where it is. Only the last action answers, and a move then counts as class 0: if an earlier
     answer stood, agents would learn to give it at once and never to look. Around
     `eva_agents.FixationsOnly` there are only the moves.
@@ -36,7 +36,7 @@ class Grid(Lens):
         if self._classes and "location" not in getattr(observation_space, "spaces", {}):
             raise ValueError("DiscreteActions reads `location`. Put it inside the other wrappers.")
         super().__init__(observation_space, spaces.Discrete(side**2 + self._classes))
-        steps = np.linspace(-1, 1, side)
+        steps = (2 * np.arange(side) + 1) / side - 1
         self._points = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2) * reach
 
     def observe(self, observations: Any, memory: Memory) -> Any:

@@ -11,6 +11,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv
 
 import eva_agents
 from eva_agents import Sb3VecEnv, Spec
+from eva_agents.cli.train import parse
 from eva_agents.flops import flop_counter
 from eva_agents.sb3.canvas import Canvas
 from eva_agents.sb3.configs import ALGORITHMS
@@ -122,3 +123,8 @@ def test_the_launcher_names_the_algorithm(monkeypatch):
     monkeypatch.setattr("sys.argv", ["sb3.py", "--epochs", "2", "--algo", "dqn"])
     runpy.run_path(str(ROOT / "train/sb3.py"), run_name="__main__")
     assert calls == [["train", "dqn", "--epochs", "2"]]
+
+
+def test_a_classifier_brings_the_settings_of_its_protocol():
+    grids = [parse(["ppo", *flags])[1].model.grid for flags in ([], ["--classifier", "run"])]
+    assert grids == [5, 0]

@@ -13,7 +13,7 @@ def test_moves_span_the_grid_and_the_last_action_answers():
     env.reset(options={"index": 2})
     steps = [env.step(action) for action in (9 + 1, 2, 9 + 2, 6, 9 + 2)]
     places = [step[0]["location"] for step in steps[1:]]
-    np.testing.assert_allclose(places, [[0.8, -0.6]] * 2 + [[-0.8, 0.6]] * 2)
+    np.testing.assert_allclose(places, [[1.6 / 3, -0.4]] * 2 + [[-1.6 / 3, 0.4]] * 2)
     assert steps[-1][1:3] == (1, True)
     env.reset(options={"index": 2})
     assert [env.step(action)[1] for action in [9 + 2] * 4 + [0]] == [0] * 5

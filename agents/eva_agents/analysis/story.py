@@ -73,7 +73,9 @@ def stories_animation(stories: Sequence[Story]) -> bytes:
     frames, durations = [], []
     for story in stories:
         glimpses = story.shown(MAX_FRAMES)
-        frames += [Image.open(io.BytesIO(png(_frame(story, n)))).convert("RGB") for n in glimpses]
+        drawn = (Image.open(io.BytesIO(png(_frame(story, n)))).convert("RGB") for n in glimpses)
+        # The usual method spends its colours on the image, and loses those of the thin lines.
+        frames += [frame.quantize(method=Image.Quantize.MAXCOVERAGE) for frame in drawn]
         durations += [FRAME_MS] * (len(glimpses) - 1) + [LAST_FRAME_MS]
     content = io.BytesIO()
     frames[0].save(

@@ -86,11 +86,11 @@ def main(arguments: Sequence[str]) -> None:
     if flags.guided and agents:
         led = {name: gaze.guided(agent, people, seed=flags.seed) for name, agent in agents.items()}
         text += f"\n\n{_guided_table(led)}"
-    print(text)
     if flags.out:
         runs = {names[run]: run for run in flags.runs}
         _write(flags.out, text, scores, people, models, runs, flags.photographs)
         print(f"Tables, figures and scanpaths are in {flags.out}", file=sys.stderr)
+    print(text)
 
 
 def _short_names(paths: list[str]) -> dict[str, str]:

@@ -12,6 +12,7 @@ import tyro
 import eva_agents
 from eva_agents.cli.own_agent import FORM, own_class
 from eva_agents.registry import BUILT_IN, preset
+from eva_agents.sb3.configs import ALGORITHMS, FIXATIONS_ONLY
 
 AGENTS = f"The agents are {', '.join(BUILT_IN)}, or your own as {FORM}."
 
@@ -100,7 +101,10 @@ def parse(arguments: Sequence[str]) -> tuple[Any, Any]:
     early = argparse.ArgumentParser(program, add_help=False, allow_abbrev=False)
     early.add_argument("--env", default=RunFlags.env)
     early.add_argument("--preset", default=RunFlags.preset)
+    early.add_argument("--classifier")
     chosen, _ = early.parse_known_args(rest)
+    if chosen.classifier and kind in ALGORITHMS and chosen.preset == RunFlags.preset:
+        chosen.preset = FIXATIONS_ONLY
     config, recipe = preset(kind, chosen.preset, chosen.env)
     if kind not in BUILT_IN and agent.config_type:
         config = agent.config_type()

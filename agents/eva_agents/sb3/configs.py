@@ -1,6 +1,6 @@
-"""The options of Stable-Baselines3's algorithms, and the settings that we found for each."""
+"""The options of Stable-Baselines3's algorithms, and the settings that each starts from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal, get_args
 
 import tyro
@@ -63,7 +63,7 @@ class Sb3Recipe(Budget):
 
 
 # Changes to the config's defaults and to the recipe's.
-_TUNED: dict[Algorithm, tuple[dict[str, Any], dict[str, Any]]] = {
+_OWN: dict[Algorithm, tuple[dict[str, Any], dict[str, Any]]] = {
     "ppo": ({}, {}),
     "a2c": ({}, {"batch_size": 32}),
     "recurrent-ppo": ({"canvas": 0}, {}),
@@ -72,7 +72,24 @@ _TUNED: dict[Algorithm, tuple[dict[str, Any], dict[str, Any]]] = {
 }
 
 
+# With a frozen classifier, neighbouring places are worth about the same, which continuous actions
+# make use of; and the critic soon knows the classifier's confidence, so it can be trusted more.
+_LOOKING: dict[str, Any] = {
+    "batch_size": 256,
+    "updates": 4,
+    "rate": 1e-3,
+    "smoothing": 0.6,
+    "entropy": 0.0,
+}
+FIXATIONS_ONLY = "fixations-only"
+
+
 def sb3_presets(env: str, algorithm: Algorithm) -> Presets:
-    config, recipe = _TUNED[algorithm]
-    budget: dict[str, Any] = {"epochs": 5, "batch_size": 128}
-    return {"default": (Sb3Config(algorithm=algorithm, **config), Sb3Recipe(**budget | recipe))}
+    options, changes = _OWN[algorithm]
+    config = Sb3Config(algorithm=algorithm, **options)
+    recipe = replace(Sb3Recipe(epochs=5, batch_size=128), **changes)
+    looking = replace(config, grid=config.grid if algorithm == "dqn" else 0)
+    return {
+        "default": (config, recipe),
+        FIXATIONS_ONLY: (looking, replace(recipe, **_LOOKING | changes)),
+    }
