@@ -37,7 +37,7 @@ def flags(experiment: str) -> str:
 
 def headline() -> list[dict[str, Any]]:
     rows = []
-    for name in ("five-epochs", "default", "long", "digits"):
+    for name in ("five-epochs", "default", "long", "paper", "digits"):
         first = runs(name)[0]
         timed = [run["idle_wall_seconds"] for run in runs(name) if run["idle_wall_seconds"]]
         rows.append(
@@ -83,10 +83,28 @@ def departures() -> list[dict[str, Any]]:
     ]
 
 
+def mnist() -> list[dict[str, Any]]:
+    # Mnih et al. (2014), as transcribed by re-implementers.
+    published = {"mnist": "1.12", "cluttered": "4.04", "cluttered-random": "14.4"}
+    return [
+        {
+            "`eva-gym train`": "`{agent} {flags}`".format(**run),
+            "Test error, %": f"{100 - 100 * run['test_accuracy']:.2f}",
+            "Mnih et al.'s RAM, %": published.get(name),
+            "Episodes": run["episodes"],
+            "Training TFLOP": run["training_tflop"],
+        }
+        for name in (*published, "cluttered-ppo", "cluttered-reinforce")
+        for run in runs(name)
+    ]
+
+
 def table(name: str) -> str:
-    made = {"headline": headline, "controls": controls, "departures": departures}
+    made = {"headline": headline, "controls": controls, "departures": departures, "mnist": mnist}
     if name in made:
         return markdown(made[name](), escape=False)
+    if name.endswith(".md"):  # as a command wrote it
+        return (RESULTS / name).read_text(encoding="utf-8").strip()
     record = json.loads((RESULTS / f"{name}.json").read_bytes())
     machine = "{processor} ({instructions}), torch {torch}, threads: {threads}.".format(**record)
     return f"{markdown(record['rows'])}\n\n{machine}"

@@ -29,7 +29,7 @@ def noise(count=12, height=20, width=20, channels=3, classes=3, seed=0):
 def keywords_for(env_id):
     if reads_files(env_id):
         root = f"{os.environ['EVA_GYM_DATA']}/{env_id}"
-        return {"root": root, "split": "val", "image_size": 16, "fovea": 4}
+        return {"root": root, "split": "val", "image_size": 32, "fovea": 8}
     return noise() if env_id == "EvaImages-v0" else {"split": "val"}
 
 

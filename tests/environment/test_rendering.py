@@ -16,7 +16,7 @@ def panels(frame):
 @pytest.mark.parametrize("env_id", ENV_IDS)
 def test_the_drawn_boxes_hold_exactly_the_crops(env_id, fixation):
     keywords = noise(height=24, width=40) if env_id == "EvaImages-v0" else keywords_for(env_id)
-    env = gym.make(env_id, render_mode="rgb_array", scales=2, **keywords)
+    env = gym.make(env_id, render_mode="rgb_array", **keywords | {"fovea": 8, "scales": 2})
     seen, _ = env.reset(options={"index": 1, "fixation": fixation})
     image, picture = env.unwrapped.task.episode.images[0], panels(env.render())[0]
     zoom = len(picture) // len(image)
