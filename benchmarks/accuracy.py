@@ -10,6 +10,8 @@ from pathlib import Path
 import tyro
 from measuring import save
 
+import eva_agents
+import eva_gym
 from eva_gym.checks import one_of
 
 SHORT = "--epochs 5 --no-test"
@@ -67,6 +69,9 @@ def main(name: str, /, runs: Path, seed: int = 0, idle: bool = False) -> None:
         "idle_wall_seconds": seconds if timed else None,
         "peak_memory_bytes": usage.ru_maxrss * 1024 if timed else None,
     }
+    if name == "paper":  # which samples its fixations at test
+        sampled = eva_gym.evaluate(eva_agents.load(folder), "EvaCIFAR10-v0", deterministic=False)
+        record["sampled_test_accuracy"] = sampled.accuracy
     for timing in ("training_seconds", "inference_ms"):  # these depend on what else was running
         record.pop(timing, None)
     save(f"accuracy/{folder.name}", record)

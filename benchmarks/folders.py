@@ -1,4 +1,4 @@
-"""Ten times the picture files: the time to decode and to train, and the memory it takes (Linux)."""
+"""Ten times the picture files: the memory that decoding and an epoch of training take (Linux)."""
 
 import io
 import multiprocessing
@@ -9,7 +9,6 @@ import time
 from pathlib import Path
 from typing import Any
 
-import gymnasium as gym
 import numpy as np
 from measuring import report
 from PIL import Image
@@ -45,16 +44,11 @@ def measure(count: int) -> dict[str, Any]:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(picture.getvalue())
         places: dict[str, Any] = {"root": f"{folder}/images", "data_dir": folder}
-        started = time.perf_counter()
-        gym.make(f"eva_gym:{ENV}", **places)
-        decoding = time.perf_counter() - started
-        how: dict[str, Any] = {"epochs": 1, "glimpses": 2, "test": False, "progress": False}
-        trained = eva_agents.train("eva", ENV, run_dir=f"{folder}/run", **how, **places)
+        how: dict[str, Any] = {"epochs": 1, "glimpses": 1, "test": False, "progress": False}
+        eva_agents.train("eva", ENV, run_dir=f"{folder}/run", **how, **places)
     return {
         "Images": count,
         "Decoded, GB": count * 224 * 224 * 3 / 1e9,
-        "Seconds to decode": decoding,
-        "Seconds for an epoch": trained.result["training_seconds"],
         "Peak of the process's own memory, MB": max(readings) / 1e6,
     }
 

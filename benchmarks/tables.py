@@ -83,6 +83,11 @@ def departures() -> list[dict[str, Any]]:
     ]
 
 
+def paper() -> list[dict[str, Any]]:
+    keys = {"the likeliest": "test_accuracy", "sampled, as in the paper": "sampled_test_accuracy"}
+    return [{"Fixations": k, "Test accuracy, %": percent("paper", key)} for k, key in keys.items()]
+
+
 def mnist() -> list[dict[str, Any]]:
     # Mnih et al. (2014), as transcribed by re-implementers.
     published = {"mnist": "1.12", "cluttered": "4.04", "cluttered-random": "14.4"}
@@ -100,7 +105,13 @@ def mnist() -> list[dict[str, Any]]:
 
 
 def table(name: str) -> str:
-    made = {"headline": headline, "controls": controls, "departures": departures, "mnist": mnist}
+    made = {
+        "headline": headline,
+        "controls": controls,
+        "departures": departures,
+        "mnist": mnist,
+        "paper": paper,
+    }
     if name in made:
         return markdown(made[name](), escape=False)
     if name.endswith(".md"):  # as a command wrote it

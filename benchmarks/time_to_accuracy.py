@@ -53,7 +53,7 @@ def train_until(flags: str, folder: Path, tag: str, enough: Callable[[Points], b
     return logged()
 
 
-def race(flags: str, folder: Path, epochs: int) -> dict[str, Any]:
+def race(flags: str, folder: Path, epochs: int | None) -> dict[str, Any]:
     def ends(points: Points) -> Points:
         return [p for n, p in enumerate(points, 1) if p["accuracy/val"] >= TARGET or n == epochs]
 
@@ -74,14 +74,15 @@ def pace(flags: str) -> float:
     return (last["episodes"] - first["episodes"]) / (last["cost/seconds"] - first["cost/seconds"])
 
 
-def main(runs: Path, epochs: int = 3) -> None:
+def main(runs: Path, plain_epochs: int = 5) -> None:
     """Race the two recipes. The ratio of a side that was stopped is a lower bound.
 
     Args:
         runs: where to keep the two runs.
-        epochs: after which a side is stopped. Three take the plain one about an hour on one core.
+        plain_epochs: after which that side is stopped. Five take about an hour on one core.
     """
-    sides = {name: race(flags, runs / f"race-{name}", epochs) for name, flags in RECIPES.items()}
+    limits = {"default": None, "plain": plain_epochs}
+    sides = {name: race(RECIPES[name], runs / f"race-{name}", limits[name]) for name in RECIPES}
     for name, side in sides.items():
         side["Episodes a second"] = pace(RECIPES[name])
         side["Seconds"] = side["Episodes"] / side["Episodes a second"]

@@ -24,7 +24,7 @@ def scanpaths_of(
     centred: bool = True,
     seed: int = 0,
 ) -> list[Scanpath]:
-    """An agent's scanpaths on every image. `centred` starts them where people start."""
+    """An agent's scanpaths on every image. `centred` starts them at its centre."""
     viewer, scanpaths = _Viewer(agent, people), []
     plan = viewer.empty_plan(centred)
     for number in range(whole_number("rollouts", rollouts, most=MAX_ROLLOUTS)):

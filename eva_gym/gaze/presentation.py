@@ -94,11 +94,9 @@ def accuracy_against_gcs(scores: Scores, accuracies: Mapping[str, tuple[str, flo
     tasks = list(dict.fromkeys(task for task, _ in accuracies.values()))
     with figure(9, 4 * len(tasks)) as sheet:
         for axes, task in zip(panels(sheet, len(tasks), 1, sharex=True), tasks, strict=True):
-            for reference in (CENTRE, RANDOM, SHUFFLED, HUMAN):
+            for reference, line in {HUMAN: "-", SHUFFLED: "--", CENTRE: ":", RANDOM: "-."}.items():
                 place = scores.interval(reference, "gcs")[0]
-                axes.axvline(place, color="grey", linestyle=":")
-                where = {"transform": axes.get_xaxis_transform(), "ha": "right", "rotation": 90}
-                axes.text(place, 0.02, reference, color="dimgrey", **where)
+                axes.axvline(place, color="grey", linestyle=line, linewidth=1, label=reference)
             own = [(name, share) for name, (home, share) in accuracies.items() if home == task]
             for number, (name, share) in enumerate(own, 1):
                 mean, low, high = scores.interval(name, "gcs")

@@ -37,7 +37,7 @@ class Flags(PeopleFlags):
     deterministic: bool = False
     """Take the likeliest fixations. By default agents sample, as in the paper."""
     centred: bool = True
-    """Start at the centre, as people do."""
+    """Start at the centre, and not where the agent was trained to start."""
     out: Path | None = None
     """A new folder for the tables, the figures and the scanpaths as CSV."""
     photographs: bool = True

@@ -1,7 +1,7 @@
 """A fixation density in the style of DeepGaze IIE, and a transformer in that of Gazeformer.
 
 Both read a frozen backbone's features (N, channels, G, G). Paths are (N, people, length, 2), and
-NaN after their end. Every sampled path starts at the centre, as people's do.
+NaN after their end. Every sampled path starts at the centre, as the agents' do.
 """
 
 import torch
