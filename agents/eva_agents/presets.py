@@ -67,14 +67,12 @@ _DIGITS = Suited(
 # The digit fills the image. A quick locator would soon stare at one place, so it learns slowly.
 _MNIST = Suited(
     Recipe(
-        epochs=56,
-        muon_rate=0.008,
-        adam_rate=2e-3,
-        decay_share=0.9,
+        epochs=26,
+        muon_rate=0.02,
         locator_rate=4e-4,
         policy_weight=0.02,
         step_weights="last",
-        stages=(Stage(), Stage(epochs=12, fixations="greedy")),
+        stages=(Stage(), Stage(epochs=6, fixations="greedy")),
     ),
     glimpse={"features": 192, "priority_side": 7},
     encoder={"channels": (24, 48), "map_side": 2},

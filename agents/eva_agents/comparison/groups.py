@@ -98,10 +98,16 @@ def _told_apart(rows: list[Row]) -> list[Row]:
         while len(_variants(settings, shown)) < len(_variants(settings, keys)):
             shown.append(max(keys, key=lambda key: len(_variants(settings, [*shown, key]))))
         for row, own in zip(namesakes, settings, strict=True):
-            details = ", ".join(f"{key.rpartition('.')[2]}={own.get(key)}" for key in shown)
-            named.append(replace(row, name=f"{name} ({details})" if details else name))
+            details = [f"{key.rpartition('.')[2]}={own.get(key)}" for key in shown]
+            if unshown := sum(_is_unusual(own, settings, key) for key in {*keys} - {*shown}):
+                details.append(f"and {unshown} more")
+            named.append(replace(row, name=f"{name} ({', '.join(details)})" if details else name))
     return named
 
 
 def _variants(settings: list[dict[str, Any]], keys: list[str]) -> set[str]:
     return {repr([each.get(key, ...) for key in keys]) for each in settings}
+
+
+def _is_unusual(own: dict[str, Any], settings: list[dict[str, Any]], key: str) -> bool:
+    return 2 * [each.get(key) for each in settings].count(own.get(key)) <= len(settings)

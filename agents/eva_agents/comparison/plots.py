@@ -52,24 +52,27 @@ def _curves(group: Group, of: Callable[[Row], Curves], across: str, up: str) -> 
         return sheet
 
 
-def _costs(group: Group) -> Figure:
+def _costs(group: Group) -> Figure | None:
     costs = {
         "MFLOP to classify an image": ("inference_flops", 1e-6),
         "Training TFLOP": ("training_tflop", 1),
     }
+    costs = {k: cost for k, cost in costs.items() if any(row.mean(cost[0]) for row in group.rows)}
+    if not costs:
+        return None
     with figure(11, max(4, 1 + 0.22 * len(group.rows))) as sheet:
-        for axes, (label, (key, unit)) in zip(panels(sheet, 2, 2), costs.items(), strict=True):
+        for axes, (label, (key, unit)) in zip(
+            panels(sheet, len(costs), 2), costs.items(), strict=True
+        ):
             for number, row in enumerate(group.rows, 1):
                 point = ((row.mean(key) or np.nan) * unit, row.accuracies.mean())
                 marker, colour = ("s", ORANGE) if row.overview else ("o", BLUE)
                 name = f"{number}  {textwrap.shorten(row.name, 48)}"
                 axes.plot(*point, marker, color=colour, label=name)
                 axes.annotate(str(number), point, xytext=(4, 3), textcoords="offset points")
-            axes.set(xlabel=label, ylabel="Accuracy, %")
-            if any(row.mean(key) for row in group.rows):
-                axes.set_xscale("log")
-                axes.xaxis.set_major_formatter("{x:g}")
-                axes.xaxis.set_minor_formatter(LogFormatter(minor_thresholds=(1.5, 0.5)))
+            axes.set(xlabel=label, ylabel="Accuracy, %", xscale="log")
+            axes.xaxis.set_major_formatter("{x:g}")
+            axes.xaxis.set_minor_formatter(LogFormatter(minor_thresholds=(1.5, 0.5)))
             axes.margins(0.1)
         title = "Squares see the whole image"
         axes.legend(loc="upper left", bbox_to_anchor=(1, 1), title=title, alignment="left")
