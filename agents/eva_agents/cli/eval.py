@@ -74,7 +74,7 @@ def _in_words(report: dict[str, Any]) -> str:
     if stops := report.get("stopping"):
         rows = [
             {
-                "Tolerance": stop["tolerance"],
+                "Tolerance": None if stop["tolerance"] is None else f"{stop['tolerance']:.1%}",
                 "Stops at a confidence of": stop["threshold"],
                 "Accuracy": f"{stop['accuracy']:.2%}",
                 "Mean glimpses": stop["glimpses"],
