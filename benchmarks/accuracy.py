@@ -12,6 +12,7 @@ from measuring import save
 
 import eva_agents
 import eva_gym
+from eva_agents.runs.loading import read_curves
 from eva_gym.checks import one_of
 
 SHORT = "--epochs 5 --no-test"
@@ -57,8 +58,8 @@ def main(name: str, /, runs: Path, seed: int = 0, idle: bool = False) -> None:
     subprocess.run([sys.executable, "-m", "eva_agents", *command, "--resume"], check=True, cwd=runs)
     seconds, usage = time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN)
 
-    lines = [json.loads(line) for line in (folder / "metrics.jsonl").read_bytes().splitlines()]
-    training = [line["accuracy/train"] for line in lines if "accuracy/train" in line]
+    curves = read_curves(folder)
+    training = [point["accuracy/train"] for point in curves if "accuracy/train" in point]
     record = {
         "agent": flags[0],
         "flags": " ".join(flags[1:]),

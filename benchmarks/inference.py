@@ -5,9 +5,9 @@ from typing import Any
 
 import gymnasium as gym
 from measuring import report, seconds_for
-from torch.utils.flop_counter import FlopCounterMode
 
 import eva_agents
+from eva_agents.flops import flop_counter
 
 BATCH = 256
 
@@ -24,7 +24,7 @@ def main() -> None:
     rows = []
     for name in ("default", "long", "paper", "large"):
         agent = eva_agents.Eva(eva_agents.Spec.of(one), eva_agents.preset("eva", name).config)
-        with FlopCounterMode(display=False) as counter:
+        with flop_counter() as counter:
             classify(agent, many)
         rows.append(
             {

@@ -4,7 +4,6 @@ The episodes that a recipe needs do not depend on what else is running, so they 
 run that can be resumed. The seconds that an episode takes do, so they are timed afresh, last.
 """
 
-import json
 import subprocess
 import sys
 import tempfile
@@ -15,6 +14,9 @@ from typing import Any
 
 import tyro
 from measuring import report
+
+from eva_agents.runs.folder import CONFIG
+from eva_agents.runs.loading import read_curves
 
 TARGET = 0.65
 TIMED_POINTS = 2  # of 20 updates each, after one that warms up
@@ -30,9 +32,8 @@ def train_until(flags: str, folder: Path, tag: str, enough: Callable[[Points], b
     """The logged points that have the tag, once there are enough of them."""
 
     def logged() -> Points:
-        log = folder / "metrics.jsonl"
-        lines = log.read_bytes().split(b"\n")[:-1] if log.exists() else []
-        return [point for point in map(json.loads, lines) if tag in point]
+        points = read_curves(folder) if (folder / CONFIG).exists() else []
+        return [point for point in points if tag in point]
 
     if not enough(logged()):
         command = [

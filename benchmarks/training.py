@@ -8,9 +8,9 @@ import gymnasium as gym
 import torch
 from measuring import report, seconds_for
 from torch.profiler import ProfilerActivity, profile
-from torch.utils.flop_counter import FlopCounterMode
 
 import eva_agents
+from eva_agents.flops import flop_counter
 from eva_agents.training.learner import Learner
 from eva_agents.training.team import Team
 
@@ -52,7 +52,7 @@ def measure(glimpses: int, fixations: str, peak: float) -> dict[str, float]:
         for _ in range(UPDATES):
             learner.update(envs, fixations, rate_factor=0.3)
 
-    with FlopCounterMode(display=False) as counter:
+    with flop_counter() as counter:
         updates()
     envs.seconds, started = 0, time.perf_counter()
     updates()

@@ -10,6 +10,7 @@ import numpy as np
 
 from eva_agents.agent import SENSING
 from eva_agents.comparison.records import Record
+from eva_gym import Retina
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,7 @@ def _sensing(record: Record, classifier: str | None) -> str:
     spec = record.config["spec"]
     if spec["overview"] and spec["glimpses"] == 1:
         return "The whole image at once"
-    windows = " + ".join("{0}×{0}".format(spec["fovea"] * 2**n) for n in range(spec["scales"]))
+    windows = " + ".join(f"{side}×{side}" for side in Retina(spec["fovea"], spec["scales"]).sides)
     text = f"{spec['glimpses']} glimpses of {windows}, from a {spec['start']} start"
     return f"{text}; fixations only, for classifier {classifier[:8]}" if classifier else text
 
@@ -93,7 +94,7 @@ def _told_apart(rows: list[Row]) -> list[Row]:
     for name in dict.fromkeys(row.name for row in rows):
         namesakes = [row for row in rows if row.name == name]
         settings = [row.records[0].settings for row in namesakes]
-        keys, shown = [key for each in settings for key in each], list[str]()
+        keys, shown = list({key: None for each in settings for key in each}), list[str]()
         keys.sort(key=lambda key: sum(len(str(each.get(key))) for each in settings))
         while len(_variants(settings, shown)) < len(_variants(settings, keys)):
             shown.append(max(keys, key=lambda key: len(_variants(settings, [*shown, key]))))
