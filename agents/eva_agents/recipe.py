@@ -1,7 +1,9 @@
 """How an agent is trained."""
 
 import math
+from bisect import bisect_right
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
 
 import tyro
@@ -105,26 +107,22 @@ class Recipe(Budget):
     baseline: Literal["learned", "batch"] = "learned"
     """What REINFORCE subtracts: the agent's own estimate, or the batch's mean."""
     stages: Annotated[tuple[Stage, ...], tyro.conf.Suppress] = (Stage(),)
-    """In order. With few epochs the open stage gives way first, and then the last ones."""
+    """In order. With few epochs the open stage gives way first, and then all shrink alike."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self.check_shares("decay_share", "label_smoothing", "discount")
         if sum(stage.epochs is None for stage in self.stages) != 1:
             raise ValueError("Exactly one stage must have epochs=None, and take the rest.")
-        least = sum(stage.epochs or 1 for stage in self.stages)
-        if self.epochs < least and any(stage.phase for stage in self.stages):
-            raise ValueError(f"This recipe's phases need at least {least} epochs.")
 
-    def stage_of(self, epoch: int) -> Stage:
-        """The stage of an epoch, counted from 0."""
-        rest = max(0, self.epochs - sum(stage.epochs or 0 for stage in self.stages))
-        end = 0
-        for stage in self.stages:
-            end += stage.epochs or rest
-            if epoch < end:
-                return stage
-        raise IndexError(epoch)
+    def stage_of(self, update: int, epoch_length: int) -> Stage:
+        """The stage of an update, counted from 0. Only a stage of random fixations can vanish."""
+        rest = self.epochs - sum(stage.epochs or 0 for stage in self.stages)
+        lengths = [
+            stage.epochs or max(rest, int(stage.fixations != "random")) for stage in self.stages
+        ]
+        position = update * sum(lengths) // (self.epochs * epoch_length)
+        return self.stages[bisect_right(list(accumulate(lengths)), position)]
 
     def rate_factor(self, step: int, steps: int) -> float:
         """The share of the full learning rates at an update, counted from 0."""

@@ -4,11 +4,18 @@ from eva_agents import Recipe, Stage
 
 
 @pytest.mark.parametrize(
-    ("epochs", "glimpses"), [(6, [1, 2, 2, 2, 3, 3]), (3, [1, 3, 3]), (2, [1, 3]), (1, [1])]
+    ("epochs", "fixations", "glimpses"),
+    [
+        (6, "random", "112222223333"),
+        (3, "random", "113333"),
+        (3, "sampled", "112333"),
+        (2, "sampled", "1233"),
+    ],
 )
-def test_the_open_stage_takes_the_rest_and_the_last_give_way(epochs, glimpses):
-    recipe = Recipe(epochs=epochs, stages=(Stage(1, 1), Stage(None, 2), Stage(2, 3)))
-    assert [recipe.stage_of(epoch).glimpses for epoch in range(epochs)] == glimpses
+def test_the_open_stage_takes_the_rest_and_then_all_shrink(epochs, fixations, glimpses):
+    recipe = Recipe(epochs=epochs, stages=(Stage(1, 1), Stage(None, 2, fixations), Stage(2, 3)))
+    stages = [recipe.stage_of(update, epoch_length=2) for update in range(2 * epochs)]
+    assert "".join(str(stage.glimpses) for stage in stages) == glimpses
 
 
 def test_the_rate_rises_holds_and_falls():

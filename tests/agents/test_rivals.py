@@ -11,6 +11,7 @@ from eva_agents.eva.presets import ABLATIONS
 from eva_agents.parts.cells import Cells, cell_of
 from eva_agents.registry import BUILT_IN, class_of
 from eva_agents.training.episodes import play
+from eva_agents.training.learner import Learner
 from eva_agents.training.objective import loss_terms
 from eva_gym import evaluate
 from support import (
@@ -115,8 +116,18 @@ def test_saccaders_phases_train_the_cnn_and_then_the_attention_alone():
         loss = sum(loss_terms(play(agent, envs, 3, "greedy"), Recipe()).values())
         assert trained_parts(agent, loss) == parts
         assert agent.cnn.maps[1].running_mean.equal(before) == (phase == "order")
-    with pytest.raises(ValueError, match="at least 3 epochs"):
-        preset_run("saccader", epochs=2)
+
+
+def test_saccader_goes_through_its_phases_in_a_single_epoch(monkeypatch):
+    phases, update = [], Learner.update
+
+    def watched(learner, *arguments):
+        phases.append(learner.agent.phase)
+        return update(learner, *arguments)
+
+    monkeypatch.setattr(Learner, "update", watched)
+    preset_run("saccader", epochs=1)
+    assert list(dict.fromkeys(phases)) == ["cnn", "order", "reinforce"]
 
 
 def test_saccader_never_returns_and_answers_with_the_mean_of_the_visited_cells():

@@ -57,7 +57,10 @@ class Reporter:
         """One point for the batches since the last."""
         progress = self._progress
         progress.seconds += seconds
-        means = {tag: float(np.mean([each[tag] for each in measures])) for tag in measures[0]}
+        means = {  # a tag may be missing from the batches of an earlier stage
+            tag: float(np.mean([each[tag] for each in measures if tag in each]))
+            for tag in measures[-1]
+        }
         means["cost/images_per_second"] = len(measures) * batch_size / seconds
         means["cost/seconds"], means["cost/tflop"] = progress.seconds, progress.flops / 1e12
         if self._run:

@@ -39,12 +39,10 @@ class Trainer:
         """Train to the end, and return the validation accuracy and the cost."""
         epochs, length = self.recipe.epochs, self.epoch_length
         # The bar counts glimpses, so that cheap early stages do not skew the time left.
-        costs = [self._episode_of(epoch)[0] for epoch in range(epochs)]
-        first, offset = divmod(self.progress.updates, length)
-        done = sum(costs[:first]) * length + sum(costs[first : first + 1]) * offset
-        reporter = Reporter(self.run, self.progress, sum(costs) * length, done, show_progress)
+        total, done = self._glimpses_in(epochs * length), self._glimpses_in(self.progress.updates)
+        reporter = Reporter(self.run, self.progress, total, done, show_progress)
         with reporter.bar:
-            for epoch in range(first, epochs):
+            for epoch in range(self.progress.updates // length, epochs):
                 reporter.begin_epoch(epoch, epochs)
                 try:
                     self._train_epoch(epoch, reporter)
@@ -56,24 +54,26 @@ class Trainer:
                     ) from None
         return self.progress.result()
 
-    def _episode_of(self, epoch: int) -> tuple[int, str]:
+    def _glimpses_in(self, updates: int) -> int:
+        return sum(self._episode_of(update)[0] for update in range(updates))
+
+    def _episode_of(self, update: int) -> tuple[int, str]:
         """The number of glimpses and the kind of fixations."""
-        stage, most = self.recipe.stage_of(epoch), self.agent.spec.glimpses
+        stage, most = self.recipe.stage_of(update, self.epoch_length), self.agent.spec.glimpses
         fixations: str = stage.fixations
         if fixations != "random" and self.recipe.fixations != "learned":
             fixations = self.recipe.fixations
         return min(stage.glimpses or most, most), fixations
 
     def _train_epoch(self, epoch: int, reporter: Reporter) -> None:
-        progress, (glimpses, fixations) = self.progress, self._episode_of(epoch)
-        self.envs.task.glimpses, self.envs.task.reveal_label = glimpses, self.agent.reads_labels
-        self.agent.phase = self.recipe.stage_of(epoch).phase
+        progress, self.envs.task.reveal_label = self.progress, self.agent.reads_labels
         self.envs.load_state_dict(progress.position)
         end, saved_at = (epoch + 1) * self.epoch_length, time.monotonic()
         while progress.updates < end:
             # A checkpoint always follows a logged point, so a resumed run logs the same points.
             started, measures = time.perf_counter(), []
             for _ in range(min(LOG_EVERY, end - progress.updates)):
+                glimpses, fixations = self._episode_of(progress.updates)
                 measures.append(self._update(glimpses, fixations))
                 reporter.bar.update(glimpses)
             reporter.log(measures, self.recipe.batch_size, time.perf_counter() - started)
@@ -89,6 +89,8 @@ class Trainer:
 
     def _update(self, glimpses: int, fixations: str) -> dict[str, float]:
         progress, learner = self.progress, self.learner
+        self.envs.task.glimpses = glimpses
+        self.agent.phase = self.recipe.stage_of(progress.updates, self.epoch_length).phase
         kind = f"{glimpses} {fixations} {self.agent.phase or ''}".strip()
         factor = self.recipe.rate_factor(progress.updates, self.recipe.epochs * self.epoch_length)
         with seeded(learner.device, self.seed, 1 + progress.updates, learner.team.rank):
