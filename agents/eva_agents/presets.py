@@ -64,15 +64,14 @@ _DIGITS = Suited(
     sigma=(0.1, 0.3),
     moving_units=64,
 )
-# The digit fills the image. A quick locator would soon stare at one place, so it learns slowly.
+# The digit fills the image. Without the entropy's reward, the policy settles on three places.
 _MNIST = Suited(
     Recipe(
-        epochs=26,
+        epochs=16,
         muon_rate=0.02,
-        locator_rate=4e-4,
-        policy_weight=0.02,
-        step_weights="last",
-        stages=(Stage(), Stage(epochs=6, fixations="greedy")),
+        locator_rate=3e-3,
+        entropy=0.05,
+        stages=(Stage(), Stage(epochs=4, fixations="greedy")),
     ),
     glimpse={"features": 192, "priority_side": 7},
     encoder={"channels": (24, 48), "map_side": 2},

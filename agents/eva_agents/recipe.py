@@ -104,6 +104,8 @@ class Recipe(Budget):
     """Of later gains, when the signal is gain."""
     policy_weight: float = 0.1
     """Of the REINFORCE loss."""
+    entropy: float = 0.0
+    """The reward for each unit of the policy's entropy, which keeps it from settling early."""
     baseline: Literal["learned", "batch"] = "learned"
     """What REINFORCE subtracts: the agent's own estimate, or the batch's mean."""
     stages: Annotated[tuple[Stage, ...], tyro.conf.Suppress] = (Stage(),)

@@ -7,6 +7,7 @@ import torch
 from torch.distributions import Normal
 
 from eva_agents import Recipe, Step
+from eva_agents.parts.priority import Peaks
 from eva_agents.training.episodes import Episodes, play
 from eva_agents.training.objective import gains, loss_terms
 from support import TINY, tiny_eva
@@ -82,6 +83,14 @@ def test_the_locator_gets_the_score_function_gradient(monkeypatch):
         torch.testing.assert_close(
             gradient, -advantage * (sample - policy.mean) / policy.variance / 6
         )
+
+
+def test_the_entropy_of_each_chosen_fixation_is_rewarded():
+    episodes = worked_example()
+    even = Peaks(torch.zeros(1, 4), torch.zeros(4, 2), torch.ones(1))
+    episodes = replace(episodes, steps=[replace(step, fixation=even) for step in episodes.steps])
+    terms = loss_terms(episodes, Recipe(policy_weight=0.5, entropy=0.1))
+    assert terms["entropy"].item() == pytest.approx(-0.5 * 0.1 * 2 * math.log(4))
 
 
 @pytest.mark.parametrize("priority_side", [0, 9])

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.distributions import Distribution
 
-from eva_agents.parts.priority import draw
+from eva_agents.parts.priority import draw, entropy_of
 
 
 class Cells(Distribution):
@@ -26,6 +26,9 @@ class Cells(Distribution):
 
     def log_prob(self, value: Tensor) -> Tensor:
         return self.logits.log_softmax(dim=1).gather(1, cell_of(value, self.logits.shape[1]))[:, 0]
+
+    def entropy(self) -> Tensor:
+        return entropy_of(self.logits)
 
 
 def centre_of(numbers: Tensor, cells: int) -> Tensor:

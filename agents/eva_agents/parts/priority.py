@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.distributions import Distribution
+from torch.distributions import Categorical, Distribution
 
 from eva_agents.agent import Spec
 from eva_agents.parts.layers import mlp
@@ -69,6 +69,14 @@ class Peaks(Distribution):
         exponents = (_squared_distances(value, self.points) / variance / 2).clamp(max=40)
         each = self.logits.log_softmax(dim=1) - exponents - (2 * math.pi * variance).log()
         return each.logsumexp(dim=1)
+
+    def entropy(self) -> Tensor:
+        """That of the choice of a Gaussian, which is all that the policy can change."""
+        return entropy_of(self.logits)
+
+
+def entropy_of(logits: Tensor) -> Tensor:
+    return Categorical(logits=logits, validate_args=False).entropy()
 
 
 def draw(logits: Tensor, sample_shape: Any = ()) -> Tensor:

@@ -25,6 +25,11 @@ def loss_terms(episodes: Episodes, recipe: Recipe) -> Tensors:
         scores = advantages.detach() * torch.stack(episodes.log_probs)
         terms["reinforce"] = -recipe.policy_weight * scores.sum(dim=0).mean()  # (16)
         terms["baseline"] = advantages.square().mean()
+        if recipe.entropy:
+            entropies = torch.stack([step.fixation.entropy().sum() for step in steps[:-1]])
+            terms["entropy"] = (
+                -recipe.policy_weight * recipe.entropy * entropies.sum() / len(labels)
+            )
     for name in steps[0].losses:
         own = torch.stack([step.losses[name] for step in steps]).mean()
         terms[name] = own + terms.get(name, 0)
