@@ -7,7 +7,7 @@ import gymnasium as gym
 from measuring import report, seconds_for
 
 import eva_agents
-from eva_agents.flops import flop_counter
+from eva_agents.flops import flop_counter, parameter_count
 
 BATCH = 256
 
@@ -29,7 +29,7 @@ def main() -> None:
         rows.append(
             {
                 "Preset": name,
-                "Parameters": sum(weight.numel() for weight in agent.parameters()),
+                "Parameters": parameter_count(agent),
                 "MFLOP an image": counter.get_total_flops() / BATCH / 1e6,
                 f"Images a second, {BATCH} at once": BATCH
                 / seconds_for(partial(classify, agent, many)),

@@ -59,3 +59,8 @@ def each(change: Callable[[Array], Any], observation: Any) -> Any:
 def unbatched(observations: Any, count: int) -> np.ndarray:
     """An array of objects, each the observation of one environment."""
     return np.fromiter((each(itemgetter(slot), observations) for slot in range(count)), object)
+
+
+def evenly(count: int, most: int) -> np.ndarray:
+    """At most `most` of the numbers below `count`, evenly spread from the first to the last."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(int)

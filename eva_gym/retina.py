@@ -36,6 +36,9 @@ class Retina:
         """The side of each window in pixels, the fovea's first."""
         return [self.fovea * 2**scale for scale in range(self.scales)]
 
+    def __str__(self) -> str:
+        return " + ".join(f"{side}×{side}" for side in self.sides)
+
     def __call__(self, images: Array, fixations: Any) -> dict[str, Array]:
         """Glimpses of uint8 images (N, H, W, C) at fixations (N, 2), as in an observation."""
         xp = namespace(images)

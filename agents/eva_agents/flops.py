@@ -1,4 +1,4 @@
-"""Counting floating-point operations: matrix products and convolutions, two a multiply-add."""
+"""An agent's cost. FLOPs are those of matrix products and convolutions, two a multiply-add."""
 
 import math
 from typing import Any
@@ -9,6 +9,10 @@ from torch.utils.flop_counter import FlopCounterMode
 from eva_agents.agent import Agent
 
 COUNTED = 8  # images, so that work done once for a whole batch hardly shows
+
+
+def parameter_count(agent: Agent) -> int:
+    return sum(weight.numel() for weight in agent.parameters())
 
 
 def flop_counter() -> FlopCounterMode:

@@ -13,7 +13,8 @@ from PIL import Image
 from eva_gym.checks import one_of
 from eva_gym.gaze.recordings import Frame, Origin, Recordings, Scanpath
 from eva_gym.sources import cifar10
-from eva_gym.sources.files import Place, checked_root
+from eva_gym.sources.download import Place
+from eva_gym.sources.files import checked_root
 from eva_gym.sources.pictures import PICTURE_SUFFIXES, read_picture
 
 SIDE, RADIUS, FIXATIONS = 224, 15, 12

@@ -1,13 +1,14 @@
 """Gaze scores as tables and figures."""
 
 import textwrap
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
+from eva_gym.arrays import evenly
 from eva_gym.figures import BLUE, draw_path, figure, panels, show_image
 from eva_gym.gaze.metrics import MOVEMENTS, SIMILARITIES, density_of
 from eva_gym.gaze.recordings import Recordings, Scanpath
@@ -59,12 +60,26 @@ def to_csv(scores: Scores) -> str:
     return as_csv(rows)
 
 
+def guided_table(led: Mapping[str, Sequence[Mapping[str, Any]]]) -> str:
+    """What `guided` found: a row for each agent, and a column for each number of fixations."""
+    counts, rows = sorted({each["fixations"] for own in led.values() for each in own}), []
+    for name, own in led.items():
+        for measure, label in (("changed", "answers that change"), ("accuracy", "accuracy")):
+            if own[0][measure] is not None:
+                shares = {each["fixations"]: f"{each[measure]:.1%}" for each in own}
+                cells = {str(count): shares.get(count) for count in counts}
+                rows.append(
+                    {"Agent": name, "With this many of a person's fixations": label} | cells
+                )
+    return markdown(rows)
+
+
 def overlays(
     people: Recordings, models: Mapping[str, Sequence[Scanpath]], length: int, photographs: bool
 ) -> Figure:
     """A few images across. The first row has some people, and each other one model with one."""
     every = people.images
-    images = [every[n] for n in np.unique(np.linspace(0, len(every) - 1, PICTURED).astype(int))]
+    images = [every[n] for n in evenly(len(every), PICTURED)]
     humans, own = _on(images, people.scanpaths), [_on(images, paths) for paths in models.values()]
     with figure(2.1 * len(images) + 0.6, 1.6 * len(models) + 2.1) as sheet:
         grid = sheet.subplots(1 + len(models), len(images), squeeze=False)
@@ -92,7 +107,8 @@ def _density(people: Sequence[Scanpath]) -> np.ndarray:
 def accuracy_against_gcs(scores: Scores, accuracies: Mapping[str, tuple[str, float]]) -> Figure:
     """`accuracies` has each agent's task, which gets a panel, and its accuracy there."""
     tasks = list(dict.fromkeys(task for task, _ in accuracies.values()))
-    with figure(9, 4 * len(tasks)) as sheet:
+    most = max(Counter(task for task, _ in accuracies.values()).values())
+    with figure(9, max(4, 1.6 + 0.22 * most) * len(tasks)) as sheet:
         for axes, task in zip(panels(sheet, len(tasks), 1, sharex=True), tasks, strict=True):
             for reference, line in {HUMAN: "-", SHUFFLED: "--", CENTRE: ":", RANDOM: "-."}.items():
                 place = scores.interval(reference, "gcs")[0]

@@ -2,7 +2,6 @@
 
 import gzip
 import io
-import os
 import pickle
 import tarfile
 import zlib
@@ -15,7 +14,7 @@ import numpy as np
 
 from eva_gym.augmentation import Augmentation
 from eva_gym.checks import one_of
-from eva_gym.sources.download import damaged, data_root, download
+from eva_gym.sources.download import Place, damaged, data_root, download
 from eva_gym.sources.source import SPLITS, ArraySource
 
 URL = "https://www.cs.toronto.edu/~kriz/cifar-10-binary.tar.gz"
@@ -25,7 +24,7 @@ BATCH = 10_000  # images in each file
 RECORD = 1 + 3 * 32 * 32  # a label, then the red, green and blue planes
 
 
-def load(split: str = "train", data_dir: str | os.PathLike[str] | None = None) -> ArraySource:
+def load(split: str = "train", data_dir: Place = None) -> ArraySource:
     one_of("split", split, SPLITS)
     training = [f"data_batch_{number}" for number in range(1, 6)]
     held_out = BATCH // 2

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from eva_gym.checks import one_of
+from eva_gym.sources.download import Place
 from eva_gym.sources.files import (
     FileSource,
     Labelled,
-    Place,
     carve,
     checked_root,
     decoded_or_refused,

@@ -1,13 +1,12 @@
 """scikit-learn's handwritten digits (Alpaydin and Kaynak, 1998), placed at random among clutter."""
 
-import os
-
 import numpy as np
 from PIL import Image
 
 from eva_gym.augmentation import Augmentation
 from eva_gym.checks import one_of
 from eva_gym.sources.canvas import scatter
+from eva_gym.sources.download import Place
 from eva_gym.sources.source import SPLITS, ArraySource
 
 CANVAS, DIGIT, SCRAP = 48, 16, 6  # sides in pixels
@@ -20,7 +19,7 @@ PARTS = {
 }
 
 
-def load(split: str = "train", data_dir: str | os.PathLike[str] | None = None) -> ArraySource:
+def load(split: str = "train", data_dir: Place = None) -> ArraySource:
     """The same images every time. `data_dir` is accepted, as everywhere, but nothing is stored."""
     one_of("split", split, SPLITS)
     images, labels = zip(*map(_compose, split.split("+")), strict=True)

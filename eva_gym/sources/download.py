@@ -10,9 +10,10 @@ import platformdirs
 from filelock import FileLock
 
 TIMEOUT = 5  # seconds of silence after which the network counts as absent
+Place = str | os.PathLike[str] | None
 
 
-def data_root(data_dir: str | os.PathLike[str] | None) -> Path:
+def data_root(data_dir: Place) -> Path:
     chosen = data_dir or os.environ.get("EVA_GYM_DATA") or platformdirs.user_cache_dir("eva-gym")
     return Path(chosen).expanduser()
 

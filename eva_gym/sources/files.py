@@ -12,14 +12,13 @@ import numpy as np
 
 from eva_gym.checks import one_of, whole_number
 from eva_gym.sources.cache import Decoded, decode
-from eva_gym.sources.download import data_root
+from eva_gym.sources.download import Place, data_root
 from eva_gym.sources.pictures import FITS
 
 MAX_SIDE = 4096
 HELD_OUT = 0.1  # of each class, for each split that has to be carved out
 MAX_NAMED = 200  # problems in one error
 Labelled = dict[str, str]  # a file's path under the root, and its class
-Place = str | os.PathLike[str] | None
 
 
 class FileSource:

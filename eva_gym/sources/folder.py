@@ -7,10 +7,10 @@ from importlib.resources import files as package_files
 from pathlib import Path
 
 from eva_gym.checks import one_of
+from eva_gym.sources.download import Place
 from eva_gym.sources.files import (
     FileSource,
     Labelled,
-    Place,
     carve,
     checked_root,
     decoded_or_refused,

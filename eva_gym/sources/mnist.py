@@ -2,7 +2,6 @@
 
 import gzip
 import math
-import os
 import struct
 import zlib
 from pathlib import Path
@@ -12,7 +11,7 @@ import numpy as np
 from eva_gym.augmentation import Augmentation
 from eva_gym.checks import one_of
 from eva_gym.sources.canvas import scatter
-from eva_gym.sources.download import damaged, data_root, download
+from eva_gym.sources.download import Place, damaged, data_root, download
 from eva_gym.sources.source import SPLITS, ArraySource
 
 MIRROR = "https://ossci-datasets.s3.amazonaws.com/mnist/"
@@ -25,22 +24,21 @@ MD5 = {
 CLASSES = tuple("0123456789")
 DIGIT, CANVAS, SCRAP = 28, 60, 8  # sides in pixels
 PARTS = ("train", "val", "test")
-Folder = str | os.PathLike[str] | None
 
 
-def load(split: str = "train", data_dir: Folder = None) -> ArraySource:
+def load(split: str = "train", data_dir: Place = None) -> ArraySource:
     return _source(split, data_dir, scraps=None)
 
 
-def load_translated(split: str = "train", data_dir: Folder = None) -> ArraySource:
+def load_translated(split: str = "train", data_dir: Place = None) -> ArraySource:
     return _source(split, data_dir, scraps=0)
 
 
-def load_cluttered(split: str = "train", data_dir: Folder = None) -> ArraySource:
+def load_cluttered(split: str = "train", data_dir: Place = None) -> ArraySource:
     return _source(split, data_dir, scraps=4)
 
 
-def _source(split: str, data_dir: Folder, scraps: int | None) -> ArraySource:
+def _source(split: str, data_dir: Place, scraps: int | None) -> ArraySource:
     one_of("split", split, SPLITS)
     parts = [_part(name, data_root(data_dir), scraps) for name in split.split("+")]
     images, labels = map(np.concatenate, zip(*parts, strict=True))

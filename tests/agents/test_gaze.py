@@ -64,7 +64,9 @@ def test_the_command_writes_scanpaths_that_score_the_same_when_read_back(people,
     tiny_run()
     command = ["gaze", "--dataset", "csv", "--root", "images", "--fixations", "gaze.csv"]
     main([*command, "run", "--guided", "--out", "out"])
-    assert "| another image's human |" in capsys.readouterr().out
+    printed = capsys.readouterr().out
+    assert "| another image's human |" in printed
+    assert "| run | answers that change | 0.0% |" in printed
     assert Path("out/overlays.png").read_bytes().startswith(b"\x89PNG")
     with pytest.raises(SystemExit, match="never overwritten"):
         main([*command, "--out", "out"])

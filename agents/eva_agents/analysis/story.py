@@ -11,6 +11,7 @@ from PIL import Image
 
 from eva_agents.analysis.outcomes import gives_probabilities
 from eva_gym import Retina, Rollouts
+from eva_gym.arrays import evenly
 from eva_gym.drawing import draw_scanpath, draw_seen
 from eva_gym.figures import COLOURS, bars, figure, png, short, show_image
 
@@ -57,7 +58,7 @@ class Story:
 
     def shown(self, most: int) -> list[int]:
         """At most this many glimpses, counted from 0, with the first and the last."""
-        return np.unique(np.linspace(0, len(self.scores) - 1, most).round()).astype(int).tolist()
+        return evenly(len(self.scores), most).tolist()
 
 
 def stories_figure(stories: Sequence[Story]) -> Figure:

@@ -9,6 +9,7 @@ import tyro
 
 import eva_gym
 from eva_agents.cli.run_flags import RunFlags
+from eva_agents.recipe import Fixations
 from eva_gym.tables import markdown
 
 TOP = 5
@@ -25,7 +26,7 @@ class Flags(RunFlags):
     """Print the result as JSON."""
     deterministic: bool = True
     """Take the likeliest fixation. --no-deterministic samples, as the paper does."""
-    fixations: Literal["learned", "random", "grid", "center"] | None = None
+    fixations: Fixations | None = None
     """Replace the fixations that the agent was trained with."""
     perturb: bool = False
     """Also measure centre, corner, random, shuffled and grid fixations: the paper's Table 3."""

@@ -1,6 +1,5 @@
 """`eva-gym gaze RUN... --dataset NAME --root DIR`."""
 
-import re
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -13,7 +12,6 @@ import eva_agents
 from eva_agents.cli.own_agent import own_class
 from eva_agents.cli.people_flags import PeopleFlags
 from eva_gym.checks import whole_number
-from eva_gym.tables import markdown
 
 LENGTH = 12
 
@@ -55,7 +53,7 @@ class Flags(PeopleFlags):
 def main(arguments: Sequence[str]) -> None:
     flags = tyro.cli(Flags, args=arguments, prog="eva-gym gaze")
     from eva_gym import gaze
-    from eva_gym.gaze import presentation, scoring
+    from eva_gym.gaze import output, presentation, scoring
 
     if flags.out and (flags.out.is_file() or any(flags.out.glob("*"))):
         raise FileExistsError(f"{flags.out} is not empty, and is never overwritten. Name another.")
@@ -85,10 +83,10 @@ def main(arguments: Sequence[str]) -> None:
     text = presentation.to_markdown(scores)
     if flags.guided and agents:
         led = {name: gaze.guided(agent, people, seed=flags.seed) for name, agent in agents.items()}
-        text += f"\n\n{_guided_table(led)}"
+        text += f"\n\n{presentation.guided_table(led)}"
     if flags.out:
-        runs = {names[run]: run for run in flags.runs}
-        _write(flags.out, text, scores, people, models, runs, flags.photographs)
+        accuracies = {names[run]: known for run in flags.runs if (known := _accuracy(run))}
+        output.write(flags.out, text, scores, people, models, accuracies, flags.photographs)
         print(f"Tables, figures and scanpaths are in {flags.out}", file=sys.stderr)
     print(text)
 
@@ -115,45 +113,6 @@ def _load(run: str, flags: Flags) -> Any:
 def _frames(people: Any, flags: Flags) -> Any:
     size = dict(zip(("width", "height"), flags.frame or (), strict=False))
     return lambda image: replace(people.frames[image], origin=flags.origin, **size)
-
-
-def _guided_table(led: dict[str, list[dict[str, Any]]]) -> str:
-    rows = [
-        {
-            "Agent": name,
-            "A person's fixations": row["fixations"],
-            "Answers that change": f"{row['changed']:.1%}",
-            "Accuracy": None if row["accuracy"] is None else f"{row['accuracy']:.1%}",
-        }
-        for name, own in led.items()
-        for row in own
-    ]
-    return markdown(rows)
-
-
-def _write(
-    out: Path,
-    text: str,
-    scores: Any,
-    people: Any,
-    models: dict[str, Any],
-    runs: dict[str, str],
-    photographs: bool,
-) -> None:
-    from eva_gym.figures import png
-    from eva_gym.gaze import presentation, write_csv
-
-    (out / "scanpaths").mkdir(parents=True)
-    (out / "table.md").write_text(f"{text}\n", "utf-8")
-    (out / "table.csv").write_text(presentation.to_csv(scores), "utf-8")
-    overlays = presentation.overlays(people, models, scores.length, photographs)
-    (out / "overlays.png").write_bytes(png(overlays))
-    for number, (name, paths) in enumerate(models.items(), 1):
-        plain = re.sub(r"\W+", "-", name.removesuffix(".csv")).strip("-")[-60:]
-        write_csv(out / "scanpaths" / f"{number}-{plain}.csv", paths, people.frames)
-    if accuracies := {name: known for name, run in runs.items() if (known := _accuracy(run))}:
-        sheet = presentation.accuracy_against_gcs(scores, accuracies)
-        (out / "accuracy-gcs.png").write_bytes(png(sheet))
 
 
 def _accuracy(run: str) -> tuple[str, float] | None:

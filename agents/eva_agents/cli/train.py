@@ -18,7 +18,7 @@ AGENTS = f"The agents are {', '.join(BUILT_IN)}, or your own as {FORM}."
 
 
 @dataclass(frozen=True)
-class RunFlags:
+class TrainingFlags:
     """What to train, and where."""
 
     env: str = "EvaCIFAR10-v0"
@@ -99,18 +99,18 @@ def parse(arguments: Sequence[str]) -> tuple[Any, Any]:
     agent: Any = kind if kind in BUILT_IN else own_class(kind)
     program = f"eva-gym train {kind}"
     early = argparse.ArgumentParser(program, add_help=False, allow_abbrev=False)
-    early.add_argument("--env", default=RunFlags.env)
-    early.add_argument("--preset", default=RunFlags.preset)
+    early.add_argument("--env", default=TrainingFlags.env)
+    early.add_argument("--preset", default=TrainingFlags.preset)
     early.add_argument("--classifier")
     chosen, _ = early.parse_known_args(rest)
-    if chosen.classifier and kind in ALGORITHMS and chosen.preset == RunFlags.preset:
+    if chosen.classifier and kind in ALGORITHMS and chosen.preset == TrainingFlags.preset:
         chosen.preset = FIXATIONS_ONLY
     config, recipe = preset(kind, chosen.preset, chosen.env)
     if kind not in BUILT_IN and agent.config_type:
         config = agent.config_type()
 
     groups = {
-        "run": RunFlags(),
+        "run": TrainingFlags(),
         "environment": EnvironmentFlags(),
         "recipe": recipe,
         **({"model": config} if config else {}),

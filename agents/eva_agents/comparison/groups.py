@@ -83,7 +83,7 @@ def _sensing(record: Record, classifier: str | None) -> str:
     spec = record.config["spec"]
     if spec["overview"] and spec["glimpses"] == 1:
         return "The whole image at once"
-    windows = " + ".join(f"{side}×{side}" for side in Retina(spec["fovea"], spec["scales"]).sides)
+    windows = Retina(spec["fovea"], spec["scales"])
     text = f"{spec['glimpses']} glimpses of {windows}, from a {spec['start']} start"
     return f"{text}; fixations only, for classifier {classifier[:8]}" if classifier else text
 

@@ -74,5 +74,5 @@ def _create(name: str, fetch: bool, **keywords: Any) -> Any:
         raise ConnectionError(
             f"Could not get the weights of timm/{name} from the Hugging Face Hub ({error}).\n"
             "Connect once, or copy its folder into $HF_HOME/hub from a machine that has it. "
-            "To train from scratch, pass --no-pretrained --no-frozen."
+            "An agent can also train from scratch: eva-gym train ... --no-pretrained --no-frozen"
         ) from error

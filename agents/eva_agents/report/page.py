@@ -7,15 +7,16 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
-import numpy as np
 from PIL import Image
 from tqdm import tqdm
 
 from eva_agents import analysis
+from eva_agents.flops import parameter_count
 from eva_agents.report.sections import SECTIONS
 from eva_agents.report.study import Study
 from eva_agents.runs.environment import env_id_of
 from eva_agents.runs.loading import read_config
+from eva_gym.arrays import evenly
 from eva_gym.drawing import draw_frame
 from eva_gym.figures import png
 
@@ -39,14 +40,13 @@ def page(study: Study) -> str:
 
 def _facts(study: Study) -> dict[str, str]:
     agent, rollouts = study.agent, study.rollouts
-    windows = " + ".join(f"{side}×{side}" for side in agent.spec.retina.sides)
     overview = f", and an overview of {agent.spec.overview} pixels" if agent.spec.overview else ""
     return {
         "Accuracy": f"{rollouts.accuracy:.2%} on {len(rollouts.labels):,} {study.split} images",
         "Agent": f"{read_config(study.run)['kind']}, with {agent.fixations} fixations",
         "Environment": env_id_of(study.run),
-        "Sensing": f"{agent.spec.glimpses} glimpses of {windows}{overview}",
-        "Parameters": f"{sum(weight.numel() for weight in agent.parameters()):,}",
+        "Sensing": f"{agent.spec.glimpses} glimpses of {agent.spec.retina}{overview}",
+        "Parameters": f"{parameter_count(agent):,}",
         "Seed": str(study.seed),
     }
 
@@ -55,7 +55,7 @@ def _episodes(study: Study) -> list[dict[str, Any]]:
     """What the viewer steps through: some ordinary episodes, some revisions and some failures."""
     rollouts, episodes = study.rollouts, []
     kinds = {
-        "": np.unique(np.linspace(0, len(rollouts.labels) - 1, EPISODES_OF_A_KIND).astype(int)),
+        "": evenly(len(rollouts.labels), EPISODES_OF_A_KIND),
         " (changes its mind)": analysis.revisions(rollouts),
         " (fails)": analysis.failures(rollouts),
     }

@@ -11,6 +11,7 @@ from eva_agents.analysis.sensitivity import has_recurrent_state
 from eva_agents.analysis.states import CLASSES_SHOWN, scalar_traces, vector_traces
 from eva_agents.report.study import Study
 from eva_agents.runs.loading import read_curves
+from eva_gym.arrays import evenly
 from eva_gym.gaze.metrics import density_of
 from eva_gym.sources.pictures import with_channels
 
@@ -83,7 +84,7 @@ def density(study: Study) -> Section:
         return NO_PATH
     caption = "The paper's Figure 8: 100 sampled rollouts an image, and spectral-residual saliency."
     count = len(people.images) if people else len(study.envs.task.source)
-    rows = np.unique(np.linspace(0, count - 1, PICTURED).astype(int))
+    rows = evenly(count, PICTURED)
     if people:
         names = [people.images[row] for row in rows]
         images = list(people.pixels(names, (224, 224)))

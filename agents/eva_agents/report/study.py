@@ -8,6 +8,7 @@ import numpy as np
 
 from eva_agents.analysis import Story
 from eva_gym import Rollouts, evaluate
+from eva_gym.arrays import evenly
 from eva_gym.gaze import Recordings
 
 SAMPLE = 2000  # images, for the analyses that evaluate again and again
@@ -33,8 +34,7 @@ class Study:
         return self.evaluate(SAMPLE, seed=self.seed, traces=True)
 
     def evaluate(self, most: int, **how: Any) -> Rollouts:
-        count = len(self.envs.task.source)
-        indices = np.linspace(0, count - 1, min(most, self.images, count)).round().astype(int)
+        indices = evenly(len(self.envs.task.source), min(most, self.images))
         return evaluate(self.agent, self.envs, indices=indices, **how)
 
     def story(self, rollouts: Rollouts, row: int, note: str = "") -> Story:

@@ -5,13 +5,13 @@ from typing import Any
 
 import eva_gym
 from eva_agents.agent import Agent
-from eva_agents.flops import flops_by_glimpse
+from eva_agents.flops import flops_by_glimpse, parameter_count
 
 
 def summarize(agent: Agent, envs: Any | None) -> dict[str, Any]:
     """Accuracies are those on `envs`, if there are any held-out images."""
     summary: dict[str, Any] = {
-        "parameters": sum(weight.numel() for weight in agent.parameters()),
+        "parameters": parameter_count(agent),
         "inference_flops": flops_by_glimpse(agent)[-1],
     }
     if envs is not None:
