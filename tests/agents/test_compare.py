@@ -112,6 +112,13 @@ def test_seeds_are_pooled_and_only_like_is_ranked_with_like_in_tables_and_plots(
     assert len(list(Path("comparison/plots").glob("*.png"))) == text.count("![") == 9
 
 
+def test_a_seed_from_before_an_option_existed_is_pooled_with_later_ones():
+    old, new = (Record.of_run(tiny_run(f"s{n}", seed=n).run_dir) for n in range(2))
+    del old.config["recipe"]["entropy"], old.config["agent"]["map_side"]
+    (group,) = grouped([old, new])
+    assert [len(row.records) for row in group.rows] == [2]
+
+
 def test_names_stay_text():
     tiny_run()
     groups = grouped([Record.of_run(Path("run"), "=SUM(A1) | <b>_x_")])

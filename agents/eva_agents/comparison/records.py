@@ -5,8 +5,9 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from eva_agents.registry import preset
 from eva_agents.runs import storage
-from eva_agents.runs.folder import flattened
+from eva_agents.runs.folder import flattened, option_defaults
 from eva_agents.runs.loading import read_config, read_curves, read_result
 
 # Settings that say where and how a run was made, and not what it is.
@@ -50,8 +51,9 @@ class Record:
 
     @property
     def settings(self) -> dict[str, Any]:
-        """Equal for runs that differ only in their seed."""
-        return {k: v for k, v in flattened(self.config).items() if k not in INCIDENTAL}
+        """Equal for runs that differ only in their seed, whichever release made them."""
+        every = flattened(option_defaults(*preset(self.config["kind"]))) | flattened(self.config)
+        return {key: value for key, value in every.items() if key not in INCIDENTAL}
 
     @property
     def split(self) -> str:

@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -70,11 +70,7 @@ class Run:
 def open_run(
     path: Path, config: dict[str, Any], defaults: dict[str, Any], resume: bool
 ) -> Iterator[Run]:
-    """Start a run in a new or empty folder, or with `resume` take up the one that is there.
-
-    `defaults` stand in for options that did not exist when the run began. A new option's default
-    must therefore keep the behaviour from before it.
-    """
+    """Start a run in a new or empty folder, or with `resume` take up the one that is there."""
     _check_usable(path, resume)
     try:
         path.mkdir(parents=True, exist_ok=True)
@@ -120,6 +116,19 @@ def flattened(config: dict[str, Any]) -> dict[str, Any]:
         else:
             flat[name] = value
     return flat
+
+
+def option_defaults(config: Any, recipe: Any) -> dict[str, Any]:
+    """What stands in for options that did not exist when a run began.
+
+    A new option's default must therefore keep the behaviour from before it.
+    """
+
+    def plain(options: Any) -> dict[str, Any]:
+        defaults = {each.name: each.default for each in (fields(options) if options else ())}
+        return {k: v for k, v in defaults.items() if isinstance(v, str | int | float | None)}
+
+    return {"agent": plain(config), "recipe": plain(recipe)}
 
 
 def _check_usable(path: Path, resume: bool) -> None:

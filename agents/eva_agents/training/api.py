@@ -12,7 +12,7 @@ from typing import Any
 from eva_agents import hardware, registry
 from eva_agents.agent import Agent, Spec, build
 from eva_agents.recipe import Budget, Recipe
-from eva_agents.runs.folder import Run, default_path, flattened, open_run
+from eva_agents.runs.folder import Run, default_path, flattened, open_run, option_defaults
 from eva_agents.runs.loading import load
 from eva_agents.runs.storage import checksum
 from eva_agents.training.learner import Learner
@@ -90,7 +90,7 @@ def train(
             "processes": team.size,
             "hardware": hardware.describe(chosen_device),
         }
-        added_later = {"agent": _defaults(learning.config), "recipe": _defaults(recipe)}
+        added_later = option_defaults(learning.config, recipe)
         run = validation_envs = test_envs = None
         if team.leads:
             # Made now, so that a problem with their images shows before the training, not after.
@@ -147,12 +147,6 @@ def _ready(agent: Any, agent_class: type[Agent], spec: Spec, config: Any, seed: 
             f"names, not a {type(agent.config).__name__}."
         )
     return agent
-
-
-def _defaults(options: Any) -> dict[str, Any]:
-    fields = dataclasses.fields(options) if options else ()
-    plain = (each for each in fields if isinstance(each.default, str | int | float | None))
-    return {each.name: each.default for each in plain}
 
 
 def _announce(run: Run, settings: dict[str, Any], note: str, progress: bool) -> None:
