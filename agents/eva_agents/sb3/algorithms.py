@@ -8,7 +8,7 @@ from sb3_contrib import RecurrentPPO
 from stable_baselines3 import A2C, DQN, PPO, SAC
 from torch import nn, optim
 
-from eva_agents.sb3.configs import Sb3Config, Sb3Recipe
+from eva_agents.sb3.configs import OFF_POLICY, Sb3Config, Sb3Recipe
 from eva_agents.sb3.extractor import GlimpseExtractor
 
 CLASSES: dict[str, Any] = {
@@ -18,7 +18,6 @@ CLASSES: dict[str, Any] = {
     "dqn": DQN,
     "recurrent-ppo": RecurrentPPO,
 }
-OFF_POLICY = ("sac", "dqn")
 
 
 def policy_of(config: Sb3Config, observation_space: spaces.Space) -> tuple[Any, dict[str, Any]]:

@@ -43,7 +43,7 @@ class Sb3Recipe(Budget):
 
     rate: float = 2e-3
     """Adam's learning rate, which falls to zero over the run."""
-    updates: int = 8
+    updates: int = 4
     """Gradient steps after each batch. PPO splits its passes among them; A2C always takes one."""
     passes: int = 2
     """How often each step is learned from, on average; A2C's is always 1."""
@@ -62,34 +62,31 @@ class Sb3Recipe(Budget):
         self.check_shares("discount", "smoothing")
 
 
-# Changes to the config's defaults and to the recipe's.
-_OWN: dict[Algorithm, tuple[dict[str, Any], dict[str, Any]]] = {
-    "ppo": ({}, {}),
-    "a2c": ({}, {"batch_size": 32}),
-    "recurrent-ppo": ({"canvas": 0}, {}),
-    "sac": ({"grid": 0}, {"passes": 1, "updates": 4, "rate": 1e-3, "entropy": 0.002}),
-    "dqn": ({}, {"passes": 1, "updates": 4, "rate": 1e-3}),
+# Changes to the recipe's defaults. End to end nearly all that can be learned is in the last step,
+# and with λ = 0 the noise of its reward stays out of the others.
+_ANSWERING: dict[str, Any] = {"smoothing": 0.0, "passes": 1}
+# A frozen classifier's confidence tells the critic what a glimpse was worth, so it can be trusted.
+_LOOKING: dict[str, Any] = {"smoothing": 0.3, "entropy": 0.0}
+_REPLAYING: dict[str, Any] = {"passes": 1, "rate": 1e-3}
+_OWN: dict[Algorithm, dict[str, Any]] = {
+    "a2c": {"batch_size": 64},
+    "sac": _REPLAYING | {"entropy": 0.002},
+    "dqn": _REPLAYING,
 }
-
-
-# With a frozen classifier, neighbouring places are worth about the same, which continuous actions
-# make use of; and the critic soon knows the classifier's confidence, so it can be trusted more.
-_LOOKING: dict[str, Any] = {
-    "batch_size": 256,
-    "updates": 4,
-    "rate": 1e-3,
-    "smoothing": 0.6,
-    "entropy": 0.0,
-}
+OFF_POLICY = ("sac", "dqn")
 FIXATIONS_ONLY = "fixations-only"
 
 
 def sb3_presets(env: str, algorithm: Algorithm) -> Presets:
-    options, changes = _OWN[algorithm]
-    config = Sb3Config(algorithm=algorithm, **options)
-    recipe = replace(Sb3Recipe(epochs=5, batch_size=128), **changes)
-    looking = replace(config, grid=config.grid if algorithm == "dqn" else 0)
+    def recipe(protocol: dict[str, Any]) -> Sb3Recipe:
+        return Sb3Recipe(**{"epochs": 5, "batch_size": 128} | protocol | _OWN.get(algorithm, {}))
+
+    config = Sb3Config(algorithm=algorithm, grid=0 if algorithm == "sac" else 5)
+    config = replace(config, canvas=0) if algorithm == "recurrent-ppo" else config
+    # Neighbouring places are worth about the same, which continuous actions make use of.
+    looking = replace(config, grid=config.grid if algorithm == "dqn" else 0, sigma=0.2)
+    batch = {"batch_size": 256} if algorithm in OFF_POLICY else {}
     return {
-        "default": (config, recipe),
-        FIXATIONS_ONLY: (looking, replace(recipe, **_LOOKING | changes)),
+        "default": (config, recipe(_ANSWERING)),
+        FIXATIONS_ONLY: (looking, recipe(_LOOKING | batch)),
     }
