@@ -16,7 +16,6 @@ from eva_agents.runs.loading import read_curves
 from eva_gym.checks import one_of
 
 SHORT = "--epochs 5 --no-test"
-FIXATIONS_ONLY = "--env EvaClutteredMNIST-v0 --classifier cluttered-random-seed0 --epochs 3"
 EXPERIMENTS = {
     "default": "eva",
     "long": "eva --preset long",
@@ -33,8 +32,6 @@ EXPERIMENTS = {
     "mnist": "ram --env EvaMNIST-v0",
     "cluttered": "eva --env EvaClutteredMNIST-v0",
     "cluttered-random": "eva --env EvaClutteredMNIST-v0 --fixations random",
-    "cluttered-ppo": f"ppo {FIXATIONS_ONLY}",
-    "cluttered-reinforce": f"reinforce {FIXATIONS_ONLY}",
     "label-error": f"eva {SHORT} --error label",
     "no-aids": f"eva {SHORT} --no-auxiliary --no-modulate --step-weights equal",
     "gaussian": f"eva {SHORT} --priority-side 0",

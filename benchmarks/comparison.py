@@ -15,13 +15,18 @@ from eva_agents.runs import storage
 from eva_agents.runs.environment import environment_of
 
 CIFAR, CLUTTERED = "EvaCIFAR10-v0", "EvaClutteredMNIST-v0"
-EPOCHS = {CIFAR: 5, CLUTTERED: 3}
+EPOCHS = {CIFAR: 2, CLUTTERED: 2}
 FULL_EPOCHS = 100
 FAMILY = ["eva", "ram", "dram", "mram"]
 CONTROLS = [f"eva --fixations {kind}" for kind in ("random", "grid", "center")]
 OTHER_ALGORITHMS = ["a2c", "sac", "dqn", "recurrent-ppo"]
 ONE_SCALE = [f"{kind} --scales 1" for kind in FAMILY[1:]]
-ONLY_ON_CIFAR = [*ABLATIONS, *ONE_SCALE, "resnet18", "mobilenetv3", "vit"]
+ONLY_ON_CIFAR = [*ABLATIONS, *ONE_SCALE, "resnet18", "mobilenetv3", "vit", "eva-mobile"]
+# What fits the costliest agents to two cores, unless the comparison is at full size.
+ECONOMIES = {
+    **dict.fromkeys([*OTHER_ALGORITHMS, "mobilenetv3"], " --epochs 1"),
+    "eva-mobile": " --encoder resnet18 --backbone-side 16 --epochs 1",
+}
 CLASSIFIER = "classifier"  # its folder, among the runs
 
 
@@ -39,6 +44,7 @@ def main(runs: Path, out: Path = Path("docs/comparison"), full: bool = False) ->
     def compare(env: str, ours: list[str], others: list[str], seeds: str) -> None:
         flags = f"--envs {env} --epochs {epochs[env]} --seeds {seeds} --runs-dir ."
         agents = [agent + size for agent in ours] + others
+        agents = agents if full else [agent + ECONOMIES.get(agent, "") for agent in agents]
         cli.main(["compare", *flags.split(), "--out", str(out), "--agents", *agents])
 
     runs.mkdir(parents=True, exist_ok=True)
@@ -59,10 +65,21 @@ def main(runs: Path, out: Path = Path("docs/comparison"), full: bool = False) ->
         cli.main(["compare", str(out / "records"), CLASSIFIER, "--out", str(out)])
 
 
+def folder_of(env: str, agent: str, seed: int = 0, runs: Path = Path()) -> Path:
+    """Where `compare` put a run."""
+    name = "-".join(word.strip("-") for word in agent.split())
+    found = sorted(runs.glob(f"{env}/{name}-{'?' * 8}-seed{seed}"))
+    if len(found) != 1:
+        raise SystemExit(
+            f"{runs / env} should hold one run of {agent!r} with seed {seed}, and has "
+            f"{len(found)}. To train it again, delete its record or give another --out."
+        )
+    return found[0]
+
+
 def perturbed(agent: str) -> dict[str, float]:
     """The paper's Table 3, for seed 0."""
-    name = "-".join(word.strip("-") for word in agent.split())
-    (run,) = Path(CIFAR).glob(f"{name}-{'?' * 8}-seed0")
+    run = folder_of(CIFAR, agent)
     policy = eva_agents.load(run, device="auto")
     envs = environment_of(run, policy, "test")
     return perturbations(policy, envs, eva_gym.evaluate(policy, envs))

@@ -1,4 +1,4 @@
-"""Rewrite the tables in the README and docs/results.md from benchmarks/results."""
+"""Rewrite the tables in the README and the docs from the result files and records."""
 
 import json
 import re
@@ -6,12 +6,13 @@ import statistics
 from pathlib import Path
 from typing import Any
 
+import rival_tables
 from measuring import RESULTS
 
 from eva_gym.tables import markdown
 
 ROOT = Path(__file__).parents[1]
-PAGES = (ROOT / "README.md", ROOT / "docs" / "results.md")
+PAGES = (ROOT / "README.md", *ROOT.glob("docs/*.md"))
 TABLE = re.compile(r"(<!-- table (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
@@ -99,7 +100,7 @@ def mnist() -> list[dict[str, Any]]:
             "Episodes": run["episodes"],
             "Training TFLOP": run["training_tflop"],
         }
-        for name in (*published, "cluttered-ppo", "cluttered-reinforce")
+        for name in published
         for run in runs(name)
     ]
 
@@ -114,6 +115,8 @@ def table(name: str) -> str:
     }
     if name in made:
         return markdown(made[name](), escape=False)
+    if name in rival_tables.TABLES:
+        return rival_tables.TABLES[name]()
     if name.endswith(".md"):  # as a command wrote it
         return (RESULTS / name).read_text(encoding="utf-8").strip()
     record = json.loads((RESULTS / f"{name}.json").read_bytes())

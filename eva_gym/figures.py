@@ -69,6 +69,15 @@ def bars(axes: Any, names: Sequence[str], values: Any, form: str = "{:.1f}") -> 
     axes.margins(x=0.15, y=0.02)
 
 
+def name_points(axes: Any, points: Sequence[tuple[str, float, float]]) -> None:
+    """Names in a column to the right, from the highest point down, each with a line to its own."""
+    line = {"arrowstyle": "-", "color": GREY, "linewidth": 0.7, "relpos": (0, 0.5)}
+    for place, (name, x, y) in enumerate(sorted(points, key=lambda point: -point[2])):
+        slot = (1.04, 1 - (place + 0.5) / len(points))
+        style = {"textcoords": "axes fraction", "va": "center", "arrowprops": line, "zorder": 1}
+        axes.annotate(short(name, 64), (x, y), slot, **style)
+
+
 def short(name: str, most: int = 26) -> str:
     return name if len(name) <= most else f"{name[: most - 1]}…"
 

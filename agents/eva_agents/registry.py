@@ -66,9 +66,9 @@ def class_of(kind: str) -> "type[Agent]":
         return found
     if kind not in _registered:
         raise ValueError(
-            f"Unknown agent {kind!r}. Known are: {', '.join([*BUILT_IN, *_registered])}. For a "
-            f"class of your own, call eva_agents.register({kind!r}, YourClass) first, or pass the "
-            "class itself to train, to load as agent=, or to a command as --agent FILE.py:CLASS."
+            f"Unknown agent {kind!r}. If it is your own, give a command --agent FILE.py:CLASS; in "
+            f"Python, pass the class to train or load, or call eva_agents.register({kind!r}, "
+            f"YourClass) first. Known are: {', '.join([*BUILT_IN, *_registered])}."
         )
     return _registered[kind]
 

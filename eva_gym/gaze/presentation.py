@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from eva_gym.arrays import evenly
-from eva_gym.figures import BLUE, draw_path, figure, panels, show_image
+from eva_gym.figures import BLUE, draw_path, figure, name_points, panels, show_image
 from eva_gym.gaze.metrics import MOVEMENTS, SIMILARITIES, density_of
 from eva_gym.gaze.recordings import Recordings, Scanpath
 from eva_gym.gaze.scoring import CENTRE, HUMAN, RANDOM, SHUFFLED, Scores
@@ -109,20 +109,19 @@ def accuracy_against_gcs(scores: Scores, accuracies: Mapping[str, tuple[str, flo
     tasks = list(dict.fromkeys(task for task, _ in accuracies.values()))
     most = max(Counter(task for task, _ in accuracies.values()).values())
     with figure(9, max(4, 1.6 + 0.22 * most) * len(tasks)) as sheet:
-        for axes, task in zip(panels(sheet, len(tasks), 1, sharex=True), tasks, strict=True):
+        for axes, task in zip(panels(sheet, len(tasks), 1), tasks, strict=True):
             for reference, line in {HUMAN: "-", SHUFFLED: "--", CENTRE: ":", RANDOM: "-."}.items():
                 place = scores.interval(reference, "gcs")[0]
-                axes.axvline(place, color="grey", linestyle=line, linewidth=1, label=reference)
-            own = [(name, share) for name, (home, share) in accuracies.items() if home == task]
-            for number, (name, share) in enumerate(own, 1):
-                mean, low, high = scores.interval(name, "gcs")
-                axes.plot([low, high], [100 * share] * 2, color=BLUE)
-                label = f"{number}  {textwrap.shorten(name, 40)}"
-                axes.plot(mean, 100 * share, "o", color=BLUE, label=label)
-                axes.annotate(number, (mean, 100 * share), (3, 4), textcoords="offset points")
+                axes.axvline(place, color="black", linestyle=line, linewidth=1, label=reference)
+            points = []
+            for name in (name for name, (home, _) in accuracies.items() if home == task):
+                (mean, low, high), percent = scores.interval(name, "gcs"), 100 * accuracies[name][1]
+                axes.plot([low, mean, high], [percent] * 3, "o-", color=BLUE, markevery=[1])
+                points.append((name, mean, percent))
+            name_points(axes, points)
             axes.set(xlabel="GCS, with its 95% interval", ylabel=f"Accuracy on {task}, %")
-            axes.margins(y=0.2)
-            axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
+            axes.margins(y=0.1)
+        sheet.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=4)
         return sheet
 
 

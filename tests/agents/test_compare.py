@@ -147,7 +147,8 @@ def test_bad_input_is_refused_before_any_job(arguments, message):
 
 @pytest.mark.parametrize("full", [False, True])
 def test_the_published_protocol_is_made_of_valid_commands(monkeypatch, full):
-    script, jobs = runpy.run_path(str(ROOT / "benchmarks/comparison.py")), []
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
+    jobs = []
 
     def check(arguments):
         if arguments[0] == "train":
@@ -158,6 +159,10 @@ def test_the_published_protocol_is_made_of_valid_commands(monkeypatch, full):
     monkeypatch.setattr("eva_agents.cli.main", check)
     Path("out").mkdir()
     Path("out/perturbations.json").touch()
-    script["main"](Path("runs"), Path("out"), full)
-    trained = {job.arguments[0] for job in jobs}
-    assert set(BUILT_IN) - trained == {"eva-mobile", "dram-mobile", "saccader-mobile"}
+    Path("out/stopping.json").touch()
+    for name, arguments in (
+        ("comparison", (Path("runs"), Path("out"), full)),
+        ("imagenette", (Path("images"), Path("runs"), Path("out"))),
+    ):
+        runpy.run_path(str(ROOT / f"benchmarks/{name}.py"))["main"](*arguments)
+    assert {job.arguments[0] for job in jobs} == set(BUILT_IN)

@@ -9,6 +9,7 @@ from eva_agents.agent import Agent
 from eva_agents.flops import flops_by_glimpse
 from eva_gym import Rollouts, choose_threshold, stop_early
 from eva_gym.stopping import NEVER
+from eva_gym.tables import markdown
 
 
 def stopping_costs(
@@ -29,3 +30,17 @@ def stopping_costs(
             }
         )
     return rows
+
+
+def stopping_table(costs: Iterable[dict[str, Any]]) -> str:
+    rows = [
+        {
+            "Tolerance": None if stop["tolerance"] is None else f"{stop['tolerance']:.1%}",
+            "Stops at a confidence of": stop["threshold"],
+            "Accuracy": f"{stop['accuracy']:.2%}",
+            "Mean glimpses": stop["glimpses"],
+            "MFLOP an image": stop["flops"] / 1e6,
+        }
+        for stop in costs
+    ]
+    return markdown(rows)

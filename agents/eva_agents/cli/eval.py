@@ -67,21 +67,13 @@ def main(arguments: Sequence[str]) -> None:
 
 
 def _in_words(report: dict[str, Any]) -> str:
+    from eva_agents.analysis.stopping import stopping_table
+
     text = "Accuracy: {accuracy:.2%} on {images:,} {split} images of {env}, {fixations} fixations"
     text = (text + ("\nTop 5: {top5:.2%}" if "top5" in report else "")).format(**report)
     if changes := report.get("perturbations"):
         rows = [{"Fixations": name, "Accuracy": f"{x:.2%}"} for name, x in changes.items()]
         text += f"\n\n{markdown(rows)}"
     if stops := report.get("stopping"):
-        rows = [
-            {
-                "Tolerance": None if stop["tolerance"] is None else f"{stop['tolerance']:.1%}",
-                "Stops at a confidence of": stop["threshold"],
-                "Accuracy": f"{stop['accuracy']:.2%}",
-                "Mean glimpses": stop["glimpses"],
-                "MFLOP an image": stop["flops"] / 1e6,
-            }
-            for stop in stops
-        ]
-        text += f"\n\n{markdown(rows)}"
+        text += f"\n\n{stopping_table(stops)}"
     return text

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter, MaxNLocator
 
 from eva_agents.comparison.groups import Group, Row
-from eva_gym.figures import BLUE, GREY, ORANGE, figure, panels
+from eva_gym.figures import BLUE, GREY, ORANGE, figure, name_points, panels
 
 COLUMNS = 4
 Curves = list[np.ndarray]  # (points, 2) for each seed
@@ -60,23 +60,20 @@ def _costs(group: Group) -> Figure | None:
     costs = {k: cost for k, cost in costs.items() if any(row.mean(cost[0]) for row in group.rows)}
     if not costs:
         return None
-    with figure(11, max(4, 1 + 0.22 * len(group.rows))) as sheet:
-        for axes, (label, (key, unit)) in zip(
-            panels(sheet, len(costs), 2), costs.items(), strict=True
-        ):
-            for number, row in enumerate(group.rows, 1):
-                point = ((row.mean(key) or np.nan) * unit, row.accuracies.mean())
+    with figure(11, max(3, 1 + 0.22 * len(group.rows)) * len(costs)) as sheet:
+        each_axes = panels(sheet, len(costs), 1)
+        for axes, (label, (key, unit)) in zip(each_axes, costs.items(), strict=True):
+            points = []
+            for row in (row for row in group.rows if row.mean(key)):
+                points.append((row.name, row.mean(key) * unit, row.accuracies.mean()))
                 marker, colour = ("s", ORANGE) if row.overview else ("o", BLUE)
-                name = f"{number}  {textwrap.shorten(row.name, 48)}"
-                axes.plot(*point, marker, color=colour, label=name)
-                axes.annotate(str(number), point, xytext=(4, 3), textcoords="offset points")
+                axes.plot(*points[-1][1:], marker, color=colour)
+            name_points(axes, points)
             axes.set(xlabel=label, ylabel="Accuracy, %", xscale="log")
             axes.xaxis.set_major_formatter("{x:g}")
             axes.xaxis.set_minor_formatter(LogFormatter(minor_thresholds=(1.5, 0.5)))
             axes.margins(0.1)
-        title = "Squares see the whole image"
-        axes.legend(loc="upper left", bbox_to_anchor=(1, 1), title=title, alignment="left")
-        sheet.suptitle(_title(group))
+        sheet.suptitle(f"{_title(group)}; squares see the whole image")
         return sheet
 
 

@@ -1,0 +1,60 @@
+"""The agents for large images on Imagenette, through `eva-gym compare`. Repeat it to go on."""
+
+import contextlib
+from pathlib import Path
+
+import tyro
+from comparison import folder_of
+
+import eva_agents
+import eva_gym
+from eva_agents import cli
+from eva_agents.analysis.stopping import stopping_costs
+from eva_agents.options import BackboneName
+from eva_agents.runs import storage
+from eva_agents.runs.environment import environment_of
+
+ENV, EPOCHS = "EvaImageFolder-v0", 6
+LINK = "imagenette"  # to the images, among the runs
+TOLERANCES = (0.0, 0.01, 0.02, 0.05)
+
+
+def agents(backbone: BackboneName) -> list[str]:
+    """EVA-Mobile comes first. Those that read every pixel cost more an epoch, and get fewer."""
+    eva, dram, saccader = (f"{k}-mobile --encoder {backbone}" for k in ("eva", "dram", "saccader"))
+    whole = "resnet18" if backbone == "resnet18" else f"mobilenetv3 --encoder {backbone}"
+    costly = [f"{whole} --preset pretrained --epochs 2", f"{saccader} --epochs 2"]
+    return [eva, f"{eva} --fixations random", dram, "eva", "ram", "mram", *costly]
+
+
+def main(
+    root: Path, runs: Path, out: Path = Path("docs/imagenette"), backbone: BackboneName = "resnet18"
+) -> None:
+    """Train what is missing, and write the tables and plots.
+
+    Args:
+        root: Imagenette's folder, with train and val.
+        runs: where to keep the run folders.
+        out: where to keep the records, tables and plots.
+        backbone: the pretrained network.
+    """
+    root, out = root.resolve(), out.resolve()
+    runs.mkdir(parents=True, exist_ok=True)
+    with contextlib.chdir(runs):  # so that no record depends on where the runs or the images are
+        Path(LINK).unlink(missing_ok=True)
+        Path(LINK).symlink_to(root)
+        flags = [*f"--envs {ENV} --epochs {EPOCHS} --runs-dir .".split(), f"--flags=--root {LINK}"]
+        cli.main(["compare", *flags, "--out", str(out), "--agents", *agents(backbone)])
+        if not (out / "stopping.json").exists():
+            run = folder_of(ENV, agents(backbone)[0])
+            agent = eva_agents.load(run, device="auto")
+            val, test = (
+                eva_gym.evaluate(agent, environment_of(run, agent, split))
+                for split in ("val", "test")
+            )
+            rows = stopping_costs(agent, val, test, TOLERANCES)
+            storage.write_json(out / "stopping.json", {"top5": test.top(5), "rows": rows})
+
+
+if __name__ == "__main__":
+    tyro.cli(main)
