@@ -79,7 +79,7 @@ FIXATIONS_ONLY = "fixations-only"
 
 def sb3_presets(env: str, algorithm: Algorithm) -> Presets:
     def recipe(protocol: dict[str, Any]) -> Sb3Recipe:
-        return Sb3Recipe(**{"epochs": 5, "batch_size": 128} | protocol | _OWN.get(algorithm, {}))
+        return replace(Sb3Recipe(epochs=5, batch_size=128), **protocol | _OWN.get(algorithm, {}))
 
     config = Sb3Config(algorithm=algorithm, grid=0 if algorithm == "sac" else 5)
     config = replace(config, canvas=0) if algorithm == "recurrent-ppo" else config
