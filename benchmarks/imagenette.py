@@ -10,13 +10,13 @@ import eva_agents
 import eva_gym
 from eva_agents import cli
 from eva_agents.analysis.stopping import stopping_costs
+from eva_agents.cli.eval import Flags as EvalFlags
 from eva_agents.options import BackboneName
 from eva_agents.runs import storage
 from eva_agents.runs.environment import environment_of
 
 ENV, EPOCHS = "EvaImageFolder-v0", 6
 LINK = "imagenette"  # to the images, among the runs
-TOLERANCES = (0.0, 0.01, 0.02, 0.05)
 
 
 def agents(backbone: BackboneName) -> list[str]:
@@ -52,7 +52,7 @@ def main(
                 eva_gym.evaluate(agent, environment_of(run, agent, split))
                 for split in ("val", "test")
             )
-            rows = stopping_costs(agent, val, test, TOLERANCES)
+            rows = stopping_costs(agent, val, test, EvalFlags.tolerances)
             storage.write_json(out / "stopping.json", {"top5": test.top(5), "rows": rows})
 
 

@@ -66,7 +66,8 @@ class Trainer:
         return min(stage.glimpses or most, most), fixations
 
     def _train_epoch(self, epoch: int, reporter: Reporter) -> None:
-        progress, self.envs.task.reveal_label = self.progress, self.agent.reads_labels
+        progress = self.progress
+        self.envs.task.reveal_label = self.agent.reads_labels
         self.envs.load_state_dict(progress.position)
         end, saved_at = (epoch + 1) * self.epoch_length, time.monotonic()
         while progress.updates < end:
