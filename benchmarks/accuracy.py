@@ -13,7 +13,7 @@ from measuring import save
 import eva_agents
 import eva_gym
 from eva_agents.runs.loading import read_curves
-from eva_gym.checks import one_of
+from eva_gym.basics.checks import one_of
 
 SHORT = "--epochs 5 --no-test"
 EXPERIMENTS = {

@@ -9,12 +9,12 @@ from comparison import CIFAR, FAMILY, folder_of
 from measuring import RESULTS, report
 
 import eva_agents
+from eva_agents.core.hardware import choose_device
 from eva_agents.eva.presets import ABLATIONS
 from eva_agents.gaze.supervised import split, supervised_scanpaths
-from eva_agents.hardware import choose_device
 from eva_agents.runs.loading import read_result
 from eva_gym import gaze
-from eva_gym.figures import png
+from eva_gym.basics.figures import png
 from eva_gym.gaze import presentation
 
 PICTURES = Path(__file__).parents[1] / "docs" / "pictures"

@@ -11,7 +11,7 @@ import eva_gym
 from eva_agents import cli
 from eva_agents.analysis.stopping import stopping_costs
 from eva_agents.cli.eval import Flags as EvalFlags
-from eva_agents.options import BackboneName
+from eva_agents.parts.options import BackboneName
 from eva_agents.runs import storage
 from eva_agents.runs.environment import environment_of
 

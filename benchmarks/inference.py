@@ -7,7 +7,7 @@ import gymnasium as gym
 from measuring import report, seconds_for
 
 import eva_agents
-from eva_agents.flops import flop_counter, parameter_count
+from eva_agents.core.flops import flop_counter, parameter_count
 
 BATCH = 256
 
@@ -30,7 +30,7 @@ def main() -> None:
             {
                 "Preset": name,
                 "Parameters": parameter_count(agent),
-                "MFLOP an image": counter.get_total_flops() / BATCH / 1e6,
+                "MFLOP an image": counter.total / BATCH / 1e6,
                 f"Images a second, {BATCH} at once": BATCH
                 / seconds_for(partial(classify, agent, many)),
                 "ms for one image": 1000 * seconds_for(partial(classify, agent, one)),

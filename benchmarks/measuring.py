@@ -11,7 +11,7 @@ from typing import Any
 
 import torch
 
-from eva_gym.tables import markdown
+from eva_gym.basics.tables import markdown
 
 RESULTS = Path(__file__).parent / "results"
 FORMAT_VERSION = 1
@@ -26,6 +26,12 @@ def seconds_for(call: Callable[[], object], at_least: float = 2) -> float:
         call()
         times.append(time.perf_counter() - started)
     return statistics.median(times)
+
+
+def matrix_multiply_rate() -> float:
+    """FLOPs a second in a 1024³ product, on all of torch's threads."""
+    matrix = torch.randn(1024, 1024)
+    return 2 * 1024**3 / seconds_for(lambda: matrix @ matrix)
 
 
 def machine() -> dict[str, Any]:

@@ -9,7 +9,7 @@ from eva_agents.comparison.groups import grouped
 from eva_agents.comparison.records import Record
 from eva_agents.comparison.tables import table_rows
 from eva_agents.runs.storage import read_json
-from eva_gym.tables import markdown
+from eva_gym.basics.tables import markdown
 
 DOCS = Path(__file__).parents[1] / "docs"
 LEFT_TO_THE_FULL_TABLE = ("Rank", "ms an image", "Training minutes")

@@ -9,7 +9,7 @@ from typing import Any
 import rival_tables
 from measuring import RESULTS
 
-from eva_gym.tables import markdown
+from eva_gym.basics.tables import markdown
 
 ROOT = Path(__file__).parents[1]
 PAGES = (ROOT / "README.md", *ROOT.glob("docs/*.md"))

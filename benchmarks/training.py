@@ -10,9 +10,9 @@ from measuring import report, seconds_for
 from torch.profiler import ProfilerActivity, profile
 
 import eva_agents
-from eva_agents.flops import flop_counter
+from eva_agents.core.flops import flop_counter
+from eva_agents.training.distributed import Team
 from eva_agents.training.learner import Learner
-from eva_agents.training.team import Team
 
 UPDATES = 20
 # An operation counts for the first kind that has a word of its name.
@@ -50,7 +50,7 @@ def measure(glimpses: int, fixations: str, peak: float) -> dict[str, float]:
 
     def updates() -> None:
         for _ in range(UPDATES):
-            learner.update(envs, fixations, rate_factor=0.3)
+            learner.update(envs, fixations, lr_factor=0.3)
 
     with flop_counter() as counter:
         updates()
@@ -70,7 +70,7 @@ def measure(glimpses: int, fixations: str, peak: float) -> dict[str, float]:
             shares[kind] += event.self_cpu_time_total / 1e6 / profiled
     spent = {**shares, "The environment": environment}
     spent["Python and autograd"] = 1 - sum(spent.values())
-    rate = counter.get_total_flops() / seconds
+    rate = counter.total / seconds
     return {
         "Images a second": UPDATES * recipe.batch_size / seconds,
         "GFLOP/s": rate / 1e9,

@@ -1,15 +1,17 @@
 """Gymnasium environments in which an agent classifies an image from glimpses that it chooses."""
 
 from eva_gym import registration as _registration
-from eva_gym.discrete import DiscreteActions
-from eva_gym.evaluation import Policy, evaluate
-from eva_gym.retina import Retina
-from eva_gym.rollouts import Rollouts
+from eva_gym.envs.config import EnvConfig
+from eva_gym.envs.retina import Retina
+from eva_gym.evaluation.evaluate import Policy, evaluate
+from eva_gym.evaluation.rollouts import Rollouts
+from eva_gym.evaluation.stopping import choose_threshold, stop_early
 from eva_gym.sources.source import ImageSource
-from eva_gym.stopping import choose_threshold, stop_early
+from eva_gym.wrappers.discrete import DiscreteActions
 
 __all__ = [
     "DiscreteActions",
+    "EnvConfig",
     "ImageSource",
     "Policy",
     "Retina",

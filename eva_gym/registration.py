@@ -1,9 +1,13 @@
 """The environment ids. A variant is a loader of images and a set of default keywords."""
 
 import importlib
+from contextlib import closing
 from typing import Any
 
 import gymnasium as gym
+from gymnasium.envs.registration import EnvSpec
+
+from eva_gym.envs.task import Task, task_of
 
 _MNIH = {"split": "train", "glimpses": 8, "fovea": 12, "scales": 3}
 _LARGE = {"split": "train", "image_size": 224, "glimpses": 7, "fovea": 48, "scales": 3}
@@ -34,29 +38,85 @@ def register_all() -> None:
     for env_id, keywords in VARIANTS.items():
         gym.register(
             env_id,
-            entry_point="eva_gym.env:GlimpseEnv",
-            vector_entry_point="eva_gym.vector:GlimpseVectorEnv",
+            entry_point="eva_gym.envs.single:GlimpseEnv",
+            vector_entry_point="eva_gym.envs.vector:GlimpseVectorEnv",
             kwargs=keywords,
         )
 
 
-def check_is_ours(env_id: str) -> None:
-    if "loader" not in _keywords(env_id):
-        raise ValueError(f"{env_id} is not an eva-gym environment. Use {', '.join(VARIANTS)}.")
+def check_is_vectorized(env_id: str) -> None:
+    """Gymnasium would otherwise copy the environment, and its images, for each slot."""
+    if _spec(env_id).vector_entry_point is None:
+        raise ValueError(
+            f"{env_id} is not an eva-gym environment with a native batch. Use one of "
+            f"{', '.join(VARIANTS)}, or register yours with a vector_entry_point that passes its "
+            "keywords on to gym.make_vec of one of these."
+        )
 
 
-def has_splits(env_id: str) -> bool:
-    return "split" in _keywords(env_id)
+def make_vector(env_id: str, slots: int, keywords: dict[str, Any]) -> Any:
+    """One of our ids, or one that a user registered on top of one."""
+    check_is_vectorized(env_id)
+    try:
+        envs = gym.make_vec(env_id, slots, **keywords)
+    except TypeError as error:
+        if "unexpected keyword" not in str(error):
+            raise
+        raise _not_ours(env_id, f"it refused a keyword ({error})") from error
+    task = getattr(envs.unwrapped, "task", None)
+    if not isinstance(task, Task):
+        raise _not_ours(env_id, f"it made {envs}")
+    if envs.num_envs != slots or keywords.get("split", task.split) != task.split:
+        raise _not_ours(env_id, "it ignored num_envs or split")
+    return envs
+
+
+def make_held_out(env_id: str, slots: int, keywords: dict[str, Any]) -> Any:
+    """The same, with `split` defaulting to test where the images have splits."""
+    if "split" in keywords or "split" in _spec(env_id).kwargs:
+        return make_vector(env_id, slots, {"split": "test"} | keywords)
+    envs = make_vector(env_id, slots, keywords)  # only now does a user's id show if it has any
+    if envs.unwrapped.task.split in (None, "test"):
+        return envs
+    envs.close()
+    return make_vector(env_id, slots, keywords | {"split": "test"})
+
+
+def id_of(envs: Any) -> str:
+    """Of a made environment."""
+    return envs.unwrapped.spec.id if envs.unwrapped.spec else base_id(envs, {})
+
+
+def base_id(env: Any, keywords: dict[str, Any]) -> str:
+    """The id of ours that a user's id, or a made environment, is built on."""
+    if not isinstance(env, str):
+        loader = task_of(env).loader
+    elif without_module(env) in VARIANTS:
+        return without_module(env)
+    else:
+        with closing(make_vector(env, 1, keywords)) as made:
+            loader = task_of(made).loader
+    return next((k for k, each in VARIANTS.items() if each["loader"] == loader), "EvaImages-v0")
 
 
 def reads_files(env_id: str) -> bool:
     """Whether it takes a `root`, and resizes what it finds there to `image_size`."""
-    return "image_size" in _keywords(env_id)
+    return "image_size" in _spec(env_id).kwargs
 
 
-def _keywords(env_id: str) -> dict[str, Any]:
+def without_module(env_id: str) -> str:
+    return env_id.rpartition(":")[2]
+
+
+def _spec(env_id: str) -> EnvSpec:
     """The id may start with a module to import, as in `gym.make`."""
-    module, _, name = env_id.rpartition(":")
-    if module:
+    if module := env_id.rpartition(":")[0]:
         importlib.import_module(module)
-    return gym.spec(name).kwargs
+    return gym.spec(without_module(env_id))
+
+
+def _not_ours(env_id: str, cause: str) -> ValueError:
+    return ValueError(
+        f"{env_id} is not an eva-gym environment: {cause}. Its vector_entry_point must take "
+        "(num_envs, **keywords), and pass them on to gym.make_vec of one of our ids."
+    )

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
+import pytest
 import torch
 
 import eva_agents
@@ -16,6 +17,7 @@ from eva_gym.registration import reads_files
 
 ROOT = Path(__file__).parents[1]
 ENV_IDS = [name for name in gym.registry if name.startswith("Eva")]
+FORKS = pytest.mark.filterwarnings("ignore:.*multi-threaded, use of fork:DeprecationWarning")
 
 
 def noise(count=12, height=20, width=20, channels=3, classes=3, seed=0):

@@ -4,35 +4,39 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from eva_agents.agent import Agent as Agent
-    from eva_agents.agent import Spec as Spec
-    from eva_agents.agent import Step as Step
+    from eva_agents.api.train import train as train
+    from eva_agents.core.agent import Agent as Agent
+    from eva_agents.core.episodes import Episodes as Episodes
+    from eva_agents.core.episodes import Step as Step
+    from eva_agents.core.recipe import Recipe as Recipe
+    from eva_agents.core.recipe import Stage as Stage
+    from eva_agents.core.registry import preset as preset
+    from eva_agents.core.registry import register as register
+    from eva_agents.core.spec import Spec as Spec
     from eva_agents.eva.agent import Eva as Eva
     from eva_agents.eva.config import EvaConfig as EvaConfig
-    from eva_agents.fixations_only import FixationsOnly as FixationsOnly
-    from eva_agents.recipe import Recipe as Recipe
-    from eva_agents.recipe import Stage as Stage
-    from eva_agents.registry import preset as preset
-    from eva_agents.registry import register as register
+    from eva_agents.parts.cells import Cells as Cells
+    from eva_agents.parts.fixations_only import FixationsOnly as FixationsOnly
     from eva_agents.runs.loading import load as load
     from eva_agents.sb3.vec_env import Sb3VecEnv as Sb3VecEnv
-    from eva_agents.training.api import train as train
 
 # Imported on first use, so that `eva-gym --help` does not wait for torch.
 _HOMES = {
-    "Agent": "agent",
+    "Agent": "core.agent",
+    "Cells": "parts.cells",
+    "Episodes": "core.episodes",
     "Eva": "eva.agent",
     "EvaConfig": "eva.config",
-    "FixationsOnly": "fixations_only",
-    "Recipe": "recipe",
+    "FixationsOnly": "parts.fixations_only",
+    "Recipe": "core.recipe",
     "Sb3VecEnv": "sb3.vec_env",
-    "Spec": "agent",
-    "Stage": "recipe",
-    "Step": "agent",
+    "Spec": "core.spec",
+    "Stage": "core.recipe",
+    "Step": "core.episodes",
     "load": "runs.loading",
-    "preset": "registry",
-    "register": "registry",
-    "train": "training.api",
+    "preset": "core.registry",
+    "register": "core.registry",
+    "train": "api.train",
 }
 __all__ = list(_HOMES)
 

@@ -10,10 +10,10 @@ from pathlib import Path, PurePosixPath
 
 import numpy as np
 
+from eva_gym.basics.tables import as_csv
 from eva_gym.gaze.recordings import Frame, Scanpath, check_frame
 from eva_gym.gaze.sheets import Sheet, read_sheet
 from eva_gym.sources.pictures import PICTURE_SUFFIXES
-from eva_gym.tables import as_csv
 
 NEEDED = ("image", "subject", "x", "y")
 OPTIONAL = ("duration", "task", "trial", "order", "width", "height")

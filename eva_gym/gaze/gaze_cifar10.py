@@ -10,7 +10,7 @@ import imagehash
 import numpy as np
 from PIL import Image
 
-from eva_gym.checks import one_of
+from eva_gym.basics.checks import one_of
 from eva_gym.gaze.recordings import Frame, Origin, Recordings, Scanpath
 from eva_gym.sources import cifar10
 from eva_gym.sources.download import Place

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from eva_gym.checks import whole_number
-from eva_gym.evaluation import evaluate_unlabelled
+from eva_gym.basics.checks import whole_number
+from eva_gym.evaluation.evaluate import evaluate_unlabelled
+from eva_gym.evaluation.rollouts import Rollouts
 from eva_gym.gaze.recordings import Recordings, Scanpath
-from eva_gym.rollouts import Rollouts
 from eva_gym.sources.pictures import with_channels
 
 MAX_ROLLOUTS = 1000

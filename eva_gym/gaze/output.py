@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from eva_gym.figures import png
+from eva_gym.basics.figures import png
 from eva_gym.gaze import presentation
 from eva_gym.gaze.csv_format import write_csv
 from eva_gym.gaze.recordings import Recordings, Scanpath

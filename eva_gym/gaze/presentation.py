@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from eva_gym.arrays import evenly
-from eva_gym.figures import BLUE, draw_path, figure, name_points, panels, show_image
+from eva_gym.basics.arrays import evenly
+from eva_gym.basics.figures import BLUE, draw_path, figure, name_points, panels, show_image
+from eva_gym.basics.tables import as_csv, escaped, markdown
 from eva_gym.gaze.metrics import MOVEMENTS, SIMILARITIES, density_of
 from eva_gym.gaze.recordings import Recordings, Scanpath
 from eva_gym.gaze.scoring import CENTRE, HUMAN, RANDOM, SHUFFLED, Scores
-from eva_gym.tables import as_csv, escaped, markdown
 
 # Each measure's heading, and its decimal places.
 HEADINGS = {

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 from PIL import Image
 
-from eva_gym.checks import one_of
+from eva_gym.basics.checks import one_of
 from eva_gym.sources.pictures import pillow_kept_quiet, read_picture
 
 Origin = Literal["top", "bottom"]

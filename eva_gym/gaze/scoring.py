@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from eva_gym.checks import whole_number
+from eva_gym.basics.checks import whole_number
 from eva_gym.gaze.metrics import gcs
 from eva_gym.gaze.pairing import MEASURES, Trial, measure
 from eva_gym.gaze.recordings import Recordings, Scanpath, share_outside

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Any
 
-from eva_gym.checks import one_of
+from eva_gym.basics.checks import one_of
 from eva_gym.sources.download import Place
 from eva_gym.sources.files import (
     FileSource,

@@ -3,8 +3,8 @@
 import numpy as np
 from PIL import Image
 
-from eva_gym.augmentation import Augmentation
-from eva_gym.checks import one_of
+from eva_gym.basics.checks import one_of
+from eva_gym.sources.augmentation import Augmentation
 from eva_gym.sources.canvas import scatter
 from eva_gym.sources.download import Place
 from eva_gym.sources.source import SPLITS, ArraySource

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from eva_gym.checks import one_of, whole_number
+from eva_gym.basics.checks import one_of, whole_number
 from eva_gym.sources.cache import Decoded, decode
 from eva_gym.sources.download import Place, data_root
 from eva_gym.sources.pictures import FITS

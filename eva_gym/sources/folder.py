@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from importlib.resources import files as package_files
 from pathlib import Path
 
-from eva_gym.checks import one_of
+from eva_gym.basics.checks import one_of
 from eva_gym.sources.download import Place
 from eva_gym.sources.files import (
     FileSource,

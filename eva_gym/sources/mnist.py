@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from eva_gym.augmentation import Augmentation
-from eva_gym.checks import one_of
+from eva_gym.basics.checks import one_of
+from eva_gym.sources.augmentation import Augmentation
 from eva_gym.sources.canvas import scatter
 from eva_gym.sources.download import Place, damaged, data_root, download
 from eva_gym.sources.source import SPLITS, ArraySource

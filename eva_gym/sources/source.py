@@ -5,8 +5,8 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
-from eva_gym.arrays import to_numpy
-from eva_gym.augmentation import Augmentation
+from eva_gym.basics.arrays import to_numpy
+from eva_gym.sources.augmentation import Augmentation
 
 SPLITS = ("train", "val", "train+val", "test")
 MAX_CLASSES = 100_000

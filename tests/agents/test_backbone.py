@@ -26,7 +26,7 @@ def hub(monkeypatch):
 
 @pytest.mark.parametrize("kind", ["eva-mobile", "dram-mobile", "saccader-mobile"])
 def test_a_frozen_backbone_stays_as_it_was_and_reloads_without_the_hub(hub, kind):
-    trained = preset_run(kind, options=SMALL, glimpses=2)
+    trained = preset_run(kind, epochs=1, options=SMALL, glimpses=2)
     loaded = eva_agents.load("run")
     (weights,) = hub
     assert_same(next(m for m in loaded.modules() if hasattr(m, "net")).net.state_dict(), weights)

@@ -43,14 +43,14 @@ def test_flags_change_the_preset_that_was_chosen(monkeypatch):
 
 @pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_stops_the_launcher_with_advice_and_resume_finishes(sent):
-    flags = [*SMALL, "--epochs", "3", "--no-test"]
+    flags = "--env EvaMNIST-v0 --glimpses 2 --no-cnn --batch-size 8 --epochs 6 --no-test".split()  # noqa: SIM905
     with subprocess.Popen(
         [sys.executable, ROOT / "train/eva.py", *flags],
         stderr=subprocess.PIPE,
         text=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a runner may ignore it
     ) as process:
-        assert any("epoch 2/3" in line for line in process.stderr)
+        assert any("epoch 2/6" in line for line in process.stderr)
         process.send_signal(sent)
         said = process.stderr.read()
     assert (process.returncode, "--resume" in said, "Traceback" in said) == (130, True, False)

@@ -9,13 +9,14 @@ from pathlib import Path
 import pytest
 import tyro
 
+from eva_agents import Eva
 from eva_agents.cli import compare, main, train
 from eva_agents.comparison import output
 from eva_agents.comparison.groups import grouped
 from eva_agents.comparison.records import Record
-from eva_agents.comparison.tables import to_csv, to_markdown
-from eva_agents.registry import BUILT_IN
-from support import QUICK, ROOT, preset_run, tiny_run
+from eva_agents.comparison.tables import table_rows, to_csv, to_markdown
+from eva_agents.core.registry import BUILT_IN
+from support import QUICK, ROOT, TINY, preset_run, tiny_run
 
 OWN = f"{ROOT}/train/custom_agent.py:GruAgent"
 QUICKLY = ["--envs", "EvaTranslatedMNIST-v0", "--epochs", "1", "--flags=--glimpses 2"]
@@ -59,6 +60,37 @@ def test_jobs_run_once_and_one_that_fails_stops_no_other(capsys):
     main(command)
     assert "Jobs to run" not in capsys.readouterr().err
     assert (table(), len(finished)) == (finished, 2)
+    assert [row["outdated"] for row in finished] == ["", ""]
+
+    with Path("flaky.py").open("a") as file:
+        file.write("    # A comment changes nothing.\n")
+    main(command)
+    assert table() == finished
+    with Path("flaky.py").open("a") as file:
+        file.write("    reads_labels = False\n")
+    capsys.readouterr()
+    main(command)
+    said = capsys.readouterr()
+    assert "is outdated: the agent's code has changed" in said.err
+    assert "--no-gate (outdated)" in said.out
+    assert [bool(row["outdated"]) for row in table()] == ["Flaky" in r["agent"] for r in finished]
+    assert not Path("comparison/runs").exists()
+
+
+def test_a_record_is_outdated_by_a_changed_preset_and_by_an_earlier_release():
+    record = Record.of_run(tiny_run().run_dir)
+    assert record.checked_against(Eva, TINY, QUICK).outdated == ""
+    changed = record.checked_against(Eva, TINY, replace(QUICK, lr=0.5))
+    assert changed.outdated == "recipe.lr was 0.003 and is now 0.5"
+    del record.config["code"]
+    assert "an earlier release" in record.checked_against(Eva, TINY, QUICK).outdated
+
+
+def test_rows_show_their_batch_sizes():
+    runs = [tiny_run(str(n), recipe=replace(QUICK, batch_size=n)).run_dir for n in (6, 12)]
+    groups = grouped([Record.of_run(run, run.name) for run in runs])
+    shown = {row["Agent"]: row["Batch size"] for row in table_rows(groups[0], budget=48)}
+    assert shown == {"6": 6, "12": 12}
 
 
 SBATCH = """#!/bin/bash
@@ -114,8 +146,15 @@ def test_seeds_are_pooled_and_only_like_is_ranked_with_like_in_tables_and_plots(
 
 def test_a_seed_from_before_an_option_existed_is_pooled_with_later_ones():
     old, new = (Record.of_run(tiny_run(f"s{n}", seed=n).run_dir) for n in range(2))
-    del old.config["recipe"]["entropy"], old.config["agent"]["map_side"]
-    (group,) = grouped([old, new])
+    del (
+        old.config["recipe"]["ent_coef"],
+        old.config["agent"]["map_side"],
+        old.config["spec"]["start"],
+    )
+    del old.config["recipe"]["stages"][0]["phase"]
+    old.config["env"] |= {"scales": 2, "augment": False}  # defaults, spelt out
+    old.write(Path("old.json"))
+    (group,) = grouped([Record.read(Path("old.json")), new])
     assert [len(row.records) for row in group.rows] == [2]
 
 

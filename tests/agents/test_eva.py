@@ -6,7 +6,7 @@ import pytest
 import torch
 
 import eva_agents
-from eva_agents.training.episodes import play
+from eva_agents.training.rollout import play
 from eva_gym import evaluate
 from support import QUICK, TINY, assert_same, tiny_eva, tiny_run
 

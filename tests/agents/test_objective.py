@@ -6,10 +6,10 @@ import pytest
 import torch
 from torch.distributions import Normal
 
-from eva_agents import Recipe, Step
-from eva_agents.parts.priority import Peaks
-from eva_agents.training.episodes import Episodes, play
-from eva_agents.training.objective import gains, loss_terms
+from eva_agents import Episodes, Recipe, Step
+from eva_agents.core.losses import loss_terms, returns
+from eva_agents.parts.priority import GaussianMixture
+from eva_agents.training.rollout import play
 from support import TINY, tiny_eva
 
 PAPER = Recipe(step_weights="equal", signal="reward", label_smoothing=0, policy_weight=1)
@@ -28,8 +28,8 @@ def worked_example():
         )
         for p, b in [(0.5, 0.25), (0.25, 0.5), (0.8, 0.75)]
     ]
-    log_probs = [torch.tensor([-1.0]), torch.tensor([-3.0])]
-    return Episodes(steps, log_probs, torch.ones(1), torch.tensor([0]))
+    log_probs, rewards = torch.tensor([[-1.0], [-3.0]]), torch.tensor([[0.0], [0.0], [1.0]])
+    return Episodes([], steps, None, log_probs, rewards, rewards > -1, torch.tensor([0]))
 
 
 def test_the_loss_follows_equations_16_to_18():
@@ -57,8 +57,31 @@ def test_a_fixation_is_credited_with_the_discounted_gains_after_it():
     episodes = worked_example()
     logits = torch.stack([step.logits for step in episodes.steps])
     last = math.log(0.8 / 0.25)
-    credited = gains(logits, episodes.labels, Recipe(discount=0.5))[:, 0].tolist()
+    credited = returns(logits, episodes, Recipe(gamma=0.5))[:, 0].tolist()
     assert credited == pytest.approx([math.log(0.25 / 0.5) + 0.5 * last, last])
+
+
+def test_a_fixation_is_credited_with_every_reward_from_its_step_on():
+    episodes = replace(worked_example(), rewards=torch.tensor([[0.5], [-2.0], [1.0]]))
+    logits = torch.stack([step.logits for step in episodes.steps])
+    assert returns(logits, episodes, PAPER)[:, 0].tolist() == [-0.5, -1]
+    last = math.log(0.8 / 0.25) - 2
+    credited = returns(logits, episodes, Recipe(gamma=0.5))[:, 0].tolist()
+    assert credited == pytest.approx([math.log(0.25 / 0.5) + 0.5 + 0.5 * last, last])
+
+
+@pytest.mark.parametrize("baseline", ["learned", "batch"])
+@pytest.mark.parametrize("signal", ["reward", "gain"])
+@pytest.mark.parametrize("weights", ["rising", "equal", "last"])
+def test_steps_after_an_episodes_end_count_for_nothing(weights, signal, baseline):
+    recipe = Recipe(step_weights=weights, signal=signal, baseline=baseline)
+    whole, rewards = worked_example(), torch.tensor([[0.0], [1.0], [0.0]])
+    whole = replace(whole, steps=[replace(step, losses={}) for step in whole.steps])
+    ended = replace(whole, rewards=rewards, active=torch.tensor([[True], [True], [False]]))
+    short = Episodes(
+        [], whole.steps[:2], None, whole.log_probs[:1], rewards[:2], whole.active[:2], whole.labels
+    )
+    torch.testing.assert_close(loss_terms(ended, recipe), loss_terms(short, recipe))
 
 
 def agent_and_envs(priority_side):
@@ -78,7 +101,7 @@ def test_the_locator_gets_the_score_function_gradient(monkeypatch):
     assert len(episodes.log_probs) == 3
     loss = sum(loss_terms(episodes, PAPER).values())
     for step, sample in zip(episodes.steps, samples, strict=False):
-        policy, advantage = step.fixation, (episodes.rewards - step.baseline)[:, None]
+        policy, advantage = step.fixation, (episodes.rewards[-1] - step.baseline)[:, None]
         (gradient,) = torch.autograd.grad(loss, policy.mean, retain_graph=True)
         torch.testing.assert_close(
             gradient, -advantage * (sample - policy.mean) / policy.variance / 6
@@ -87,9 +110,9 @@ def test_the_locator_gets_the_score_function_gradient(monkeypatch):
 
 def test_the_entropy_of_each_chosen_fixation_is_rewarded():
     episodes = worked_example()
-    even = Peaks(torch.zeros(1, 4), torch.zeros(4, 2), torch.ones(1))
+    even = GaussianMixture(torch.zeros(1, 4), torch.zeros(4, 2), torch.ones(1))
     episodes = replace(episodes, steps=[replace(step, fixation=even) for step in episodes.steps])
-    terms = loss_terms(episodes, Recipe(policy_weight=0.5, entropy=0.1))
+    terms = loss_terms(episodes, Recipe(policy_weight=0.5, ent_coef=0.1))
     assert terms["entropy"].item() == pytest.approx(-0.5 * 0.1 * 2 * math.log(4))
 
 
@@ -97,7 +120,7 @@ def test_the_entropy_of_each_chosen_fixation_is_rewarded():
 def test_only_reinforce_trains_the_locator_and_only_its_own_loss_the_baseline(priority_side):
     agent, envs = agent_and_envs(priority_side)
     reached = {}
-    for name, term in loss_terms(play(agent, envs, 4, "sampled"), Recipe()).items():
+    for name, term in agent.loss_terms(play(agent, envs, 4, "sampled"), Recipe()).items():
         agent.zero_grad()
         term.backward(retain_graph=True)
         moved = [n for n, w in agent.named_parameters() if w.grad is not None and w.grad.any()]

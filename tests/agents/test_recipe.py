@@ -25,7 +25,7 @@ def test_the_rate_rises_holds_and_falls():
 
 @pytest.mark.parametrize(
     "changes",
-    [{"epochs": 0}, {"adam_rate": float("nan")}, {"discount": 2}, {"fixations": "centre"}],
+    [{"epochs": 0}, {"lr": float("nan")}, {"gamma": 2}, {"fixations": "centre"}],
     ids=str,
 )
 def test_a_senseless_recipe_is_refused(changes):

@@ -7,12 +7,12 @@ import torch
 
 import eva_agents
 from eva_agents import Recipe, Spec
+from eva_agents.core.losses import loss_terms
+from eva_agents.core.registry import BUILT_IN, class_of
 from eva_agents.eva.presets import ABLATIONS
 from eva_agents.parts.cells import Cells, cell_of
-from eva_agents.registry import BUILT_IN, class_of
-from eva_agents.training.episodes import play
 from eva_agents.training.learner import Learner
-from eva_agents.training.objective import loss_terms
+from eva_agents.training.rollout import play
 from eva_gym import evaluate
 from support import (
     CUE_SENSING,
@@ -75,7 +75,7 @@ def test_it_learns_to_follow_a_planted_cue(kind):
     if kind == "saccader":  # 3 × 3 cells, none of which sees the whole image
         config = replace(config, channels=(8, 20, 20, 32))
     recipe = replace(recipe, epochs=5, batch_size=64, augment=False, validate_every=5)
-    recipe = replace(recipe, muon_rate=0.01)
+    recipe = replace(recipe, muon_lr=0.01)
     data = {"validation": planted_cue(300, seed=1), **planted_cue(2560, seed=0), **CUE_SENSING}
     assert tiny_run(agent=kind, config=config, recipe=recipe, **data).result["val_accuracy"] > 0.85
 
@@ -103,7 +103,9 @@ def test_each_loss_reaches_the_published_parts(kind, preset, classifies, moves):
 
 @pytest.mark.parametrize("kind", ["ram", "dram", "saccader", "vit"])
 def test_an_episode_reads_nothing_back_from_the_device(monkeypatch, kind):
-    monkeypatch.setattr("eva_gym.episode.Episode._checked", lambda self, actions: actions)
+    monkeypatch.setattr(
+        "eva_gym.envs.episode.Episode._checked", lambda self, actions, last: actions
+    )
     agent, envs = built(kind, device="meta", glimpses=2)
     sum(loss_terms(play(agent.to("meta"), envs, 2, "sampled"), Recipe()).values()).backward()
     assert any(weight.grad is not None for weight in agent.parameters())
@@ -113,7 +115,7 @@ def test_saccaders_phases_train_the_cnn_and_then_the_attention_alone():
     agent, envs = built("saccader", glimpses=3)
     for phase, parts in (("cnn", {"cnn"}), ("order", {"attention"})):
         agent.phase, before = phase, agent.cnn.maps[1].running_mean.clone()
-        loss = sum(loss_terms(play(agent, envs, 3, "greedy"), Recipe()).values())
+        loss = sum(agent.loss_terms(play(agent, envs, 3, "greedy"), Recipe()).values())
         assert trained_parts(agent, loss) == parts
         assert agent.cnn.maps[1].running_mean.equal(before) == (phase == "order")
 

@@ -1,9 +1,9 @@
 import errno
 import json
+import multiprocessing
 import os
 import shutil
 import signal
-import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -14,11 +14,12 @@ from filelock import FileLock
 from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader
 
 import eva_agents
-from eva_agents import Recipe, Stage, registry
+from eva_agents import Recipe, Stage
+from eva_agents.core import registry
 from eva_agents.training import trainer
 from eva_agents.training.learner import Learner
 from eva_gym import Rollouts, evaluate
-from support import QUICK, ROOT, assert_same, contents, metrics, noise, tiny_run
+from support import FORKS, QUICK, ROOT, assert_same, contents, metrics, noise, tiny_run
 
 STAGED = replace(QUICK, epochs=3, stages=(Stage(glimpses=2, fixations="random"), Stage(epochs=2)))
 
@@ -48,10 +49,10 @@ def interrupted(updates, **changes):
 
 @pytest.mark.parametrize("between_checkpoints", [0, 1000])
 @pytest.mark.parametrize("updates", [0, 2, 3, 5, 8])
-def test_a_resumed_run_equals_an_unbroken_one(monkeypatch, updates, between_checkpoints):
+def test_a_resumed_run_equals_an_unbroken_one(monkeypatch, updates, between_checkpoints, unbroken):
     monkeypatch.setattr(trainer, "LOG_EVERY", 1)
     monkeypatch.setattr(trainer, "CHECKPOINT_EVERY", between_checkpoints)
-    unbroken = tiny_run("unbroken", recipe=STAGED)
+    unbroken = unbroken["staged"]
     interrupted(updates, recipe=STAGED)
     assert Path("run/checkpoint.safetensors").exists() == (
         updates > (2 if between_checkpoints else 0)
@@ -59,31 +60,42 @@ def test_a_resumed_run_equals_an_unbroken_one(monkeypatch, updates, between_chec
     resumed = tiny_run(recipe=STAGED, resume=True)
     assert_same(eva_agents.load("run").state_dict(), unbroken.agent.state_dict())
     assert resumed.result["training_tflop"] == unbroken.result["training_tflop"]
-    assert curves("run") == curves("unbroken")
+    assert curves("run") == curves(unbroken.run_dir)
 
 
-KILLED = """
-import os, pathlib, sys
-sys.path[:0] = [{tests!r}]
-import support
-rename, calls = pathlib.Path.replace, iter(range({renames}))
-def rename_or_die(self, target):
-    if next(calls, None) is None:
-        self.write_bytes(self.read_bytes()[:100])
-        os.kill(os.getpid(), 9)
-    return rename(self, target)
-pathlib.Path.replace = rename_or_die
-support.tiny_run()
-"""
+def run_until_killed(renames):
+    rename, calls = Path.replace, iter(range(renames))
+
+    def rename_or_die(self, target):
+        if next(calls, None) is None:
+            self.write_bytes(self.read_bytes()[:100])
+            os.kill(os.getpid(), signal.SIGKILL)
+        return rename(self, target)
+
+    Path.replace = rename_or_die
+    tiny_run()
 
 
+@pytest.fixture(scope="module")
+def unbroken(tmp_path_factory):
+    """The plain run, and that of `STAGED`, which logs every update."""
+    folder = tmp_path_factory.mktemp("unbroken")
+    plain = tiny_run(folder / "plain")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(trainer, "LOG_EVERY", 1)
+        return {"plain": plain, "staged": tiny_run(folder / "staged", recipe=STAGED)}
+
+
+@FORKS
 @pytest.mark.parametrize("renames", [0, 3, 4, 6], ids=["config", "checkpoint", "weights", "result"])
-def test_kill_9_in_the_middle_of_any_write_loses_nothing(renames):
-    program = KILLED.format(tests=str(ROOT / "tests"), renames=renames)
-    assert subprocess.run([sys.executable, "-c", program]).returncode == -signal.SIGKILL
+def test_kill_9_in_the_middle_of_any_write_loses_nothing(renames, unbroken):
+    process = multiprocessing.get_context("fork").Process(target=run_until_killed, args=[renames])
+    process.start()
+    process.join()
+    assert process.exitcode == -signal.SIGKILL
     tiny_run(resume=True)
-    assert_same(eva_agents.load("run").state_dict(), tiny_run("unbroken").agent.state_dict())
-    assert curves("run") == curves("unbroken")
+    assert_same(eva_agents.load("run").state_dict(), unbroken["plain"].agent.state_dict())
+    assert curves("run") == curves(unbroken["plain"].run_dir)
     assert not list(Path("run").glob("*.partial"))
 
 
@@ -186,7 +198,7 @@ def test_loading_imports_nothing_that_a_run_names(monkeypatch):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [('{"format": 2}', "Upgrade"), ("{", "damaged"), ('{"format": 1}', "lacks")],
+    [('{"format": 3}', "Upgrade"), ("{", "damaged"), ('{"format": 1}', "lacks")],
 )
 def test_an_unreadable_config_is_explained(text, message):
     Path("config.json").write_text(text)

@@ -12,12 +12,11 @@ from stable_baselines3.common.vec_env import DummyVecEnv
 import eva_agents
 from eva_agents import Sb3VecEnv, Spec
 from eva_agents.cli.train import parse
-from eva_agents.flops import flop_counter
 from eva_agents.sb3.canvas import Canvas
 from eva_agents.sb3.configs import ALGORITHMS
 from eva_agents.sb3.trainer import Sb3Trainer
 from eva_gym import evaluate
-from eva_gym.lens import spaces_of, wrap
+from eva_gym.wrappers.transform import spaces_of, wrap
 from support import (
     CUE_SENSING,
     ROOT,
@@ -87,8 +86,10 @@ def test_it_learns_to_name_a_colour_from_the_reward_alone(algorithm):
 
     config, recipe = eva_agents.preset(algorithm)
     config = replace(config, grid=min(config.grid, 2), canvas=4, channels=(4, 4), hidden=32)
-    recipe = replace(recipe, epochs=1, batch_size=32, updates=2, rate=1e-2)
-    recipe = replace(recipe, updates=4, rate=3e-3, entropy=0.02) if algorithm == "sac" else recipe
+    recipe = replace(recipe, epochs=1, batch_size=32, gradient_steps=2, lr=1e-2)
+    recipe = (
+        replace(recipe, gradient_steps=4, lr=3e-3, ent_coef=0.02) if algorithm == "sac" else recipe
+    )
     data = {"validation": colours(30), **colours(1600), **CUE_SENSING}
     trained = tiny_run(agent=algorithm, config=config, recipe=recipe, **data)
     assert trained.result["val_accuracy"] == 1
@@ -106,15 +107,6 @@ def test_a_run_that_was_cut_off_starts_again_with_a_clean_curve(monkeypatch):
     resumed = preset_run("a2c", epochs=2, resume=True)
     assert_same(resumed.agent.state_dict(), preset_run("a2c", "whole", epochs=2).agent.state_dict())
     assert [line["episodes"] for line in metrics("run")] == [24, 24, 48, 48]
-
-
-def test_flops_of_a_fused_lstm_equal_those_of_its_cell():
-    counts = []
-    for layer, shape in ((torch.nn.LSTM(5, 7), (1, 3, 5)), (torch.nn.LSTMCell(5, 7), (3, 5))):
-        with flop_counter() as counter:
-            layer(torch.ones(shape))
-        counts.append(counter.get_total_flops())
-    assert counts == [2 * 3 * 28 * 12] * 2
 
 
 def test_the_launcher_names_the_algorithm(monkeypatch):

@@ -10,9 +10,9 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import eva_agents
-from eva_agents import Recipe, Stage, hardware
-from eva_agents.training.episodes import play
-from eva_agents.training.objective import loss_terms
+from eva_agents import Recipe, Stage
+from eva_agents.core import hardware
+from eva_agents.training.rollout import play
 from eva_gym import evaluate
 from support import (
     CUE_SENSING,
@@ -28,29 +28,33 @@ from support import (
 )
 
 
-@pytest.mark.parametrize(("signal", "priority_side"), [("reward", 0), ("gain", 0), ("gain", 9)])
-def test_a_learned_policy_beats_a_random_one_on_a_planted_cue(signal, priority_side):
-    def accuracy(fixations):
-        return tiny_run(
-            fixations,
-            config=replace(
-                TINY, cnn=False, priority_side=priority_side, sigma_min=0.2, sigma_max=0.4
-            ),
-            recipe=Recipe(
-                epochs=8,
-                batch_size=64,
-                signal=signal,
-                fixations=fixations,
-                augment=False,
-                validate_every=8,
-            ),
-            validation=planted_cue(500, seed=1),
-            **planted_cue(2560, seed=0),
-            **CUE_SENSING,
-        ).result["val_accuracy"]
-
-    assert accuracy("learned") > 0.9
-    assert accuracy("random") < 0.6
+@pytest.mark.parametrize(
+    ("signal", "priority_side", "fixations"),
+    [
+        ("reward", 0, "learned"),
+        ("gain", 0, "learned"),
+        ("gain", 9, "learned"),
+        ("gain", 0, "random"),
+    ],
+)
+def test_only_a_learned_policy_follows_a_planted_cue(signal, priority_side, fixations):
+    accuracy = tiny_run(
+        config=replace(TINY, cnn=False, priority_side=priority_side, sigma_min=0.2, sigma_max=0.4),
+        recipe=Recipe(
+            epochs=2,
+            batch_size=256,
+            signal=signal,
+            fixations=fixations,
+            augment=False,
+            validate_every=2,
+            locator_lr=3e-3,
+            warmup_steps=5,
+        ),
+        validation=planted_cue(500, seed=1),
+        **planted_cue(12_800, seed=0),
+        **CUE_SENSING,
+    ).result["val_accuracy"]
+    assert accuracy > 0.9 if fixations == "learned" else accuracy < 0.6
 
 
 def test_the_same_seed_gives_the_same_run_whatever_the_global_state():
@@ -143,11 +147,13 @@ def test_precision_follows_the_processor(monkeypatch, native, expected):
 @pytest.mark.parametrize("fixations", ["sampled", "greedy", "grid", "random"])
 def test_an_episode_and_its_gradient_read_nothing_back_from_the_device(monkeypatch, fixations):
     # Meta tensors have no values. The environment's one check, at the last step, is let through.
-    monkeypatch.setattr("eva_gym.episode.Episode._checked", lambda self, actions: actions)
+    monkeypatch.setattr(
+        "eva_gym.envs.episode.Episode._checked", lambda self, actions, last: actions
+    )
     agent, keywords = tiny_eva()
     envs = gym.make_vec("EvaImages-v0", 4, device="meta", augment=True, **keywords)
     episodes = play(agent.to("meta"), envs, 4, fixations)
-    sum(loss_terms(episodes, Recipe()).values()).backward()
+    sum(agent.loss_terms(episodes, Recipe()).values()).backward()
     assert agent.classifier.weight.grad.is_meta
 
 
@@ -175,7 +181,6 @@ sys.path.insert(0, {tests!r})
 import eva_agents, pytest, support, torch
 from safetensors.torch import save_file
 
-seen, stop_at = [], 16  # in the second epoch
 class Spy(eva_agents.Eva):
     def initial_state(self, observation):
         if self.training:
@@ -185,41 +190,43 @@ class Spy(eva_agents.Eva):
         return super().initial_state(observation)
 
 torch.distributed.init_process_group("gloo")
-recipe = replace(support.QUICK, augment=False, fixations=sys.argv[1])
-settings = {{"agent": Spy, "recipe": recipe, "start": "center"}}
-with pytest.raises(KeyboardInterrupt):
-    support.tiny_run("cut", **settings)
-seen, stop_at = [], None
-support.tiny_run("cut", resume=True, **settings)
-assert len(seen) == 12
-seen = []
-agent = support.tiny_run(**settings).agent
+for fixations in ("learned", "grid"):
+    recipe = replace(support.QUICK, augment=False, fixations=fixations)
+    settings = {{"agent": Spy, "recipe": recipe, "start": "center"}}
+    seen, stop_at = [], 16  # in the second epoch
+    with pytest.raises(KeyboardInterrupt):
+        support.tiny_run(fixations + "-cut", **settings)
+    seen, stop_at = [], None
+    support.tiny_run(fixations + "-cut", resume=True, **settings)
+    assert len(seen) == 12
+    seen = []
+    agent = support.tiny_run(fixations, **settings).agent
+    weights = {{name: value.contiguous() for name, value in agent.state_dict().items()}}
+    save_file(weights, fixations + os.environ["RANK"], {{"seen": json.dumps(seen)}})
 torch.distributed.destroy_process_group()
-weights = {{name: value.contiguous() for name, value in agent.state_dict().items()}}
-save_file(weights, os.environ["RANK"], {{"seen": json.dumps(seen)}})
 """
 
 
-def torchrun(*arguments):
+def torchrun():
     Path("worker.py").write_text(WORKER.format(tests=str(ROOT / "tests")))
     launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
     loopback = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
-    subprocess.run([*launcher, *loopback, "worker.py", *arguments], check=True, timeout=200)
+    subprocess.run([*launcher, *loopback, "worker.py"], check=True, timeout=200)
 
 
-@pytest.mark.parametrize("fixations", ["learned", "grid"])
-def test_two_processes_have_disjoint_shards_equal_weights_one_writer_and_resume(fixations):
+def test_two_processes_have_disjoint_shards_equal_weights_one_writer_and_resume():
     from safetensors import safe_open
     from safetensors.torch import load_file
 
-    torchrun(fixations)
-    first, second = (json.loads(safe_open(rank, "pt").metadata()["seen"]) for rank in "01")
-    assert len(first) == len(second) == len({*first[:12], *second[:12]}) == 24
-    assert_same(load_file("0"), load_file("1"))
-    assert len(list(Path("run").glob("events*"))) == 1
-    assert [line["episodes"] for line in metrics("run")] == [24, 24, 48, 48]
-    assert_same(*(eva_agents.load(run, eva_agents.Eva).state_dict() for run in ("cut", "run")))
-    if fixations == "grid":  # nothing is sampled, so one process must learn the same
-        recipe = replace(QUICK, augment=False, fixations="grid")
-        alone = tiny_run("alone", recipe=recipe, start="center").agent
-        torch.testing.assert_close(load_file("0"), alone.state_dict(), atol=1e-3, rtol=0)
+    torchrun()
+    for run in ("learned", "grid"):
+        first, second = (json.loads(safe_open(run + n, "pt").metadata()["seen"]) for n in "01")
+        assert len(first) == len(second) == len({*first[:12], *second[:12]}) == 24
+        assert_same(load_file(f"{run}0"), load_file(f"{run}1"))
+        assert len(list(Path(run).glob("events*"))) == 1
+        assert [line["episodes"] for line in metrics(run)] == [24, 24, 48, 48]
+        assert_same(*(eva_agents.load(r, eva_agents.Eva).state_dict() for r in (f"{run}-cut", run)))
+    # On the grid nothing is sampled, so one process must learn the same.
+    recipe = replace(QUICK, augment=False, fixations="grid")
+    alone = tiny_run("alone", recipe=recipe, start="center").agent
+    torch.testing.assert_close(load_file("grid0"), alone.state_dict(), atol=1e-3, rtol=0)

@@ -1,7 +1,7 @@
 import gymnasium as gym
 import numpy as np
 
-from eva_gym import augmentation
+from eva_gym.sources import augmentation
 from support import assert_same, noise
 
 

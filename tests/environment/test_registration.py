@@ -86,8 +86,8 @@ def test_the_vector_environment_equals_single_ones(env_id, mode, reveal_label):
         """Starts each episode on the image and at the fixation of one slot of the batch."""
 
         def reset(self, *, seed=None, options=None):
-            passes, slot = native.task.passes, followers.index(self)
-            index = type(passes)(passes.size, passes.seed, passes.drawn - 2).draw(2)[slot]
+            sampler, slot = native.task.sampler, followers.index(self)
+            index = type(sampler)(sampler.size, sampler.seed, sampler.drawn - 2).draw(2)[slot]
             start = native.task.episode.path[0][slot]
             return self.env.reset(options={"index": index, "fixation": start})
 

@@ -3,7 +3,7 @@ import numpy as np
 import pygame
 import pytest
 
-from eva_gym import drawing
+from eva_gym.envs import drawing
 from support import ENV_IDS, assert_same, keywords_for, noise
 
 

@@ -7,7 +7,8 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from eva_gym import Retina, retina
+from eva_gym import Retina
+from eva_gym.envs import retina
 from support import assert_same, noise, plain_window
 
 coordinates = st.sampled_from([-1.0, 0.0, 1.0]) | st.integers(-96, 96).map(lambda n: n / 64)

@@ -88,6 +88,44 @@ def test_without_autoreset_a_step_after_the_end_is_refused():
         envs.step(np.zeros((2, 12)))
 
 
+@pytest.mark.parametrize("mode", AutoresetMode)
+def test_reset_options_hold_for_one_episode_and_a_held_one_idles(mode):
+    envs = gym.make_vec("EvaImages-v0", 2, glimpses=3, autoreset_mode=mode, **noise())
+    options = {"index": [0, 1], "glimpses": 2, "reveal_label": True, "hold": True}
+    seen, info = envs.reset(options=options)
+    assert_same((seen["time"], info["label"]), ([[0.5], [0.5]], [0, 1]))
+    steps = [envs.step(np.zeros((2, 5))) for _ in range(4)]
+    assert_same([step[1] for step in steps], [[0, 0], [1, 0], [0, 0], [0, 0]])
+    assert [step[2].all() for step in steps] == [False, True, False, False]
+    assert_same(steps[3][0], steps[0][0])
+    seen, info = envs.reset()
+    assert (seen["time"][0, 0], info) == (pytest.approx(1 / 3), {})
+
+
+@pytest.mark.parametrize("split", ["val", "test"])
+def test_held_out_labels_cannot_be_asked_for_nor_peeked_at(split):
+    envs = gym.make_vec("EvaMNIST-v0", 2, split=split)
+    with pytest.raises(ValueError, match="refused on the val and test"):
+        envs.reset(options={"reveal_label": True})
+    envs.reset()
+    with pytest.raises(ValueError, match="only in training"):
+        envs.peek(np.zeros((2, 1, 2)))
+
+
+@pytest.mark.parametrize("device", [None, "cpu"])
+def test_peek_shows_what_steps_would_and_changes_nothing(device):
+    envs = numbered(4, glimpses=4, overview=5, augment=True, device=device)
+    envs.reset(seed=0)
+    places = np.random.default_rng(0).uniform(-1.3, 1.3, (4, 3, 2))
+    peeked = envs.peek(places)
+    for number in range(3):
+        seen, *_ = envs.step(np.c_[places[:, number], np.zeros((4, 10))].astype(np.float32))
+        assert_same(seen, {key: value[:, number] for key, value in peeked.items()})
+    for wrong, message in ((places[:, 0], r"\(4, K, 2\)"), (places * np.nan, "NaN")):
+        with pytest.raises(ValueError, match=message):
+            envs.peek(wrong)
+
+
 def test_gymnasiums_episode_statistics_count_the_rewards():
     envs = gym.wrappers.vector.RecordEpisodeStatistics(numbered(2, glimpses=2))
     envs.reset(options={"index": [0, 1]})

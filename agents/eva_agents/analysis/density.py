@@ -8,9 +8,9 @@ from matplotlib.figure import Figure
 from PIL import Image
 from scipy import ndimage
 
-from eva_gym.drawing import rgb
-from eva_gym.evaluation import evaluate_unlabelled
-from eva_gym.figures import figure, show_image
+from eva_gym.basics.arrays import rgb
+from eva_gym.basics.figures import figure, show_image
+from eva_gym.evaluation.evaluate import evaluate_unlabelled
 from eva_gym.gaze.metrics import density_of
 
 SALIENCY_SIDE = 64

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from eva_gym import Rollouts
-from eva_gym.figures import BLUE, ORANGE, bars, figure, short
+from eva_gym.basics.figures import BLUE, ORANGE, bars, figure, short
 
 NAMED = 20  # classes, at most, in one figure
 MAX_CONFUSED = 1000  # classes in a confusion matrix

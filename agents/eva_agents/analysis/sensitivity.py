@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from matplotlib.figure import Figure
 
-from eva_agents.agent import Tensors
+from eva_agents.core.episodes import Tensors
 from eva_gym import Rollouts, evaluate
-from eva_gym.figures import bars, figure
+from eva_gym.basics.figures import bars, figure
+from eva_gym.envs.task import task_of
 from eva_gym.gaze.metrics import FRAME, movement
-from eva_gym.task import task_of
 
 STARTS = {"centre": (0, 0), "top left": (-1, -1), "bottom right": (1, 1)}
 NOISES = (0.3, 1.0)  # standard deviations

@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 from sklearn.decomposition import PCA
 
 from eva_gym import Rollouts
-from eva_gym.figures import BLUE, COLOURS, figure, panels, short
+from eva_gym.basics.figures import BLUE, COLOURS, figure, panels, short
 
 CLASSES_SHOWN = 10
 SIGNAL_NAMES = {"sigma": "σ"}

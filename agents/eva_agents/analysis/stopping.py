@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from eva_agents.agent import Agent
-from eva_agents.flops import flops_by_glimpse
+from eva_agents.core.agent import Agent
+from eva_agents.core.flops import flops_by_glimpse
 from eva_gym import Rollouts, choose_threshold, stop_early
-from eva_gym.stopping import NEVER
-from eva_gym.tables import markdown
+from eva_gym.basics.tables import markdown
+from eva_gym.evaluation.stopping import NEVER
 
 
 def stopping_costs(

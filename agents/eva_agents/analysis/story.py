@@ -11,9 +11,9 @@ from PIL import Image
 
 from eva_agents.analysis.outcomes import gives_probabilities
 from eva_gym import Retina, Rollouts
-from eva_gym.arrays import evenly
-from eva_gym.drawing import draw_scanpath, draw_seen
-from eva_gym.figures import COLOURS, bars, figure, png, short, show_image
+from eva_gym.basics.arrays import evenly
+from eva_gym.basics.figures import COLOURS, bars, figure, png, short, show_image
+from eva_gym.envs.drawing import draw_scanpath, draw_seen
 
 COLUMNS = 12  # glimpses pictured in a figure, evenly spread if there are more
 MAX_FRAMES = 50

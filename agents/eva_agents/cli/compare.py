@@ -1,5 +1,6 @@
 """`eva-gym compare`."""
 
+import functools
 import itertools
 import re
 import shlex
@@ -8,20 +9,22 @@ from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import tyro
 
 from eva_agents.cli import train
 from eva_agents.comparison.jobs import Job, Outcomes, Slurm, run_locally, run_on_slurm
-from eva_gym.checks import whole_number
-from eva_gym.registration import check_is_ours
+from eva_agents.core.registry import class_of
+from eva_gym.basics.checks import whole_number
+from eva_gym.registration import check_is_vectorized
 
 if TYPE_CHECKING:
     from eva_agents.comparison.records import Record
 
 MAX_JOBS = 10_000
 OURS_TO_SET = ("--env", "--seed", "--run-dir", "--resume")
+_parse = functools.cache(train.parse)  # cleared for each command: a config file may have changed
 
 
 @dataclass(frozen=True)
@@ -64,16 +67,16 @@ def main(arguments: Sequence[str]) -> None:
     flags = tyro.cli(Flags, args=arguments, prog="eva-gym compare")
     if not flags.agents and not flags.runs:
         raise ValueError("Name agents to train with --agents, or give finished run folders.")
+    _parse.cache_clear()
     jobs = _jobs(flags)
     from eva_agents.comparison import output
-    from eva_agents.comparison.records import Record
 
     given = [record for path in flags.runs for record in _given(path)]
     output.claim(flags.out)
     files = {job: flags.out / output.RECORDS / f"{job.place}.json" for job in jobs}
     missing = {job: file for job, file in files.items() if not file.exists()}
     failures = _run(flags, missing) if missing else []
-    if records := [Record.read(file) for file in files.values() if file.exists()] + given:
+    if records := [_kept(job, file) for job, file in files.items() if file.exists()] + given:
         print(output.write(flags.out, records))
         print(f"Tables and plots are in {flags.out}", file=sys.stderr)
     if failures:
@@ -97,15 +100,36 @@ def _jobs(flags: Flags) -> list[Job]:
             raise ValueError(f"compare sets {', '.join(OURS_TO_SET)}. Use --envs and --seeds.")
         seed = whole_number("a seed", seed, least=0)
         jobs.append(Job(_name(words), arguments, env, seed, tuple(circumstances), runs))
-        if seed == flags.seeds[0]:
-            check_is_ours(env)
-            train.parse(jobs[-1].train_arguments)
+        check_is_vectorized(env)
+        _parsed(jobs[-1])
     return list({job.place: job for job in jobs}.values())
+
+
+def _parsed(job: Job) -> tuple[Any, Any]:
+    """The agent and the flags that the job would start with today, whatever its seed."""
+    return _parse((*job.arguments, *job.circumstances, "--env", job.env))
 
 
 def _name(words: list[str]) -> str:
     """Without the frozen classifier's folder, since its table has a heading of its own."""
     return re.sub(r" --classifier[ =]('[^']*'|\S+)", "", shlex.join(words))
+
+
+def _kept(job: Job, file: Path) -> "Record":
+    """A job's record. One that is out of date is flagged, and is never trained again unasked."""
+    from eva_agents.comparison.records import Record
+
+    agent, flags = _parsed(job)
+    agent = class_of(agent) if isinstance(agent, str) else agent
+    record = Record.read(file, agent)
+    record = record.checked_against(agent, getattr(flags, "model", None), flags.recipe)
+    if record.outdated:
+        print(
+            f"warning: {job.name} on {job.env}, seed {job.seed}, is outdated: {record.outdated}. "
+            f"To train it again, delete {file} and {job.folder}, or choose another --out.",
+            file=sys.stderr,
+        )
+    return record
 
 
 def _given(path: Path) -> list["Record"]:
@@ -142,7 +166,7 @@ def _run(flags: Flags, files: dict[Job, Path]) -> list[str]:
 def _start(flags: Flags, jobs: list[Job]) -> Outcomes:
     import joblib
 
-    from eva_agents.hardware import choose_device
+    from eva_agents.core.hardware import choose_device
 
     if flags.slurm:
         workers = whole_number("--workers", flags.workers or len(jobs))

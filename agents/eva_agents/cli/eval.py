@@ -9,8 +9,8 @@ import tyro
 
 import eva_gym
 from eva_agents.cli.run_flags import RunFlags
-from eva_agents.recipe import Fixations
-from eva_gym.tables import markdown
+from eva_agents.core.recipe import Fixations
+from eva_gym.basics.tables import markdown
 
 TOP = 5
 CLASSES_FOR_TOP = 10  # with fewer, nearly any answer is in the top five

@@ -11,7 +11,7 @@ import tyro
 import eva_agents
 from eva_agents.cli.own_agent import own_class
 from eva_agents.cli.people_flags import PeopleFlags
-from eva_gym.checks import whole_number
+from eva_gym.basics.checks import whole_number
 
 LENGTH = 12
 
@@ -70,8 +70,8 @@ def main(arguments: Sequence[str]) -> None:
         )
         people = replace(people, notes=people.notes + notes)
     if flags.supervised:
+        from eva_agents.core.hardware import choose_device
         from eva_agents.gaze.supervised import split, supervised_scanpaths
-        from eva_agents.hardware import choose_device
 
         training, people = split(people)
         device = choose_device(flags.device)
@@ -98,7 +98,7 @@ def _short_names(paths: list[str]) -> dict[str, str]:
 
 
 def _load(run: str, flags: Flags) -> Any:
-    from eva_agents.registry import BUILT_IN
+    from eva_agents.core.registry import BUILT_IN
     from eva_agents.runs.loading import read_config
 
     own = (

@@ -10,8 +10,8 @@ import tyro
 
 from eva_agents.cli.new_file import check_new, write_new
 from eva_agents.cli.run_flags import RunFlags
-from eva_gym.checks import whole_number
-from eva_gym.evaluation import evaluate_unlabelled
+from eva_gym.basics.checks import whole_number
+from eva_gym.evaluation.evaluate import evaluate_unlabelled
 from eva_gym.sources.pictures import Box, pillow_kept_quiet, read_picture, with_channels
 
 
@@ -33,7 +33,7 @@ def main(arguments: Sequence[str]) -> None:
     flags = tyro.cli(Flags, args=arguments, prog="eva-gym look")
     check_new(flags.out, ".png", ".gif")
     from eva_agents.analysis.story import Story, stories_animation, stories_figure
-    from eva_gym.figures import png
+    from eva_gym.basics.figures import png
 
     agent = flags.load()
     image, box, title = _picture(flags, agent)

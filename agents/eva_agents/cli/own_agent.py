@@ -9,7 +9,7 @@ FORM = "FILE.py:CLASS or MODULE:CLASS"
 
 
 def own_class(name: str) -> Any:
-    from eva_agents.agent import Agent
+    from eva_agents.core.agent import Agent
 
     place, _, attribute = name.rpartition(":")
     file = Path(place).expanduser()

@@ -10,7 +10,7 @@ import tyro
 from eva_agents.cli.new_file import check_new, write_new
 from eva_agents.cli.people_flags import PeopleFlags
 from eva_agents.cli.run_flags import RunFlags
-from eva_gym.checks import whole_number
+from eva_gym.basics.checks import whole_number
 
 
 @dataclass(frozen=True)

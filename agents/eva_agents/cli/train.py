@@ -3,77 +3,30 @@
 import argparse
 import os
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, make_dataclass
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any, Literal
-
-import tyro
+from typing import Any
 
 import eva_agents
+from eva_agents.api.start import Start, preset_start, run_path, stored_config, stored_start
+from eva_agents.cli import config_file
 from eva_agents.cli.own_agent import FORM, own_class
-from eva_agents.registry import BUILT_IN, preset
+from eva_agents.cli.train_flags import TrainingFlags, environment_flags, parse_flags
+from eva_agents.core.registry import BUILT_IN, class_of, kind_of
 from eva_agents.sb3.configs import ALGORITHMS, FIXATIONS_ONLY
 
 AGENTS = f"The agents are {', '.join(BUILT_IN)}, or your own as {FORM}."
-
-
-@dataclass(frozen=True)
-class TrainingFlags:
-    """What to train, and where."""
-
-    env: str = "EvaCIFAR10-v0"
-    """The environment's id. EvaDigits-v0 needs no download."""
-    preset: str = "default"
-    """Sets the other defaults: default, paper, long and large (EVA), or pretrained (the CNNs)."""
-    seed: int = 0
-    """The same seed gives the same run on the same CPU."""
-    run_dir: Path | None = None
-    """A new or empty folder; by default one under runs/."""
-    resume: bool = False
-    """Continue the run that the same flags started."""
-    device: str = "auto"
-    """A torch device. auto is cuda if there is one, else cpu."""
-    precision: Literal["auto", "float32", "bfloat16"] = "auto"
-    """auto is bfloat16 where the hardware has it."""
-    test: bool = True
-    """End by measuring the test split. Use --no-test while tuning."""
-
-
-@dataclass(frozen=True)
-class EnvironmentFlags:
-    """None leaves the environment's default."""
-
-    glimpses: int | None = None
-    """Glimpses in an episode."""
-    fovea: int | None = None
-    """The fovea's side in pixels."""
-    scales: int | None = None
-    """Nested windows, each twice as wide as the last; 1 is the fovea alone."""
-    start: Literal["random", "center"] | None = None
-    """The first fixation."""
-    overview: int | Literal["full"] | None = None
-    """The side of the view of the whole image, for agents that have one."""
-    split: Literal["train", "train+val"] | None = None
-    """With train+val there is no validation."""
-    root: Path | None = None
-    """The folder of EvaImageFolder-v0, EvaImageNet100-v0 or EvaCOCO-v0."""
-    image_size: int | None = None
-    """The side to which that folder's images are resized."""
-    fit: Literal["crop", "pad", "stretch"] | None = None
-    """How they are made square."""
-    search18: Path | None = None
-    """COCO-Search18's fixation files. Its images are then EvaCOCO-v0's test split."""
-    data_dir: Path | None = None
-    """Where data sets are kept; by default $EVA_GYM_DATA or the user's cache folder."""
+# These decide the other flags' defaults, so they are read first.
+EARLY = {"env": str, "preset": str, "classifier": str, "seed": int, "run_dir": str}
+PLACES = ("data_dir", "root")
 
 
 def main(arguments: Sequence[str]) -> None:
     agent, flags = parse(arguments)
     keywords = {key: value for key, value in asdict(flags.environment).items() if value is not None}
+    run = {key: value for key, value in asdict(flags.run).items() if key != "config"}
     config = getattr(flags, "model", None)
-    trained = eva_agents.train(
-        agent, config=config, recipe=flags.recipe, **asdict(flags.run), **keywords
-    )
+    trained = eva_agents.train(agent, config=config, recipe=flags.recipe, **run, **keywords)
     if os.environ.get("RANK", "0") != "0":
         return
     result = trained.result
@@ -88,7 +41,7 @@ def main(arguments: Sequence[str]) -> None:
 
 
 def parse(arguments: Sequence[str]) -> tuple[Any, Any]:
-    """The agent, the environment and the preset are read first: they set the other defaults."""
+    """The agent, and its flags. Those that are not given come from the config file or the start."""
     if list(arguments[:1]) in (["-h"], ["--help"]):
         arguments = ["eva", "--help"]
     if not arguments or arguments[0].startswith("-"):
@@ -98,29 +51,47 @@ def parse(arguments: Sequence[str]) -> tuple[Any, Any]:
         raise ValueError(f"Unknown agent {kind!r}. {AGENTS}")
     agent: Any = kind if kind in BUILT_IN else own_class(kind)
     program = f"eva-gym train {kind}"
-    early = argparse.ArgumentParser(program, add_help=False, allow_abbrev=False)
-    early.add_argument("--env", default=TrainingFlags.env)
-    early.add_argument("--preset", default=TrainingFlags.preset)
-    early.add_argument("--classifier")
-    chosen, _ = early.parse_known_args(rest)
-    if chosen.classifier and kind in ALGORITHMS and chosen.preset == TrainingFlags.preset:
-        chosen.preset = FIXATIONS_ONLY
-    config, recipe = preset(kind, chosen.preset, chosen.env)
-    if kind not in BUILT_IN and agent.config_type:
-        config = agent.config_type()
-
+    early = _early(program, rest, {})
+    entries = config_file.read_entries(early.config) if early.config else {}
+    early = _early(program, rest, {name: value for (_, name), value in entries.items()})
+    start = _start(agent, early)
+    run = {"env": start.env, "seed": start.seed, "precision": start.precision, "test": start.test}
     groups = {
-        "run": TrainingFlags(),
-        "environment": EnvironmentFlags(),
-        "recipe": recipe,
-        **({"model": config} if config else {}),
+        "run": replace(TrainingFlags(**run), preset=start.preset or TrainingFlags.preset),
+        "environment": environment_flags(),
+        "recipe": start.recipe,
+        **({"model": start.config} if start.config else {}),
     }
-    flags = make_dataclass("Flags", [(name, type(group)) for name, group in groups.items()])
-    return agent, tyro.cli(
-        flags,
-        default=flags(**groups),
-        args=rest,
-        prog=program,
-        description=f"Train an agent. {AGENTS}",
-        config=(tyro.conf.OmitArgPrefixes,),
+    groups = config_file.applied(groups, entries, early.config) if entries else groups
+    return agent, parse_flags(groups, rest, prog=program, description=f"Train an agent. {AGENTS}")
+
+
+def _early(program: str, arguments: Sequence[str], defaults: dict[str, Any]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(program, add_help=False, allow_abbrev=False)
+    for name, kind in {**EARLY, **dict.fromkeys(PLACES, str), "config": Path}.items():
+        spellings = {f"--{name}", f"--{name.replace('_', '-')}"}
+        default = str(defaults[name]) if name in defaults and name != "config" else None
+        parser.add_argument(*spellings, dest=name, type=kind, default=default)
+    parser.add_argument(
+        "--resume", action=argparse.BooleanOptionalAction, default=defaults.get("resume")
     )
+    return parser.parse_known_args(arguments)[0]
+
+
+def _start(agent: Any, early: argparse.Namespace) -> Start:
+    kind = agent if isinstance(agent, str) else kind_of(agent)
+    if early.resume:
+        agent_class = class_of(agent) if isinstance(agent, str) else agent
+        path = run_path(early.run_dir, kind, early.env, early.seed, resume=True)
+        stored = stored_config(path, agent_class)
+        if stored and stored["kind"] == kind:  # `train` refuses another
+            return stored_start(stored, agent_class)
+    if early.classifier and kind in ALGORITHMS and early.preset in (None, TrainingFlags.preset):
+        early.preset = FIXATIONS_ONLY
+    places = {name: getattr(early, name) for name in PLACES if getattr(early, name)}
+    start = preset_start(agent, early.preset, early.env, places)
+    if isinstance(agent, str) or start.config:
+        return start
+    from eva_agents.core.building import default_config
+
+    return replace(start, config=default_config(agent))

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from eva_agents.agent import SENSING
 from eva_agents.comparison.records import Record
 from eva_gym import Retina
+from eva_gym.envs.config import SENSING
 
 
 @dataclass(frozen=True)

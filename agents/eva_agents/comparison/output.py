@@ -8,8 +8,8 @@ from eva_agents.comparison.plots import plots
 from eva_agents.comparison.records import Record
 from eva_agents.comparison.tables import to_csv, to_markdown
 from eva_agents.runs.storage import replace_file
-from eva_gym.figures import png
-from eva_gym.tables import escaped
+from eva_gym.basics.figures import png
+from eva_gym.basics.tables import escaped
 
 RECORDS, PLOTS = "records", "plots"
 

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter, MaxNLocator
 
 from eva_agents.comparison.groups import Group, Row
-from eva_gym.figures import BLUE, GREY, ORANGE, figure, name_points, panels
+from eva_gym.basics.figures import BLUE, GREY, ORANGE, figure, name_points, panels
 
 COLUMNS = 4
 Curves = list[np.ndarray]  # (points, 2) for each seed

@@ -1,17 +1,18 @@
 """A record: all that a comparison needs of a finished run, small enough to keep without it."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from eva_agents.registry import preset
-from eva_agents.runs import storage
-from eva_agents.runs.folder import flattened, option_defaults
+from eva_agents.core.agent import Agent
+from eva_agents.core.fingerprint import code_fingerprint
+from eva_agents.runs import configs, storage
 from eva_agents.runs.loading import read_config, read_curves, read_result
 
 # Settings that say where and how a run was made, and not what it is.
-INCIDENTAL = ("seed", "precision", "processes", "agent.classifier", "recipe.validate_every")
+INCIDENTAL = ("seed", "precision", "agent.classifier", "recipe.validate_every", "recipe.val_images")
+MOST_CHANGES = 3  # that are named
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Record:
     config: dict[str, Any]  # the run's config.json
     result: dict[str, Any]  # its result.json
     curve: list[list[float]]  # episodes, and the validation accuracy after them
+    outdated: str = ""  # why the same command might now give another result; never stored
 
     @classmethod
     def of_run(cls, run: Path, name: str | None = None) -> "Record":
@@ -36,24 +38,40 @@ class Record:
         return cls(name, config, result, [[p["episodes"], p["accuracy/val"]] for p in points])
 
     @classmethod
-    def read(cls, path: Path) -> "Record":
+    def read(cls, path: Path, agent: type[Agent] | None = None) -> "Record":
         try:
-            return cls(**storage.read_json(path))
+            record = cls(**storage.read_json(path))
         except TypeError as error:
             raise ValueError(
                 f"{path} is not a comparison's record. Give a run folder, or a file from the "
                 "records folder of an earlier comparison."
             ) from error
+        return replace(record, config=configs.upgraded(record.config, path, agent))
 
     def write(self, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
-        storage.write_json(path, asdict(self))
+        storage.write_json(path, {k: v for k, v in asdict(self).items() if k != "outdated"})
 
     @property
     def settings(self) -> dict[str, Any]:
         """Equal for runs that differ only in their seed, whichever release made them."""
-        every = flattened(option_defaults(*preset(self.config["kind"]))) | flattened(self.config)
+        every = configs.settings(self.config)
+        if "stopped_after" in self.result:
+            every["stopped_after"] = self.result["stopped_after"]
         return {key: value for key, value in every.items() if key not in INCIDENTAL}
+
+    def checked_against(self, agent: type[Agent], config: Any, recipe: Any) -> "Record":
+        """Marked as outdated if its job would now be trained by other code, or other settings."""
+        options = {"agent": config and asdict(config), "recipe": asdict(recipe)}
+        now = replace(self, config=self.config | options).settings
+        # An agent fills in its classifier's record as it is built.
+        now = {key: value for key, value in now.items() if key != "agent.classifier_record"}
+        changes = configs.differences({key: self.settings.get(key) for key in now}, now)
+        if "code" not in self.config:
+            changes.insert(0, "an earlier release made it, and its code may have changed since")
+        elif self.config["code"] != code_fingerprint(agent):
+            changes.insert(0, "the agent's code has changed since")
+        return replace(self, outdated="; ".join(changes[:MOST_CHANGES]))
 
     @property
     def split(self) -> str:

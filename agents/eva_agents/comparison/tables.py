@@ -3,7 +3,7 @@
 from typing import Any
 
 from eva_agents.comparison.groups import Group, Row
-from eva_gym.tables import as_csv, escaped, markdown
+from eva_gym.basics.tables import as_csv, escaped, markdown
 
 NOTES = (
     "Only agents in one table met the same images through the same glimpses, and only they are "
@@ -11,6 +11,7 @@ NOTES = (
     "deviation over seeds. FLOPs count two for a multiply-add. Milliseconds are those of a batched "
     "evaluation as each run ended and, like the training time, include the load of other jobs."
 )
+OUTDATED = "The same command might now give other results for these rows:"
 EVEN = 0.98  # budgets this close differ only by the rounding of the last batch
 
 
@@ -37,6 +38,8 @@ def measures(group: Group, row: Row) -> dict[str, Any]:
         "sees_whole_image": "yes" if row.overview else "no",
         "given_labels": first.given_labels,
         "hardware": "; ".join(sorted({_hardware(record.config) for record in row.records})),
+        "batch_size": first.config["recipe"]["batch_size"],
+        "outdated": next((record.outdated for record in row.records if record.outdated), ""),
     }
 
 
@@ -49,13 +52,14 @@ def table_rows(group: Group, budget: int) -> list[dict[str, Any]]:
         rows.append(
             {
                 "Rank": each["rank"],
-                "Agent": each["agent"],
+                "Agent": each["agent"] + (" (outdated)" if each["outdated"] else ""),
                 "Accuracy, %": f"{each['accuracy_percent']:.2f}{spread}",
                 "Seeds": each["seeds"],
                 "Parameters": each["parameters"],
                 "MFLOP an image": each["mflop_per_image"],
                 "ms an image": each["ms_per_image"],
                 "Episodes": f"{each['episodes']:,}{short}",
+                "Batch size": each["batch_size"],
                 "Training minutes": each["training_minutes"],
                 "Sees the whole image": each["sees_whole_image"],
                 "Given labels": each["given_labels"],
@@ -72,7 +76,11 @@ def to_markdown(groups: list[Group]) -> str:
         budget = max(row.mean("episodes") for group in alike for row in group.rows)
         for group in alike:
             parts += [f"### {group.sensing}", markdown(table_rows(group, budget))]
-    records = (record for group in groups for row in group.rows for record in row.records)
+    records = [record for group in groups for row in group.rows for record in row.records]
+    stale = {
+        f"- {escaped(each.name)}: {escaped(each.outdated)}." for each in records if each.outdated
+    }
+    parts += [OUTDATED, "\n".join(sorted(stale))] if stale else []
     machines = "; ".join(sorted({_hardware(record.config) for record in records}))
     return "\n\n".join([*parts, NOTES, f"Hardware: {escaped(machines)}."]) + "\n"
 

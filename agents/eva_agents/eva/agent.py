@@ -1,20 +1,28 @@
 """Algorithm 1: one glimpse of EVA. Numbers in brackets are the paper's equations."""
 
+from dataclasses import replace
+
 import torch
 from torch import nn
 
-from eva_agents.agent import Agent, Spec, Step, Tensors
+from eva_agents.core.agent import Agent
+from eva_agents.core.episodes import Episodes, Step, Tensors
+from eva_agents.core.recipe import Recipe
+from eva_agents.core.spec import Spec
 from eva_agents.eva.config import EvaConfig
 from eva_agents.eva.gate import Gate, gate_penalties
 from eva_agents.eva.variance import control_variance, label_error, self_error
 from eva_agents.parts.aids import RunningClassifier
 from eva_agents.parts.encoder import GlimpseEncoder
 from eva_agents.parts.layers import lstm, zeros
-from eva_agents.parts.locator import Baseline, make_locator
+from eva_agents.parts.locator import Baseline, make_locator, staying
 
 
 class Eva(Agent):
-    """A lower LSTM moves the eye, an upper one classifies, and a gate stands between them."""
+    """A lower LSTM moves the eye, an upper one classifies, and a gate stands between them.
+
+    In the phase "encoder" the auxiliary classifier answers, and only it and the encoder learn.
+    """
 
     config_type = EvaConfig
     config: EvaConfig
@@ -31,7 +39,14 @@ class Eva(Agent):
         self.upper = lstm(2 * config.upper if config.gate else evidence, config.upper)
         self.classifier = nn.Linear(config.upper, classes)
         self.auxiliary = RunningClassifier(features, classes) if config.auxiliary else None
-        self.locator = make_locator(config.lower, config.head, config.priority_side, spec)
+        self.locator = make_locator(
+            config.lower,
+            config.head,
+            config.priority_side,
+            spec,
+            config.inhibition,
+            config.inhibition_width,
+        )
         self.baseline = Baseline(config.lower + config.upper + 1, config.head)
 
     def initial_state(self, observation: Tensors) -> Tensors:
@@ -44,23 +59,35 @@ class Eva(Agent):
         return {
             **zeros(observation, **widths, visited=config.priority_side**2),
             **zeros(observation, feature_sum=self.encoder.width, seen=1),
-            **dict.fromkeys(["short_error", "long_error"], zero),
-            "next_sigma": zero + (config.sigma_min + config.sigma_max) / 2,
+            **dict.fromkeys(["short_error", "long_error", "top_down", "bottom_up"], zero),
+            **dict.fromkeys(
+                ["sigma", "next_sigma"], zero + (config.sigma_min + config.sigma_max) / 2
+            ),
             "probabilities": zero.new_full((len(zero), classes), 1 / classes),
         }
 
-    def step(self, observation: Tensors, state: Tensors) -> Step:
-        sigma = state["next_sigma"]  # σ_t
+    def encode(self, observation: Tensors) -> Tensors:
+        features, context = self.encoder(observation)  # φ, ψ (3)
+        return observation | {"features": features, "context": context}
+
+    def update(self, features: Tensors, state: Tensors) -> Step:
+        if self.phase != "encoder" or self.auxiliary is None:
+            return self._recur(features, state)
+        logits, sums = self.auxiliary.classify(features["features"], state)
+        if self.training:  # which leaves out the LSTMs, and half of the time
+            return staying(logits, features["location"], state | sums)
+        return replace(self._recur(features, state | sums), logits=logits)
+
+    def _recur(self, observation: Tensors, state: Tensors) -> Step:
+        features, sigma = observation["features"], state["next_sigma"]  # φ, σ_t
         new = state | {"sigma": sigma}
 
-        features, context = self.encoder(observation)  # φ, ψ (3)
-        glimpse = torch.cat([features, context], dim=1)  # s_t (3)
+        glimpse = torch.cat([features, observation["context"]], dim=1)  # s_t (3)
         lower, new["lower_cell"] = self.lower(glimpse, (state["lower"], state["lower_cell"]))  # (4)
 
-        relayed, penalties = torch.cat([lower, features], dim=1), {}
+        relayed = torch.cat([lower, features], dim=1)
         if self.gate is not None:
             relayed, gates = self.gate(relayed, sigma, state)  # U_t (9 to 15)
-            penalties = gate_penalties(gates["top_down"], gates["bottom_up"], self.config)  # (18)
             new |= gates
         upper, new["upper_cell"] = self.upper(
             relayed, (state["upper"], state["upper_cell"])
@@ -81,7 +108,17 @@ class Eva(Agent):
         auxiliary, sums = self.auxiliary.step(features, state) if self.auxiliary else (None, {})
         new |= sums | {"lower": lower, "upper": upper, "probabilities": probabilities}
         baseline = self.baseline(lower, upper, observation["time"])
-        return Step(logits, fixation, baseline, new, auxiliary, penalties)
+        return Step(logits, fixation, baseline, new, auxiliary)
+
+    def loss_terms(self, episodes: Episodes, recipe: Recipe) -> Tensors:
+        terms = super().loss_terms(episodes, recipe)  # (16, 17)
+        if self.gate is not None:
+            states = [step.state for step in episodes.steps]
+            gates = [
+                torch.cat([each[name] for each in states]) for name in ("top_down", "bottom_up")
+            ]
+            terms |= gate_penalties(gates[0], gates[1], self.config)  # (18)
+        return terms
 
     def trace(self, state: Tensors) -> Tensors:
         """σ_t, both LSTMs' states, and the means of the gate and of its two inputs."""

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from eva_agents.options import EncoderOptions, check_widths
+from eva_agents.parts.options import EncoderOptions, check_widths
 
 
 @dataclass(frozen=True)
@@ -43,10 +43,17 @@ class EvaConfig(EncoderOptions):
     gate_entropy: float = 0.001
     """λ_H in equation 18."""
 
+    inhibition: float = 4.0
+    """What a visit at first takes off the priority map's logit there. It is trained."""
+    inhibition_width: float = 1.0
+    """The spread of that inhibition, in radii of the fovea."""
+
     def __post_init__(self) -> None:
         super().__post_init__()
         check_widths(self, "lower", "upper")
         if not 0 < self.sigma_min <= self.sigma_max:
             raise ValueError("σ needs 0 < sigma_min <= sigma_max.")
+        if not self.inhibition * self.inhibition_width:
+            raise ValueError("inhibition and inhibition_width must be above 0.")
         if not self.short_memory < self.long_memory <= 1 or self.gate_memory > 1:
             raise ValueError("The averages need short_memory < long_memory <= 1, gate_memory <= 1.")

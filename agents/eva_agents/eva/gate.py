@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor, nn
 
-from eva_agents.agent import Tensors
+from eva_agents.core.episodes import Tensors
 from eva_agents.eva.config import EvaConfig
 
 LOG_FLOOR = 1e-6  # ε in equation 19

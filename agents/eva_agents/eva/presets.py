@@ -3,16 +3,17 @@
 from dataclasses import replace
 from typing import Any
 
+from eva_agents.core.recipe import Stage
+from eva_agents.core.registry import Presets
 from eva_agents.eva.config import EvaConfig
-from eva_agents.presets import (
+from eva_agents.parts.defaults import (
     CHEAP,
     PAPER_ENCODER,
     PAPER_RECIPE,
     PHOTOGRAPH_RECIPE,
-    Presets,
-    suited,
+    defaults_for,
+    on_backbone,
 )
-from eva_agents.recipe import Stage
 
 ABLATIONS: dict[str, dict[str, Any]] = {
     "eva-no-cnn": {"cnn": False},
@@ -28,7 +29,7 @@ _LONG = EvaConfig(channels=(96, 384), features=256, lower=48, upper=96)
 _LONG_RECIPE = replace(
     PHOTOGRAPH_RECIPE,
     epochs=60,
-    muon_rate=0.025,
+    muon_lr=0.025,
     weight_decay=0.04,
     decay_share=0.8,
     stages=(CHEAP, Stage(epochs=4), Stage(epochs=3, fixations="greedy")),
@@ -36,8 +37,8 @@ _LONG_RECIPE = replace(
 _PAPER = EvaConfig(**PAPER_ENCODER, lower=256, upper=256, sigma_min=0.1, sigma_max=0.4)
 
 
-def eva_presets(env: str, **changes: Any) -> Presets:
-    task = suited(env)
+def eva_presets(kind: str, env: str) -> Presets:
+    task = defaults_for(env)
     compact = EvaConfig(
         **task.glimpse,
         **task.encoder,
@@ -51,4 +52,5 @@ def eva_presets(env: str, **changes: Any) -> Presets:
         "paper": (_PAPER, PAPER_RECIPE),
         "large": (replace(_PAPER, channels=(96, 192, 384, 384)), PAPER_RECIPE),
     }
-    return {name: (replace(config, **changes), how) for name, (config, how) in presets.items()}
+    off = ABLATIONS.get(kind, {})
+    return on_backbone(kind, {name: (replace(c, **off), how) for name, (c, how) in presets.items()})

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from eva_agents.agent import Tensors
+from eva_agents.core.episodes import Tensors
 from eva_agents.eva.config import EvaConfig
 
 

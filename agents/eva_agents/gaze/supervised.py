@@ -9,10 +9,10 @@ from torch import Tensor
 from torch.nn import functional
 from tqdm import tqdm
 
+from eva_agents.core.seeding import seeded
 from eva_agents.gaze.models import GRID, Density, PathTransformer
-from eva_agents.options import BackboneOptions
 from eva_agents.parts.backbone import Backbone
-from eva_agents.seeding import seeded
+from eva_agents.parts.options import BackboneOptions
 from eva_gym.gaze import Recordings, Scanpath
 
 MODELS = {"density (gaze-supervised)": Density, "transformer (gaze-supervised)": PathTransformer}

@@ -2,7 +2,7 @@
 
 from torch import Tensor, nn
 
-from eva_agents.agent import Tensors
+from eva_agents.core.episodes import Tensors
 from eva_agents.parts.layers import mlp
 
 
@@ -21,7 +21,8 @@ class RunningClassifier(nn.Linear):
 
     def step(self, features: Tensor, state: Tensors) -> tuple[Tensor | None, Tensors]:
         """Auxiliary logits and its own entries of the new state, in training only."""
-        if not self.training:
-            return None, {}
+        return self.classify(features, state) if self.training else (None, {})
+
+    def classify(self, features: Tensor, state: Tensors) -> tuple[Tensor, Tensors]:
         total, seen = state["feature_sum"] + features, state["seen"] + 1
         return self(total * seen.rsqrt()), {"feature_sum": total, "seen": seen}

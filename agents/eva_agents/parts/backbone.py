@@ -5,8 +5,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from eva_agents.agent import weights_will_be_loaded
-from eva_agents.options import BACKBONES, BackboneOptions
+from eva_agents.core.building import weights_will_be_loaded
+from eva_agents.parts.options import BACKBONES, BackboneOptions
 
 RESNET_CHANNELS = (64, 128, 256, 512)
 

@@ -31,27 +31,23 @@ class PaperCnn(nn.Sequential):
 class CompactCnn(nn.Module):
     """Two convolutions, each max-pooled: 8×8 → 6×6 → 3×3 → 2×2 → `map_side`.
 
-    Nothing is padded, since on so small a patch most products would be with zeros.
+    Nothing is padded, since on so small a patch most products would be with zeros. Each
+    convolution is one matrix product over gathered windows, which takes half the time of conv2d.
     """
 
     neighbours: Tensor
 
     def __init__(self, inputs: int, side: int, channels: tuple[int, ...], map_side: int) -> None:
         super().__init__()
-        self.first = WhitenedConvolution(inputs, channels[0])
-        # The second convolution, 2×2, is one matrix product over gathered neighbours: on maps
-        # this small that takes half the time of conv2d.
+        self.first = WhitenedConvolution(inputs, channels[0], max(side, 8))
         self.second = nn.Linear(4 * channels[0], channels[1])
         pooled = (max(side, 8) - 1) // 2
-        neighbours = torch.arange(pooled**2).view(pooled, pooled).unfold(0, 2, 1).unfold(1, 2, 1)
-        self.register_buffer("neighbours", neighbours.flatten(), persistent=False)
+        self.register_buffer("neighbours", _windows(1, pooled, 2), persistent=False)
         self.map_side = map_side
         self.width = channels[1] * map_side**2
 
     def forward(self, patch: Tensor) -> Tensor:
-        if (missing := 8 - patch.shape[-1]) > 0:
-            patch = functional.pad(patch, (0, missing, 0, missing))
-        maps = self.first(patch.contiguous(memory_format=torch.channels_last))
+        maps = self.first(_at_least_8(patch))
         maps = functional.max_pool2d(maps, 2, ceil_mode=True).permute(0, 2, 3, 1)  # (N, H, W, C)
         count, side = len(maps), maps.shape[1] - 1
         squares = functional.gelu(maps).flatten(1, 2).index_select(1, self.neighbours)
@@ -62,22 +58,41 @@ class CompactCnn(nn.Module):
 
 
 class WhitenedConvolution(nn.Conv2d):
-    """A 3×3 convolution of whitened patches, which learns edges as fast as it learns brightness.
+    """A 3×3 convolution of whitened patches. The whitening is folded into the weights."""
 
-    The whitening is folded into the weights. It assumes no data set, only that neighbouring
-    pixels, and the channels of one pixel, correlate at about 0.9, as they do in photographs.
-    """
-
+    pixels: Tensor
     whitening: Tensor
 
-    def __init__(self, inputs: int, outputs: int) -> None:
+    def __init__(self, inputs: int, outputs: int, side: int) -> None:
         super().__init__(inputs, outputs, 3)
-        places = torch.cartesian_prod(torch.arange(3.0), torch.arange(3.0))
-        colours = 0.9 + 0.1 * torch.eye(inputs)
-        values, vectors = torch.linalg.eigh(torch.kron(colours, 0.9 ** torch.cdist(places, places)))
-        self.register_buffer("whitening", vectors * (values + 0.03).rsqrt() @ vectors.T)
+        self.register_buffer("pixels", _windows(inputs, side, 3), persistent=False)
+        self.register_buffer("whitening", _whitening(inputs, 3))
 
     def forward(self, patch: Tensor) -> Tensor:
-        weight = (self.weight.flatten(1) @ self.whitening).view(self.weight.shape)
-        weight = weight.contiguous(memory_format=torch.channels_last)
-        return functional.conv2d(patch, weight, self.bias)
+        count, _, side, _ = patch.shape
+        windows = patch.flatten(1).index_select(1, self.pixels).view(-1, self.whitening.shape[0])
+        maps = functional.linear(windows, self.weight.flatten(1) @ self.whitening, self.bias)
+        return maps.view(count, side - 2, side - 2, -1).permute(0, 3, 1, 2)
+
+
+def _whitening(channels: int, side: int) -> Tensor:
+    """Of square windows, so that a layer learns edges as fast as it learns brightness.
+
+    It assumes no data set, only that neighbouring pixels, and the channels of one pixel, correlate
+    at about 0.9, as they do in photographs.
+    """
+    places = torch.cartesian_prod(*[torch.arange(float(side))] * 2)
+    colours = 0.9 + 0.1 * torch.eye(channels)
+    values, vectors = torch.linalg.eigh(torch.kron(colours, 0.9 ** torch.cdist(places, places)))
+    return vectors * (values + 0.03).rsqrt() @ vectors.T
+
+
+def _windows(channels: int, side: int, window: int) -> Tensor:
+    """Indices into a flattened (channels, side, side) map: each window's entries in turn."""
+    entries = torch.arange(channels * side**2).view(channels, side, side)
+    return entries.unfold(1, window, 1).unfold(2, window, 1).movedim(0, 2).flatten()
+
+
+def _at_least_8(patch: Tensor) -> Tensor:
+    missing = 8 - patch.shape[-1]
+    return functional.pad(patch, (0, missing, 0, missing)) if missing > 0 else patch

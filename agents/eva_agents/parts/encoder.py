@@ -4,11 +4,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from eva_agents.agent import Spec, Tensors
-from eva_agents.options import BACKBONES, EncoderOptions, GlimpseOptions
+from eva_agents.core.episodes import Tensors
+from eva_agents.core.spec import Spec
 from eva_agents.parts.aids import Modulation
 from eva_agents.parts.backbone import Backbone
 from eva_agents.parts.cnn import CompactCnn, PaperCnn, standardized
+from eva_agents.parts.options import BACKBONES, EncoderOptions, GlimpseOptions
 
 
 class Patches(nn.Module):

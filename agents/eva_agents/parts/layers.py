@@ -2,7 +2,7 @@
 
 from torch import nn
 
-from eva_agents.agent import Tensors
+from eva_agents.core.episodes import Tensors
 
 
 def mlp(inputs: int, hidden: int, outputs: int) -> nn.Sequential:

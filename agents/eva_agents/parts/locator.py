@@ -4,14 +4,17 @@ import torch
 from torch import Tensor, nn
 from torch.distributions import Normal
 
-from eva_agents.agent import Spec
+from eva_agents.core.episodes import Step, Tensors
+from eva_agents.core.spec import Spec
 from eva_agents.parts.layers import mlp
 from eva_agents.parts.priority import PriorityMap
 
 
-def make_locator(inputs: int, hidden: int, priority_side: int, spec: Spec) -> nn.Module:
+def make_locator(
+    inputs: int, hidden: int, priority_side: int, spec: Spec, *inhibition: float
+) -> nn.Module:
     if priority_side:
-        return PriorityMap(inputs, hidden, priority_side, spec)
+        return PriorityMap(inputs, hidden, priority_side, spec, *inhibition)
     return Locator(inputs, hidden)
 
 
@@ -29,6 +32,12 @@ class Locator(nn.Module):
         # Validation would read values back from the device at every glimpse.
         mean = self.mean(state).float().tanh()
         return Normal(mean, sigma[:, None], validate_args=False), visited
+
+
+def staying(logits: Tensor, location: Tensor, state: Tensors) -> Step:
+    """The step of an agent that answers, and has no policy."""
+    stay = Normal(location, torch.ones_like(location), validate_args=False)
+    return Step(logits, stay, torch.zeros_like(location[:, 0]), state)
 
 
 class Baseline(nn.Module):

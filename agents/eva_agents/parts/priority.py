@@ -11,12 +11,10 @@ import torch
 from torch import Tensor, nn
 from torch.distributions import Categorical, Distribution
 
-from eva_agents.agent import Spec
+from eva_agents.core.spec import Spec
 from eva_agents.parts.layers import mlp
 
-# Where learning starts: both are trained.
-FIRST_INHIBITION = 4.0
-FIRST_CENTRE_BIAS = 3.0
+FIRST_CENTRE_BIAS = 3.0  # it is trained
 
 
 class PriorityMap(nn.Module):
@@ -25,26 +23,37 @@ class PriorityMap(nn.Module):
     points: Tensor
     radius: Tensor
 
-    def __init__(self, inputs: int, hidden: int, side: int, spec: Spec) -> None:
+    def __init__(
+        self,
+        inputs: int,
+        hidden: int,
+        side: int,
+        spec: Spec,
+        inhibition: float = 4,
+        width: float = 1,
+    ) -> None:
+        """A visit at first costs `inhibition`, with a spread of `width` radii of the fovea."""
         super().__init__()
         reach, steps = torch.tensor(spec.retina.reach(spec.image_size)), torch.linspace(-1, 1, side)
         self.register_buffer("points", torch.cartesian_prod(steps, steps) * reach, persistent=False)
-        self.register_buffer("radius", 1 - reach, persistent=False)  # the fovea's
+        self.register_buffer("radius", width * (1 - reach), persistent=False)
         self.priority = mlp(inputs + side**2, hidden, side**2)
-        self.log_inhibition = nn.Parameter(torch.tensor(math.log(FIRST_INHIBITION)))
+        self.log_inhibition = nn.Parameter(torch.tensor(math.log(inhibition)))
         self.bias = nn.Parameter(-FIRST_CENTRE_BIAS * self.points.square().sum(dim=1))
 
     def forward(
         self, state: Tensor, sigma: Tensor, location: Tensor, visited: Tensor
-    ) -> tuple["Peaks", Tensor]:
-        """Also returns the map of visits (N, side²), with a bump as wide as the fovea added."""
+    ) -> tuple["GaussianMixture", Tensor]:
+        """Also returns the map of visits (N, side²), with a bump added at `location`."""
         distances = _squared_distances(location / self.radius, self.points / self.radius)
         visited = visited + torch.exp(-distances.clamp(max=40) / 2)  # denormal numbers are slow
         wanted = self.priority(torch.cat([state, visited], dim=1)).float() + self.bias
-        return Peaks(wanted - self.log_inhibition.exp() * visited, self.points, sigma), visited
+        return GaussianMixture(
+            wanted - self.log_inhibition.exp() * visited, self.points, sigma
+        ), visited
 
 
-class Peaks(Distribution):
+class GaussianMixture(Distribution):
     """Gaussians of spread `sigma` (N,) at `points` (K, 2), mixed by `logits` (N, K).
 
     This is torch's `MixtureSameFamily`, with a mode and without sampling every component.

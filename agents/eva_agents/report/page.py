@@ -11,14 +11,14 @@ from PIL import Image
 from tqdm import tqdm
 
 from eva_agents import analysis
-from eva_agents.flops import parameter_count
+from eva_agents.core.flops import parameter_count
 from eva_agents.report.sections import SECTIONS
 from eva_agents.report.study import Study
 from eva_agents.runs.environment import env_id_of
 from eva_agents.runs.loading import read_config
-from eva_gym.arrays import evenly
-from eva_gym.drawing import draw_frame
-from eva_gym.figures import png
+from eva_gym.basics.arrays import evenly
+from eva_gym.basics.figures import png
+from eva_gym.envs.drawing import draw_frame
 
 EPISODES_OF_A_KIND = 4
 MAX_FRAMES = 24

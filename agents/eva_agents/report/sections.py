@@ -11,7 +11,7 @@ from eva_agents.analysis.sensitivity import has_recurrent_state
 from eva_agents.analysis.states import CLASSES_SHOWN, scalar_traces, vector_traces
 from eva_agents.report.study import Study
 from eva_agents.runs.loading import read_curves
-from eva_gym.arrays import evenly
+from eva_gym.basics.arrays import evenly
 from eva_gym.gaze.metrics import density_of
 from eva_gym.sources.pictures import with_channels
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from eva_agents.analysis import Story
 from eva_gym import Rollouts, evaluate
-from eva_gym.arrays import evenly
+from eva_gym.basics.arrays import evenly
 from eva_gym.gaze import Recordings
 
 SAMPLE = 2000  # images, for the analyses that evaluate again and again

@@ -5,7 +5,8 @@ from typing import Annotated, Literal
 
 import tyro
 
-from eva_agents.options import (
+from eva_agents.core.recipe import check_options
+from eva_agents.parts.options import (
     BackboneName,
     BackboneOptions,
     ClassifierOptions,
@@ -14,8 +15,7 @@ from eva_agents.options import (
     check_sigma,
     check_widths,
 )
-from eva_agents.recipe import check_options
-from eva_gym.checks import whole_number
+from eva_gym.basics.checks import whole_number
 
 
 @dataclass(frozen=True)

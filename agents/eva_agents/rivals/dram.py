@@ -5,7 +5,9 @@ from typing import Any, ClassVar
 import torch
 from torch import nn
 
-from eva_agents.agent import Agent, Spec, Step, Tensors
+from eva_agents.core.agent import Agent
+from eva_agents.core.episodes import Step, Tensors
+from eva_agents.core.spec import Spec
 from eva_agents.parts.aids import RunningClassifier
 from eva_agents.parts.cnn import CompactCnn, standardized
 from eva_agents.parts.encoder import GlimpseEncoder
@@ -47,16 +49,20 @@ class Dram(Agent):
             "upper_cell": gist,
         }
 
-    def step(self, observation: Tensors, state: Tensors) -> Step:
-        location, time, new = observation["location"], observation["time"], dict(state)
+    def encode(self, observation: Tensors) -> Tensors:
         features, context = self.encoder(observation)
-        glimpse = torch.cat([features, context], dim=1)
+        return observation | {"features": features, "glimpse": torch.cat([features, context], 1)}
+
+    def update(self, features: Tensors, state: Tensors) -> Step:
+        glimpse, location, time = features["glimpse"], features["location"], features["time"]
+        new = dict(state)
         lower, new["lower_cell"] = self.lower(glimpse, (state["lower"], state["lower_cell"]))
         upper, new["upper_cell"] = self.upper(lower, (state["upper"], state["upper_cell"]))
 
         sigma = torch.full_like(time[:, 0], self.config.sigma)
         fixation, new["visited"] = self.locator(upper, sigma, location, state["visited"])
-        auxiliary, sums = self.auxiliary.step(features, state) if self.auxiliary else (None, {})
+        summed = features["features"]
+        auxiliary, sums = self.auxiliary.step(summed, state) if self.auxiliary else (None, {})
         new |= sums | {"lower": lower, "upper": upper}
         baseline = self.baseline(lower, upper, time)
         return Step(self.classifier(lower), fixation, baseline, new, auxiliary)

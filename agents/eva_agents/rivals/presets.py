@@ -3,8 +3,15 @@
 from dataclasses import replace
 from typing import Any, Literal
 
-from eva_agents.presets import PAPER_ENCODER, PAPER_RECIPE, WITHOUT_AIDS, Presets, suited
-from eva_agents.recipe import Recipe, Stage
+from eva_agents.core.recipe import Recipe, Stage
+from eva_agents.core.registry import Presets
+from eva_agents.parts.defaults import (
+    PAPER_ENCODER,
+    PAPER_RECIPE,
+    WITHOUT_AIDS,
+    defaults_for,
+    on_backbone,
+)
 from eva_agents.rivals.configs import (
     DramConfig,
     RamConfig,
@@ -31,8 +38,9 @@ _VIT: dict[str, Any] = {
 }
 
 
-def ram_presets(env: str, levels: Literal[1, 2]) -> Presets:
-    task = suited(env)
+def ram_presets(kind: str, env: str) -> Presets:
+    levels: Literal[1, 2] = 2 if kind == "mram" else 1
+    task = defaults_for(env)
     sizes = {"features": 256, "hidden": 128, "units": 256, "head": 128, **WITHOUT_AIDS}
     return {
         "default": (
@@ -43,31 +51,33 @@ def ram_presets(env: str, levels: Literal[1, 2]) -> Presets:
     }
 
 
-def dram_presets(env: str) -> Presets:
-    task = suited(env)
+def dram_presets(kind: str, env: str) -> Presets:
+    task = defaults_for(env)
     own: dict[str, Any] = {"upper": task.moving_units, "sigma": task.fixed_sigma}
-    return {
+    presets: Presets = {
         "default": (DramConfig(**task.glimpse | task.encoder | own), task.recipe),
         "paper": (DramConfig(**PAPER_ENCODER, lower=256, upper=256, sigma=_RAM_SIGMA), _RAM_RECIPE),
     }
+    return on_backbone(kind, presets)
 
 
-def saccader_presets(env: str) -> Presets:
+def saccader_presets(kind: str, env: str) -> Presets:
     def staged(recipe: Recipe) -> Recipe:
         return replace(recipe, stages=_SACCADER_STAGES, signal="reward", baseline="batch")
 
-    task = suited(env)
-    return {
+    task = defaults_for(env)
+    presets: Presets = {
         "default": (SaccaderConfig(channels=task.cell_channels), staged(task.recipe)),
         "paper": (
             SaccaderConfig(encoder="resnet18", attention=224),
             staged(replace(PAPER_RECIPE, step_weights="last", policy_weight=0.1)),
         ),
     }
+    return on_backbone(kind, presets)
 
 
-def whole_image_presets(env: str, kind: str) -> Presets:
-    task = suited(env)
+def whole_image_presets(kind: str, env: str) -> Presets:
+    task = defaults_for(env)
     compact, published = {
         "resnet18": (WholeImageConfig(share=0.25, fine=True), WholeImageConfig()),
         "mobilenetv3": (
@@ -86,8 +96,8 @@ def whole_image_presets(env: str, kind: str) -> Presets:
     return presets
 
 
-def reinforce_presets(env: str) -> Presets:
-    task = suited(env)
+def reinforce_presets(kind: str, env: str) -> Presets:
+    task = defaults_for(env)
     config = ReinforceConfig(priority_side=task.glimpse.get("priority_side", 9), sigma=0.2)
     recipe = replace(task.recipe, epochs=5, stages=(Stage(),), signal="reward")
     return {"default": (config, recipe)}

@@ -3,7 +3,9 @@
 import torch
 from torch import nn
 
-from eva_agents.agent import Agent, Spec, Step, Tensors
+from eva_agents.core.agent import Agent
+from eva_agents.core.episodes import Step, Tensors
+from eva_agents.core.spec import Spec
 from eva_agents.parts.aids import Modulation, RunningClassifier
 from eva_agents.parts.encoder import Patches
 from eva_agents.parts.layers import lstm, mlp, zeros
@@ -38,13 +40,16 @@ class Ram(Agent):
         others = {"visited": config.priority_side**2, "feature_sum": config.features, "seen": 1}
         return zeros(observation, **dict.fromkeys(levels, config.units), **others)
 
-    def step(self, observation: Tensors, state: Tensors) -> Step:
-        location, time, new = observation["location"], observation["time"], dict(state)
+    def encode(self, observation: Tensors) -> Tensors:
+        location = observation["location"]
         what = self.what(self.patches(observation).flatten(1))
         if self.modulation is not None:
             what = self.modulation.scale(what, location)
-        glimpse = (what + self.where(location)).relu()
+        return observation | {"glimpse": (what + self.where(location)).relu()}
 
+    def update(self, features: Tensors, state: Tensors) -> Step:
+        glimpse, location, time = features["glimpse"], features["location"], features["time"]
+        new = dict(state)
         lower, new["lower_cell"] = self.lower(glimpse, (state["lower"], state["lower_cell"]))
         new["lower"] = top = lower
         if self.upper is not None:

@@ -3,8 +3,10 @@
 import torch
 from torch import nn
 
-from eva_agents.agent import Agent, Spec, Step, Tensors
-from eva_agents.fixations_only import frozen_classifier
+from eva_agents.core.agent import Agent
+from eva_agents.core.episodes import Step, Tensors
+from eva_agents.core.spec import Spec
+from eva_agents.parts.fixations_only import frozen_classifier
 from eva_agents.parts.layers import zeros
 from eva_agents.parts.locator import Baseline, make_locator
 from eva_agents.rivals.configs import ReinforceConfig

@@ -6,11 +6,13 @@ from typing import Any, ClassVar
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
-from eva_agents.agent import Agent, Spec, Step, Tensors
+from eva_agents.core.agent import Agent
+from eva_agents.core.episodes import Episodes, Step, Tensors
+from eva_agents.core.recipe import Recipe
+from eva_agents.core.spec import Spec
 from eva_agents.parts.backbone import Backbone
-from eva_agents.parts.cells import Cells, cell_of
+from eva_agents.parts.cells import Cells, cell_of, centre_of
 from eva_agents.parts.cnn import standardized
 from eva_agents.rivals.configs import SaccaderConfig
 
@@ -52,13 +54,20 @@ class Saccader(Agent):
             return Step(scores.mean(dim=1), Cells(-MASK * visits), no_baseline, state)
 
         logits = (scores * visits[:, :, None]).sum(dim=1) / visits.sum(dim=1, keepdim=True)
-        priorities, losses = self.attention(state["keys"], visits), {}
-        if self.training and self.phase == "order":
+        return Step(logits, Cells(self.attention(state["keys"], visits)), no_baseline, state)
+
+    def loss_terms(self, episodes: Episodes, recipe: Recipe) -> Tensors:
+        terms = super().loss_terms(episodes, recipe)
+        if self.phase == "order":
+            scores = episodes.steps[0].state["scores"]
             predicted = scores.mean(dim=1).argmax(dim=1)
             telling = scores.take_along_dim(predicted[:, None, None], dim=2)[:, :, 0]
-            best = (telling - MASK * visits).argmax(dim=1)
-            losses["order"] = functional.cross_entropy(priorities, best)
-        return Step(logits, Cells(priorities), no_baseline, state, losses=losses)
+            surprises = []
+            for step in episodes.steps:
+                best = (telling - MASK * step.state["visits"]).argmax(dim=1)
+                surprises.append(-step.fixation.log_prob(centre_of(best, telling.shape[1])))
+            terms["order"] = torch.stack(surprises).mean()
+        return terms
 
     def trace(self, state: Tensors) -> Tensors:
         return {"visits": state["visits"]}

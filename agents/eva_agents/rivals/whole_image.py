@@ -2,12 +2,13 @@
 
 from typing import Any, ClassVar
 
-import torch
 from torch import nn
-from torch.distributions import Normal
 
-from eva_agents.agent import Agent, Spec, Step, Tensors
+from eva_agents.core.agent import Agent
+from eva_agents.core.episodes import Step, Tensors
+from eva_agents.core.spec import Spec
 from eva_agents.parts.backbone import Backbone
+from eva_agents.parts.locator import staying
 from eva_agents.rivals.configs import WholeImageConfig
 from eva_agents.rivals.vit import Vit
 
@@ -35,6 +36,4 @@ class WholeImage(Agent):
         return {"logits": self.classifier(self.encoder(observation["overview"]))}
 
     def step(self, observation: Tensors, state: Tensors) -> Step:
-        location = observation["location"]
-        stay = Normal(location, torch.ones_like(location), validate_args=False)
-        return Step(state["logits"], stay, torch.zeros_like(location[:, 0]), state)
+        return staying(state["logits"], observation["location"], state)

@@ -1,41 +1,97 @@
-"""The environment that a run was trained on, made again."""
+"""The environment that a run was trained on: how it is stored, and made again."""
 
 import os
+import warnings
+import zlib
 from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
+import numpy as np
 
-from eva_agents.agent import Agent
+from eva_agents.core.agent import Agent
+from eva_agents.runs.configs import Config
 from eva_agents.runs.loading import read_config
-from eva_gym.evaluation import suitable_batch
-from eva_gym.registration import has_splits, reads_files
+from eva_gym.envs.config import OPTIONS
+from eva_gym.envs.task import task_of
+from eva_gym.evaluation.evaluate import suitable_batch
+from eva_gym.registration import make_vector, reads_files, without_module
+
+PLACES = ("data_dir", "root", "search18")
+# Only these keywords are ever taken from a file: `loader`, for one, would run code.
+REUSED = (*OPTIONS, *PLACES, "split", "image_size", "fit")
+
+
+def environment_record(env_id: str, keywords: dict[str, Any], envs: Any) -> Config:
+    """The run config's entries. Images stand as fingerprints, so that a change is noticed."""
+    plain = {name: _plain(value) for name, value in keywords.items()}
+    places = {name: plain.pop(name, None) for name in PLACES}
+    places = {k: v and str(Path(v).expanduser().resolve()) for k, v in places.items()}
+    if fingerprint := getattr(task_of(envs).source, "fingerprint", None):
+        plain["images"] = fingerprint
+    wrappers = []
+    while envs is not envs.unwrapped:
+        wrappers.append(type(envs).__name__)
+        envs = envs.env
+    return {
+        "env": {"id": env_id, **plain, **({"wrappers": wrappers} if wrappers else {})},
+        "data_dir": places.pop("data_dir"),
+        "places": {name: place for name, place in places.items() if place},
+    }
+
+
+def stored_keywords(config: Config) -> dict[str, Any]:
+    saved = config["env"] | (config.get("places") or {})
+    if config.get("data_dir") and Path(config["data_dir"]).is_dir():
+        saved["data_dir"] = config["data_dir"]
+    return {name: saved[name] for name in REUSED if name in saved}
 
 
 def env_id_of(run: str | os.PathLike[str]) -> str:
-    return read_config(run)["env"]["id"].rpartition(":")[2]  # never import what a run names
+    return without_module(read_config(run)["env"]["id"])  # never import what a run names
 
 
 def environment_of(run: str | os.PathLike[str], agent: Agent, split: str, **places: Any) -> Any:
     """A vector environment. `places` (`data_dir`, `root`, `search18`) replace the run's own."""
     config, env = read_config(run), env_id_of(run)
-    if not has_splits(env):
+    if env not in gym.registry:
+        raise ValueError(
+            f"{run} was trained on {env}, which is not registered here. Register it, and in "
+            f"Python: eva_gym.evaluate(eva_agents.load(run), {env!r})"
+        )
+    if gym.spec(env).kwargs.get("loader") == gym.spec("EvaImages-v0").kwargs["loader"]:
         raise ValueError(
             f"{run} was trained on your own images, which it does not hold. In Python: "
             f"eva_gym.evaluate(eva_agents.load(run), {env!r}, images=..., labels=...)"
         )
-    keywords = agent.sensing
-    if config.get("data_dir") and Path(config["data_dir"]).is_dir():
-        keywords["data_dir"] = config["data_dir"]
-    if reads_files(env):  # only these keywords are taken from the file: `loader` would run code
-        saved = config["env"] | (config.get("places") or {})
-        keywords |= {key: saved[key] for key in ("root", "search18", "fit") if key in saved}
+    keywords = stored_keywords(config) | agent.sensing | {"split": split, "reveal_label": False}
+    if reads_files(env):
         keywords["image_size"] = agent.image_size[0]
     keywords |= {name: place for name, place in places.items() if place is not None}
-    envs: Any = gym.make_vec(env, suitable_batch(agent.image_size), split=split, **keywords)
-    if differing := set(envs.task.source.classes) ^ set(agent.spec.classes):
+    envs = make_vector(env, suitable_batch(agent.image_size), keywords)
+    if differing := set(task_of(envs).source.classes) ^ set(agent.spec.classes):
         raise ValueError(
             f"The images' classes are not those that {run} learned; they differ in "
             f"{', '.join(sorted(differing)[:10])}. Give a --root with the same class folders."
         )
+    if (wrappers := config["env"].get("wrappers")) and envs is envs.unwrapped:
+        warnings.warn(
+            f"{run} was trained through {', '.join(wrappers)}, and is now run without. To keep "
+            "them, give eva_gym.evaluate the wrapped environment.",
+            stacklevel=2,
+        )
     return envs
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, str | int | float | None):
+        return value
+    if isinstance(value, Path):
+        return str(value)
+    if isinstance(value, np.generic):
+        return value.item()
+    if not isinstance(value, np.ndarray | list | tuple) or not len(value):
+        return type(value).__name__
+    sample = np.asarray(value[:: max(1, len(value) // 256)])
+    sample = sample.astype(str) if sample.dtype == object else sample
+    return f"{len(value)} rows, crc32 {zlib.crc32(sample.tobytes()):08x}"

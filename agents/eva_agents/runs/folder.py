@@ -1,27 +1,23 @@
 """A run folder while it is being trained in: made, locked, checkpointed and finished."""
 
 import itertools
-import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
-from eva_agents.agent import Tensors
-from eva_agents.recipe import Stage
+from eva_agents.core.episodes import Tensors
 from eva_agents.runs import storage
 from eva_agents.runs.log import Log
 
 CONFIG, RESULT = "config.json", "result.json"
 WEIGHTS, CHECKPOINT = "weights.safetensors", "checkpoint.safetensors"
 LOCK = ".lock"
-# The config's entries that may differ when a run is resumed.
-CIRCUMSTANCES = ("versions", "hardware", "data_dir", "places")
 
 
 @dataclass(frozen=True)
@@ -29,6 +25,7 @@ class Checkpoint:
     weights: Tensors
     optimizers: Tensors
     progress: dict[str, Any]
+    phase: str | None = None  # the agent's, which may decide how it answers
 
 
 class Run:
@@ -45,7 +42,9 @@ class Run:
         if (path / CHECKPOINT).exists():
             tensors, record = storage.read_tensors(path / CHECKPOINT)
             weights, optimizers = (_under(name, tensors) for name in ("weights/", "optimizers/"))
-            self.checkpoint = Checkpoint(weights, optimizers, record["progress"])
+            self.checkpoint = Checkpoint(
+                weights, optimizers, record["progress"], record.get("phase")
+            )
         elif (path / WEIGHTS).exists():
             raise FileNotFoundError(
                 f"{path} has weights but no {CHECKPOINT}, so it cannot be resumed. "
@@ -56,21 +55,26 @@ class Run:
     def save(self, checkpoint: Checkpoint) -> None:
         tensors = {f"weights/{name}": value for name, value in checkpoint.weights.items()}
         tensors |= {f"optimizers/{name}": value for name, value in checkpoint.optimizers.items()}
-        record = {"progress": checkpoint.progress, "log_sizes": self.log.sizes()}
+        record = {
+            "progress": checkpoint.progress,
+            "phase": checkpoint.phase,
+            "log_sizes": self.log.sizes(),
+        }
         storage.write_tensors(self.path / CHECKPOINT, tensors, record)
-        storage.write_tensors(self.path / WEIGHTS, checkpoint.weights, {})
+        storage.write_tensors(self.path / WEIGHTS, checkpoint.weights, {"phase": checkpoint.phase})
 
-    def finish(self, weights: Tensors, result: dict[str, Any]) -> None:
-        storage.write_tensors(self.path / WEIGHTS, weights, {})
+    def finish(self, weights: Tensors, phase: str | None, result: dict[str, Any]) -> None:
+        storage.write_tensors(self.path / WEIGHTS, weights, {"phase": phase})
         storage.write_json(self.path / RESULT, result)
         (self.path / CHECKPOINT).unlink(missing_ok=True)
 
 
 @contextmanager
-def open_run(
-    path: Path, config: dict[str, Any], defaults: dict[str, Any], resume: bool
-) -> Iterator[Run]:
-    """Start a run in a new or empty folder, or with `resume` take up the one that is there."""
+def open_run(path: Path, config: dict[str, Any], resume: bool) -> Iterator[Run]:
+    """Start a run in a new or empty folder, or with `resume` take up the one that is there.
+
+    The caller has compared `config` with that of a run that it resumes.
+    """
     _check_usable(path, resume)
     try:
         path.mkdir(parents=True, exist_ok=True)
@@ -84,9 +88,7 @@ def open_run(
         ) from error
     with lock:
         _check_usable(path, resume)  # a run may have come and gone before the lock was ours
-        if (path / CONFIG).exists():
-            _check_unchanged(path, *json.loads(json.dumps([config, defaults])))
-        else:
+        if not (path / CONFIG).exists():
             packages = ("eva-gym", "torch", "numpy", "gymnasium")
             versions = {"versions": {name: version(name) for name in packages}}
             storage.write_json(path / CONFIG, config | versions)
@@ -105,32 +107,6 @@ def default_path(name: str, resume: bool) -> Path:
     return latest if resume and latest else path
 
 
-def flattened(config: dict[str, Any]) -> dict[str, Any]:
-    """The settings that define a run, as `{"recipe.epochs": 5, ...}`."""
-    flat: dict[str, Any] = {}
-    for name, value in config.items():
-        if name in CIRCUMSTANCES:
-            continue
-        if isinstance(value, dict):
-            flat |= {f"{name}.{key}": inner for key, inner in value.items()}
-        else:
-            flat[name] = value
-    return flat
-
-
-def option_defaults(config: Any, recipe: Any) -> dict[str, Any]:
-    """What stands in for options that did not exist when a run began.
-
-    A new option's default must therefore keep the behaviour from before it.
-    """
-
-    def plain(options: Any) -> dict[str, Any]:
-        defaults = {each.name: each.default for each in (fields(options) if options else ())}
-        return {k: v for k, v in defaults.items() if isinstance(v, str | int | float | None)}
-
-    return {"agent": plain(config), "recipe": plain(recipe)}
-
-
 def _check_usable(path: Path, resume: bool) -> None:
     if path.is_file():
         raise FileExistsError(f"{path} is a file. Choose another --run-dir.")
@@ -142,25 +118,6 @@ def _check_usable(path: Path, resume: bool) -> None:
             )
     elif {file.name for file in path.glob("*")} - {LOCK, CONFIG + storage.PARTIAL}:
         raise FileExistsError(f"{path} is not empty, and holds no run. Choose another --run-dir.")
-
-
-def _check_unchanged(path: Path, config: dict[str, Any], defaults: dict[str, Any]) -> None:
-    saved, given = (
-        flattened(defaults) | flattened(storage.read_json(path / CONFIG)),
-        flattened(config),
-    )
-    if stages := saved.get("recipe.stages"):
-        saved["recipe.stages"] = [asdict(Stage()) | stage for stage in stages]
-    changes = [
-        f"{name} was {saved.get(name)} and is now {given.get(name)}"
-        for name in saved | given
-        if saved.get(name) != given.get(name)
-    ]
-    if changes:
-        raise ValueError(
-            f"{path} was started with other settings: {'; '.join(changes)}. "
-            "Repeat the first command with --resume added, or choose another --run-dir."
-        )
 
 
 def _under(prefix: str, tensors: Tensors) -> Tensors:

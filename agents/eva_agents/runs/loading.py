@@ -5,13 +5,15 @@ import os
 from pathlib import Path
 from typing import Any
 
-from eva_agents.agent import Agent, Spec, build, weights_will_be_loaded
-from eva_agents.hardware import choose_device
-from eva_agents.registry import class_of
+from eva_agents.core.agent import Agent
+from eva_agents.core.building import build, weights_will_be_loaded
+from eva_agents.core.hardware import choose_device
+from eva_agents.core.registry import class_of
+from eva_agents.core.spec import Spec
 from eva_agents.runs import storage
+from eva_agents.runs.configs import options_of, upgraded
 from eva_agents.runs.folder import CONFIG, RESULT, WEIGHTS
 from eva_agents.runs.log import METRICS
-from eva_agents.runs.storage import with_tuples
 
 SHIPPED = Path(__file__).parents[1] / "shipped"
 
@@ -28,11 +30,12 @@ def load(
     if not (path / WEIGHTS).exists():
         raise FileNotFoundError(f"{path} has no {WEIGHTS} yet. Train it further, with --resume.")
     kind = agent or class_of(config["kind"])
-    weights, _ = storage.read_tensors(path / WEIGHTS)
+    weights, record = storage.read_tensors(path / WEIGHTS)
     try:
-        loaded = rebuild(kind, config["agent"], Spec(**with_tuples(config["spec"])))
+        loaded = rebuild(kind, config["agent"], options_of(Spec, config["spec"]))
         loaded.load_state_dict(weights)
         loaded.fixations = config["recipe"].get("fixations", "learned")
+        loaded.phase = record.get("phase")
     except (KeyError, TypeError, AttributeError, RuntimeError) as error:
         raise ValueError(
             f"{path} does not fit the class {kind.__name__}. Load it with the class, and the "
@@ -45,7 +48,7 @@ def rebuild(kind: str | type[Agent], options: Any, spec: Spec) -> Agent:
     """An agent from the options that a run saved, ready to be given its weights."""
     kind = class_of(kind) if isinstance(kind, str) else kind
     if options is not None and kind.config_type is not None:
-        options = kind.config_type(**with_tuples(options))
+        options = options_of(kind.config_type, options)
     token = weights_will_be_loaded.set(True)
     try:
         return build(kind, spec, options, seed=0)
@@ -53,12 +56,9 @@ def rebuild(kind: str | type[Agent], options: Any, spec: Spec) -> Agent:
         weights_will_be_loaded.reset(token)
 
 
-def read_config(run: str | os.PathLike[str]) -> dict[str, Any]:
+def read_config(run: str | os.PathLike[str], agent: type[Agent] | None = None) -> dict[str, Any]:
     path = _locate(run) / CONFIG
-    config = storage.read_json(path)
-    if missing := {"kind", "agent", "spec", "env", "recipe"} - config.keys():
-        raise storage.damaged(path, f"it lacks {', '.join(sorted(missing))}")
-    return config
+    return upgraded(storage.read_json(path), path, agent)
 
 
 def _locate(run: str | os.PathLike[str]) -> Path:

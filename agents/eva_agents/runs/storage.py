@@ -12,9 +12,9 @@ import safetensors.torch
 import torch
 from safetensors import SafetensorError, safe_open
 
-from eva_agents.agent import Tensors
+from eva_agents.core.episodes import Tensors
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 PARTIAL = ".partial"
 
 
@@ -70,13 +70,6 @@ def read_tensors(path: Path) -> tuple[Tensors, dict[str, Any]]:
     if metadata.get("sha256") != checksum(tensors, text):
         raise damaged(path, "its checksum is wrong")
     return tensors, _versioned(text, path)
-
-
-def with_tuples(record: dict[str, Any]) -> dict[str, Any]:
-    """A dataclass's fields as they were before JSON made lists of them."""
-    return {
-        key: tuple(value) if isinstance(value, list) else value for key, value in record.items()
-    }
 
 
 def damaged(path: Path, cause: object) -> ValueError:

@@ -6,27 +6,29 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from eva_agents.agent import Agent, Spec, Tensors
-from eva_agents.fixations_only import Answering, frozen_classifier
+from eva_agents.core.agent import Agent
+from eva_agents.core.episodes import Tensors
+from eva_agents.core.spec import Spec
+from eva_agents.parts.fixations_only import Answering, frozen_classifier
 from eva_agents.sb3.algorithms import policy_of
 from eva_agents.sb3.canvas import Canvas
 from eva_agents.sb3.configs import Sb3Config
-from eva_gym.arrays import each, to_numpy
-from eva_gym.discrete import Grid
-from eva_gym.lens import Lens, Memory
-from eva_gym.spaces import action_space, observation_space
+from eva_gym.basics.arrays import each, to_numpy
+from eva_gym.envs.observations import observation_space
+from eva_gym.wrappers.discrete import Grid
+from eva_gym.wrappers.transform import Memory, Transform
 
 
 class Sb3Agent(Agent):
-    """`policy` is the library's own module, and `lenses` lead to it from the environment."""
+    """`policy` is the library's own module, and `transforms` lead to it from the environment."""
 
     config_type = Sb3Config
     config: Sb3Config
 
     def __init__(self, spec: Spec, config: Sb3Config) -> None:
         super().__init__(spec, config)
-        observations = observation_space(spec.channels, spec.retina, spec.overview)
-        self.lenses = [Lens(observations, action_space(len(spec.classes)))]
+        observations = observation_space(spec.channels, spec)
+        self.transforms = [Transform(observations, spec.action_layout.space())]
         if config.classifier:
             self.classifier, self.config = frozen_classifier(spec, config)
             self._add(Answering, self.classifier)
@@ -34,16 +36,16 @@ class Sb3Agent(Agent):
             self._add(Canvas, spec, config.canvas)
         if config.grid:
             self._add(Grid, config.grid, spec.retina.reach(spec.image_size))
-        top = self.lenses[-1]
+        top = self.transforms[-1]
         kind, keywords = policy_of(config, top.observation_space)
         self.policy = kind(top.observation_space, top.action_space, lambda _: 0, **keywords)
 
     def trace(self, state: Any) -> Tensors:
         return {}
 
-    def _add(self, kind: type[Lens], *arguments: Any) -> None:
-        top = self.lenses[-1]
-        self.lenses.append(kind(top.observation_space, top.action_space, *arguments))
+    def _add(self, kind: type[Transform], *arguments: Any) -> None:
+        top = self.transforms[-1]
+        self.transforms.append(kind(top.observation_space, top.action_space, *arguments))
 
     def _act(
         self, batch: Tensors, state: Any, episode_start: Any, deterministic: bool
@@ -52,12 +54,12 @@ class Sb3Agent(Agent):
             if not np.all(episode_start):
                 raise ValueError("This agent needs all the episodes of a batch to start together.")
             state = None
-        recurrent, before = state or (None, [Memory()] * len(self.lenses))
+        recurrent, before = state or (None, [Memory()] * len(self.transforms))
         memories = [dict(memory) for memory in before]
-        pairs, seen = list(zip(self.lenses, memories, strict=True)), each(to_numpy, batch)
-        for lens, memory in pairs:
-            seen = lens.observe(seen, memory)
+        pairs, seen = list(zip(self.transforms, memories, strict=True)), each(to_numpy, batch)
+        for transform, memory in pairs:
+            seen = transform.observe(seen, memory)
         actions, recurrent = self.policy.predict(seen, recurrent, None, deterministic)
-        for lens, memory in reversed(pairs):
-            actions = lens.act(actions, memory)
+        for transform, memory in reversed(pairs):
+            actions = transform.act(actions, memory)
         return torch.tensor(actions, device=self.device), (recurrent, memories)

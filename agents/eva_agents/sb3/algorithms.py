@@ -46,15 +46,15 @@ def policy_of(config: Sb3Config, observation_space: spaces.Space) -> tuple[Any, 
 def algorithm_keywords(config: Sb3Config, recipe: Sb3Recipe, glimpses: int) -> dict[str, Any]:
     """Every algorithm plays one whole batch of episodes, and then learns."""
     steps = recipe.batch_size * glimpses
-    batch = max(2, steps * recipe.passes // recipe.updates)
-    common = {"learning_rate": lambda left: recipe.rate * left, "gamma": recipe.discount}
-    on_policy = {"n_steps": glimpses, "gae_lambda": recipe.smoothing, "ent_coef": recipe.entropy}
+    batch = max(2, steps * recipe.passes // recipe.gradient_steps)
+    common = {"learning_rate": lambda left: recipe.lr * left, "gamma": recipe.gamma}
+    on_policy = {"n_steps": glimpses, "gae_lambda": recipe.gae_lambda, "ent_coef": recipe.ent_coef}
     ppo = on_policy | {"n_epochs": recipe.passes, "batch_size": min(batch, steps)}
     off_policy = {
         "train_freq": glimpses,
-        "gradient_steps": recipe.updates,
+        "gradient_steps": recipe.gradient_steps,
         "batch_size": batch,
-        "buffer_size": max(recipe.buffer, steps),
+        "buffer_size": max(recipe.buffer_size, steps),
         "learning_starts": 0,
         "tau": 0.05,
     }
@@ -63,7 +63,7 @@ def algorithm_keywords(config: Sb3Config, recipe: Sb3Recipe, glimpses: int) -> d
         "ppo": ppo,
         "recurrent-ppo": ppo,
         "a2c": on_policy | {"normalize_advantage": True},
-        "sac": off_policy | {"ent_coef": recipe.entropy},
+        "sac": off_policy | {"ent_coef": recipe.ent_coef},
         "dqn": off_policy | exploration | {"tau": 0.5, "target_update_interval": steps},
     }
     return common | own[config.algorithm]

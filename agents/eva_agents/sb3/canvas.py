@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from eva_agents.agent import Spec
-from eva_gym.lens import Lens, Memory
-from eva_gym.retina import window_corners
+from eva_agents.core.spec import Spec
+from eva_gym.envs.retina import window_corners
+from eva_gym.wrappers.transform import Memory, Transform
 
 FADE = 1 / 16  # the weight of each scale, against the next finer one
 
 
-class Canvas(Lens):
+class Canvas(Transform):
     """Adds `canvas` (C + 1, side, side): the image as far as it is known, and how well it is."""
 
     def __init__(self, observation_space: Any, action_space: Any, spec: Spec, side: int) -> None:

@@ -5,9 +5,10 @@ from typing import Annotated, Any, Literal, get_args
 
 import tyro
 
-from eva_agents.options import ClassifierOptions, check_sigma, check_widths
-from eva_agents.presets import Presets
-from eva_agents.recipe import Budget, check_options
+from eva_agents.core.aliases import with_aliases
+from eva_agents.core.recipe import Budget, check_options
+from eva_agents.core.registry import Presets
+from eva_agents.parts.options import ClassifierOptions, check_sigma, check_widths
 
 Algorithm = Literal["ppo", "a2c", "sac", "dqn", "recurrent-ppo"]
 ALGORITHMS: tuple[Algorithm, ...] = get_args(Algorithm)
@@ -37,47 +38,48 @@ class Sb3Config(ClassifierOptions):
             raise ValueError("SAC needs continuous actions (--grid 0), and DQN a grid.")
 
 
+@with_aliases
 @dataclass(frozen=True)
 class Sb3Recipe(Budget):
-    """How to train. Each batch of episodes is followed by `updates` gradient steps."""
+    """How to train. Each batch of episodes is followed by a few gradient steps."""
 
-    rate: float = 2e-3
+    lr: float = 2e-3
     """Adam's learning rate, which falls to zero over the run."""
-    updates: int = 4
+    gradient_steps: int = 4
     """Gradient steps after each batch. PPO splits its passes among them; A2C always takes one."""
     passes: int = 2
     """How often each step is learned from, on average; A2C's is always 1."""
-    discount: float = 1.0
+    gamma: float = 1.0
     """γ. Episodes are short and pay only at the end."""
-    smoothing: float = 0.9
+    gae_lambda: float = 0.9
     """λ of the advantage estimate, for PPO and A2C."""
-    entropy: float = 0.01
+    ent_coef: float = 0.01
     """The weight of the entropy bonus, for all but DQN."""
-    buffer: int = 50_000
+    buffer_size: int = 50_000
     """Steps kept for replay, for SAC and DQN."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_widths(self, "updates", "passes", "buffer")
-        self.check_shares("discount", "smoothing")
+        check_widths(self, "gradient_steps", "passes", "buffer_size")
+        self.check_shares("gamma", "gae_lambda")
 
 
 # Changes to the recipe's defaults. End to end nearly all that can be learned is in the last step,
 # and with λ = 0 the noise of its reward stays out of the others.
-_ANSWERING: dict[str, Any] = {"smoothing": 0.0, "passes": 1}
+_ANSWERING: dict[str, Any] = {"gae_lambda": 0.0, "passes": 1}
 # A frozen classifier's confidence tells the critic what a glimpse was worth, so it can be trusted.
-_LOOKING: dict[str, Any] = {"smoothing": 0.3, "entropy": 0.0}
-_REPLAYING: dict[str, Any] = {"passes": 1, "rate": 1e-3}
+_LOOKING: dict[str, Any] = {"gae_lambda": 0.3, "ent_coef": 0.0}
+_REPLAYING: dict[str, Any] = {"passes": 1, "lr": 1e-3}
 _OWN: dict[Algorithm, dict[str, Any]] = {
     "a2c": {"batch_size": 64},
-    "sac": _REPLAYING | {"entropy": 0.002},
+    "sac": _REPLAYING | {"ent_coef": 0.002},
     "dqn": _REPLAYING,
 }
 OFF_POLICY = ("sac", "dqn")
 FIXATIONS_ONLY = "fixations-only"
 
 
-def sb3_presets(env: str, algorithm: Algorithm) -> Presets:
+def sb3_presets(algorithm: Algorithm, env: str) -> Presets:
     def recipe(protocol: dict[str, Any]) -> Sb3Recipe:
         return replace(Sb3Recipe(epochs=5, batch_size=128), **protocol | _OWN.get(algorithm, {}))
 

@@ -7,7 +7,7 @@ from gymnasium import spaces
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from torch import Tensor, nn
 
-from eva_agents.agent import Tensors
+from eva_agents.core.episodes import Tensors
 from eva_agents.parts.cnn import standardized
 from eva_agents.parts.encoder import every_scale
 

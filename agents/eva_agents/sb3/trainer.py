@@ -4,7 +4,7 @@ import math
 import random
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict
 from typing import Any
 
@@ -12,53 +12,52 @@ import numpy as np
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 
-from eva_agents.flops import flop_counter
+from eva_agents.core.flops import flop_counter
+from eva_agents.core.seeding import seeded
 from eva_agents.runs.folder import Checkpoint
 from eva_agents.sb3.algorithms import CLASSES, algorithm_keywords, policy_of
 from eva_agents.sb3.vec_env import Sb3VecEnv
-from eva_agents.seeding import seeded
-from eva_agents.training.reporter import LOG_EVERY, Progress, Reporter
-from eva_gym.lens import wrap
+from eva_agents.training.reporter import LOG_EVERY, Progress
+from eva_gym.envs.task import task_of
+from eva_gym.wrappers.transform import wrap
+
+
+class _Stopped(Exception):
+    """Leaves `learn` between two batches, where a callback's return value is not read."""
 
 
 class Sb3Trainer(BaseCallback):
     """There is one checkpoint, at the end: a run that was cut off starts again."""
 
-    def __init__(
-        self, agent: Any, recipe: Any, envs: Any, validation_envs: Any, run: Any, seed: int
-    ) -> None:
+    def __init__(self, agent: Any, recipe: Any, envs: Any, reporter: Any, seed: int) -> None:
         super().__init__()
-        self._agent, self._recipe, self._run, self._seed = agent, recipe, run, seed
-        self._envs, self._validation_envs = envs, validation_envs
-        self._epoch_length = math.ceil(len(envs.task.source) / recipe.batch_size)
-        self._progress = Progress()
+        self._agent, self._recipe, self._envs, self._seed = agent, recipe, envs, seed
+        self._reporter, self._progress = reporter, Progress()
+        self._epoch_length = math.ceil(len(task_of(envs).source) / recipe.batch_size)
         self._measures: list[dict[str, float]] = []
-        self._counter, self._counting = flop_counter(), ExitStack()
+        self._counting = ExitStack()
 
-    def restore(self, checkpoint: Checkpoint) -> None:
-        self._agent.load_state_dict(checkpoint.weights)
-        self._progress = Progress(**checkpoint.progress)
-
-    def fit(self, show_progress: bool) -> dict[str, Any]:
-        if self._progress.updates:
-            return self._progress.result()
+    def fit(self, checkpoint: Checkpoint | None) -> dict[str, Any]:
+        if checkpoint:
+            self._agent.load_state_dict(checkpoint.weights)
+            return Progress(**checkpoint.progress).result()
         batches = self._recipe.epochs * self._epoch_length
-        self._reporter = Reporter(self._run, self._progress, batches, 0, show_progress)
-        with self._reporter.bar, seeded(self._agent.device, self._seed), _other_generators_kept():
+        bar = self._reporter.begin(self._progress, batches, 0)
+        with bar, seeded(self._agent.device, self._seed), _other_generators_kept():
             model = self._build()
             self._reporter.begin_epoch(0, self._recipe.epochs)
             self._started = time.perf_counter()
-            with self._counting:
-                self._counting.enter_context(self._counter)  # the first batch stands for all
+            with self._counting, suppress(_Stopped):
+                self._counter = self._counting.enter_context(flop_counter())  # the first batch's
                 steps = batches * self._recipe.batch_size * self._agent.spec.glimpses
                 model.learn(steps, callback=self, log_interval=None)
-        self._run.save(Checkpoint(self._agent.state_dict(), {}, asdict(self._progress)))
+        self._reporter.run.save(Checkpoint(self._agent.state_dict(), {}, asdict(self._progress)))
         return self._progress.result()
 
     def _build(self) -> Any:
         agent, envs = self._agent, self._envs
-        for lens in agent.lenses[1:]:
-            envs = wrap(envs, lens)
+        for transform in agent.transforms[1:]:
+            envs = wrap(envs, transform)
         policy, policy_keywords = policy_of(agent.config, envs.single_observation_space)
         model = CLASSES[agent.config.algorithm](
             policy,
@@ -87,7 +86,7 @@ class Sb3Trainer(BaseCallback):
     def _end_batch(self) -> None:
         self._counting.close()
         recipe, reporter = self._recipe, self._reporter
-        self._progress.count(recipe.batch_size, self._counter.get_total_flops())
+        self._progress.count(recipe.batch_size, self._counter.total)
         self._measures.append(self._measure())
         reporter.bar.update()
         epochs_done, into_epoch = divmod(self._progress.updates, self._epoch_length)
@@ -95,10 +94,19 @@ class Sb3Trainer(BaseCallback):
             return
         reporter.log(self._measures, recipe.batch_size, time.perf_counter() - self._started)
         if not into_epoch:
-            if recipe.validates_after(epochs_done - 1):
-                reporter.validate(self._agent, self._validation_envs, "learned")
-            reporter.begin_epoch(min(epochs_done, recipe.epochs - 1), recipe.epochs)
+            self._end_epoch(epochs_done)
         self._measures, self._started = [], time.perf_counter()
+
+    def _end_epoch(self, done: int) -> None:
+        recipe, reporter = self._recipe, self._reporter
+        if validated := recipe.validates_after(done - 1):
+            reporter.validate(self._agent, "learned")
+        if not reporter.call_back(done) and done < recipe.epochs:
+            self._progress.stopped_after = done
+            if not validated:
+                reporter.validate(self._agent, "learned")
+            raise _Stopped
+        reporter.begin_epoch(min(done, recipe.epochs - 1), recipe.epochs)
 
     def _measure(self) -> dict[str, float]:
         measures = {"accuracy/train": self._reward, "reward/train": self._reward}
@@ -107,9 +115,7 @@ class Sb3Trainer(BaseCallback):
                 term = name.removeprefix("train/").removesuffix("loss").rstrip("_")
                 measures[f"loss/{term or 'total'}"] = float(value)
         if not np.isfinite(list(measures.values())).all():
-            raise FloatingPointError(
-                "The loss is no longer finite. Start again with a lower --rate."
-            )
+            raise FloatingPointError("The loss is no longer finite. Start again with a lower --lr.")
         return measures
 
 

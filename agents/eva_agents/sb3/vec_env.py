@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from stable_baselines3.common.vec_env import VecEnv
 
-from eva_gym.arrays import each, to_numpy, unbatched
+from eva_gym.basics.arrays import each, to_numpy, unbatched
 
 
 class Sb3VecEnv(VecEnv):

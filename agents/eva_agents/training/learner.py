@@ -5,12 +5,13 @@ from dataclasses import dataclass
 import torch
 from gymnasium.vector import VectorEnv
 
-from eva_agents.agent import Agent, Tensors
-from eva_agents.recipe import Recipe
-from eva_agents.training.episodes import Episodes, play
-from eva_agents.training.objective import loss_terms
+from eva_agents.core.agent import Agent
+from eva_agents.core.building import AgentError
+from eva_agents.core.episodes import Episodes, Tensors
+from eva_agents.core.recipe import Recipe
+from eva_agents.training.distributed import ProcessGroup
 from eva_agents.training.optimizers import Optimizers
-from eva_agents.training.team import Team
+from eva_agents.training.rollout import play
 
 
 @dataclass
@@ -19,19 +20,27 @@ class Learner:
     recipe: Recipe
     device: torch.device
     precision: str
-    team: Team
+    group: ProcessGroup
 
     def __post_init__(self) -> None:
         self.optimizers = Optimizers(self.agent, self.recipe)
 
-    def update(self, envs: VectorEnv, fixations: str, rate_factor: float) -> dict[str, float]:
+    def update(
+        self, envs: VectorEnv, glimpses: int, fixations: str, lr_factor: float
+    ) -> dict[str, float]:
         """Returns what to log, averaged over the processes."""
         if not self.agent.training:
             self.agent.train()
-        glimpses = envs.unwrapped.task.glimpses  # type: ignore[attr-defined]
         with torch.autocast(self.device.type, torch.bfloat16, self.precision == "bfloat16"):
             episodes = play(self.agent, envs, glimpses, fixations)
-        terms = loss_terms(episodes, self.recipe)
+        terms = self.agent.loss_terms(episodes, self.recipe)
+        if not isinstance(terms, dict) or {getattr(t, "shape", None) for t in terms.values()} != {
+            ()
+        }:
+            raise AgentError(
+                f"{type(self.agent).__name__}.loss_terms must return a dict of scalar tensors, "
+                "whose sum is the loss. Take each term's mean over the batch."
+            )
         loss = torch.stack(list(terms.values())).sum()
         if loss.requires_grad:  # a frozen classifier under a control has nothing to learn
             loss.backward()
@@ -40,18 +49,19 @@ class Learner:
         measures |= {f"loss/{name}": term for name, term in terms.items()}
         values = torch.stack(list(measures.values())).detach()
         gradients = [weight.grad for weight in self.agent.parameters() if weight.grad is not None]
-        self.team.average([values, *gradients])
+        self.group.average([values, *gradients])
         if not values[list(measures).index("loss/total")].isfinite():
             raise FloatingPointError("The loss is no longer finite")
-        self.optimizers.step(rate_factor)
+        self.optimizers.step(lr_factor)
         return dict(zip(measures, values.tolist(), strict=True))
 
     @torch.no_grad()
     def _measure(self, episodes: Episodes) -> Tensors:
-        answers = episodes.steps[-1].logits.argmax(dim=1)
+        answers = self.agent.spec.action_layout.scores(episodes.actions).argmax(dim=2)
+        right = (answers == episodes.labels) & episodes.last
         measures = {
-            "accuracy/train": (answers == episodes.labels).float().mean(),
-            "reward/train": episodes.rewards.mean(),
+            "accuracy/train": right.sum(dim=0).float().mean(),
+            "reward/train": episodes.rewards.sum(dim=0).mean(),
         }
         traces = [self.agent.trace(step.state) for step in episodes.steps]
         for name in (name for name, value in traces[0].items() if value.ndim == 1):

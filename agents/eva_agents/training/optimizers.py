@@ -5,9 +5,10 @@ from collections import defaultdict
 import torch
 from torch import Tensor
 
-from eva_agents.agent import Agent, Tensors
+from eva_agents.core.agent import Agent
+from eva_agents.core.episodes import Tensors
+from eva_agents.core.recipe import Recipe
 from eva_agents.parts.backbone import Backbone
-from eva_agents.recipe import Recipe
 from eva_agents.training.muon import Muon
 
 THIN = 16  # matrices with a side this short, such as output layers, do better under Adam
@@ -33,19 +34,19 @@ class Optimizers:
                 (matrices if wide and recipe.optimizer == "muon" else rest).append(weight)
         groups: list[dict] = [
             {"params": rest},
-            {"params": locator, "lr": recipe.locator_rate},
-            {"params": pretrained, "lr": recipe.backbone_rate},
+            {"params": locator, "lr": recipe.locator_lr},
+            {"params": pretrained, "lr": recipe.backbone_lr},
         ]
-        adam = torch.optim.Adam(groups, recipe.adam_rate, betas=(0.9, 0.99), foreach=True)
+        adam = torch.optim.Adam(groups, recipe.lr, betas=(0.9, 0.99), fused=True)
         self._each: dict[str, torch.optim.Optimizer] = {"adam": adam}
         if matrices:
-            self._each["muon"] = Muon(matrices, recipe.muon_rate, recipe.weight_decay)
+            self._each["muon"] = Muon(matrices, recipe.muon_lr, recipe.weight_decay)
         self._full_rates = [group["lr"] for group in self._groups()]
 
-    def step(self, rate_factor: float) -> None:
+    def step(self, lr_factor: float) -> None:
         """Update the weights, and clear their gradients."""
         for group, rate in zip(self._groups(), self._full_rates, strict=True):
-            group["lr"] = rate * rate_factor
+            group["lr"] = rate * lr_factor
         for optimizer in self._each.values():
             optimizer.step()
             optimizer.zero_grad()

@@ -4,15 +4,15 @@ import time
 from typing import Any
 
 import eva_gym
-from eva_agents.agent import Agent
-from eva_agents.flops import flops_by_glimpse, parameter_count
+from eva_agents.core.agent import Agent
+from eva_agents.core.flops import flops_by_glimpse, parameter_count
 
 
-def summarize(agent: Agent, envs: Any | None) -> dict[str, Any]:
-    """Accuracies are those on `envs`, if there are any held-out images."""
+def summarize(agent: Agent, envs: Any | None, space: Any) -> dict[str, Any]:
+    """Accuracies are those on `envs`, if there are any. `space` is that of an observation."""
     summary: dict[str, Any] = {
         "parameters": parameter_count(agent),
-        "inference_flops": flops_by_glimpse(agent)[-1],
+        "inference_flops": flops_by_glimpse(agent, space)[-1],
     }
     if envs is not None:
         started = time.perf_counter()

@@ -5,11 +5,12 @@ import time
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from eva_agents.flops import flop_counter
-from eva_agents.runs.folder import Checkpoint, Run
-from eva_agents.seeding import seeded
+from eva_agents.core.flops import flop_counter
+from eva_agents.core.seeding import seeded
+from eva_agents.runs.folder import Checkpoint
 from eva_agents.training.learner import Learner
 from eva_agents.training.reporter import LOG_EVERY, Progress, Reporter
+from eva_gym.envs.task import task_of
 
 CHECKPOINT_EVERY = 120  # seconds, besides the end of each epoch
 
@@ -18,40 +19,39 @@ CHECKPOINT_EVERY = 120  # seconds, besides the end of each epoch
 class Trainer:
     learner: Learner
     envs: Any
-    validation_envs: Any | None
-    run: Run | None  # None in every process but the leader
+    reporter: Reporter
     seed: int
 
     def __post_init__(self) -> None:
         self.agent, self.recipe = self.learner.agent, self.learner.recipe
-        self.progress = Progress()
-        self.epoch_length = math.ceil(len(self.envs.task.source) / self.recipe.batch_size)
+        self.epoch_length = math.ceil(len(task_of(self.envs).source) / self.recipe.batch_size)
         self.envs.reset(seed=self.seed)
-        self.progress.position = self.envs.state_dict()
-        self.progress.position["passes"]["drawn"] = 0  # seeding drew a batch that nobody saw
+        position = self.envs.unwrapped.state_dict()
+        position["passes"]["drawn"] = 0  # seeding drew a batch that nobody saw
+        self.progress = Progress(position=position)
 
-    def restore(self, checkpoint: Checkpoint) -> None:
-        self.agent.load_state_dict(checkpoint.weights)
-        self.learner.optimizers.restore(checkpoint.optimizers)
-        self.progress = Progress(**checkpoint.progress)
-
-    def fit(self, show_progress: bool) -> dict[str, Any]:
+    def fit(self, checkpoint: Checkpoint | None) -> dict[str, Any]:
         """Train to the end, and return the validation accuracy and the cost."""
+        if checkpoint:
+            self.agent.load_state_dict(checkpoint.weights)
+            self.agent.phase, self.progress = checkpoint.phase, Progress(**checkpoint.progress)
+            self.learner.optimizers.restore(checkpoint.optimizers)
         epochs, length = self.recipe.epochs, self.epoch_length
         # The bar counts glimpses, so that cheap early stages do not skew the time left.
         total, done = self._glimpses_in(epochs * length), self._glimpses_in(self.progress.updates)
-        reporter = Reporter(self.run, self.progress, total, done, show_progress)
-        with reporter.bar:
+        with self.reporter.begin(self.progress, total, done):
             for epoch in range(self.progress.updates // length, epochs):
-                reporter.begin_epoch(epoch, epochs)
+                self.reporter.begin_epoch(epoch, epochs)
                 try:
-                    self._train_epoch(epoch, reporter)
+                    self._train_epoch(epoch)
                 except FloatingPointError as error:
                     raise FloatingPointError(
                         f"{error} in epoch {epoch + 1}, so training has stopped. The run folder "
                         "keeps its last good checkpoint, if one was reached. Start a new run "
                         "with lower learning rates."
                     ) from None
+                if not self._end_epoch(epoch):
+                    break
         return self.progress.result()
 
     def _glimpses_in(self, updates: int) -> int:
@@ -65,10 +65,9 @@ class Trainer:
             fixations = self.recipe.fixations
         return min(stage.glimpses or most, most), fixations
 
-    def _train_epoch(self, epoch: int, reporter: Reporter) -> None:
-        progress = self.progress
-        self.envs.task.reveal_label = self.agent.reads_labels
-        self.envs.load_state_dict(progress.position)
+    def _train_epoch(self, epoch: int) -> None:
+        progress, reporter = self.progress, self.reporter
+        self.envs.unwrapped.load_state_dict(progress.position)
         end, saved_at = (epoch + 1) * self.epoch_length, time.monotonic()
         while progress.updates < end:
             # A checkpoint always follows a logged point, so a resumed run logs the same points.
@@ -78,29 +77,42 @@ class Trainer:
                 measures.append(self._update(glimpses, fixations))
                 reporter.bar.update(glimpses)
             reporter.log(measures, self.recipe.batch_size, time.perf_counter() - started)
+            progress.position = self.envs.unwrapped.state_dict()
             if progress.updates < end and time.monotonic() - saved_at > CHECKPOINT_EVERY:
                 self._check_weights()
                 self._save()
                 saved_at = time.monotonic()
-
         self._check_weights()
+
+    def _end_epoch(self, epoch: int) -> bool:
+        """Validate, save and call back. Returns whether to go on."""
+        last, (_, fixations) = (
+            epoch + 1 == self.recipe.epochs,
+            self._episode_of(self.progress.updates - 1),
+        )
+        most_images = 0 if last else self.recipe.val_images
         if self.recipe.validates_after(epoch):
-            reporter.validate(self.agent, self.validation_envs, fixations)
+            self.reporter.validate(self.agent, fixations, most_images)
         self._save()
+        if self.learner.group.broadcast(self.reporter.call_back(epoch + 1)) or last:
+            return True
+        self.progress.stopped_after = epoch + 1
+        if most_images or not self.recipe.validates_after(epoch):
+            self.reporter.validate(self.agent, fixations)
+        return False
 
     def _update(self, glimpses: int, fixations: str) -> dict[str, float]:
         progress, learner = self.progress, self.learner
-        self.envs.task.glimpses = glimpses
         self.agent.phase = self.recipe.stage_of(progress.updates, self.epoch_length).phase
         kind = f"{glimpses} {fixations} {self.agent.phase or ''}".strip()
         factor = self.recipe.rate_factor(progress.updates, self.recipe.epochs * self.epoch_length)
-        with seeded(learner.device, self.seed, 1 + progress.updates, learner.team.rank):
+        with seeded(learner.device, self.seed, 1 + progress.updates, learner.group.rank):
             if kind in progress.update_flops:
-                measures = learner.update(self.envs, fixations, factor)
+                measures = learner.update(self.envs, glimpses, fixations, factor)
             else:
                 with flop_counter() as counter:
-                    measures = learner.update(self.envs, fixations, factor)
-                progress.update_flops[kind] = counter.get_total_flops() * learner.team.size
+                    measures = learner.update(self.envs, glimpses, fixations, factor)
+                progress.update_flops[kind] = counter.total * learner.group.world_size
         progress.count(self.recipe.batch_size, progress.update_flops[kind])
         return measures
 
@@ -109,7 +121,6 @@ class Trainer:
             raise FloatingPointError("The weights are no longer finite")
 
     def _save(self) -> None:
-        self.progress.position = self.envs.state_dict()
-        if self.run:
-            optimizers = self.learner.optimizers.tensors()
-            self.run.save(Checkpoint(self.agent.state_dict(), optimizers, asdict(self.progress)))
+        if run := self.reporter.run:
+            weights, optimizers = self.agent.state_dict(), self.learner.optimizers.tensors()
+            run.save(Checkpoint(weights, optimizers, asdict(self.progress), self.agent.phase))

@@ -5,26 +5,29 @@ from typing import Any
 import numpy as np
 
 import eva_gym
-from eva_agents.agent import Agent
-from eva_agents.runs.log import Log
-from eva_gym.drawing import GAP, draw_scanpath
+from eva_agents.core.agent import Agent
+from eva_gym.basics.arrays import evenly
+from eva_gym.envs.drawing import GAP, draw_scanpath
+from eva_gym.envs.task import task_of
 
 PICTURED = (2, 4)  # rows and columns of scanpaths
 
 
-def validate(agent: Agent, envs: Any, fixations: str, log: Log, episodes: int) -> float:
-    """The accuracy, label-free, and on random fixations while those are what is trained on."""
+def validate(
+    agent: Agent, envs: Any, fixations: str, most_images: int
+) -> tuple[dict[str, float], np.ndarray]:
+    """Accuracies and scanpaths, label-free, and on random fixations while those are trained on."""
+    task = task_of(envs)
+    indices = evenly(len(task.source), most_images or len(task.source))
     final = agent.fixations
     agent.fixations = "random" if fixations == "random" else final
     try:
-        rollouts = eva_gym.evaluate(agent, envs)
+        rollouts = eva_gym.evaluate(agent, envs, indices=indices)
     finally:
         agent.fixations = final
     curve = enumerate(rollouts.accuracy_by_glimpse.tolist(), start=1)
     by_glimpse = {f"accuracy_by_glimpse/{glimpse:02}": value for glimpse, value in curve}
-    log.scalars(episodes, {"accuracy/val": rollouts.accuracy, **by_glimpse})
-    log.picture(episodes, "scanpaths/val", _scanpaths(envs.unwrapped.task, rollouts))
-    return rollouts.accuracy
+    return {"accuracy/val": rollouts.accuracy, **by_glimpse}, _scanpaths(task, rollouts)
 
 
 def _scanpaths(task: Any, rollouts: eva_gym.Rollouts) -> np.ndarray:
@@ -33,7 +36,7 @@ def _scanpaths(task: Any, rollouts: eva_gym.Rollouts) -> np.ndarray:
     shown = np.linspace(0, len(rollouts.labels) - 1, rows * columns).astype(int)
     right = rollouts.predictions == rollouts.labels
     tiles = []
-    for row, image in zip(shown, task.source[shown], strict=True):
+    for row, image in zip(shown, task.source[rollouts.indices[shown]], strict=True):
         picture = draw_scanpath(image, rollouts.fixations[row], task.retina)
         colour = (255, 255, 255) if right[row] else (170, 0, 0)
         tile = np.full(np.add(picture.shape, (2 * GAP, 2 * GAP, 0)), colour, np.uint8)

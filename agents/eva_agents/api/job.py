@@ -1,0 +1,171 @@
+"""A run with all its settings decided: made, checked, trained in its folder, and measured."""
+
+import shlex
+import sys
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from eva_agents.core import hardware
+from eva_agents.core.agent import Agent
+from eva_agents.core.building import build, check_storable
+from eva_agents.core.fingerprint import code_fingerprint
+from eva_agents.core.recipe import Recipe
+from eva_agents.core.spec import Spec
+from eva_agents.runs.configs import Config, check_unchanged, settings
+from eva_agents.runs.folder import Checkpoint, Run, open_run
+from eva_agents.runs.loading import load
+from eva_agents.runs.storage import checksum
+from eva_agents.training.checks import check_agent
+from eva_agents.training.distributed import ProcessGroup
+from eva_agents.training.learner import Learner
+from eva_agents.training.reporter import Callback, Reporter
+from eva_agents.training.splits import Splits
+from eva_agents.training.summary import summarize
+from eva_agents.training.trainer import Trainer
+from eva_agents.training.workers import forked, usable_processes
+from eva_gym.envs.task import task_of
+
+
+class Job:
+    """Making one finds whatever is wrong with the agent or the environment, and writes nothing."""
+
+    def __init__(
+        self,
+        kind: str,
+        agent: type[Agent] | Agent,
+        config: Any,
+        recipe: Any,
+        splits: Splits,
+        seed: int,
+        device: torch.device,
+        precision: str,
+        group: ProcessGroup,
+    ) -> None:
+        self.kind, self.recipe, self.splits, self.seed = kind, recipe, splits, seed
+        self.device, self.group = device, group
+        self.ours = isinstance(recipe, Recipe)  # and not Stable-Baselines3's
+        if not self.ours and (precision == "bfloat16" or group.world_size > 1):
+            raise ValueError("Stable-Baselines3 trains in float32, and in one process.")
+        self.precision = hardware.choose_precision(precision, device) if self.ours else "float32"
+        self.processes = group.world_size
+        if self.ours and self.processes == 1 and splits.can_be_sharded:
+            self.processes = usable_processes(recipe, device)
+        self.envs = splits.training_envs(recipe, (group.rank, self.processes), device)
+
+        spec = Spec.of(self.envs)
+        self.agent = agent if isinstance(agent, Agent) else build(agent, spec, config, seed)
+        if self.agent.spec != spec:
+            raise ValueError(
+                f"The agent was built for {self.agent.spec}, and the environment has {spec}."
+            )
+        check_storable(self.agent)
+        self.agent.to(device).fixations = getattr(recipe, "fixations", "learned")
+        if self.ours:
+            check_agent(self.agent, recipe, self.envs.single_observation_space)
+
+    def run(
+        self,
+        path: Path,
+        preset: str | None,
+        stored: Config | None,
+        callbacks: Sequence[Callback],
+        progress: bool,
+    ) -> dict[str, Any]:
+        """Train to the end, unless that is done already, and return the result."""
+        config, reporter, test_envs = self._config(preset), Reporter(), None
+        if stored:
+            check_unchanged(path, settings(stored), settings(config))
+        with ExitStack() as stack:
+            if self.group.rank == 0:
+                # Made now, so that a problem with their images shows before the training.
+                validation_envs = self.splits.validation_envs(self.envs)
+                test_envs = self.splits.test_envs(self.envs)
+                opened = stack.enter_context(open_run(path, config, resume=bool(stored)))
+                reporter = Reporter(opened, validation_envs, callbacks, progress)
+                self._announce(opened, config, progress)
+            run = reporter.run
+            checkpoint, result = self.group.broadcast(
+                (run.checkpoint, run.result) if run else (None, None)
+            )
+            if result is not None:
+                finished = load(path, type(self.agent))
+                self.agent.load_state_dict(finished.state_dict())
+                self.agent.phase = finished.phase
+                return result
+            self.agent.load_state_dict(self.group.broadcast(self.agent.state_dict()))
+            result = self._fit(reporter, checkpoint)
+            if run:
+                result = self._finish(run, result, reporter.validation_envs, test_envs)
+            return self.group.broadcast(result)
+
+    def _config(self, preset: str | None) -> Config:
+        return {
+            "kind": self.kind,
+            "preset": preset,
+            "agent": self.agent.config and asdict(self.agent.config),
+            "spec": asdict(self.agent.spec),
+            **self.splits.record(self.envs),
+            "recipe": asdict(self.recipe),
+            "seed": self.seed,
+            "precision": self.precision,
+            "test": bool(self.splits.test),
+            "processes": self.processes,
+            "hardware": hardware.describe(self.device),
+            "code": code_fingerprint(type(self.agent)),
+        }
+
+    def _fit(self, reporter: Reporter, checkpoint: Checkpoint | None) -> dict[str, Any]:
+        if not self.ours:
+            from eva_agents.sb3.trainer import Sb3Trainer
+
+            return Sb3Trainer(self.agent, self.recipe, self.envs, reporter, self.seed).fit(
+                checkpoint
+            )
+
+        def fit(group: ProcessGroup, envs: Any, reporter: Reporter) -> dict[str, Any]:
+            learner = Learner(self.agent, self.recipe, self.device, self.precision, group)
+            return Trainer(learner, envs, reporter, self.seed).fit(checkpoint)
+
+        def help_out(group: ProcessGroup) -> None:
+            shard = group.rank, group.world_size
+            fit(group, self.splits.training_envs(self.recipe, shard, self.device), Reporter())
+
+        if self.processes == self.group.world_size:
+            return fit(self.group, self.envs, reporter)
+        with forked(self.processes, help_out) as group:
+            return fit(group, self.envs, reporter)
+
+    def _announce(self, run: Run, config: Config, progress: bool) -> None:
+        if run.result is not None:
+            news = f"{run.path} is finished already."
+        else:
+            verb = "Resuming" if run.checkpoint else "Training"
+            shared = f", {self.processes} processes" if self.processes > 1 else ""
+            news = (
+                f"{verb} {self.kind} on {config['env']['id']} in {run.path} "
+                f"({self.device.type}, {self.precision}{shared})\n"
+                f"Watch it with: tensorboard --logdir {shlex.quote(str(run.path))}"
+            )
+            if not run.checkpoint:
+                run.log.hyperparameters(settings(config), ["accuracy/val", "accuracy/test"])
+        if progress:
+            note = getattr(task_of(self.envs).source, "note", "")
+            print(f"{news}\n{note}".strip(), file=sys.stderr)
+
+    def _finish(
+        self, run: Run, result: Any, validation_envs: Any, test_envs: Any
+    ) -> dict[str, Any]:
+        space = self.envs.single_observation_space
+        summary = summarize(self.agent, test_envs or validation_envs, space)
+        accuracy = summary["accuracy_by_glimpse"][-1] if test_envs else None
+        if accuracy is not None:
+            run.log.scalars(result["episodes"], {"accuracy/test": accuracy})
+        weights = self.agent.state_dict()
+        result = {"test_accuracy": accuracy, **result, **summary, "checksum": checksum(weights)}
+        run.finish(weights, self.agent.phase, result)
+        return result

@@ -1,0 +1,130 @@
+"""`train`: from an agent and an environment to a finished run folder."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from gymnasium.vector import VectorEnv
+
+from eva_agents.api.job import Job
+from eva_agents.api.start import Start, preset_start, run_path, stored_config, stored_start
+from eva_agents.core import hardware, registry
+from eva_agents.core.agent import Agent
+from eva_agents.core.recipe import Budget
+from eva_agents.runs.configs import check_unchanged
+from eva_agents.training.distributed import process_group
+from eva_agents.training.reporter import Callback
+from eva_agents.training.splits import Splits, check_is_batch
+from eva_gym.basics.checks import whole_number
+
+
+@dataclass(frozen=True)
+class Trained:
+    agent: Agent
+    run_dir: Path
+    result: dict[str, Any]  # accuracies and costs, as in the folder's result.json
+
+
+def train(
+    agent: str | type[Agent] | Agent | None = None,
+    env: str | VectorEnv | None = None,
+    *,
+    preset: str | None = None,
+    config: Any = None,
+    recipe: Budget | None = None,
+    epochs: int | None = None,
+    seed: int | None = None,
+    run_dir: str | os.PathLike[str] | None = None,
+    resume: bool = False,
+    device: str = "auto",
+    precision: str = "auto",
+    validation: dict[str, Any] | VectorEnv | None = None,
+    test: bool | VectorEnv | None = None,
+    callbacks: Sequence[Callback] = (),
+    progress: bool = True,
+    **keywords: Any,
+) -> Trained:
+    """Train an agent by stepping a vector environment.
+
+    Args:
+        agent: a registered name, a class, or an instance to train further in place. By default
+            "eva".
+        env: an id, which gets the `keywords`; by default EvaCIFAR10-v0. Or a vector environment
+            that is made, and perhaps wrapped, which then sets the batch size and augmentation.
+        preset: supplies `config` and `recipe` unless they are given; `epochs` changes the recipe.
+        seed: by default 0.
+        run_dir: a new or empty folder, by default one under `runs/`.
+        resume: continue the run in `run_dir`, or start it. Arguments that are left out are taken
+            from the run, and the others must agree with it.
+        validation: a made environment, or for an id with no `val` split, the keywords of held-out
+            images: `{"images": ..., "labels": ...}`.
+        test: a made environment, or whether to end by measuring an id's test split, as it does by
+            default. Leave it off while tuning.
+        callbacks: each is called as `f(epoch, metrics)` after the checkpoint of epoch 1, 2, ...,
+            with TensorBoard's tags as keys. Returning False finishes the run there.
+        progress: whether to show a progress bar on standard error.
+    """
+    if env is not None:
+        check_is_batch(env)
+    if not isinstance(callbacks, Sequence) or not all(map(callable, callbacks)):
+        raise TypeError("callbacks must be a list of functions f(epoch, metrics).")
+    chosen_device = hardware.choose_device(device)
+    with process_group(chosen_device) as group:
+        kind, agent_class = _identify(agent or "eva", config)
+        path = group.broadcast(run_path(run_dir, kind, env, seed, resume))
+        stored = group.broadcast(stored_config(path, agent_class) if resume else None)
+        if stored and agent is None:
+            kind, agent_class = _identify(stored["kind"], config)
+        if stored:
+            _check_is_the_same_run(path, stored, kind, preset)
+            start = stored_start(stored, agent_class)
+        else:
+            start = preset_start(
+                agent if isinstance(agent, str) else agent_class, preset, env, keywords
+            )
+
+        env = start.env if env is None else env
+        if isinstance(env, str):
+            needs = agent.sensing if isinstance(agent, Agent) else agent_class.default_sensing
+            keywords = needs | start.keywords | keywords
+        splits = Splits(env, keywords, validation, start.test if test is None else test)
+        job = Job(
+            kind,
+            agent if isinstance(agent, Agent) else agent_class,
+            config or start.config,
+            splits.fitted(_recipe(kind, start, recipe, epochs)),
+            splits,
+            whole_number("seed", start.seed if seed is None else seed, least=0),
+            chosen_device,
+            start.precision if precision == "auto" else precision,
+            group,
+        )
+        result = job.run(path, start.preset, stored, callbacks, progress)
+        return Trained(job.agent.eval(), path, result)
+
+
+def _identify(agent: Any, config: Any) -> tuple[str, type[Agent]]:
+    if isinstance(agent, str):
+        return agent, registry.class_of(agent)
+    agent_class = agent if isinstance(agent, type) else type(agent)
+    if not issubclass(agent_class, Agent):
+        raise TypeError(f"{agent_class.__name__} must be a subclass of eva_agents.Agent.")
+    if config is not None and isinstance(agent, Agent):
+        raise ValueError("This agent is built already. Pass its class along with a config.")
+    return registry.kind_of(agent_class), agent_class
+
+
+def _recipe(kind: str, start: Start, given: Budget | None, epochs: int | None) -> Any:
+    recipe = given or start.recipe
+    needed = type(registry.preset(kind).recipe)
+    if type(recipe) is not needed:
+        raise TypeError(f"{kind} is trained by a {needed.__name__}.")
+    return recipe if epochs is None else replace(recipe, epochs=epochs)
+
+
+def _check_is_the_same_run(path: Path, stored: Any, kind: str, preset: str | None) -> None:
+    """The other settings are compared once the environment and the agent are made."""
+    then = {"kind": stored["kind"], "preset": stored.get("preset") or preset}
+    check_unchanged(path, then, {"kind": kind, "preset": preset or then["preset"]})

@@ -1,0 +1,115 @@
+"""The flags of `eva-gym train`, in four groups. Their defaults depend on the preset, or the run."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields, make_dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal, Optional, get_type_hints
+
+import tyro
+
+from eva_agents.core.aliases import aliases_of
+from eva_agents.core.registry import DEFAULT_ENV
+from eva_gym import EnvConfig
+
+Groups = dict[str, Any]  # run, environment, recipe and perhaps model: each a dataclass
+SET_BY_TRAINING = ("augment", "reveal_label")
+
+
+@dataclass(frozen=True)
+class TrainingFlags:
+    """What to train, and where."""
+
+    env: str = DEFAULT_ENV
+    """The environment's id. EvaDigits-v0 needs no download."""
+    preset: str = "default"
+    """Sets the other defaults: default, paper, quick, long and large (EVA), pretrained (CNNs)."""
+    config: Path | None = None
+    """A TOML file of these flags, such as: epochs = 5. Flags given here replace its values."""
+    seed: int = 0
+    """The same seed gives the same run on the same CPU and number of cores."""
+    run_dir: Path | None = None
+    """A new or empty folder; by default one under runs/."""
+    resume: bool = False
+    """Continue the run with its own settings, or start it if there is none."""
+    device: str = "auto"
+    """A torch device. auto is cuda if there is one, else cpu."""
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    """auto is bfloat16 where the hardware has it."""
+    test: bool = True
+    """End by measuring the test split. Use --no-test while tuning."""
+
+
+@dataclass(frozen=True)
+class ImageFlags:
+    split: Literal["train", "train+val"] | None = None
+    """With train+val there is no validation."""
+    root: Path | None = None
+    """The folder of EvaImageFolder-v0, EvaImageNet100-v0 or EvaCOCO-v0."""
+    image_size: int | None = None
+    """The side to which that folder's images are resized."""
+    fit: Literal["crop", "pad", "stretch"] | None = None
+    """How they are made square."""
+    search18: Path | None = None
+    """COCO-Search18's fixation files. Its images are then EvaCOCO-v0's test split."""
+    data_dir: Path | None = None
+    """Where data sets are kept; by default $EVA_GYM_DATA or the user's cache folder."""
+
+
+def environment_flags() -> Any:
+    """A flag for each option of `EnvConfig`, and those of the images."""
+    options = []
+    for each in (each for each in fields(EnvConfig) if each.name not in SET_BY_TRAINING):
+        kind: Any = Optional[each.type]  # noqa: UP045, since the type is known only now
+        described = Annotated[kind, tyro.conf.arg(help=each.metadata["help"])]
+        options.append((each.name, described, field(default=None)))
+    about = {"__doc__": "None leaves the environment's default."}
+    flags = make_dataclass(
+        "Environment", options, bases=(ImageFlags,), namespace=about, frozen=True
+    )
+    return flags()
+
+
+def parse_flags(groups: Groups, arguments: Sequence[str], **texts: Any) -> Any:
+    """`groups` with the flags applied, as attributes of one object."""
+    recipe, theirs = groups["recipe"], {each.name for each in _fields_of(groups.get("model"))}
+    aliases = {old: new for old, new in aliases_of(recipe).items() if old not in theirs}
+    shown, flag_of = _giving_way(recipe, theirs, aliases)
+    aliases = {old: flag_of.get(new, new) for old, new in aliases.items()}
+    groups = groups | {"recipe": shown}
+    flags = make_dataclass("Flags", [(name, type(group)) for name, group in groups.items()])
+    parsed = tyro.cli(
+        flags,
+        default=flags(**groups),
+        args=[_renamed(word, aliases) for word in arguments],
+        config=(tyro.conf.OmitArgPrefixes,),
+        **texts,
+    )
+    parsed.recipe = type(recipe)(**vars(parsed.recipe))
+    return parsed
+
+
+def _giving_way(
+    recipe: Any, taken: set[str], aliases: dict[str, str]
+) -> tuple[Any, dict[str, str]]:
+    """Where a user's config has a name of the recipe's, such as gamma, the config gets the flag."""
+    former = {new: old for old, new in reversed(aliases.items())}
+    flag_of = {name: former.get(name, f"recipe_{name}") for name in taken & vars(recipe).keys()}
+    if not flag_of:
+        return recipe, {}
+    hints = get_type_hints(type(recipe))
+    renamed: list[Any] = [
+        (name, Annotated[hints[name], tyro.conf.arg(name=flag)], getattr(recipe, name))
+        for name, flag in flag_of.items()
+    ]
+    kind = make_dataclass("Recipe", renamed, bases=(type(recipe),), frozen=True)
+    return kind(**vars(recipe)), flag_of
+
+
+def _fields_of(group: Any) -> tuple[Any, ...]:
+    return fields(group) if group else ()
+
+
+def _renamed(word: str, aliases: dict[str, str]) -> str:
+    flag, equals, value = word.partition("=")
+    new = aliases.get(flag[2:].replace("-", "_")) if flag.startswith("--") else None
+    return f"--{new.replace('_', '-')}{equals}{value}" if new else word

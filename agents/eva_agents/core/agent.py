@@ -1,0 +1,155 @@
+"""What a torch agent is, and how it becomes a policy with Stable-Baselines3's `predict`."""
+
+import warnings
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from eva_agents.core import losses
+from eva_agents.core.controls import control_fixations
+from eva_agents.core.episodes import Episodes, Step, Tensors
+from eva_agents.core.recipe import Recipe
+from eva_agents.core.seeding import seeded
+from eva_agents.core.spec import Spec
+
+
+class Agent(nn.Module):
+    """Subclass this and write `initial_state`, and either `encode` and `update` or `step`.
+
+    The constructor takes `(spec)`, or `(spec, config)` if `config_type` names a dataclass of
+    options. Parameters of a submodule called `locator` are trained at the recipe's `locator_lr`.
+    """
+
+    config_type: ClassVar[type | None] = None
+    presets: ClassVar[dict[str, tuple[Any, Recipe]]] = {}  # name: (config or None, recipe)
+    default_sensing: ClassVar[dict[str, Any]] = {}  # keywords that `train` gives the environment
+    phase: str | None = None  # that of the recipe's current stage
+    reads_labels = False  # if set, observations hold `label` in training, and only then
+
+    def __init__(self, spec: Spec, config: Any = None) -> None:
+        super().__init__()
+        self.spec, self.config = spec, config
+        self.fixations = "learned"  # or the control that replaces the policy
+        self.reseed(0)
+
+    def initial_state(self, observation: Tensors) -> Tensors:
+        """The state before the first glimpse, which is given for its batch size and device."""
+        raise NotImplementedError(f"{type(self).__name__} needs an initial_state method.")
+
+    if TYPE_CHECKING:  # as real methods they would hide a subclass's layers of the same names
+
+        def encode(self, observation: Tensors) -> Any:
+            """Tensors with a row for each glimpse. With no state, it may get many steps at once."""
+
+        def update(self, features: Any, state: Tensors) -> Step:
+            """The recurrence, given what `encode` made of one glimpse of each image."""
+
+    def step(self, observation: Tensors, state: Tensors) -> Step:
+        if not (hasattr(self, "encode") and hasattr(self, "update")):
+            raise NotImplementedError(f"{type(self).__name__} needs encode and update, or step.")
+        return self.update(self.encode(observation), state)
+
+    def loss_terms(self, episodes: Episodes, recipe: Recipe) -> Tensors:
+        """Named scalars, whose sum is the training loss. Override it to add or replace terms."""
+        return losses.loss_terms(episodes, recipe)
+
+    def trace(self, state: Tensors) -> Tensors:
+        """What is worth recording of a state. TensorBoard plots the entries of shape (N,)."""
+        return state
+
+    @property
+    def sensing(self) -> dict[str, Any]:
+        """The environment keywords that the agent was built for."""
+        return self.spec.sensing
+
+    @property
+    def image_size(self) -> tuple[int, int]:
+        return self.spec.image_size
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    def blank_observation(self, count: int, space: Any = None) -> Tensors:
+        """The first glimpse of `count` black images, with zeros for further entries of `space`."""
+        shapes = {key: box.shape for key, box in (space or {}).items() if key != "label"}
+        shapes |= self.spec.observation_shapes
+        blank = {key: torch.zeros(count, *s, device=self.device) for key, s in shapes.items()}
+        return blank | {"time": blank["time"] + 1 / self.spec.glimpses}
+
+    def reseed(self, seed: int) -> None:
+        """Restart the randomness of `predict`."""
+        self._rng = np.random.default_rng(seed)
+
+    @torch.no_grad()
+    def predict(
+        self,
+        observation: Mapping[str, Any],
+        state: Tensors | None = None,
+        episode_start: Any = None,
+        deterministic: bool = False,
+    ) -> tuple[np.ndarray, Any]:
+        """The action for a single or batched NumPy observation, and the state to pass back."""
+        single = np.ndim(observation["location"]) == 1
+        batch = self._as_batch(observation, single)
+        if self.training:
+            self.eval()
+        with seeded(self.device, int(self._rng.integers(2**63))):
+            actions, state = self._act(batch, state, episode_start, deterministic)
+            if self.fixations != "learned":
+                moves = self.control(self.fixations, batch, self.spec.glimpses)
+                self.spec.action_layout.move(actions).copy_(moves)
+        return (actions[0] if single else actions).cpu().numpy(), state
+
+    def _act(
+        self, batch: Tensors, state: Any, episode_start: Any, deterministic: bool
+    ) -> tuple[Tensor, Any]:
+        step = self.step(batch, self._continued(state, episode_start, batch))
+        fixations = step.choose(greedy=deterministic or self.fixations != "learned")
+        return self.as_actions(fixations, step.logits), step.state
+
+    def as_actions(self, fixations: Tensor, logits: Tensor) -> Tensor:
+        """The environment's actions: fixations inside the image, and class probabilities."""
+        scores = logits.detach().softmax(dim=1, dtype=torch.float32)
+        return self.spec.action_layout.join(fixations.float().clamp(-1, 1), scores)
+
+    def control(self, kind: str, observation: Tensors, glimpses: int) -> Tensor:
+        """The next fixations (N, 2) of the random, grid or center control."""
+        reach = self.spec.retina.reach(self.spec.image_size)
+        return control_fixations(kind, observation["time"], glimpses, reach)
+
+    def _as_batch(self, observation: Mapping[str, Any], single: bool) -> Tensors:
+        spec, device = self.spec, self.device
+        shapes = spec.observation_shapes
+        given = {key: np.shape(value)[0 if single else 1 :] for key, value in observation.items()}
+        if any(given.get(key) != shape for key, shape in shapes.items()):
+            raise ValueError(
+                f"This agent takes observations of shapes {shapes}, not {given}. It needs images "
+                f"with {spec.channels} channels, in an environment made with {self.sensing}."
+            )
+        arrays = {k: np.array(v, np.float32) for k, v in observation.items() if k != "label"}
+        return {k: torch.from_numpy(v[None] if single else v).to(device) for k, v in arrays.items()}
+
+    def _continued(self, state: Tensors | None, episode_start: Any, batch: Tensors) -> Tensors:
+        """The state, with a fresh one in the rows where an episode starts."""
+        if state is not None and not np.any(episode_start):
+            return state
+        time = batch["time"][:, 0]
+        starts = torch.tensor(np.array(state is None or episode_start, bool), device=time.device)
+        starts = starts.expand(len(time))
+        if not torch.allclose(time[starts], time.new_tensor(1 / self.spec.glimpses)):
+            warnings.warn(
+                f"This agent was trained on {self.spec.glimpses} glimpses. The episode has "
+                "another number, or predict was not given back its state.",
+                stacklevel=5,
+            )
+        fresh = self.initial_state(batch)
+        if state is None:
+            return fresh
+        return {
+            key: torch.where(starts.view(-1, *[1] * (value.ndim - 1)), value, state[key])
+            for key, value in fresh.items()
+        }

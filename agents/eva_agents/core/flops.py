@@ -1,0 +1,83 @@
+"""An agent's cost. FLOPs are those of matrix products and convolutions, two a multiply-add."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils.flop_counter import flop_registry, sdpa_backward_flop, sdpa_flop
+
+from eva_agents.core.agent import Agent
+
+aten = torch.ops.aten
+COUNTED = 8  # images, so that work done once for a whole batch hardly shows
+
+
+def parameter_count(agent: Agent) -> int:
+    return sum(weight.numel() for weight in agent.parameters())
+
+
+def _recurrent(inputs: Tensor, *weights: Any, **_: Any) -> int:
+    """Every weight matrix multiplies one vector for each step of each sequence."""
+    matrices = weights[0] if isinstance(weights[0], list) else weights[:2]  # cuDNN's, or oneDNN's
+    return 2 * math.prod(inputs.shape[:-1]) * sum(w.numel() for w in matrices if w.ndim == 2)
+
+
+def _recurrent_backward(*arguments: Any, **_: Any) -> int:
+    return 2 * _recurrent(*arguments)
+
+
+# Torch's own formulas, and those of the fused operations that it overlooks.
+FORMULAS = flop_registry | {
+    aten.mkldnn_rnn_layer: _recurrent,
+    aten.mkldnn_rnn_layer_backward: _recurrent_backward,
+    aten._cudnn_rnn: _recurrent,
+    aten._cudnn_rnn_backward: _recurrent_backward,
+    aten._scaled_dot_product_flash_attention_for_cpu: sdpa_flop,
+    aten._scaled_dot_product_flash_attention_for_cpu_backward: sdpa_backward_flop,
+}
+
+
+class FlopCounter(TorchDispatchMode):
+    """A total alone. `FlopCounterMode` also tracks modules, which takes seconds for one episode."""
+
+    total = 0
+
+    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs, formula = kwargs or {}, FORMULAS.get(func.overloadpacket)
+        if formula is None and torch.is_inference_mode_enabled():
+            with self:  # in that mode an operation such as `linear` arrives whole
+                if (parts := func.decompose(*args, **kwargs)) is not NotImplemented:
+                    return parts
+        result = func(*args, **kwargs)
+        self.total += formula(*args, **kwargs, out_val=result) if formula else 0
+        return result
+
+
+@contextmanager
+def flop_counter() -> Iterator[FlopCounter]:
+    # Outside training, the fast path runs a whole transformer layer as one opaque operation.
+    fast_path = torch.backends.mha.get_fastpath_enabled()
+    torch.backends.mha.set_fastpath_enabled(False)
+    try:
+        with FlopCounter() as counter:
+            yield counter
+    finally:
+        torch.backends.mha.set_fastpath_enabled(fast_path)
+
+
+def flops_by_glimpse(agent: Agent, space: Any = None) -> list[float]:
+    """For one image, from the start of the episode to the answer after each glimpse.
+
+    `space` is that of one observation, if wrappers have added entries to it.
+    """
+    blank = agent.blank_observation(COUNTED, space)
+    arrays, totals, state = {key: value.cpu().numpy() for key, value in blank.items()}, [], None
+    with flop_counter() as counter:
+        for _ in range(agent.spec.glimpses):
+            _, state = agent.predict(arrays, state, deterministic=True)
+            totals.append(counter.total / COUNTED)
+    return totals

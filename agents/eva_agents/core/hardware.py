@@ -1,0 +1,41 @@
+"""The choice of device and precision."""
+
+import os
+import platform
+from typing import Any
+
+import torch
+
+from eva_gym.basics.checks import one_of
+
+
+def choose_device(name: str | torch.device) -> torch.device:
+    """`"auto"` is CUDA if there is one. Under torchrun each process takes its own GPU."""
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    if name == "cuda":
+        name = f"cuda:{os.environ.get('LOCAL_RANK', 0)}"
+    try:
+        return torch.zeros(1, device=name).device
+    except (RuntimeError, AssertionError, ImportError) as error:
+        cause = str(error).splitlines()[0]
+        raise ValueError(f"The device {name!r} cannot be used. Try 'cpu'. ({cause})") from error
+
+
+def choose_precision(name: str, device: torch.device) -> str:
+    """`"auto"` is bfloat16 only where the hardware has it: emulated, it is far slower."""
+    one_of("precision", name, ("auto", "float32", "bfloat16"))
+    if name != "auto":
+        return name
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16", False)
+    return "bfloat16" if native else "float32"
+
+
+def describe(device: torch.device) -> dict[str, Any]:
+    name = torch.cpu.get_capabilities().get("cpu_name") or platform.machine()
+    if device.type == "cuda":
+        name = torch.cuda.get_device_name(device)
+    return {"device": device.type, "name": name, "threads": torch.get_num_threads()}

@@ -1,0 +1,76 @@
+"""The default training loss: equations 16 to 18 of the EVA paper."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from eva_agents.core.episodes import Episodes, Tensors
+from eva_agents.core.recipe import Recipe
+
+
+def loss_terms(episodes: Episodes, recipe: Recipe) -> Tensors:
+    """Scalars, each a mean over the batch, whose sum is the loss."""
+    steps = episodes.steps
+    logits = torch.stack([step.logits for step in steps]).float()  # (T, N, classes)
+    terms = {"cross_entropy": cross_entropy(logits, episodes, recipe)}
+    if auxiliary := [step.auxiliary_logits for step in steps if step.auxiliary_logits is not None]:
+        terms["auxiliary"] = cross_entropy(torch.stack(auxiliary).float(), episodes, recipe)
+    if episodes.log_probs is not None:
+        terms |= reinforce(episodes.log_probs, returns(logits, episodes, recipe), episodes, recipe)
+    for name in steps[0].losses:
+        own = torch.stack([step.losses[name] for step in steps]).mean()
+        terms[name] = own + terms.get(name, 0)
+    return terms
+
+
+def cross_entropy(logits: Tensor, episodes: Episodes, recipe: Recipe) -> Tensor:
+    """Equation 17, which is the case of equal weights, for logits (T, N, classes)."""
+    glimpses = len(logits)
+    each = functional.cross_entropy(
+        logits.flatten(0, 1),
+        episodes.labels.repeat(glimpses),
+        reduction="none",
+        label_smoothing=recipe.label_smoothing,
+    )
+    weights = (episodes.last if recipe.step_weights == "last" else episodes.active)[-glimpses:]
+    if recipe.step_weights == "rising":
+        weights = weights * torch.arange(1, glimpses + 1, device=logits.device)[:, None]
+        weights = weights / weights.sum(dim=0).clamp(min=1)
+    return (weights * each.view(glimpses, -1)).sum(dim=0).mean()
+
+
+def reinforce(log_probs: Tensor, returns: Tensor, episodes: Episodes, recipe: Recipe) -> Tensors:
+    """Equation 16, its baseline's error and the entropy's reward. Both tensors are (T - 1, N)."""
+    steps, moved = episodes.steps[:-1], episodes.active[1:]  # a last action's move goes nowhere
+    count = moved.shape[1]
+    if recipe.baseline == "batch":
+        baselines = ((returns * moved).sum(dim=1) / moved.sum(dim=1).clamp(min=1))[:, None]
+    else:
+        baselines = torch.stack([step.baseline.reshape(count) for step in steps])
+    advantages = (returns - baselines) * moved
+    terms = {
+        "reinforce": -recipe.policy_weight * (advantages.detach() * log_probs).sum() / count,
+        "baseline": advantages.square().sum() / moved.sum().clamp(min=1),
+    }
+    if recipe.ent_coef:
+        entropies = torch.stack([step.fixation.entropy().reshape(count, -1) for step in steps])
+        bonus = (entropies.sum(dim=2) * moved).sum() / count
+        terms["entropy"] = -recipe.policy_weight * recipe.ent_coef * bonus
+    return terms
+
+
+@torch.no_grad()
+def returns(logits: Tensor, episodes: Episodes, recipe: Recipe) -> Tensor:
+    """(T - 1, N): what each chosen fixation is credited with.
+
+    That is the sum of the rewards from its step on. When the signal is gain, each rise in
+    log p(label) stands in for the last step's reward, and the sum is discounted.
+    """
+    if recipe.signal == "reward":
+        return episodes.rewards.flip(0).cumsum(dim=0).flip(0)[:-1]
+    labels = episodes.labels
+    belief = logits.log_softmax(dim=2)[:, torch.arange(len(labels), device=labels.device), labels]
+    credit = (belief.diff(dim=0) + episodes.rewards[:-1]) * episodes.active[1:]
+    for glimpse in reversed(range(len(credit) - 1)):
+        credit[glimpse] += recipe.gamma * credit[glimpse + 1]
+    return credit

@@ -1,0 +1,44 @@
+"""What an agent is built for."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from eva_gym.envs.actions import ActionLayout
+from eva_gym.envs.config import Sensing
+from eva_gym.envs.observations import observation_shapes
+from eva_gym.envs.task import task_of
+
+
+@dataclass(frozen=True)
+class _Images:
+    classes: tuple[str, ...]
+    channels: int
+    image_size: tuple[int, int]  # (H, W)
+
+
+@dataclass(frozen=True)
+class Spec(Sensing, _Images):
+    """The images' classes, channels and size, and then the environment's sensing options."""
+
+    overview: int | None = None  # "full" has become a number
+
+    @classmethod
+    def of(cls, env: Any) -> "Spec":
+        """The spec of a single or vector environment."""
+        task = task_of(env)
+        classes = tuple(map(str, task.source.classes))
+        return cls(classes, task.channels, task.image_size, **task.config.sensing)
+
+    @property
+    def action_layout(self) -> ActionLayout:
+        return ActionLayout(len(self.classes))
+
+    @property
+    def observation_shapes(self) -> dict[str, tuple[int, ...]]:
+        return observation_shapes(self.channels, self)
+
+    @property
+    def needed_overview(self) -> int:
+        if self.overview is None:
+            raise ValueError("This agent sees the whole image. Give the environment an overview=.")
+        return self.overview

@@ -1,0 +1,111 @@
+"""What every agent's presets share, so that on one task all have the same optimiser and aids."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from eva_agents.core.recipe import Recipe, Stage
+from eva_agents.core.registry import Presets
+
+# Short episodes of random glimpses teach the CNN at a third of the cost. Then the policy learns,
+# and last the classifier gets used to the fixations that it will meet in evaluation.
+CHEAP = Stage(glimpses=4, fixations="random")
+PHOTOGRAPH_RECIPE = Recipe(
+    epochs=28,
+    locator_lr=0.01,
+    policy_weight=0.5,
+    stages=(CHEAP, Stage(epochs=3), Stage(epochs=2, fixations="greedy")),
+)
+PAPER_RECIPE = Recipe(
+    epochs=7,
+    batch_size=128,
+    muon_lr=0.01,
+    lr=1e-3,
+    locator_lr=3e-4,
+    label_smoothing=0,
+    step_weights="equal",
+    signal="reward",
+    policy_weight=1,
+)
+WITHOUT_AIDS: dict[str, Any] = {"modulate": False, "auxiliary": False, "priority_side": 0}
+PAPER_ENCODER: dict[str, Any] = {
+    "encoder": "paper",
+    "channels": (64, 128, 256, 256),
+    "features": 256,
+    "context": 128,
+    **WITHOUT_AIDS,
+}
+
+
+@dataclass(frozen=True)
+class Defaults:
+    """The compact settings that suit a kind of image, as changes to the configs' defaults."""
+
+    recipe: Recipe
+    glimpse: dict[str, Any] = field(default_factory=dict)  # GlimpseOptions
+    encoder: dict[str, Any] = field(default_factory=dict)  # the rest of EncoderOptions
+    ram: dict[str, Any] = field(default_factory=dict)  # the rest of RamConfig
+    sigma: tuple[float, float] = (0.05, 0.15)  # EVA's range; a fixed σ is its middle
+    large: bool = False  # a few hundred pixels across
+    moving_units: int = 32  # in the LSTM that moves the eye
+    cell_channels: tuple[int, ...] = (24, 64, 128)  # Saccader's CNN, which should end near 8 × 8
+
+    @property
+    def fixed_sigma(self) -> float:
+        return round(sum(self.sigma) / 2, 6)
+
+
+# A digit has to be found first, so the policy learns from the start and the CNN keeps positions.
+_DIGITS = Defaults(
+    Recipe(epochs=8, batch_size=128),
+    glimpse={"features": 96, "priority_side": 0},
+    encoder={"channels": (24, 48), "map_side": 2},
+    sigma=(0.1, 0.3),
+    moving_units=64,
+)
+# The digit fills the image. Without the entropy's reward, the policy settles on three places.
+_MNIST = Defaults(
+    Recipe(
+        epochs=16,
+        muon_lr=0.02,
+        locator_lr=3e-3,
+        ent_coef=0.05,
+        stages=(Stage(), Stage(epochs=4, fixations="greedy")),
+    ),
+    glimpse={"features": 192, "priority_side": 7},
+    encoder={"channels": (24, 48), "map_side": 2},
+    sigma=(0.02, 0.04),
+    ram={"hidden": 256, "units": 128},
+)
+_CANVAS = replace(_DIGITS, recipe=replace(_DIGITS.recipe, epochs=3), cell_channels=(12, 24, 48, 64))
+_LARGE = Defaults(
+    replace(PHOTOGRAPH_RECIPE, epochs=12, batch_size=64, muon_lr=0.01, locator_lr=3e-3),
+    glimpse={"patch_side": 16},
+    encoder={"channels": (32, 96)},
+    large=True,
+    cell_channels=(8, 16, 32, 48, 64, 96),
+)
+_DEFAULTS = {
+    "EvaImageFolder-v0": _LARGE,
+    "EvaImageNet100-v0": _LARGE,
+    "EvaCOCO-v0": _LARGE,
+    "EvaDigits-v0": _DIGITS,
+    "EvaMNIST-v0": _MNIST,
+    "EvaTranslatedMNIST-v0": _CANVAS,
+    "EvaClutteredMNIST-v0": _CANVAS,
+}
+
+
+def defaults_for(env: str) -> Defaults:
+    return _DEFAULTS.get(env, Defaults(PHOTOGRAPH_RECIPE))
+
+
+def on_backbone(kind: str, presets: Presets) -> Presets:
+    """For a mobile kind, the presets on a pretrained MobileNetV3, frozen except in `paper`."""
+    if not kind.endswith("-mobile"):
+        return presets
+    backbone = {"encoder": "mobilenetv3-large", "pretrained": True}
+    return {
+        name: (replace(config, **backbone, frozen=name != "paper"), recipe)
+        for name, (config, recipe) in presets.items()
+        if name in ("default", "paper")
+    }

@@ -1,0 +1,1 @@
+"""What everything else builds on: arrays, checks, figures and tables."""

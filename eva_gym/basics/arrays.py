@@ -1,0 +1,71 @@
+"""The few places where NumPy and torch differ. Nothing here imports torch unless given a device."""
+
+import importlib
+from collections.abc import Callable
+from operator import itemgetter
+from typing import Any, TypeAlias
+
+import numpy as np
+
+Array: TypeAlias = Any  # a NumPy array or a torch tensor
+
+
+def namespace(array: Array) -> Any:
+    """The module, `numpy` or `torch`, whose functions take this array."""
+    return np if isinstance(array, np.ndarray) else importlib.import_module("torch")
+
+
+def to_device(array: np.ndarray, device: Any) -> Array:
+    """A tensor on the torch device, or the array itself when the device is None."""
+    if device is None:
+        return array
+    return importlib.import_module("torch").tensor(np.ascontiguousarray(array), device=device)
+
+
+def to_numpy(array: Any) -> np.ndarray:
+    return np.asarray(array.detach().cpu() if hasattr(array, "detach") else array)
+
+
+def like(values: Any, other: Array, dtype: Any = None) -> Array:
+    """The values in the library and on the device of `other`, copied only if they must be."""
+    return namespace(other).asarray(values, dtype=dtype, device=other.device)
+
+
+def windows(planes: Array, slots: Array, corners: Array, side: int, stride: int) -> Array:
+    """(stride, N, C, side / stride, side): a square window of each image, with its rows dealt out.
+
+    `planes` is contiguous uint8 (N, C, H, W), `slots` counts to N, and `corners` (N, 2) are the
+    windows' first columns and rows. Entry k of the result has rows k, k + stride, ...
+    """
+    place = (slots, slice(None), corners[:, 1], corners[:, 0])
+    count, channels, height, width = planes.shape
+    if not isinstance(planes, np.ndarray):
+        squares = planes.unfold(2, side, 1).unfold(3, side, 1)[place]
+        return squares.reshape(count, channels, -1, stride, side).movedim(3, 0)
+    # NumPy copies item by item, so each row of a window is declared to be a single item.
+    shape = (count, channels, height - side + 1, width - side + 1, side)
+    every = np.ndarray(shape, f"V{side}", planes, 0, (*planes.strides, width))
+    rows = every[place].reshape(count, channels, -1, stride, 1).transpose(3, 0, 1, 2, 4)
+    return np.ascontiguousarray(rows).view(np.uint8)
+
+
+def each(change: Callable[[Array], Any], observation: Any) -> Any:
+    """Apply a function to an array, or to every entry of a dict of them."""
+    if isinstance(observation, dict):
+        return {key: change(value) for key, value in observation.items()}
+    return change(observation)
+
+
+def unbatched(observations: Any, count: int) -> np.ndarray:
+    """An array of objects, each the observation of one environment."""
+    return np.fromiter((each(itemgetter(slot), observations) for slot in range(count)), object)
+
+
+def rgb(image: np.ndarray) -> np.ndarray:
+    """The first three channels of an image (H, W, C), or the first as grey."""
+    return image[..., :3] if image.shape[2] >= 3 else image[..., :1].repeat(3, axis=2)
+
+
+def evenly(count: int, most: int) -> np.ndarray:
+    """At most `most` of the numbers below `count`, evenly spread from the first to the last."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(int)

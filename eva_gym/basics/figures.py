@@ -1,0 +1,89 @@
+"""The look that all figures share. They are made without pyplot, so they touch no global state."""
+
+import io
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.patheffects import withStroke
+from matplotlib.rcsetup import cycler
+
+from eva_gym.basics.arrays import rgb
+
+# Okabe and Ito's palette, which colour-blind readers can tell apart.
+BLUE, ORANGE, GREEN, PINK = "#0072B2", "#D55E00", "#009E73", "#CC79A7"
+COLOURS = (BLUE, ORANGE, GREEN, PINK, "#E69F00", "#56B4E9", "#000000")
+GREY = "#C8C8C8"
+STYLE: Any = {
+    "axes.prop_cycle": cycler(color=COLOURS),
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titlesize": 10,
+    "font.size": 10,
+    "legend.frameon": False,
+    "text.parse_math": False,  # names stay text, even with a $ in them
+}
+
+
+@contextmanager
+def figure(width: float, height: float) -> Iterator[Figure]:
+    """Draw inside this, for the style to apply. The size is in inches."""
+    with mpl.rc_context(STYLE):
+        yield Figure((width, height), dpi=110, layout="constrained")
+
+
+def panels(sheet: Figure, count: int, columns: int, **keywords: Any) -> list[Any]:
+    """`count` axes in reading order."""
+    columns = min(columns, count)
+    axes = list(sheet.subplots(math.ceil(count / columns), columns, squeeze=False, **keywords).flat)
+    for spare in axes[count:]:
+        spare.remove()
+    for above_spare in axes[max(0, count - columns) : count]:
+        above_spare.xaxis.set_tick_params(labelbottom=True)
+    return axes[:count]
+
+
+def show_image(axes: Any, pixels: np.ndarray, aspect: float | None = None) -> None:
+    """uint8 (H, W, C) in the coordinates of fixations. `aspect` is the height over the width."""
+    aspect = aspect or pixels.shape[0] / pixels.shape[1]
+    axes.imshow(rgb(pixels), extent=(-1, 1, 1, -1), aspect=aspect)
+    axes.set(xticks=[], yticks=[], xlim=(-1, 1), ylim=(1, -1))
+    axes.spines[:].set_visible(False)
+
+
+def draw_path(axes: Any, fixations: np.ndarray, colour: str) -> None:
+    outline = [withStroke(linewidth=3, foreground="black")]
+    axes.plot(*fixations.T, "o-", color=colour, linewidth=1.5, markersize=3, path_effects=outline)
+    axes.plot(*fixations[0], "s", color=colour, markeredgecolor="black", markersize=7)
+
+
+def bars(axes: Any, names: Sequence[str], values: Any, form: str = "{:.1f}") -> None:
+    """Horizontal, the first on top, each with its value at its end."""
+    axes.bar_label(axes.barh(np.arange(len(names)), values, color=BLUE), fmt=form, padding=3)
+    axes.set_yticks(np.arange(len(names)), map(short, names))
+    axes.yaxis.set_inverted(True)
+    axes.margins(x=0.15, y=0.02)
+
+
+def name_points(axes: Any, points: Sequence[tuple[str, float, float]]) -> None:
+    """Names in a column to the right, from the highest point down, each with a line to its own."""
+    line = {"arrowstyle": "-", "color": GREY, "linewidth": 0.7, "relpos": (0, 0.5)}
+    for place, (name, x, y) in enumerate(sorted(points, key=lambda point: -point[2])):
+        slot = (1.04, 1 - (place + 0.5) / len(points))
+        style = {"textcoords": "axes fraction", "va": "center", "arrowprops": line, "zorder": 1}
+        axes.annotate(short(name, 64), (x, y), slot, **style)
+
+
+def short(name: str, most: int = 26) -> str:
+    return name if len(name) <= most else f"{name[: most - 1]}…"
+
+
+def png(sheet: Figure) -> bytes:
+    content = io.BytesIO()
+    with mpl.rc_context(STYLE):  # some ticks are made only now
+        sheet.savefig(content, format="png")
+    return content.getvalue()

@@ -1,0 +1,78 @@
+"""The environment's options. Each is declared here, once, with its default, check and help.
+
+The keywords of `gym.make`, an agent's `Spec`, the command line's flags and a run's stored config
+all derive from these fields. A new option's default must keep the behaviour from before it.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields
+from functools import partial
+from typing import Any, Literal
+
+from eva_gym.basics.checks import one_of, whole_number
+from eva_gym.envs.retina import MAX_SCALES, Retina
+
+MAX_GLIMPSES = 10_000
+MAX_OVERVIEW = 4096
+
+
+def option(default: Any, check: Callable[[str, Any], Any], text: str) -> Any:
+    """`check(name, value)` raises a ValueError, or returns the value as plain data."""
+    return field(default=default, metadata={"check": check, "help": text})
+
+
+def _switch(name: str, value: Any) -> bool:
+    return bool(value)
+
+
+def _overview_side(name: str, value: Any) -> Any:
+    return value if value in (None, "full") else whole_number(name, value, most=MAX_OVERVIEW)
+
+
+@dataclass(frozen=True)
+class Sensing:
+    """The options that decide what an agent gets to see, and that it is built for."""
+
+    glimpses: int = option(12, partial(whole_number, most=MAX_GLIMPSES), "Glimpses in an episode.")
+    fovea: int = option(8, whole_number, "The fovea's side in pixels.")
+    scales: int = option(
+        2,
+        partial(whole_number, most=MAX_SCALES),
+        "Nested windows, each twice as wide as the last; 1 is the fovea alone.",
+    )
+    start: Literal["random", "center"] = option(
+        "random",
+        partial(one_of, choices=("random", "center")),
+        "The first fixation. A random one keeps the fovea inside the image.",
+    )
+    overview: int | Literal["full"] | None = option(
+        None, _overview_side, "The side of a view of the whole image; full is the image's own."
+    )
+
+    def __post_init__(self) -> None:
+        for each in fields(self):
+            if check := each.metadata.get("check"):
+                object.__setattr__(self, each.name, check(each.name, getattr(self, each.name)))
+
+    @property
+    def retina(self) -> Retina:
+        return Retina(self.fovea, self.scales)
+
+    @property
+    def sensing(self) -> dict[str, Any]:
+        """These options as keywords of an environment."""
+        return {name: getattr(self, name) for name in SENSING}
+
+
+@dataclass(frozen=True)
+class EnvConfig(Sensing):
+    """Every option of an environment, besides those of its images."""
+
+    augment: bool = option(False, _switch, "Flip and shift the images, as far as suits them.")
+    reveal_label: bool = option(
+        False, _switch, "Put the label in info from reset on. Refused on the val and test splits."
+    )
+
+
+SENSING = tuple(each.name for each in fields(Sensing))
+OPTIONS = tuple(each.name for each in fields(EnvConfig))

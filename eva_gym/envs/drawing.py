@@ -1,0 +1,65 @@
+"""Pictures of a scanpath: the image with windows and path, beside what has been seen of it."""
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from eva_gym.basics.arrays import rgb
+from eva_gym.envs.retina import Retina, window_corners
+
+# From Okabe and Ito's palette, which colour-blind readers can tell apart.
+FOVEA, PERIPHERY, PATH = (213, 94, 0), (86, 180, 233), (240, 228, 66)
+UNSEEN = (48, 48, 48)
+PANEL = 256  # small images are enlarged by a whole factor to about this many pixels
+GAP = 8
+EVERY = slice(None)
+
+
+def draw_frame(image: np.ndarray, path: np.ndarray, retina: Retina) -> np.ndarray:
+    """An RGB frame for a uint8 image (H, W, C) and its fixations so far (T, 2)."""
+    scanpath = draw_scanpath(image, path, retina)
+    gap = np.full((len(scanpath), GAP, 3), 255, np.uint8)
+    return np.concatenate([scanpath, gap, _enlarged(draw_seen(image, path, retina))], axis=1)
+
+
+def draw_scanpath(image: np.ndarray, path: np.ndarray, retina: Retina) -> np.ndarray:
+    """The enlarged image, the path from its hollow first fixation, and the last one's windows."""
+    picture = Image.fromarray(_enlarged(rgb(image)))
+    zoom = picture.height // len(image)
+    pen = ImageDraw.Draw(picture)
+    points = [(x, y) for x, y in ((path + 1) / 2 * picture.size).tolist()]
+    pen.line(points, fill="black", width=4)
+    pen.line(points, fill=PATH, width=2)
+    for point in points[1:]:
+        pen.circle(point, 4, fill=PATH, outline="black")
+    pen.circle(points[0], 6, fill="black", outline=PATH, width=2)
+    for side in reversed(retina.sides):
+        left, top = _corners(image, path, side)[-1] * zoom
+        box = (left, top, left + side * zoom - 1, top + side * zoom - 1)
+        pen.rectangle(box, outline=FOVEA if side == retina.fovea else PERIPHERY, width=2)
+    return np.array(picture)
+
+
+def draw_seen(
+    image: np.ndarray, path: np.ndarray, retina: Retina, scales: slice = EVERY
+) -> np.ndarray:
+    """Each pixel at the finest of the `scales` at which the retina has delivered it."""
+    height, width, channels = image.shape
+    glimpses = retina(np.broadcast_to(image, (len(path), *image.shape)), path)
+    stacked = np.concatenate(list(glimpses.values()), axis=1)
+    patches = np.rint(np.moveaxis(stacked, 1, 3) * 255).astype(np.uint8)
+    canvas = Image.new("RGB", (width, height), UNSEEN)
+    for scale, side in reversed(list(enumerate(retina.sides))[scales]):
+        at_scale = patches[..., scale * channels : (scale + 1) * channels]
+        for patch, corner in zip(at_scale, _corners(image, path, side).tolist(), strict=True):
+            tile = Image.fromarray(rgb(patch)).resize((side, side), Image.Resampling.NEAREST)
+            canvas.paste(tile, tuple(corner))
+    return np.asarray(canvas)
+
+
+def _corners(image: np.ndarray, path: np.ndarray, side: int) -> np.ndarray:
+    return window_corners(path, np.array(image.shape[1::-1], np.float32), side)
+
+
+def _enlarged(picture: np.ndarray) -> np.ndarray:
+    zoom = max(1, PANEL // max(picture.shape[:2]))
+    return picture.repeat(zoom, axis=0).repeat(zoom, axis=1)

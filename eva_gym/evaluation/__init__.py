@@ -1,0 +1,1 @@
+"""Running any policy over a split, and the record of what it did."""

@@ -1,0 +1,1 @@
+"""Wrappers that take a single or a vector environment alike."""

@@ -1,0 +1,108 @@
+"""Wrappers written once, for a batch: a transform changes observations and actions."""
+
+import copy
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.vector import VectorEnv, VectorWrapper
+from gymnasium.vector.utils import batch_space
+
+from eva_gym.basics.arrays import each, to_numpy, unbatched
+from eva_gym.envs.task import task_of
+
+Memory = dict[str, Any]  # what a transform keeps during one episode; empty at the first glimpse
+
+
+class Transform:
+    """Changes nothing by itself. It holds no episode, so a policy can carry one as well."""
+
+    def __init__(self, observation_space: Any, action_space: Any) -> None:
+        """Given the spaces of one environment beneath. A subclass replaces those it changes."""
+        self.observation_space, self.action_space = observation_space, action_space
+
+    def observe(self, observations: Any, memory: Memory) -> Any:
+        """Called once for each glimpse."""
+        return observations
+
+    def act(self, actions: np.ndarray, memory: Memory) -> np.ndarray:
+        return actions
+
+
+def spaces_of(env: Any) -> tuple[Any, Any]:
+    if isinstance(env, VectorEnv):
+        return env.single_observation_space, env.single_action_space
+    return env.observation_space, env.action_space
+
+
+def wrap(env: Any, transform: Transform) -> Any:
+    return _Vector(env, transform) if isinstance(env, VectorEnv) else _Single(env, transform)
+
+
+class _Viewer:
+    """Tells first, later and repeated glimpses apart, whatever the autoreset mode."""
+
+    def __init__(self, env: Any, transform: Transform) -> None:
+        self.task, self.transform = task_of(env), transform
+        self.memory: Memory = {}
+        self.shown: Any = None
+
+    def observe(self, observations: Any) -> Any:
+        episode = self.task.episode
+        if not episode.over:
+            self.memory = self.memory if episode.scores else {}
+            self.shown = self.transform.observe(each(to_numpy, observations), self.memory)
+        return copy.deepcopy(self.shown)
+
+    def act(self, actions: Any, count: int) -> np.ndarray:
+        if self.shown is None:
+            raise gym.error.ResetNeeded("There is no episode yet. Call reset() first.")
+        actions, shape = to_numpy(actions), (count, *self.transform.action_space.shape)
+        if actions.shape != shape:
+            raise ValueError(
+                f"Each environment takes an action from {self.transform.action_space}."
+            )
+        return self.transform.act(actions, self.memory)
+
+
+class _Single(gym.Wrapper, gym.utils.RecordConstructorArgs):
+    def __init__(self, env: gym.Env, transform: Transform) -> None:
+        gym.utils.RecordConstructorArgs.__init__(self, transform=transform, _disable_deepcopy=True)
+        super().__init__(env)
+        self.observation_space, self.action_space = (
+            transform.observation_space,
+            transform.action_space,
+        )
+        self._viewer = _Viewer(env, transform)
+
+    def reset(self, *, seed: Any = None, options: Any = None) -> Any:
+        observation, info = self.env.reset(seed=seed, options=options)
+        return self._observe(observation), info
+
+    def step(self, action: Any) -> Any:
+        observation, *rest = self.env.step(self._viewer.act(to_numpy(action)[None], 1)[0])
+        return self._observe(observation), *rest
+
+    def _observe(self, observation: Any) -> Any:
+        batch = self._viewer.observe(each(lambda value: value[None], observation))
+        return each(lambda value: value[0], batch)
+
+
+class _Vector(VectorWrapper):
+    def __init__(self, env: VectorEnv, transform: Transform) -> None:
+        super().__init__(env)
+        self.single_observation_space = transform.observation_space
+        self.single_action_space = transform.action_space
+        self.observation_space = batch_space(transform.observation_space, env.num_envs)
+        self.action_space = batch_space(transform.action_space, env.num_envs)
+        self._viewer = _Viewer(env, transform)
+
+    def reset(self, *, seed: Any = None, options: Any = None) -> Any:
+        observations, info = self.env.reset(seed=seed, options=options)
+        return self._viewer.observe(observations), info
+
+    def step(self, actions: Any) -> Any:
+        observations, *rest, info = self.env.step(self._viewer.act(actions, self.num_envs))
+        if "final_obs" in info:
+            info["final_obs"] = unbatched(self._viewer.shown, self.num_envs)
+        return self._viewer.observe(observations), *rest, info
