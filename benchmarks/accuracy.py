@@ -1,10 +1,8 @@
-"""The training runs behind docs/results.md. Each is one `eva-gym train` command (Linux)."""
+"""The untimed training runs behind docs/results.md. Each is one `eva-gym train` command."""
 
 import json
-import resource
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import tyro
@@ -15,45 +13,39 @@ import eva_gym
 from eva_agents.runs.loading import read_curves
 from eva_gym.basics.checks import one_of
 
-SHORT = "--epochs 5 --no-test"
+SHORT = "--preset quick --no-test"
 EXPERIMENTS = {
-    "default": "eva",
     "long": "eva --preset long",
     "paper": "eva --preset paper",
-    "five-epochs": "eva --epochs 5",
     "grid": "eva --fixations grid",
     "random": "eva --fixations random",
     "four": "eva --glimpses 4",
     "four-grid": "eva --glimpses 4 --fixations grid",
     "four-random": "eva --glimpses 4 --fixations random",
-    "digits": "eva --env EvaDigits-v0",
     "digits-grid": "eva --env EvaDigits-v0 --fixations grid",
     "digits-random": "eva --env EvaDigits-v0 --fixations random",
     "mnist": "ram --env EvaMNIST-v0",
     "cluttered": "eva --env EvaClutteredMNIST-v0",
     "cluttered-random": "eva --env EvaClutteredMNIST-v0 --fixations random",
+    "unchanged": f"eva {SHORT}",
     "label-error": f"eva {SHORT} --error label",
     "no-aids": f"eva {SHORT} --no-auxiliary --no-modulate --step-weights equal",
     "gaussian": f"eva {SHORT} --priority-side 0",
 }
 
 
-def main(name: str, /, runs: Path, seed: int = 0, idle: bool = False) -> None:
+def main(name: str, /, runs: Path, seed: int = 0) -> None:
     """Train or resume one experiment, and keep its result in benchmarks/results/accuracy.
 
     Args:
         name: a key of EXPERIMENTS.
         runs: where to put the run folder.
-        idle: nothing else is running, so the wall-clock time is worth keeping.
     """
     one_of("experiment", name, EXPERIMENTS)
     flags, folder = EXPERIMENTS[name].split(), runs / f"{name}-seed{seed}"
     command = ["train", *flags, "--seed", str(seed), "--run-dir", folder.name]
     runs.mkdir(parents=True, exist_ok=True)
-    timed = idle and not folder.exists()
-    started = time.perf_counter()
     subprocess.run([sys.executable, "-m", "eva_agents", *command, "--resume"], check=True, cwd=runs)
-    seconds, usage = time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN)
 
     curves = read_curves(folder)
     training = [point["accuracy/train"] for point in curves if "accuracy/train" in point]
@@ -64,8 +56,6 @@ def main(name: str, /, runs: Path, seed: int = 0, idle: bool = False) -> None:
         **json.loads((folder / "result.json").read_bytes()),
         "train_accuracy": sum(training[-4:]) / 4,
         "precision": json.loads((folder / "config.json").read_bytes())["precision"],
-        "idle_wall_seconds": seconds if timed else None,
-        "peak_memory_bytes": usage.ru_maxrss * 1024 if timed else None,
     }
     if name == "paper":  # which samples its fixations at test
         sampled = eva_gym.evaluate(eva_agents.load(folder), "EvaCIFAR10-v0", deterministic=False)

@@ -67,12 +67,19 @@ def time_training(code: Path, flags: str, seed: int, cores: int, folder: Path) -
     }
 
 
+def time_inference(code: Path) -> dict[str, Any]:
+    """The default preset's row of that checkout's own benchmark."""
+    if start(code, [str(code / "benchmarks/inference.py")], cores=2).wait():
+        sys.exit("The inference benchmark failed.")
+    return json.loads((code / "benchmarks/results/inference.json").read_bytes())["rows"][0]
+
+
 def main(runs: Path, only: tuple[str, ...] = ()) -> None:
     """Measure what benchmarks/results/speed lacks.
 
     Args:
         runs: a folder for the runs, and for the release's worktree.
-        only: names of the commands to time; by default all.
+        only: names of the commands to time, or predict; by default all.
     """
     release = runs.resolve() / "release"
     if not release.exists():
@@ -83,6 +90,8 @@ def main(runs: Path, only: tuple[str, ...] = ()) -> None:
                 title = f"{name}-seed{seed}"
                 if not (RESULTS / f"speed/{title}.json").exists():
                     save(f"speed/{title}", time_training(code, flags, seed, cores, runs / title))
+    if "predict" in (only or ["predict"]) and not (RESULTS / "speed/predict.json").exists():
+        save("speed/predict", {"release": time_inference(release), "today": time_inference(ROOT)})
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ TABLE = re.compile(r"(<!-- table (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
 def runs(experiment: str) -> list[dict[str, Any]]:
-    files = sorted(RESULTS.glob(f"accuracy/{experiment}-seed*.json"))
+    files = sorted(RESULTS.glob(f"*/{experiment}-seed*.json"))
     return [json.loads(file.read_bytes()) for file in files]
 
 
@@ -26,6 +26,10 @@ def percent(experiment: str, key: str = "test_accuracy") -> str:
     values = [100 * run[key] for run in runs(experiment)]
     spread = f" ± {statistics.stdev(values):.2f}" if len(values) > 1 else ""
     return f"{statistics.mean(values):.2f}{spread}"
+
+
+def mean(experiment: str, key: str) -> float:
+    return statistics.mean(run[key] for run in runs(experiment))
 
 
 def seeds(experiment: str) -> str:
@@ -38,9 +42,9 @@ def flags(experiment: str) -> str:
 
 def headline() -> list[dict[str, Any]]:
     rows = []
-    for name in ("five-epochs", "default", "long", "paper", "digits"):
+    for name in ("quick", "default", "long", "paper", "digits"):
         first = runs(name)[0]
-        timed = [run["idle_wall_seconds"] for run in runs(name) if run["idle_wall_seconds"]]
+        minutes = f"{mean(name, 'wall_seconds') / 60:.1f}" if "wall_seconds" in first else None
         rows.append(
             {
                 "Flags": flags(name),
@@ -48,10 +52,61 @@ def headline() -> list[dict[str, Any]]:
                 "Seeds": seeds(name),
                 "Parameters": first["parameters"],
                 "Training TFLOP": first["training_tflop"],
-                "Minutes on two cores": f"{timed[0] / 60:.1f}" if timed else "not timed",
+                "Minutes on two cores": minutes or "not timed",
             }
         )
     return rows
+
+
+def commands() -> list[dict[str, Any]]:
+    released = {
+        "quick": "release-default",
+        "default": "release-default",
+        "digits": "release-digits",
+    }
+    rows = []
+    for name, before in released.items():
+        seconds, then = mean(name, "wall_seconds"), mean(before, "wall_seconds")
+        rate = 1e12 * mean(name, "training_tflop") / mean(name, "training_seconds")
+        rows.append(
+            {
+                "Flags": flags(name),
+                "Test accuracy, %": percent(name),
+                "Seconds": seconds,
+                "0.1.0's accuracy, %": percent(before),
+                "0.1.0's seconds": then,
+                "Share of that time, %": 100 * seconds / then,
+                "Peak memory, GB": max(run["peak_memory_bytes"] for run in runs(name)) / 1e9,
+                "Share of the matrix-multiply rate, %": 100
+                * rate
+                / mean(name, "matrix_multiply_rate"),
+            }
+        )
+    return rows
+
+
+def cores() -> list[dict[str, Any]]:
+    one, two = runs("quick-one-core")[0], runs("quick")[0]
+    keys = {"The whole command": "wall_seconds", "Its updates": "training_seconds"}
+    return [
+        {"Seconds": name, "One core": one[key], "Two": two[key], "Ratio": one[key] / two[key]}
+        for name, key in keys.items()
+    ]
+
+
+def predict() -> list[dict[str, Any]]:
+    record = json.loads((RESULTS / "speed/predict.json").read_bytes())
+    times = [
+        {
+            "One image": row["ms for one image"],
+            "256 images": 256_000 / row["Images a second, 256 at once"],
+        }
+        for row in (record["release"], record["today"])
+    ]
+    return [
+        {"Milliseconds": name, "0.1.0": then, "Today": now, "Share, %": 100 * now / then}
+        for name, then, now in zip(times[0], times[0].values(), times[1].values(), strict=True)
+    ]
 
 
 def controls() -> list[dict[str, Any]]:
@@ -72,7 +127,7 @@ def controls() -> list[dict[str, Any]]:
 
 
 def departures() -> list[dict[str, Any]]:
-    names = ("five-epochs", "gaussian", "no-aids", "label-error")
+    names = ("unchanged", "gaussian", "no-aids", "label-error")
     return [
         {
             "Flags": flags(name),
@@ -107,11 +162,8 @@ def mnist() -> list[dict[str, Any]]:
 
 def table(name: str) -> str:
     made = {
-        "headline": headline,
-        "controls": controls,
-        "departures": departures,
-        "mnist": mnist,
-        "paper": paper,
+        each.__name__: each
+        for each in (headline, commands, cores, predict, controls, departures, mnist, paper)
     }
     if name in made:
         return markdown(made[name](), escape=False)

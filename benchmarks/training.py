@@ -6,18 +6,17 @@ from typing import Any
 
 import gymnasium as gym
 import torch
-from measuring import report, seconds_for
+from measuring import matrix_multiply_rate, report
 from torch.profiler import ProfilerActivity, profile
 
 import eva_agents
 from eva_agents.core.flops import flop_counter
-from eva_agents.training.distributed import Team
+from eva_agents.training.distributed import ProcessGroup
 from eva_agents.training.learner import Learner
 
 UPDATES = 20
 # An operation counts for the first kind that has a word of its name.
 KINDS = {
-    "Convolutions": ("conv",),
     "Matrix products": ("::mm", "::addmm", "::bmm"),
     "Pooling": ("pool",),
     "Copies and gathers": ("copy", "::cat", "index", "fill", "zero", "stack"),
@@ -25,39 +24,42 @@ KINDS = {
 }
 
 
-class Timed(gym.vector.VectorWrapper):
-    seconds = 0.0
+def timed(envs: Any) -> list[float]:
+    """The seconds of each later call. A wrapper would not do: training peeks only without one."""
+    seconds: list[float] = []
 
-    def reset(self, **keywords: Any) -> Any:
-        return self._timed(self.env.reset, **keywords)
+    def with_a_clock(method: Any) -> Any:
+        def call(*arguments: Any, **keywords: Any) -> Any:
+            started = time.perf_counter()
+            result = method(*arguments, **keywords)
+            seconds.append(time.perf_counter() - started)
+            return result
 
-    def step(self, actions: Any) -> Any:
-        return self._timed(self.env.step, actions=actions)
+        return call
 
-    def _timed(self, call: Any, **keywords: Any) -> Any:
-        started = time.perf_counter()
-        result = call(**keywords)
-        self.seconds += time.perf_counter() - started
-        return result
+    for name in ("reset", "step", "peek"):
+        setattr(envs, name, with_a_clock(getattr(envs, name)))
+    return seconds
 
 
-def measure(glimpses: int, fixations: str, peak: float) -> dict[str, float]:
+def measure(stage: eva_agents.Stage, peak: float) -> dict[str, float]:
     config, recipe = eva_agents.preset("eva")
-    keywords: dict[str, Any] = {"glimpses": glimpses, "augment": recipe.augment}
-    envs = Timed(gym.make_vec("EvaCIFAR10-v0", recipe.batch_size, **keywords))
-    agent = eva_agents.Eva(eva_agents.Spec.of(envs), config)
-    learner = Learner(agent, recipe, torch.device("cpu"), "float32", Team())
+    envs = gym.make_vec("EvaCIFAR10-v0", recipe.batch_size, augment=recipe.augment)
+    agent, in_environment = eva_agents.Eva(eva_agents.Spec.of(envs), config), timed(envs)
+    agent.phase, glimpses = stage.phase, stage.glimpses or agent.spec.glimpses
+    learner = Learner(agent, recipe, torch.device("cpu"), "float32", ProcessGroup())
 
     def updates() -> None:
         for _ in range(UPDATES):
-            learner.update(envs, fixations, lr_factor=0.3)
+            learner.update(envs, glimpses, stage.fixations, lr_factor=0.3)
 
     with flop_counter() as counter:
         updates()
-    envs.seconds, started = 0, time.perf_counter()
+    in_environment.clear()
+    started = time.perf_counter()
     updates()
     seconds = time.perf_counter() - started
-    environment = envs.seconds / seconds
+    environment = sum(in_environment) / seconds
 
     with profile(activities=[ProfilerActivity.CPU]) as profiler:
         started = time.perf_counter()
@@ -81,10 +83,9 @@ def measure(glimpses: int, fixations: str, peak: float) -> dict[str, float]:
 
 
 def main() -> None:
-    matrix = torch.randn(1024, 1024)
-    peak = 2 * 1024**3 / seconds_for(lambda: matrix @ matrix)
-    early, late = measure(4, "random", peak), measure(12, "sampled", peak)
-    columns = {"4 random glimpses": early, "12 learned glimpses": late}
+    peak, (first, *_) = matrix_multiply_rate(), eva_agents.preset("eva").recipe.stages
+    early, late = measure(first, peak), measure(eva_agents.Stage(), peak)
+    columns = {"The encoder alone": early, "12 learned glimpses": late}
     report("training", [{"": row} | {k: v[row] for k, v in columns.items()} for row in early])
 
 

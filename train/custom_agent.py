@@ -32,10 +32,12 @@ class GruAgent(Agent):
         location = observation["location"]
         return {"hidden": location.new_zeros(len(location), HIDDEN)}
 
-    def step(self, observation: dict[str, Tensor], state: dict[str, Tensor]) -> Step:
+    def encode(self, observation: dict[str, Tensor]) -> Tensor:
         pixels = torch.cat([observation["fovea"], observation["periphery"]], dim=1).flatten(1)
-        glimpse = (self.what(pixels) + self.where(observation["location"])).relu()
-        hidden = self.core(glimpse, state["hidden"])
+        return (self.what(pixels) + self.where(observation["location"])).relu()
+
+    def update(self, features: Tensor, state: dict[str, Tensor]) -> Step:
+        hidden = self.core(features, state["hidden"])
         return Step(
             logits=self.classifier(hidden),
             fixation=Normal(self.locator(hidden).tanh(), 0.15),

@@ -21,6 +21,13 @@ def control_fixations(kind: str, time: Tensor, glimpses: int, reach: tuple[float
     return grid[(seen - 1) % len(grid)] * scale
 
 
+def spread_fixations(first: Tensor, glimpses: int, reach: tuple[float, float]) -> list[Tensor]:
+    """The rest of a grid that is shifted onto the first fixations (N, 2), and wraps around."""
+    scale, grid = _constants(reach, glimpses, first.device)
+    offsets = (grid[1:] - grid[0])[:, None] * scale
+    return list((first + offsets + scale) % (2 * scale).clamp(min=1e-6) - scale)
+
+
 def grid_points(count: int) -> list[tuple[float, float]]:
     """The centres of `count` cells that tile [-1, 1]² in rows, in reading order."""
     rows = round(math.sqrt(count))

@@ -4,6 +4,7 @@ import math
 from bisect import bisect_right
 from dataclasses import dataclass
 from itertools import accumulate
+from numbers import Real
 from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
 
 import tyro
@@ -12,6 +13,7 @@ from eva_agents.core.aliases import with_aliases
 from eva_gym.basics.checks import one_of, whole_number
 
 Fixations = Literal["learned", "random", "grid", "center"]
+RANDOM = ("random", "spread")  # stages that are the same for a policy and for its controls
 
 
 def check_options(options: Any) -> None:
@@ -28,22 +30,28 @@ def check_options(options: Any) -> None:
 
 @dataclass(frozen=True)
 class Stage:
-    """A run of epochs with the same kind of episode."""
+    """A run of epochs, not necessarily whole ones, with the same kind of episode."""
 
-    epochs: int | None = None
+    epochs: float | None = None
     """None takes the epochs that the other stages leave."""
     glimpses: int | None = None
     """At most this many glimpses an episode; None is the environment's number."""
-    fixations: Literal["sampled", "greedy", "random"] = "sampled"
-    """Only samples train the policy. Greedy takes its likeliest choice, as evaluation does."""
+    fixations: Literal["sampled", "greedy", "random", "spread"] = "sampled"
+    """Only samples train the policy. Greedy is as in evaluation, and spread a shifted grid."""
     phase: str | None = None
     """Becomes the agent's `phase`, for agents that learn different things in turn."""
+    frozen: tuple[str, ...] = ()
+    """Patterns of parameters' names, such as "encoder.*". They rest, which saves their gradients."""
 
     def __post_init__(self) -> None:
         check_options(self)
-        for name in ("epochs", "glimpses"):
-            if getattr(self, name) is not None:
-                whole_number(f"A stage's {name}", getattr(self, name))
+        if not (self.epochs is None or (isinstance(self.epochs, Real) and 0 < self.epochs < 1e6)):
+            raise ValueError(f"A stage's epochs must be a number above 0, not {self.epochs!r}.")
+        if self.glimpses is not None:
+            whole_number("A stage's glimpses", self.glimpses)
+        if isinstance(self.frozen, str):
+            raise ValueError(f"A stage's frozen is a list of patterns. Write ({self.frozen!r},).")
+        object.__setattr__(self, "frozen", tuple(self.frozen))
 
 
 @dataclass(frozen=True)
@@ -128,9 +136,9 @@ class Recipe(Budget):
         """The stage of an update, counted from 0. Only a stage of random fixations can vanish."""
         rest = self.epochs - sum(stage.epochs or 0 for stage in self.stages)
         lengths = [
-            stage.epochs or max(rest, int(stage.fixations != "random")) for stage in self.stages
+            stage.epochs or max(rest, int(stage.fixations not in RANDOM)) for stage in self.stages
         ]
-        position = update * sum(lengths) // (self.epochs * epoch_length)
+        position = update * sum(lengths) / (self.epochs * epoch_length)
         return self.stages[bisect_right(list(accumulate(lengths)), position)]
 
     def rate_factor(self, step: int, steps: int) -> float:

@@ -76,7 +76,8 @@ class Eva(Agent):
         logits, sums = self.auxiliary.classify(features["features"], state)
         if self.training:  # which leaves out the LSTMs, and half of the time
             return staying(logits, features["location"], state | sums)
-        return replace(self._recur(features, state | sums), logits=logits)
+        step = self._recur(features, state)
+        return replace(step, logits=logits, state=step.state | sums)
 
     def _recur(self, observation: Tensors, state: Tensors) -> Step:
         features, sigma = observation["features"], state["next_sigma"]  # φ, σ_t
@@ -92,7 +93,12 @@ class Eva(Agent):
         upper, new["upper_cell"] = self.upper(
             relayed, (state["upper"], state["upper_cell"])
         )  # (15)
-        logits = self.classifier(upper)  # (2)
+        logits, auxiliary, sums = self.classifier(upper), None, {}  # (2)
+        if self.auxiliary and self.config.skip:
+            direct, sums = self.auxiliary.classify(features, state)
+            logits = logits + direct
+        elif self.auxiliary:
+            auxiliary, sums = self.auxiliary.step(features, state)
 
         location, visited = observation["location"], state["visited"]
         fixation, new["visited"] = self.locator(lower, sigma, location, visited)  # (5)
@@ -105,7 +111,6 @@ class Eva(Agent):
                 error = self_error(probabilities, state["probabilities"])
             new |= control_variance(error, state, self.config)  # σ_{t+1} (6 to 8)
 
-        auxiliary, sums = self.auxiliary.step(features, state) if self.auxiliary else (None, {})
         new |= sums | {"lower": lower, "upper": upper, "probabilities": probabilities}
         baseline = self.baseline(lower, upper, observation["time"])
         return Step(logits, fixation, baseline, new, auxiliary)

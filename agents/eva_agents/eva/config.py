@@ -17,6 +17,9 @@ class EvaConfig(EncoderOptions):
     error: Literal["self", "label"] = "self"
     """The prediction error in training. The paper's label-based one leaks the label."""
 
+    skip: bool = False
+    """Add the auxiliary classifier's logits, if there is one, to those of the upper LSTM."""
+
     lower: int = 32
     """Units in the lower LSTM, which moves the eye."""
     upper: int = 64

@@ -36,6 +36,27 @@ _LONG_RECIPE = replace(
 )
 _PAPER = EvaConfig(**PAPER_ENCODER, lower=256, upper=256, sigma_min=0.1, sigma_max=0.4)
 
+# With the skip, the LSTMs need not catch up with the encoder, which learns alone for most of a run.
+_SKIPPING = EvaConfig(
+    features=320, modulation_units=64, skip=True, inhibition=20, inhibition_width=0.6
+)
+_ENCODER = Stage(glimpses=4, fixations="spread", phase="encoder")
+_QUICK_RECIPE = replace(
+    PHOTOGRAPH_RECIPE,
+    epochs=15,
+    augment=False,
+    lr=0.02,
+    stages=(_ENCODER, Stage(epochs=1, glimpses=6, frozen=("*.cnns.*",))),
+    val_images=500,
+)
+_DEFAULT_RECIPE = replace(
+    PHOTOGRAPH_RECIPE,
+    epochs=28,
+    lr=0.015,
+    stages=(_ENCODER, Stage(epochs=2, glimpses=6), Stage(epochs=1, glimpses=8, fixations="greedy")),
+    val_images=500,
+)
+
 
 def eva_presets(kind: str, env: str) -> Presets:
     task = defaults_for(env)
@@ -48,9 +69,13 @@ def eva_presets(kind: str, env: str) -> Presets:
     )
     presets = {
         "default": (compact, task.recipe),
+        "quick": (compact, replace(task.recipe, epochs=(task.recipe.epochs + 1) // 2)),
+        "compact": (compact, task.recipe),  # the parts and the recipe that the rivals have too
         "long": (_LONG, _LONG_RECIPE),
         "paper": (_PAPER, PAPER_RECIPE),
         "large": (replace(_PAPER, channels=(96, 192, 384, 384)), PAPER_RECIPE),
     }
+    if env == "EvaCIFAR10-v0" and kind != "eva-mobile":
+        presets |= {"default": (_SKIPPING, _DEFAULT_RECIPE), "quick": (_SKIPPING, _QUICK_RECIPE)}
     off = ABLATIONS.get(kind, {})
     return on_backbone(kind, {name: (replace(c, **off), how) for name, (c, how) in presets.items()})

@@ -9,8 +9,8 @@ from eva_agents.parts.layers import mlp
 class Modulation(nn.Sequential):
     """What a patch means depends on where it is."""
 
-    def __init__(self, features: int) -> None:
-        super().__init__(*mlp(2, 16, features))
+    def __init__(self, features: int, hidden: int) -> None:
+        super().__init__(*mlp(2, hidden, features))
 
     def scale(self, features: Tensor, location: Tensor) -> Tensor:
         return features * (1 + self(location))

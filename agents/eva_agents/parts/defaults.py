@@ -9,7 +9,9 @@ from eva_agents.core.registry import Presets
 # Short episodes of random glimpses teach the CNN at a third of the cost. Then the policy learns,
 # and last the classifier gets used to the fixations that it will meet in evaluation.
 CHEAP = Stage(glimpses=4, fixations="random")
-PHOTOGRAPH_RECIPE = Recipe(
+_SMALL = Recipe(max_processes=4)  # for networks whose operations are too short to share by threads
+PHOTOGRAPH_RECIPE = replace(
+    _SMALL,
     epochs=28,
     locator_lr=0.01,
     policy_weight=0.5,
@@ -56,7 +58,7 @@ class Defaults:
 
 # A digit has to be found first, so the policy learns from the start and the CNN keeps positions.
 _DIGITS = Defaults(
-    Recipe(epochs=8, batch_size=128),
+    replace(_SMALL, epochs=8, batch_size=128),
     glimpse={"features": 96, "priority_side": 0},
     encoder={"channels": (24, 48), "map_side": 2},
     sigma=(0.1, 0.3),
@@ -64,7 +66,8 @@ _DIGITS = Defaults(
 )
 # The digit fills the image. Without the entropy's reward, the policy settles on three places.
 _MNIST = Defaults(
-    Recipe(
+    replace(
+        _SMALL,
         epochs=16,
         muon_lr=0.02,
         locator_lr=3e-3,

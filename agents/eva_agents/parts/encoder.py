@@ -49,7 +49,9 @@ class GlimpseEncoder(nn.Module):
             self.features = nn.Sequential(nn.Flatten(), nn.Linear(pixels, self.width), nn.ReLU())
         else:
             self.features = BackboneCnn(spec, config)
-        self.modulation = Modulation(self.width) if config.modulate else None
+        self.modulation = (
+            Modulation(self.width, config.modulation_units) if config.modulate else None
+        )
 
         what = config.context // 2 if spec.scales > 1 else 0
         self.periphery = nn.Linear(pixels * (spec.scales - 1), what) if what else None

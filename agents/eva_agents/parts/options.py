@@ -29,6 +29,8 @@ class GlimpseOptions:
     """Hidden units in the locator and in the baseline."""
     modulate: bool = True
     """Scale the features by a function of the fixation."""
+    modulation_units: int = 16
+    """Hidden units in that function."""
     auxiliary: bool = True
     """In training, also classify the running sum of the features."""
     priority_side: int = 9
@@ -36,7 +38,7 @@ class GlimpseOptions:
 
     def __post_init__(self) -> None:
         check_options(self)
-        check_widths(self, "features", "head")
+        check_widths(self, "features", "head", "modulation_units")
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ class Ram(Agent):
         self.patches = Patches(spec, config)
         self.what = mlp(spec.scales * self.patches.pixels, config.hidden, features)
         self.where = mlp(2, config.hidden, features)
-        self.modulation = Modulation(features) if config.modulate else None
+        self.modulation = Modulation(features, config.modulation_units) if config.modulate else None
         self.lower = lstm(features, units)
         self.upper = lstm(units, units) if config.levels == 2 else None
         self.classifier = nn.Linear(units, classes)

@@ -1,6 +1,9 @@
 """Which optimiser trains which parameter, and their state as plain tensors."""
 
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from fnmatch import fnmatchcase
 
 import torch
 from torch import Tensor
@@ -12,6 +15,24 @@ from eva_agents.parts.backbone import Backbone
 from eva_agents.training.muon import Muon
 
 THIN = 16  # matrices with a side this short, such as output layers, do better under Adam
+
+
+@contextmanager
+def frozen(agent: Agent, patterns: tuple[str, ...]) -> Iterator[None]:
+    """Inside, parameters whose names match get no gradient, and so no update."""
+    resting = [
+        weight
+        for pattern in patterns
+        for name, weight in agent.named_parameters()
+        if weight.requires_grad and fnmatchcase(name, pattern)
+    ]
+    for weight in resting:
+        weight.requires_grad_(False)
+    try:
+        yield
+    finally:
+        for weight in resting:
+            weight.requires_grad_(True)
 
 
 class Optimizers:

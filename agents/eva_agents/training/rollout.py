@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.utils._pytree import tree_flatten
 
 from eva_agents.core.agent import Agent
+from eva_agents.core.controls import spread_fixations
 from eva_agents.core.episodes import Episodes, Step, Tensors
 from eva_gym.basics.arrays import to_numpy
 from eva_gym.envs.task import task_of
@@ -16,16 +17,13 @@ OWN_CHOICE = ("sampled", "greedy")
 
 
 def play(agent: Agent, envs: VectorEnv, glimpses: int, fixations: str) -> Episodes:
-    """`fixations` is sampled, greedy or a control. The environment may hold arrays or tensors."""
+    """`fixations` is that of a stage, or a control. The environment may hold arrays or tensors."""
     task, device = task_of(envs), agent.device
     arrays, info = envs.reset(options={"glimpses": glimpses, "reveal_label": True, "hold": True})
     labels = torch.as_tensor(info["label"], device=device)
     revealed = {"label": labels} if agent.reads_labels else {}
     observations = [_tensors(arrays, device) | revealed]
-    path, encoded = [], None
-    if fixations not in OWN_CHOICE:
-        times = [torch.full_like(observations[0]["time"], n / glimpses) for n in range(1, glimpses)]
-        path = [agent.control(fixations, {"time": time}, glimpses) for time in times]
+    path, encoded = _path(agent, observations[0], glimpses, fixations), None
     if path and envs is envs.unwrapped and encodes_apart(agent):
         encoded = _encode_ahead(agent, envs, observations[0], path)
 
@@ -59,6 +57,17 @@ def play(agent: Agent, envs: VectorEnv, glimpses: int, fixations: str) -> Episod
     sampled = torch.stack(log_probs) if log_probs else None
     paid = rewards.float() * active
     return Episodes(observations[:-1], steps, torch.stack(actions), sampled, paid, active, labels)
+
+
+def _path(agent: Agent, first: Tensors, glimpses: int, fixations: str) -> list[Tensor]:
+    """The later fixations, each (N, 2), if they do not depend on the agent."""
+    if fixations in OWN_CHOICE:
+        return []
+    if fixations == "spread":
+        reach = agent.spec.retina.reach(agent.spec.image_size)
+        return spread_fixations(first["location"], glimpses, reach)
+    times = [torch.full_like(first["time"], n / glimpses) for n in range(1, glimpses)]
+    return [agent.control(fixations, {"time": time}, glimpses) for time in times]
 
 
 def _tensors(arrays: dict[str, Any], device: torch.device) -> Tensors:

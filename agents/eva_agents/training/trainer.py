@@ -6,9 +6,11 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from eva_agents.core.flops import flop_counter
+from eva_agents.core.recipe import RANDOM
 from eva_agents.core.seeding import seeded
 from eva_agents.runs.folder import Checkpoint
 from eva_agents.training.learner import Learner
+from eva_agents.training.optimizers import frozen
 from eva_agents.training.reporter import LOG_EVERY, Progress, Reporter
 from eva_gym.envs.task import task_of
 
@@ -61,7 +63,7 @@ class Trainer:
         """The number of glimpses and the kind of fixations."""
         stage, most = self.recipe.stage_of(update, self.epoch_length), self.agent.spec.glimpses
         fixations: str = stage.fixations
-        if fixations != "random" and self.recipe.fixations != "learned":
+        if fixations not in RANDOM and self.recipe.fixations != "learned":
             fixations = self.recipe.fixations
         return min(stage.glimpses or most, most), fixations
 
@@ -103,10 +105,14 @@ class Trainer:
 
     def _update(self, glimpses: int, fixations: str) -> dict[str, float]:
         progress, learner = self.progress, self.learner
-        self.agent.phase = self.recipe.stage_of(progress.updates, self.epoch_length).phase
-        kind = f"{glimpses} {fixations} {self.agent.phase or ''}".strip()
+        stage = self.recipe.stage_of(progress.updates, self.epoch_length)
+        self.agent.phase = stage.phase
+        kind = " ".join([str(glimpses), fixations, stage.phase or "", *stage.frozen]).strip()
         factor = self.recipe.rate_factor(progress.updates, self.recipe.epochs * self.epoch_length)
-        with seeded(learner.device, self.seed, 1 + progress.updates, learner.group.rank):
+        with (
+            seeded(learner.device, self.seed, 1 + progress.updates, learner.group.rank),
+            frozen(self.agent, stage.frozen),
+        ):
             if kind in progress.update_flops:
                 measures = learner.update(self.envs, glimpses, fixations, factor)
             else:

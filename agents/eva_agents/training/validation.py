@@ -6,6 +6,7 @@ import numpy as np
 
 import eva_gym
 from eva_agents.core.agent import Agent
+from eva_agents.core.recipe import RANDOM
 from eva_gym.basics.arrays import evenly
 from eva_gym.envs.drawing import GAP, draw_scanpath
 from eva_gym.envs.task import task_of
@@ -20,7 +21,7 @@ def validate(
     task = task_of(envs)
     indices = evenly(len(task.source), most_images or len(task.source))
     final = agent.fixations
-    agent.fixations = "random" if fixations == "random" else final
+    agent.fixations = "random" if fixations in RANDOM else final
     try:
         rollouts = eva_gym.evaluate(agent, envs, indices=indices)
     finally:
