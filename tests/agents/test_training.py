@@ -41,17 +41,15 @@ def test_only_a_learned_policy_follows_a_planted_cue(signal, priority_side, fixa
     accuracy = tiny_run(
         config=replace(TINY, cnn=False, priority_side=priority_side, sigma_min=0.2, sigma_max=0.4),
         recipe=Recipe(
-            epochs=2,
-            batch_size=256,
+            epochs=8,
+            batch_size=64,
             signal=signal,
             fixations=fixations,
             augment=False,
-            validate_every=2,
-            locator_lr=3e-3,
-            warmup_steps=5,
+            validate_every=8,
         ),
         validation=planted_cue(500, seed=1),
-        **planted_cue(12_800, seed=0),
+        **planted_cue(2560, seed=0),
         **CUE_SENSING,
     ).result["val_accuracy"]
     assert accuracy > 0.9 if fixations == "learned" else accuracy < 0.6

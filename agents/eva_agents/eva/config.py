@@ -1,6 +1,6 @@
 """EVA's options. The defaults are the compact preset's."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from eva_agents.parts.options import EncoderOptions, check_widths
@@ -17,7 +17,7 @@ class EvaConfig(EncoderOptions):
     error: Literal["self", "label"] = "self"
     """The prediction error in training. The paper's label-based one leaks the label."""
 
-    skip: bool = False
+    skip: bool = field(default=False, kw_only=True)
     """Add the auxiliary classifier's logits, if there is one, to those of the upper LSTM."""
 
     lower: int = 32

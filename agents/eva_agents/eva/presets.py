@@ -46,15 +46,23 @@ _QUICK_RECIPE = replace(
     epochs=15,
     augment=False,
     lr=0.02,
-    stages=(_ENCODER, Stage(epochs=1, glimpses=6, frozen=("*.cnns.*",))),
+    stages=(_ENCODER, Stage(epochs=0.5, glimpses=6, frozen=("*.cnns.*",))),
     val_images=500,
 )
 _DEFAULT_RECIPE = replace(
     PHOTOGRAPH_RECIPE,
-    epochs=28,
+    epochs=24,
     lr=0.015,
     stages=(_ENCODER, Stage(epochs=2, glimpses=6), Stage(epochs=1, glimpses=8, fixations="greedy")),
     val_images=500,
+)
+_DIGITS_RECIPE = replace(
+    defaults_for("EvaDigits-v0").recipe,
+    epochs=4,
+    batch_size=256,
+    lr=0.01,
+    locator_lr=3e-3,
+    stages=(Stage(glimpses=4), Stage(epochs=1)),
 )
 
 
@@ -77,5 +85,8 @@ def eva_presets(kind: str, env: str) -> Presets:
     }
     if env == "EvaCIFAR10-v0" and kind != "eva-mobile":
         presets |= {"default": (_SKIPPING, _DEFAULT_RECIPE), "quick": (_SKIPPING, _QUICK_RECIPE)}
+    if env == "EvaDigits-v0" and kind != "eva-mobile":
+        skipping = replace(compact, modulation_units=64, skip=True)
+        presets |= dict.fromkeys(("default", "quick"), (skipping, _DIGITS_RECIPE))
     off = ABLATIONS.get(kind, {})
     return on_backbone(kind, {name: (replace(c, **off), how) for name, (c, how) in presets.items()})

@@ -1,6 +1,6 @@
 """Options that several agents have. Each agent's config extends the ones that apply to it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
 import tyro
@@ -29,7 +29,7 @@ class GlimpseOptions:
     """Hidden units in the locator and in the baseline."""
     modulate: bool = True
     """Scale the features by a function of the fixation."""
-    modulation_units: int = 16
+    modulation_units: int = field(default=16, kw_only=True)
     """Hidden units in that function."""
     auxiliary: bool = True
     """In training, also classify the running sum of the features."""
