@@ -13,24 +13,28 @@ import eva_gym
 from eva_agents.runs.loading import read_curves
 from eva_gym.basics.checks import one_of
 
-SHORT = "--preset quick --no-test"
+COMPACT = "eva --preset compact"
+DIGITS = f"{COMPACT} --env EvaDigits-v0"
+SHORT = f"{COMPACT} --epochs 5 --no-test"
 EXPERIMENTS = {
     "long": "eva --preset long",
     "paper": "eva --preset paper",
-    "grid": "eva --fixations grid",
-    "random": "eva --fixations random",
-    "four": "eva --glimpses 4",
-    "four-grid": "eva --glimpses 4 --fixations grid",
-    "four-random": "eva --glimpses 4 --fixations random",
-    "digits-grid": "eva --env EvaDigits-v0 --fixations grid",
-    "digits-random": "eva --env EvaDigits-v0 --fixations random",
+    "compact": COMPACT,
+    "grid": f"{COMPACT} --fixations grid",
+    "random": f"{COMPACT} --fixations random",
+    "four": f"{COMPACT} --glimpses 4",
+    "four-grid": f"{COMPACT} --glimpses 4 --fixations grid",
+    "four-random": f"{COMPACT} --glimpses 4 --fixations random",
+    "digits-compact": DIGITS,
+    "digits-grid": f"{DIGITS} --fixations grid",
+    "digits-random": f"{DIGITS} --fixations random",
     "mnist": "ram --env EvaMNIST-v0",
     "cluttered": "eva --env EvaClutteredMNIST-v0",
     "cluttered-random": "eva --env EvaClutteredMNIST-v0 --fixations random",
-    "unchanged": f"eva {SHORT}",
-    "label-error": f"eva {SHORT} --error label",
-    "no-aids": f"eva {SHORT} --no-auxiliary --no-modulate --step-weights equal",
-    "gaussian": f"eva {SHORT} --priority-side 0",
+    "unchanged": SHORT,
+    "label-error": f"{SHORT} --error label",
+    "no-aids": f"{SHORT} --no-auxiliary --no-modulate --step-weights equal",
+    "gaussian": f"{SHORT} --priority-side 0",
 }
 
 

@@ -111,9 +111,9 @@ def predict() -> list[dict[str, Any]]:
 
 def controls() -> list[dict[str, Any]]:
     tasks = {
-        "CIFAR-10, 12 glimpses": ("default", "grid", "random"),
+        "CIFAR-10, 12 glimpses": ("compact", "grid", "random"),
         "CIFAR-10, 4 glimpses": ("four", "four-grid", "four-random"),
-        "Digits, 6 glimpses": ("digits", "digits-grid", "digits-random"),
+        "Digits, 6 glimpses": ("digits-compact", "digits-grid", "digits-random"),
     }
     columns = ("Learned", "Fixed grid", "Random")
     return [

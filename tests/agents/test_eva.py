@@ -105,3 +105,13 @@ def test_only_the_label_error_lets_labels_reach_the_classifier_in_training(error
 def test_a_senseless_config_is_refused(changes):
     with pytest.raises(ValueError, match=next(iter(changes))):
         replace(TINY, **changes)
+
+
+def test_the_skip_adds_the_auxiliary_logits_to_the_answer():
+    steps = []
+    for skip in (False, True):
+        agent, _ = tiny_eva(replace(TINY, skip=skip))
+        seen = agent.blank_observation(2)
+        steps.append(agent.step(seen, agent.initial_state(seen)))
+    plain, skipping = steps
+    torch.testing.assert_close(skipping.logits, plain.logits + plain.auxiliary_logits)

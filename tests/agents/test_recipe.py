@@ -1,6 +1,11 @@
+from dataclasses import replace
+
 import pytest
+import torch
 
 from eva_agents import Recipe, Stage
+from eva_agents.core.controls import spread_fixations
+from support import QUICK, noise, tiny_eva, tiny_run
 
 
 @pytest.mark.parametrize(
@@ -31,3 +36,25 @@ def test_the_rate_rises_holds_and_falls():
 def test_a_senseless_recipe_is_refused(changes):
     with pytest.raises(ValueError, match=next(iter(changes))):
         Recipe(**changes)
+
+
+def test_a_stage_may_end_inside_an_epoch():
+    recipe = Recipe(epochs=2, stages=(Stage(None, 1), Stage(0.5, 2)))
+    assert [recipe.stage_of(update, 4).glimpses for update in range(8)] == [1] * 6 + [2] * 2
+
+
+def test_spread_fixations_are_a_grid_through_the_first_that_stays_in_reach():
+    first = torch.tensor([[0.6, -0.1]])
+    path = torch.cat(spread_fixations(first, 4, reach=(0.8, 0.4)))
+    torch.testing.assert_close(path, torch.tensor([[-0.2, -0.1], [0.6, 0.3], [-0.2, 0.3]]))
+
+
+def test_frozen_parameters_rest_for_their_stage_alone():
+    def changed(*stages):
+        agent, _ = tiny_eva(glimpses=3, **noise(24))
+        before = {name: weight.clone() for name, weight in agent.named_parameters()}
+        tiny_run(f"run{len(stages)}", agent, config=None, recipe=replace(QUICK, stages=stages))
+        return {k.split(".")[0] for k, v in agent.named_parameters() if not v.equal(before[k])}
+
+    resting = Stage(frozen=("encoder.*", "upper.*"))
+    assert changed(resting, Stage(1)) - changed(resting) == {"encoder", "upper"}

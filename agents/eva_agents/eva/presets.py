@@ -58,7 +58,7 @@ _DEFAULT_RECIPE = replace(
 )
 _DIGITS_RECIPE = replace(
     defaults_for("EvaDigits-v0").recipe,
-    epochs=4,
+    epochs=7,
     batch_size=256,
     lr=0.01,
     locator_lr=3e-3,
