@@ -14,7 +14,7 @@ from eva_agents.eva.presets import ABLATIONS
 from eva_agents.gaze.supervised import split, supervised_scanpaths
 from eva_agents.runs.loading import read_result
 from eva_gym import gaze
-from eva_gym.basics.figures import png
+from eva_gym.basics.figures import rendered
 from eva_gym.gaze import presentation
 
 PICTURES = Path(__file__).parents[1] / "docs" / "pictures"
@@ -69,7 +69,7 @@ def main(root: Path, runs: Path) -> None:
         ),
     }
     for name, sheet in sheets.items():
-        (PICTURES / f"osie-{name}.png").write_bytes(png(sheet))
+        (PICTURES / f"osie-{name}.png").write_bytes(rendered(sheet))
 
 
 def _minus_eva(scores: gaze.Scores, name: str) -> dict[str, str]:

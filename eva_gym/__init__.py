@@ -3,10 +3,12 @@
 from eva_gym import registration as _registration
 from eva_gym.envs.config import EnvConfig
 from eva_gym.envs.retina import Retina
+from eva_gym.evaluation.controls import controls
 from eva_gym.evaluation.evaluate import Policy, evaluate
 from eva_gym.evaluation.rollouts import Rollouts
 from eva_gym.evaluation.stopping import choose_threshold, stop_early
 from eva_gym.sources.source import ImageSource
+from eva_gym.sources.windowed import WindowSource
 from eva_gym.wrappers.discrete import DiscreteActions
 
 __all__ = [
@@ -16,7 +18,9 @@ __all__ = [
     "Policy",
     "Retina",
     "Rollouts",
+    "WindowSource",
     "choose_threshold",
+    "controls",
     "evaluate",
     "stop_early",
 ]

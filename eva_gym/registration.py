@@ -7,10 +7,12 @@ from typing import Any
 import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec
 
+from eva_gym.envs.config import Sensing
 from eva_gym.envs.task import Task, task_of
 
 _MNIH = {"split": "train", "glimpses": 8, "fovea": 12, "scales": 3}
 _LARGE = {"split": "train", "image_size": 224, "glimpses": 7, "fovea": 48, "scales": 3}
+_SCENES = {"split": "train", "scales": 1, "start": "center"}
 VARIANTS: dict[str, dict[str, Any]] = {
     "EvaCIFAR10-v0": {"loader": "eva_gym.sources.cifar10:load", "split": "train"},
     "EvaDigits-v0": {
@@ -30,6 +32,16 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "EvaImageFolder-v0": {"loader": "eva_gym.sources.folder:load", **_LARGE},
     "EvaImageNet100-v0": {"loader": "eva_gym.sources.folder:load_imagenet100", **_LARGE},
     "EvaCOCO-v0": {"loader": "eva_gym.sources.coco:load", **_LARGE},
+    "EvaSigns-v0": {
+        "loader": "eva_gym.sources.signs:load",
+        **_SCENES,
+        **{"glimpses": 5, "fovea": 64, "overview": (200, 340)},
+    },
+    "EvaMegapixelMNIST-v0": {
+        "loader": "eva_gym.sources.megapixel:load",
+        **_SCENES,
+        **{"glimpses": 10, "fovea": 50, "overview": 180},
+    },
     "EvaImages-v0": {"loader": "eva_gym.sources.source:load"},
 }
 
@@ -102,6 +114,11 @@ def base_id(env: Any, keywords: dict[str, Any]) -> str:
 def reads_files(env_id: str) -> bool:
     """Whether it takes a `root`, and resizes what it finds there to `image_size`."""
     return "image_size" in _spec(env_id).kwargs
+
+
+def overview_of(env_id: str, keywords: dict[str, Any]) -> tuple[int, int] | None:
+    """Its height and width, if they are known before the images are."""
+    return Sensing(overview=(_spec(env_id).kwargs | keywords).get("overview")).overview_shape
 
 
 def without_module(env_id: str) -> str:

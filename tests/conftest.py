@@ -33,6 +33,7 @@ def noise_for_cifar(tmp_path_factory):
     data_sets.write_folder(root / "EvaImageFolder-v0", count=40)
     data_sets.write_folder(root / "EvaImageNet100-v0", classes=data_sets.IMAGENET100, count=2)
     data_sets.write_coco(root / "EvaCOCO-v0")
+    data_sets.write_gtsdb(root / "EvaSigns-v0")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("EVA_GYM_DATA", str(root))
         yield root

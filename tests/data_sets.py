@@ -38,6 +38,17 @@ def write_folder(root, splits=("train", "val"), classes=("cat", "dog"), count=10
     return Path(root)
 
 
+def write_gtsdb(root, suffix="ppm"):
+    """900 links to one small picture. A third of the scenes have a limit, a third another sign."""
+    write_picture(Path(root, f"00000.{suffix}"), size=(136, 80))
+    for scene in range(1, 900):
+        Path(root, f"{scene:05}.{suffix}").hardlink_to(Path(root, f"00000.{suffix}"))
+    kinds = {scene: (38, (1, 2, 3, 4, 5, 7, 8)[scene % 7])[scene % 3 - 1] for scene in range(900)}
+    lines = [f"{n:05}.ppm;10;20;30;40;{kind}\n" for n, kind in kinds.items() if n % 3]
+    Path(root, "gt.txt").write_text("".join(lines))
+    return Path(root)
+
+
 def write_coco(root, year=2017, count=40):
     """Image n has two instances of category 1 or 3, which together outweigh one of 18.
 

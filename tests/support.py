@@ -29,8 +29,10 @@ def noise(count=12, height=20, width=20, channels=3, classes=3, seed=0):
 
 
 def keywords_for(env_id):
+    root = f"{os.environ['EVA_GYM_DATA']}/{env_id}"
+    if env_id == "EvaSigns-v0":
+        return {"root": root, "split": "val", "fovea": 8}
     if reads_files(env_id):
-        root = f"{os.environ['EVA_GYM_DATA']}/{env_id}"
         return {"root": root, "split": "val", "image_size": 32, "fovea": 8}
     return noise() if env_id == "EvaImages-v0" else {"split": "val"}
 

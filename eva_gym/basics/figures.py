@@ -82,8 +82,8 @@ def short(name: str, most: int = 26) -> str:
     return name if len(name) <= most else f"{name[: most - 1]}…"
 
 
-def png(sheet: Figure) -> bytes:
+def rendered(sheet: Figure, kind: str = "png") -> bytes:
     content = io.BytesIO()
     with mpl.rc_context(STYLE):  # some ticks are made only now
-        sheet.savefig(content, format="png")
+        sheet.savefig(content, format=kind)
     return content.getvalue()

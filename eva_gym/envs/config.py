@@ -25,8 +25,12 @@ def _switch(name: str, value: Any) -> bool:
     return bool(value)
 
 
-def _overview_side(name: str, value: Any) -> Any:
-    return value if value in (None, "full") else whole_number(name, value, most=MAX_OVERVIEW)
+def _overview(name: str, value: Any) -> Any:
+    if isinstance(value, tuple | list) and len(value) == 2:
+        return tuple(whole_number(name, side, most=MAX_OVERVIEW) for side in value)
+    if value is None or (isinstance(value, str) and value == "full"):
+        return value
+    return whole_number(f"{name}, unless full or (height, width),", value, most=MAX_OVERVIEW)
 
 
 @dataclass(frozen=True)
@@ -45,8 +49,10 @@ class Sensing:
         partial(one_of, choices=("random", "center")),
         "The first fixation. A random one keeps the fovea inside the image.",
     )
-    overview: int | Literal["full"] | None = option(
-        None, _overview_side, "The side of a view of the whole image; full is the image's own."
+    overview: int | tuple[int, int] | Literal["full"] | None = option(
+        None,
+        _overview,
+        "A view of the whole image: its side, its height and width, or full for the image's own.",
     )
 
     def __post_init__(self) -> None:
@@ -57,6 +63,12 @@ class Sensing:
     @property
     def retina(self) -> Retina:
         return Retina(self.fovea, self.scales)
+
+    @property
+    def overview_shape(self) -> tuple[int, int] | None:
+        if isinstance(self.overview, int):
+            return self.overview, self.overview
+        return self.overview if isinstance(self.overview, tuple) else None
 
     @property
     def sensing(self) -> dict[str, Any]:
@@ -70,7 +82,9 @@ class EnvConfig(Sensing):
 
     augment: bool = option(False, _switch, "Flip and shift the images, as far as suits them.")
     reveal_label: bool = option(
-        False, _switch, "Put the label in info from reset on. Refused on the val and test splits."
+        False,
+        _switch,
+        "Put the label, and any boxes, in info from reset on. Refused on val and test.",
     )
 
 

@@ -5,6 +5,8 @@ from PIL import Image, ImageDraw
 
 from eva_gym.basics.arrays import rgb
 from eva_gym.envs.retina import Retina, window_corners
+from eva_gym.envs.windows import WindowScene
+from eva_gym.sources.views import Whole
 
 # From Okabe and Ito's palette, which colour-blind readers can tell apart.
 FOVEA, PERIPHERY, PATH = (213, 94, 0), (86, 180, 233), (240, 228, 66)
@@ -21,10 +23,17 @@ def draw_frame(image: np.ndarray, path: np.ndarray, retina: Retina) -> np.ndarra
     return np.concatenate([scanpath, gap, _enlarged(draw_seen(image, path, retina))], axis=1)
 
 
-def draw_scanpath(image: np.ndarray, path: np.ndarray, retina: Retina) -> np.ndarray:
-    """The enlarged image, the path from its hollow first fixation, and the last one's windows."""
+def draw_scanpath(
+    image: np.ndarray, path: np.ndarray, retina: Retina, longest: int | None = None
+) -> np.ndarray:
+    """The enlarged image, the path from its hollow first fixation, and the last one's windows.
+
+    An image with a side above `longest` is shrunk to that.
+    """
     picture = Image.fromarray(_enlarged(rgb(image)))
-    zoom = picture.height // len(image)
+    if longest:
+        picture.thumbnail((longest, longest))
+    zoom = picture.height / len(image)
     pen = ImageDraw.Draw(picture)
     points = [(x, y) for x, y in ((path + 1) / 2 * picture.size).tolist()]
     pen.line(points, fill="black", width=4)
@@ -34,7 +43,7 @@ def draw_scanpath(image: np.ndarray, path: np.ndarray, retina: Retina) -> np.nda
     pen.circle(points[0], 6, fill="black", outline=PATH, width=2)
     for side in reversed(retina.sides):
         left, top = _corners(image, path, side)[-1] * zoom
-        box = (left, top, left + side * zoom - 1, top + side * zoom - 1)
+        box = (left, top, left + max(side * zoom - 1, 0), top + max(side * zoom - 1, 0))
         pen.rectangle(box, outline=FOVEA if side == retina.fovea else PERIPHERY, width=2)
     return np.array(picture)
 
@@ -44,9 +53,7 @@ def draw_seen(
 ) -> np.ndarray:
     """Each pixel at the finest of the `scales` at which the retina has delivered it."""
     height, width, channels = image.shape
-    glimpses = retina(np.broadcast_to(image, (len(path), *image.shape)), path)
-    stacked = np.concatenate(list(glimpses.values()), axis=1)
-    patches = np.rint(np.moveaxis(stacked, 1, 3) * 255).astype(np.uint8)
+    patches = patches_at(image, path, retina)
     canvas = Image.new("RGB", (width, height), UNSEEN)
     for scale, side in reversed(list(enumerate(retina.sides))[scales]):
         at_scale = patches[..., scale * channels : (scale + 1) * channels]
@@ -54,6 +61,15 @@ def draw_seen(
             tile = Image.fromarray(rgb(patch)).resize((side, side), Image.Resampling.NEAREST)
             canvas.paste(tile, tuple(corner))
     return np.asarray(canvas)
+
+
+def patches_at(image: np.ndarray, path: np.ndarray, retina: Retina) -> np.ndarray:
+    """uint8 (T, fovea, fovea, scales · C): what the retina delivers along the path."""
+    scene = WindowScene(retina, [Whole(image)] * len(path), image.shape[2], None)
+    stacked = np.concatenate(
+        list(scene.glimpse(path.astype(np.float32).clip(-1, 1)).values()), axis=1
+    )
+    return np.rint(np.moveaxis(stacked, 1, 3) * 255).astype(np.uint8)
 
 
 def _corners(image: np.ndarray, path: np.ndarray, side: int) -> np.ndarray:

@@ -1,5 +1,6 @@
 """The rules of an episode, written once for a batch that moves in lockstep."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -7,8 +8,8 @@ from gymnasium.error import ResetNeeded
 
 from eva_gym.basics.arrays import Array, like, namespace, to_numpy
 from eva_gym.envs.actions import ActionLayout
+from eva_gym.envs.batches import Batch
 from eva_gym.envs.config import EnvConfig
-from eva_gym.envs.retina import Scene
 
 
 class Episode:
@@ -21,21 +22,24 @@ class Episode:
 
     def __init__(
         self,
-        images: Array,
-        labels: Array,
+        batch: Batch,
         start: Array,
         config: EnvConfig,
         layout: ActionLayout,
         hold: bool,
+        shows_size: bool,
     ) -> None:
-        self.images, self.labels, self.config, self.hold = images, labels, config, hold
+        (self.scene, self.labels, self.boxes), self.config, self.hold = batch, config, hold
         self.glimpses, self._layout = config.glimpses, layout
         self.path: list[Array] = [start]
         self.scores: list[Array] = []
         self.dictated: Array | None = None
-        self._scene = Scene(config.retina, images)
-        side = config.overview
-        self._overview = self._scene.overview(side) if isinstance(side, int) else None
+        self._constant: dict[str, Array] = {}  # the entries that every observation repeats
+        if shape := config.overview_shape:
+            stretch = isinstance(config.overview, int) and not shows_size
+            self._constant["overview"] = self.scene.overview(shape, stretch)
+        if shows_size:
+            self._constant["size"] = self.scene.extent[:, [1, 0]]
         self._last_glimpse: dict[str, Array] = {}
         self._finite: Any = True
 
@@ -44,13 +48,20 @@ class Episode:
         return len(self.scores) == self.glimpses
 
     @property
-    def shows_label(self) -> bool:
-        return self.over or self.config.reveal_label
+    def images(self) -> Sequence[np.ndarray]:
+        return self.scene.images(slice(None))
+
+    def info(self) -> dict[str, Array]:
+        """In new arrays: the labels, once they may be shown, and in training the boxes."""
+        shown = {"label": self.labels} if self.over or self.config.reveal_label else {}
+        if self.config.reveal_label and self.boxes is not None:
+            shown["boxes"] = self.boxes
+        return {key: namespace(x).asarray(x, copy=True) for key, x in shown.items()}
 
     def observe(self) -> dict[str, Array]:
         """The current glimpse, in new arrays that the episode never touches again."""
         location = self.path[-1]
-        glimpse = self._last_glimpse or self._scene.glimpse(location)
+        glimpse = self._last_glimpse or self.scene.glimpse(location)
         if len(self.path) == self.glimpses:  # it is shown twice
             self._last_glimpse, xp = glimpse, namespace(location)
             glimpse = {key: xp.asarray(patch, copy=True) for key, patch in glimpse.items()}
@@ -69,7 +80,7 @@ class Episode:
             raise ValueError(f"peek takes fixations ({count}, K, 2), not {tuple(places.shape)}.")
         moves = self._checked(places, last=False).clip(-1, 1).swapaxes(0, 1)
         seen = [
-            self._observation(self._scene.glimpse(move), move, min(number, self.glimpses))
+            self._observation(self.scene.glimpse(move), move, min(number, self.glimpses))
             for number, move in enumerate(moves, len(self.path) + 1)
         ]
         return {key: xp.stack([each[key] for each in seen]).swapaxes(0, 1) for key in seen[0]}
@@ -104,8 +115,7 @@ class Episode:
         xp = namespace(location)
         glimpse["location"] = xp.asarray(location, copy=True)
         glimpse["time"] = xp.full_like(location[:, :1], number / self.glimpses)
-        if self._overview is not None:
-            glimpse["overview"] = xp.asarray(self._overview, copy=True)
+        glimpse |= {key: xp.asarray(x, copy=True) for key, x in self._constant.items()}
         return dict(sorted(glimpse.items()))
 
     def _checked(self, actions: Array, last: bool) -> Array:

@@ -3,18 +3,24 @@
 from gymnasium import spaces
 
 from eva_gym.envs.config import Sensing
+from eva_gym.sources.pictures import MAX_PIXELS
+
+RANGES = {"location": (-1, 1), "size": (1, MAX_PIXELS)}  # the others' is 0 to 1
 
 
-def observation_shapes(channels: int, sensing: Sensing) -> dict[str, tuple[int, ...]]:
+def observation_shapes(channels: int, sensing: Sensing, mixed: bool) -> dict[str, tuple[int, ...]]:
+    """`mixed` says whether the images differ in size."""
     fovea, wider = sensing.fovea, sensing.scales - 1
     shapes = {"fovea": (channels, fovea, fovea), "location": (2,), "time": (1,)}
     if wider:
         shapes["periphery"] = (channels * wider, fovea, fovea)
-    if isinstance(sensing.overview, int):
-        shapes["overview"] = (channels, sensing.overview, sensing.overview)
+    if sensing.overview_shape:
+        shapes["overview"] = (channels, *sensing.overview_shape)
+    if mixed:
+        shapes["size"] = (2,)
     return dict(sorted(shapes.items()))
 
 
-def observation_space(channels: int, sensing: Sensing) -> spaces.Dict:
-    shapes = observation_shapes(channels, sensing).items()
-    return spaces.Dict([(k, spaces.Box(-1 if k == "location" else 0, 1, s)) for k, s in shapes])
+def observation_space(channels: int, sensing: Sensing, mixed: bool) -> spaces.Dict:
+    shapes = observation_shapes(channels, sensing, mixed).items()
+    return spaces.Dict([(key, spaces.Box(*RANGES.get(key, (0, 1)), s)) for key, s in shapes])

@@ -28,11 +28,11 @@ class Display:
             return None
         shown = slice(SHOWN_IN_WINDOW if self._mode == "human" else None)
         paths = np.stack([to_numpy(fixations[shown]) for fixations in episode.path], axis=1)
-        pairs = zip(to_numpy(episode.images[shown]), paths, strict=True)
+        pairs = zip(episode.scene.images(shown), paths, strict=True)
         frames = tuple(draw_frame(image, path, retina) for image, path in pairs)
         if self._mode == "rgb_array":
             return frames
-        self._show(np.concatenate(frames))
+        self._show(np.concatenate([each for each in frames if each.shape == frames[0].shape]))
         return None
 
     def close(self) -> None:

@@ -1,14 +1,16 @@
 """The retina: nested square windows around a fixation, each averaged down to the fovea's size."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from eva_gym.basics.arrays import Array, like, namespace, windows
+from eva_gym.basics.arrays import Array, like, namespace, to_numpy, windows
 from eva_gym.basics.checks import whole_number
 
 MAX_SCALES = 8
+MIXED_REACH = 0.9  # where the images have no one size
 
 
 @dataclass(frozen=True)
@@ -65,8 +67,10 @@ class Retina:
                 f"times the side of the {height}×{width} images. Use fewer scales."
             )
 
-    def reach(self, size: tuple[int, int]) -> tuple[float, float]:
+    def reach(self, size: tuple[int, int] | None) -> tuple[float, float]:
         """The largest |x| and |y| at which the fovea is wholly inside an image of (H, W)."""
+        if size is None:
+            return MIXED_REACH, MIXED_REACH
         return 1 - self.fovea / size[1], 1 - self.fovea / size[0]
 
 
@@ -76,6 +80,15 @@ def window_corners(fixations: Array, extent: Array, side: int) -> Array:
     # The odd thousandth keeps pixel centres off rounding ties.
     corners = xp.floor((fixations + 1) / 2 * extent + (0.501 - side / 2))
     return xp.asarray(corners, dtype=xp.int64)
+
+
+def margins(size: tuple[int, int], shape: tuple[int, int]) -> tuple[int, int]:
+    """The rows above and the columns left of an image of (H, W) that is fitted into `shape`."""
+    zoom = min(shape[0] / size[0], shape[1] / size[1])
+    top, left = (
+        min(round((n - zoom * own) / 2), (n - 1) // 2) for n, own in zip(shape, size, strict=True)
+    )
+    return top, left
 
 
 class Scene:
@@ -91,7 +104,10 @@ class Scene:
         self._planes = xp.zeros(shape, dtype=xp.uint8, device=images.device)
         self._planes[:, :, border:-border, border:-border] = xp.moveaxis(images, 3, 1)
         self._slots = xp.arange(count, device=images.device)
-        self._extent = like([width, height], images, xp.float32)
+        self._images, self.extent = images, like([width, height], images, xp.float32)
+
+    def images(self, slots: slice) -> Sequence[np.ndarray]:
+        return list(to_numpy(self._images[slots]))
 
     def glimpse(self, fixations: Array) -> dict[str, Array]:
         """`fovea` and `periphery` at float32 fixations (N, 2) that lie in [-1, 1]."""
@@ -100,20 +116,23 @@ class Scene:
             return {"fovea": fovea}
         return {"fovea": fovea, "periphery": namespace(fovea).concatenate(wider, axis=1)}
 
-    def overview(self, side: int) -> Array:
-        """The whole images, area-averaged to (N, C, side, side)."""
+    def overview(self, shape: tuple[int, int], stretch: bool) -> Array:
+        """The whole images, area-averaged to (N, C, *shape), stretched or between margins."""
         xp, border = namespace(self._planes), self._border
         planes = xp.asarray(self._planes[:, :, border:-border, border:-border], dtype=xp.float32)
-        if planes.shape[2:] == (side, side):
+        if (size := planes.shape[2:]) == shape:
             return planes / 255
-        down, across = (like(_area_weights(side, n), planes) for n in planes.shape[2:])
+        blank = (0, 0) if stretch else margins(size, shape)
+        down, across = (like(each, planes) for each in map(_area_weights, shape, size, blank))
         return xp.asarray(down @ planes @ across.T / 255, dtype=xp.float32).clip(0, 1)
+
+    def _windows(self, corners: Array, side: int, stride: int) -> Array:
+        return windows(self._planes, self._slots, corners + self._border, side, stride)
 
     def _window(self, fixations: Array, side: int) -> Array:
         xp, fovea = namespace(fixations), self._sides[0]
-        corners = window_corners(fixations, self._extent, side) + self._border
         cell = side // fovea
-        first, *others = windows(self._planes, self._slots, corners, side, cell)
+        first, *others = self._windows(window_corners(fixations, self.extent, side), side, cell)
         sums = xp.asarray(first, dtype=xp.float32)
         for rows in others:
             sums += rows
@@ -123,8 +142,9 @@ class Scene:
         return sums
 
 
-def _area_weights(cells: int, pixels: int) -> np.ndarray:
+def _area_weights(cells: int, pixels: int, margin: int) -> np.ndarray:
     """(cells, pixels): the share of each cell that each pixel covers."""
-    edges = np.linspace(0, pixels, cells + 1)
-    covered = np.clip(edges[:, None] - np.arange(pixels), 0, 1)
-    return (np.diff(covered, axis=0) * cells / pixels).astype(np.float32)
+    inner = cells - 2 * margin
+    covered = np.clip(np.linspace(0, pixels, inner + 1)[:, None] - np.arange(pixels), 0, 1)
+    weights = np.diff(covered, axis=0) * inner / pixels
+    return np.pad(weights, [(margin, margin), (0, 0)]).astype(np.float32)

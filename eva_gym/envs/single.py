@@ -21,7 +21,8 @@ class GlimpseEnv(gym.Env[Observation, np.ndarray]):
     - `periphery` (C·(scales - 1), f, f), absent when `scales=1`
     - `location` (2,): the fixation (x, y) in [-1, 1]², (-1, -1) being the top left corner
     - `time` (1,): t / glimpses for glimpse t = 1, 2, ...
-    - `overview` (C, o, o), only when asked for
+    - `overview` (C, height, width), only when asked for
+    - `size` (2,): the image's height and width in pixels, only where images differ in size
 
     **Action**: `Box(-1, 1, (2 + classes,))`: the next fixation, which is clipped to the image, and
     a score for each class, which is not.
@@ -70,5 +71,5 @@ class GlimpseEnv(gym.Env[Observation, np.ndarray]):
         episode = self.task.episode
         if self.render_mode == "human":
             self.render()
-        info = {"label": int(episode.labels[0])} if episode.shows_label else {}
+        info = {k: int(x[0]) if k == "label" else x[0] for k, x in episode.info().items()}
         return {key: batch[0] for key, batch in episode.observe().items()}, info

@@ -11,12 +11,13 @@ from gymnasium.error import ResetNeeded
 from eva_gym.basics.arrays import Array, to_device, to_numpy
 from eva_gym.basics.checks import one_of, whole_number
 from eva_gym.envs.actions import ActionLayout
+from eva_gym.envs.batches import batches_of
 from eva_gym.envs.config import OPTIONS, EnvConfig
 from eva_gym.envs.episode import Episode
 from eva_gym.envs.observations import observation_space
 from eva_gym.envs.sampler import Sampler
-from eva_gym.sources import augmentation
-from eva_gym.sources.source import ArraySource, ImageSource, checked_labels
+from eva_gym.sources.source import ImageSource
+from eva_gym.sources.windowed import WindowSource
 
 HELD_OUT = ("val", "test")
 EPISODE_OPTIONS = ("glimpses", "reveal_label")  # those that `reset` can change for one episode
@@ -43,20 +44,15 @@ class Task:
         self._shard = whole_number("the shard's rank", shard[0], 0, self._shards - 1)
 
         self.source: ImageSource = load(**self.source_keywords)
-        self.labels = checked_labels(self.source.labels, len(self.source), self.source.classes)
-        _, height, width, self.channels = self.source[np.array([0])].shape
-        self.image_size, self.retina = (height, width), config.retina
-        self.retina.check_fits(self.image_size)
+        self.retina, self.batches = config.retina, batches_of(self.source, config.retina, device)
+        self.labels, self.sizes = self.batches.labels, self.batches.sizes
+        self.channels, self.image_size = self.batches.channels, self.batches.image_size
+        if self.image_size:
+            self.retina.check_fits(self.image_size)
         if config.overview == "full":
-            config = replace(config, overview=max(self.image_size))
+            config = replace(config, overview=self._full_overview())
         self.config, self.layout = config, ActionLayout(len(self.source.classes))
-        self.observation_space: Any = observation_space(self.channels, config)
-        usual = augmentation.Augmentation(flip=True, shift=min(self.image_size) // 16)
-        suited = getattr(self.source, "augmentation", None) or usual
-        self._augmentation = suited if config.augment else None
-        self._resident = None  # all the images on the device, if they are in memory anyway
-        if device is not None and isinstance(self.source, ArraySource) and self.source.in_memory:
-            self._resident = to_device(self.source.images, device)
+        self.observation_space: Any = observation_space(self.channels, config, not self.image_size)
         self.sampler: Sampler | None = None
         self._episode: Episode | None = None
 
@@ -66,11 +62,16 @@ class Task:
             raise ResetNeeded("There is no episode yet. Call reset() first.")
         return self._episode
 
-    def first_fixations(self, rng: np.random.Generator, count: int) -> np.ndarray:
+    def image(self, index: int) -> np.ndarray:
+        """uint8 (H, W, C)."""
+        return self.source[np.array([index])][0]
+
+    def first_fixations(self, rng: np.random.Generator, indices: np.ndarray) -> np.ndarray:
         if self.config.start == "center":
-            return np.zeros((count, 2), np.float32)
-        uniform = rng.uniform(-1, 1, (count, 2))
-        return (uniform * self.retina.reach(self.image_size)).astype(np.float32)
+            return np.zeros((len(indices), 2), np.float32)
+        uniform = rng.uniform(-1, 1, (len(indices), 2))
+        reach = 1 - self.config.fovea / self.sizes[indices, ::-1]
+        return (uniform * reach.clip(0)).astype(np.float32)
 
     def begin(
         self, count: int, rng: np.random.Generator, options: dict[str, Any] | None, new_pass: bool
@@ -88,20 +89,17 @@ class Task:
             self.sampler = Sampler(len(self.source), seed=int(rng.integers(2**63)))
         # Every shard draws for all and keeps its part, so that their generators stay alike.
         total, mine = count * self._shards, slice(self._shard, None, self._shards)
-        if indices is None:
-            indices = self.sampler.draw(total)[mine]
+        every = self.sampler.draw(total) if indices is None else indices.repeat(self._shards)
         if start is None:
-            start = self.first_fixations(rng, total)[mine]
-        images = self._fetch(indices)
-        if self._augmentation:
-            images = augmentation.apply(images, self._augmentation.draw(rng, total)[mine])
+            start = self.first_fixations(rng, every)[mine]
+        drawn = self.batches.draw_changes(rng, total)[mine] if config.augment else None
         self._episode = Episode(
-            images,
-            to_device(self.labels[indices], self.device),
+            self.batches.fetch(every[mine], drawn),
             to_device(start, self.device),
             config,
             self.layout,
             hold=bool(options.get("hold")),
+            shows_size=not self.image_size,
         )
 
     def checked_actions(self, actions: Any, batch: tuple[int, ...]) -> Array:
@@ -121,17 +119,14 @@ class Task:
             )
         return actions.reshape(-1, width)
 
-    def _fetch(self, indices: np.ndarray) -> Array:
-        if self._resident is not None:
-            return self._resident[to_device(indices, self.device)]
-        images = np.asarray(self.source[indices])
-        expected = (len(indices), *self.image_size, self.channels)
-        if images.shape != expected or images.dtype != np.uint8:
+    def _full_overview(self) -> int | tuple[int, int]:
+        if self.image_size is None:
             raise ValueError(
-                f"The image source returned {images.dtype} {images.shape}. "
-                f"It must return uint8 {expected} for {len(indices)} indices."
+                "These images differ in size, so the overview cannot be full. Give its height and "
+                "width: overview=(200, 300), or --overview 200 300."
             )
-        return to_device(images, self.device)
+        keeps_shape = isinstance(self.source, WindowSource) and len(set(self.image_size)) > 1
+        return self.image_size if keeps_shape else max(self.image_size)
 
     def _check_label_may_show(self, config: EnvConfig) -> None:
         if config.reveal_label and self.split in HELD_OUT:

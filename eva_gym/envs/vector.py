@@ -104,10 +104,7 @@ class GlimpseVectorEnv(VectorEnv):
         episode = self.task.episode
         if self.render_mode == "human":
             self.render()
-        if not episode.shows_label:
-            return episode.observe(), {}
-        labels = namespace(episode.labels).asarray(episode.labels, copy=True)
-        return episode.observe(), self._masked(label=labels)
+        return episode.observe(), self._masked(**episode.info())
 
     def _flags(self, value: bool) -> Array:
         labels = self.task.episode.labels

@@ -14,7 +14,8 @@ from eva_gym.basics.arrays import to_numpy
 from eva_gym.basics.checks import whole_number
 from eva_gym.envs.task import Task, task_of
 from eva_gym.evaluation.rollouts import Rollouts
-from eva_gym.registration import make_held_out, reads_files
+from eva_gym.registration import make_held_out, overview_of, reads_files
+from eva_gym.sources.windowed import PictureList
 
 
 class Policy(Protocol):
@@ -61,21 +62,12 @@ def evaluate(
     if traces and not hasattr(policy, "trace"):
         raise ValueError("traces=True needs a policy with a trace(state) method.")
     whole_number("seed", seed, least=0)
-    sensing = getattr(policy, "sensing", {})
     if isinstance(env, str):
-        keywords = sensing | keywords
-        size = getattr(policy, "image_size", (32, 32))
-        if reads_files(env) and hasattr(policy, "image_size"):
-            keywords = {"image_size": size[0]} | keywords
-        slots = whole_number(
-            "batch_size", suitable_batch(size) if batch_size is None else batch_size
-        )
-        slots = slots if indices is None else max(1, min(slots, np.size(indices)))
-        with closing(make_held_out(env, slots, keywords)) as made:
+        with closing(held_out_for(policy, env, keywords, batch_size, indices)) as made:
             return _roll_out(policy, made, seed, deterministic, fixations, indices, traces)
     if keywords:
         raise ValueError(f"Pass {', '.join(keywords)} where the environment is made, or use an id.")
-    offered = task_of(env).config.sensing
+    sensing, offered = getattr(policy, "sensing", {}), task_of(env).config.sensing
     if differing := {key: value for key, value in sensing.items() if offered[key] != value}:
         raise ValueError(
             f"The policy was trained with {differing}, but the environment has "
@@ -85,16 +77,38 @@ def evaluate(
     return _roll_out(policy, env, seed, deterministic, fixations, indices, traces)
 
 
-def evaluate_unlabelled(agent: Any, images: np.ndarray, **keywords: Any) -> Rollouts:
+def held_out_for(
+    policy: Any,
+    env_id: str,
+    keywords: dict[str, Any],
+    slots: int | None = None,
+    indices: Any = None,
+) -> Any:
+    """A vector environment with the policy's own sensing, unless the keywords say otherwise."""
+    keywords = getattr(policy, "sensing", {}) | keywords
+    size = getattr(policy, "image_size", overview_of(env_id, keywords) or (32, 32))
+    if reads_files(env_id) and hasattr(policy, "image_size"):
+        keywords = {"image_size": size[0] if size and size[0] == size[1] else "native"} | keywords
+    slots = suitable_batch(size) if slots is None else slots
+    slots = whole_number("batch_size", slots)
+    slots = slots if indices is None else max(1, min(slots, np.size(indices)))
+    return make_held_out(env_id, slots, keywords)
+
+
+def evaluate_unlabelled(agent: Any, images: Any, **keywords: Any) -> Rollouts:
     """For one of our agents, on images of no known class. The rollouts' labels mean nothing."""
     unknown, classes = np.zeros(len(images), int), agent.spec.classes
-    keywords |= {"images": images, "labels": unknown, "classes": classes}
+    if agent.image_size is None or isinstance(agent.spec.overview, tuple):
+        keywords["images"] = PictureList(images, unknown, classes)
+    else:
+        keywords |= {"images": images, "labels": unknown, "classes": classes}
     return evaluate(agent, "EvaImages-v0", indices=np.arange(len(images)), **keywords)
 
 
-def suitable_batch(image_size: tuple[int, int]) -> int:
+def suitable_batch(image_size: tuple[int, int] | None) -> int:
     """As many images as are quick to evaluate together, and take little memory."""
-    return int(np.clip(2**21 // math.prod(image_size), 1, 500))
+    pixels = math.prod(image_size) if image_size else 2**21
+    return int(np.clip(max(2**21 // pixels, min(16, 2**25 // pixels)), 1, 500))
 
 
 def _roll_out(
@@ -137,6 +151,8 @@ def _roll_out(
         image_size=task.image_size,
         classes=tuple(map(str, task.source.classes)),
         traces={name: joined(batch[name] for batch in traced) for name in traced[0]},
+        image_sizes=task.sizes[indices],
+        boxes=task.batches.boxes(indices),
     )
 
 
@@ -151,7 +167,7 @@ def _plan(task: Task, indices: np.ndarray, fixations: Any, seed: int) -> np.ndar
             f"NaN; these have shape {plan.shape}."
         )
     # A stream of its own: the environment and the policy are given the bare seed.
-    starts = task.first_fixations(np.random.default_rng([seed, 1]), len(task.source))
+    starts = task.first_fixations(np.random.default_rng([seed, 1]), np.arange(len(task.source)))
     plan[:, 0] = np.where(np.isnan(plan[:, 0]), starts[indices], plan[:, 0])
     return plan
 
@@ -165,6 +181,10 @@ def _play(
     for glimpse in range(episode.glimpses):
         if isinstance(observation, dict):
             observation = {key: to_numpy(value) for key, value in observation.items()}
+            if getattr(policy, "image_size", ()) is None and "size" not in observation:
+                # It was trained on mixed sizes, and these images happen to have one.
+                size = task_of(env).sizes[0]
+                observation["size"] = np.broadcast_to(size, observation["location"].shape)
         starts = np.full(slots, glimpse == 0)
         action, state = policy.predict(observation, state, starts, deterministic)
         for name, value in policy.trace(state).items() if traces else ():

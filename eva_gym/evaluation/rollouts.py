@@ -4,10 +4,13 @@ import os
 import zipfile
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-FORMAT_VERSION = 1
+from eva_gym.sources.boxes import holds
+
+FORMAT_VERSION = 2  # version 1 lacks image_sizes and boxes
 _TRACE = "trace."
 
 
@@ -19,9 +22,15 @@ class Rollouts:
     labels: np.ndarray  # (N,)
     fixations: np.ndarray  # (N, T, 2), the first included
     scores: np.ndarray  # (N, T, classes) after each glimpse
-    image_size: tuple[int, int]  # (H, W)
+    image_size: tuple[int, int] | None  # (H, W), unless the images differ in size
     classes: tuple[str, ...]
     traces: dict[str, np.ndarray] = field(default_factory=dict)  # each (N, T, ...)
+    image_sizes: Any = None  # (N, 2), by default all `image_size`
+    boxes: np.ndarray | None = None  # (N, K, 5), if the images have any
+
+    def __post_init__(self) -> None:
+        if self.image_size is not None:
+            object.__setattr__(self, "image_sizes", np.tile(self.image_size, (len(self.labels), 1)))
 
     def __repr__(self) -> str:
         images, glimpses, _ = self.scores.shape
@@ -41,6 +50,22 @@ class Rollouts:
         """(T,): the accuracy if the episode had ended after each glimpse."""
         return np.mean(self.scores.argmax(axis=2) == self.labels[:, None], axis=0)
 
+    @property
+    def has_object(self) -> np.ndarray:
+        """(N,): whether the image has a box of its own class."""
+        return np.any(self._own_boxes(), axis=1)
+
+    @property
+    def hits(self) -> np.ndarray:
+        """(N, T): whether each fixation lies in a box of its image's class."""
+        if self.boxes is None:
+            return np.zeros(self.fixations.shape[:2], bool)
+        return (holds(self.boxes, self.fixations) & self._own_boxes()[:, None]).any(axis=2)
+
+    def _own_boxes(self) -> np.ndarray:
+        kinds = np.empty((len(self.labels), 0)) if self.boxes is None else self.boxes[..., 4]
+        return kinds == self.labels[:, None]
+
     def top(self, count: int) -> float:
         """The share of images whose label is among the `count` highest final scores."""
         ranked = np.argsort(-self.scores[:, -1], axis=1, kind="stable")[:, :count]
@@ -50,7 +75,11 @@ class Rollouts:
         """Write a new NumPy .npz file. An existing file is never replaced."""
         if Path(path).exists():
             raise FileExistsError(f"{path} exists already. Choose another name, or delete it.")
-        arrays = {name: value for name, value in vars(self).items() if name != "traces"}
+        arrays = {
+            name: value
+            for name, value in vars(self).items()
+            if name != "traces" and value is not None
+        }
         arrays |= {_TRACE + name: trace for name, trace in self.traces.items()}
         with Path(path).open("xb") as file:
             np.savez_compressed(file, allow_pickle=False, format_version=FORMAT_VERSION, **arrays)
@@ -69,5 +98,7 @@ class Rollouts:
             raise ValueError(f"{path} has the newer format {version}. Upgrade eva-gym to read it.")
         traced = [name for name in arrays if name.startswith(_TRACE)]
         traces = {name.removeprefix(_TRACE): arrays.pop(name) for name in traced}
-        size, classes = (tuple(arrays.pop(name).tolist()) for name in ("image_size", "classes"))
-        return cls(**arrays, image_size=size, classes=classes, traces=traces)
+        size, classes = (
+            tuple(np.ravel(arrays.pop(k, ())).tolist()) for k in ("image_size", "classes")
+        )
+        return cls(**arrays, image_size=size or None, classes=classes, traces=traces)

@@ -2,18 +2,17 @@
 
 import os
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 import numpy as np
 
+from eva_gym.basics.sheets import Sheet, read_sheet
 from eva_gym.basics.tables import as_csv
 from eva_gym.gaze.recordings import Frame, Scanpath, check_frame
-from eva_gym.gaze.sheets import Sheet, read_sheet
-from eva_gym.sources.pictures import PICTURE_SUFFIXES
+from eva_gym.sources.names import FileNames
 
 NEEDED = ("image", "subject", "x", "y")
 OPTIONAL = ("duration", "task", "trial", "order", "width", "height")
@@ -77,13 +76,9 @@ def _grouped(
     sheet: Sheet, images: Collection[str], lost: np.ndarray
 ) -> dict[tuple[str, ...], list[int]]:
     """The rows of each image, subject, task and trial."""
-    known = defaultdict(list)
-    for image in images:
-        for spelling in _spellings(image):
-            known[spelling].append(image)
     blank = [""] * len(sheet.lines)
     texts = (sheet.columns.get(name, blank) for name in ("image", "subject", "task", "trial"))
-    groups, meant = defaultdict(list), dict[str, str]()
+    groups, names = defaultdict(list), FileNames(images)
     for row, cells in enumerate(zip(*texts, strict=True)):
         if lost[row]:
             continue
@@ -91,20 +86,5 @@ def _grouped(
         written, *others = (re.sub(r"^'(?=[=+\-@])", "", cell) for cell in cells)
         if not written or not others[0]:
             raise sheet.refusal(row, "the image or the subject is blank. Repeat it in every row.")
-        if written not in meant:
-            exact = [written] if written in images else None
-            found = exact or next(filter(None, map(known.get, _spellings(written))), [])
-            if len(found) != 1:
-                many = f"may be any of {', '.join(found[:3])}" if found else "is none of the images"
-                raise sheet.refusal(row, f"{written!r} {many}. Write the file's name in full.")
-            meant[written] = found[0]
-        groups[meant[written], *others].append(row)
+        groups[names.meant_by(written, sheet.place(row)), *others].append(row)
     return groups
-
-
-def _spellings(name: str) -> list[str]:
-    """From the fullest to the barest: with ever fewer folders, then without the extension."""
-    path = PurePosixPath(unicodedata.normalize("NFC", name).casefold().replace("\\", "/"))
-    tails = ["/".join(path.parts[first:]) for first in range(len(path.parts))]
-    bare = [tail.removesuffix(path.suffix) for tail in tails]
-    return tails + bare if path.suffix in PICTURE_SUFFIXES else tails

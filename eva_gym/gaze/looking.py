@@ -9,6 +9,7 @@ import numpy as np
 from eva_gym.basics.checks import whole_number
 from eva_gym.evaluation.evaluate import evaluate_unlabelled
 from eva_gym.evaluation.rollouts import Rollouts
+from eva_gym.gaze.metrics import SIDE
 from eva_gym.gaze.recordings import Recordings, Scanpath
 from eva_gym.sources.pictures import with_channels
 
@@ -66,7 +67,8 @@ def guided(
 class _Viewer:
     def __init__(self, agent: Any, people: Recordings) -> None:
         self.agent, self.images, spec = agent, people.images, agent.spec
-        self._pixels = with_channels(people.pixels(self.images, spec.image_size), spec.channels)
+        size = spec.image_size or (SIDE, SIDE)
+        self._pixels = with_channels(people.pixels(self.images, size), spec.channels)
 
     def empty_plan(self, centred: bool) -> np.ndarray:
         plan = np.full((len(self.images), self.agent.spec.glimpses, 2), np.nan)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from eva_gym.basics.figures import png
+from eva_gym.basics.figures import rendered
 from eva_gym.gaze import presentation
 from eva_gym.gaze.csv_format import write_csv
 from eva_gym.gaze.recordings import Recordings, Scanpath
@@ -24,10 +24,10 @@ def write(
     (out / "table.md").write_text(f"{text}\n", "utf-8")
     (out / "table.csv").write_text(presentation.to_csv(scores), "utf-8")
     overlays = presentation.overlays(people, models, scores.length, photographs)
-    (out / "overlays.png").write_bytes(png(overlays))
+    (out / "overlays.png").write_bytes(rendered(overlays))
     for number, (name, paths) in enumerate(models.items(), 1):
         plain = re.sub(r"\W+", "-", name.removesuffix(".csv")).strip("-")[-60:]
         write_csv(out / "scanpaths" / f"{number}-{plain}.csv", paths, people.frames)
     if accuracies:
         sheet = presentation.accuracy_against_gcs(scores, accuracies)
-        (out / "accuracy-gcs.png").write_bytes(png(sheet))
+        (out / "accuracy-gcs.png").write_bytes(rendered(sheet))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from eva_gym.basics.arrays import Array, like, namespace
+from eva_gym.sources.boxes import mirrored
 
 
 @dataclass(frozen=True)
@@ -31,3 +32,12 @@ def apply(images: Array, draws: np.ndarray) -> Array:
     # Whole lines are gathered, first rows and then columns: much quicker than single pixels.
     planes = namespace(images).moveaxis(images[slots, like(rows, images)], 3, 1)  # (N, C, H, W)
     return planes[slots, :, :, like(columns, images)].swapaxes(1, 3).swapaxes(2, 3)
+
+
+def move(boxes: np.ndarray, draws: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """Boxes (N, K, 5), where `apply` puts their objects in images of (H, W)."""
+    boxes = np.where(draws[:, :1, None], mirrored(boxes), boxes)
+    shifts = np.tile(2 * draws[:, None, 1:] / size[::-1], 2)
+    boxes[..., :4] = (boxes[..., :4] - shifts).clip(-1, 1)
+    boxes[(boxes[..., :2] >= boxes[..., 2:4]).any(axis=2)] = np.nan
+    return boxes

@@ -6,21 +6,28 @@ that is killed loses one chunk at most, and one that is reading meets no change.
 
 import hashlib
 import json
-import math
+import mmap
 import os
 import shutil
-from collections.abc import Sequence
+import weakref
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from filelock import FileLock
 from tqdm import tqdm
 
-from eva_gym.sources.pictures import Picture, UnreadablePicture, pillow_kept_quiet, read_picture
+from eva_gym.sources.pictures import (
+    Picture,
+    UnreadablePicture,
+    pillow_kept_quiet,
+    read_picture,
+    upright_size,
+)
 
 FORMAT_VERSION = 1  # part of the folder's name, so another version decodes afresh
 CHUNK_BYTES = 32 * 2**20
@@ -29,15 +36,32 @@ MAX_THREADS = 16
 
 @dataclass
 class Pixels:
-    """Rows (side, side, 3) of a cache's file. Pickling this copies none of them."""
+    """A cache's file, in rows of a picture (side, side, 3) each. Pickling this copies none of them.
+
+    Without a `side`, the pictures have their own sizes, and each row is one pixel.
+    """
 
     path: Path
-    side: int
+    side: int | None
+
+    @cached_property
+    def file(self) -> BinaryIO:
+        file = self.path.open("rb")
+        weakref.finalize(self, file.close)
+        return file
 
     @cached_property
     def rows(self) -> np.ndarray:
-        count = self.path.stat().st_size // (3 * self.side**2)
-        return np.memmap(self.path, np.uint8, "r", shape=(count, self.side, self.side, 3))
+        side = self.side or 1
+        count = os.fstat(self.file.fileno()).st_size // (3 * side**2)
+        return np.memmap(self.file, np.uint8, "r", shape=(count, side, side, 3))
+
+    def lines(self, first: int, height: int, width: int) -> np.ndarray:
+        """From pixel `first` on. They are mapped apart, and leave memory when they are dropped."""
+        start = 3 * first - (skipped := 3 * first % mmap.ALLOCATIONGRANULARITY)
+        length = skipped + 3 * height * width
+        mapped = mmap.mmap(self.file.fileno(), length, access=mmap.ACCESS_READ, offset=start)
+        return np.ndarray((height, width, 3), np.uint8, mapped, skipped)
 
     def __getstate__(self) -> dict[str, Any]:
         return {"path": self.path, "side": self.side}
@@ -52,10 +76,11 @@ class Decoded:
     unreadable: dict[str, str]  # with the cause
 
 
-def decode(root: Path, names: Sequence[str], side: int, fit: str, caches: Path) -> Decoded:
-    """The files `root / name`, of which only new and changed ones are read."""
+def decode(root: Path, names: Sequence[str], side: int | None, fit: str, caches: Path) -> Decoded:
+    """The files `root / name`, of which only new and changed ones are read. None keeps sizes."""
     key = json.dumps([FORMAT_VERSION, str(root.resolve()), side, fit]).encode()
-    folder = caches / f"{root.resolve().name[:40]}-{side}-{hashlib.sha256(key).hexdigest()[:12]}"
+    digest = hashlib.sha256(key).hexdigest()[:12]
+    folder = caches / f"{root.resolve().name[:40]}-{side or 'native'}-{digest}"
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / ".lock"):
@@ -68,9 +93,9 @@ def decode(root: Path, names: Sequence[str], side: int, fit: str, caches: Path) 
 
 
 class _Cache:
-    def __init__(self, folder: Path, side: int) -> None:
+    def __init__(self, folder: Path, side: int | None) -> None:
         self._index, self._file = folder / "index.jsonl", folder / "pixels.uint8"
-        self._side, self._row_bytes = side, 3 * side**2
+        self._side, self._row_bytes = side, 3 * (side or 1) ** 2
         self._entries: dict[str, dict[str, Any]] = {}
         self._rows = 0
         if not self._read():
@@ -79,7 +104,7 @@ class _Cache:
     def update(self, root: Path, names: Sequence[str], fit: str) -> Decoded:
         stamps = {name: _stamp(os.path.join(root, name)) for name in names}  # noqa: PTH118
         stale = {n for n in names if self._entries.get(n, {}).get("stamp", 0) != stamps[n]}
-        live = len(self._entries.keys() - stale)
+        live = sum(self._rows_of(e["size"]) for n, e in self._entries.items() if n not in stale)
         if stale and self._rows - live > live:  # more of it is outdated than not
             self._clear()
             stale = set(names)
@@ -88,7 +113,7 @@ class _Cache:
         entries = {name: self._entries[name] for name in names if name not in unreadable}
         pixels = Pixels(self._file, self._side)
         if entries:
-            _ = pixels.rows  # mapped while the lock is held, since the file may be replaced later
+            _ = pixels.file  # opened while the lock is held, since the file may be replaced later
         return Decoded(pixels, entries, unreadable)
 
     def _read(self) -> bool:
@@ -98,10 +123,10 @@ class _Cache:
             for line in whole.splitlines():
                 chunk = json.loads(line)
                 self._entries |= chunk
-                self._rows += len(chunk)
+                self._rows += sum(self._rows_of(entry["size"]) for entry in chunk.values())
             if self._file.stat().st_size < self._rows * self._row_bytes:
                 return False
-        except (FileNotFoundError, ValueError):
+        except (FileNotFoundError, ValueError, KeyError):
             return False
         os.truncate(self._index, len(whole + newline))
         os.truncate(self._file, self._rows * self._row_bytes)
@@ -118,37 +143,53 @@ class _Cache:
     ) -> dict[str, str]:
         def read(name: str) -> Picture | str:
             try:
-                return read_picture(root / name, (self._side, self._side), fit)
+                return read_picture(root / name, (self._side,) * 2 if self._side else None, fit)
             except UnreadablePicture as error:
                 return error.cause
 
-        needed, free = len(names) * self._row_bytes, shutil.disk_usage(self._file).free
-        if needed > free:
-            raise OSError(f"they need {needed / 1e9:.1f} GB, and {free / 1e9:.1f} GB are free")
         unreadable: dict[str, str] = {}
-        step, threads = math.ceil(CHUNK_BYTES / self._row_bytes), os.cpu_count() or 1
+        threads = min(os.cpu_count() or 1, MAX_THREADS)
         bar = tqdm(total=len(names), desc=f"Decoding {root.name}", unit=" images", delay=1)
-        with bar, pillow_kept_quiet(), ThreadPoolExecutor(min(threads, MAX_THREADS)) as pool:
-            for chunk in (names[first : first + step] for first in range(0, len(names), step)):
+        with bar, pillow_kept_quiet(), ThreadPoolExecutor(threads) as pool:
+            lengths = [self._bytes_of(root / name) for name in names]
+            if (needed := sum(lengths)) > (free := shutil.disk_usage(self._file).free):
+                raise OSError(f"they need {needed / 1e9:.1f} GB, and {free / 1e9:.1f} GB are free")
+            for chunk in _chunks(names, lengths):
                 results = dict(zip(chunk, pool.map(read, chunk), strict=True))
                 unreadable |= {n: why for n, why in results.items() if isinstance(why, str)}
                 self._append({n: p for n, p in results.items() if isinstance(p, Picture)}, stamps)
                 bar.update(len(chunk))
         return unreadable
 
+    def _rows_of(self, size: Sequence[int]) -> int:
+        return 1 if self._side else size[0] * size[1]
+
+    def _bytes_of(self, path: Path) -> int:
+        try:
+            return self._row_bytes * (1 if self._side else self._rows_of(upright_size(path)))
+        except UnreadablePicture:  # decoding it will say so
+            return 0
+
     def _append(self, pictures: dict[str, Picture], stamps: dict[str, Any]) -> None:
         with self._file.open("ab") as file:
             file.writelines(picture.pixels.tobytes() for picture in pictures.values())
             file.flush()
             os.fsync(file.fileno())
-        chunk = {
-            name: {"row": row, "stamp": stamps[name], "box": p.box, "size": p.original_size}
-            for row, (name, p) in enumerate(pictures.items(), self._rows)
-        }
+        chunk = {}
+        for name, (_, box, size) in pictures.items():
+            chunk[name] = {"row": self._rows, "stamp": stamps[name], "box": box, "size": size}
+            self._rows += self._rows_of(size)
         with self._index.open("a", encoding="ascii") as file:
             print(json.dumps(chunk), file=file)
         self._entries |= chunk
-        self._rows += len(chunk)
+
+
+def _chunks(names: list[str], lengths: list[int]) -> Iterator[list[str]]:
+    first = total = 0
+    for end, length in enumerate(lengths, 1):
+        if (total := total + length) >= CHUNK_BYTES or end == len(names):
+            yield names[first:end]
+            first, total = end, 0
 
 
 def _stamp(path: str) -> list[int] | None:

@@ -1,19 +1,20 @@
 """COCO (Lin et al., 2014) as classification: an image's class is what covers most of it."""
 
-import json
 from collections import Counter, defaultdict
 from pathlib import Path
-from typing import Any
 
 from eva_gym.basics.checks import one_of
+from eva_gym.sources.annotations import read_coco
 from eva_gym.sources.download import Place
 from eva_gym.sources.files import (
-    FileSource,
+    Files,
+    ImageSize,
     Labelled,
     carve,
     checked_root,
     decoded_or_refused,
     select,
+    source_of,
 )
 from eva_gym.sources.search18 import image_number, read_trials
 from eva_gym.sources.source import SPLITS
@@ -25,11 +26,11 @@ NOTE = "The val split is a tenth of every class in COCO's train set. The test sp
 def load(
     root: Place = None,
     split: str = "train",
-    image_size: int = 224,
+    image_size: ImageSize = 224,
     fit: str = "crop",
     search18: Place = None,
     data_dir: Place = None,
-) -> FileSource:
+) -> Files:
     """With `search18`, its images are the test split, and are taken out of the other two."""
     one_of("split", split, SPLITS)
     folder = checked_root(root, "a COCO folder, with annotations, train2017 and val2017, or 2014's")
@@ -45,7 +46,7 @@ def load(
     chosen = select({"train": train, "val": val, "test": labelled}, split, folder)
     decoded = decoded_or_refused(folder, list(chosen), [], image_size, fit, data_dir)
     note = NOTE + ("COCO-Search18's images." if searched else "COCO's val set.")
-    return FileSource(folder, chosen, classes, decoded, note)
+    return source_of(folder, chosen, classes, decoded, note, mixed=True)
 
 
 def _year(root: Path) -> int:
@@ -69,7 +70,7 @@ def _read(root: Path, name: str) -> tuple[dict[int, tuple[str, str]], list[str]]
     if prefix is None or not path.is_file():
         raise FileNotFoundError(f"{root} needs both {name}/ and annotations/{path.name}.")
     try:
-        content = json.loads(path.read_bytes(), object_hook=_without_outline)
+        content = read_coco(path)
         categories = dict(sorted((each["id"], each["name"]) for each in content["categories"]))
         areas: dict[int, Counter[int]] = defaultdict(Counter)
         for instance in content["annotations"]:
@@ -84,8 +85,3 @@ def _read(root: Path, name: str) -> tuple[dict[int, tuple[str, str]], list[str]]
             f"{path} is not a file of COCO instance annotations ({error!r}). Download it again."
         ) from error
     return images, list(categories.values())
-
-
-def _without_outline(entry: dict[str, Any]) -> dict[str, Any]:
-    entry.pop("segmentation", None)  # most of the file: kept, they would take gigabytes
-    return entry

@@ -4,50 +4,95 @@ import hashlib
 import os
 import zlib
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from eva_gym.basics.checks import one_of, whole_number
+from eva_gym.sources.boxes import from_pixels
 from eva_gym.sources.cache import Decoded, decode
 from eva_gym.sources.download import Place, data_root
 from eva_gym.sources.pictures import FITS
+from eva_gym.sources.stored import Overviews, Stored
+from eva_gym.sources.views import Size, View
+from eva_gym.sources.windowed import WindowSource
 
 MAX_SIDE = 4096
 HELD_OUT = 0.1  # of each class, for each split that has to be carved out
 MAX_NAMED = 200  # problems in one error
 Labelled = dict[str, str]  # a file's path under the root, and its class
+ImageSize = int | Literal["native"]
 
 
-class FileSource:
+class Files:
     """Decoded files. `files` has their paths, and `to_original` leads back to their own pixels."""
 
+    objects: Sequence[np.ndarray] | None
+
     def __init__(
-        self, root: Path, chosen: Labelled, classes: Sequence[str], decoded: Decoded, note: str
+        self,
+        root: Path,
+        chosen: Labelled,
+        classes: Sequence[str],
+        decoded: Decoded,
+        note: str,
+        boxes: Mapping[str, np.ndarray] | None = None,
     ) -> None:
-        self.root, self.files, self.classes, self.note = root, list(chosen), list(classes), note
+        """`boxes` has each file's, (K, 5) in the pixels of the original."""
+        self.root, self.files, self.note = root, list(chosen), note
+        self.classes: Sequence[str] = list(classes)
         numbers = {name: number for number, name in enumerate(classes)}
         self.labels = np.array([numbers[name] for name in chosen.values()], np.int64)
         self._pixels, entries = decoded.pixels, [decoded.entries[name] for name in chosen]
         self._rows = np.array([entry["row"] for entry in entries], np.int64)
-        self.boxes = np.array([entry["box"] for entry in entries])  # left, top, right, bottom
+        self.boxes = np.array([entry["box"] for entry in entries])  # what the images show of them
         self.original_sizes = np.array([entry["size"] for entry in entries])  # (W, H)
         sizes = [entry["stamp"][0] for entry in entries]
-        digest = zlib.crc32(ascii([*chosen.items(), sizes]).encode())
+        digest, self.objects = zlib.crc32(ascii([*chosen.items(), sizes]).encode()), None
+        if boxes is not None:
+            self.objects = list(map(from_pixels, map(boxes.__getitem__, chosen), self.boxes))
+            digest = zlib.crc32(np.concatenate(self.objects).tobytes(), digest)
         self.fingerprint = f"{len(chosen)} files, crc32 {digest:08x}"
 
     def __len__(self) -> int:
         return len(self.files)
 
-    def __getitem__(self, indices: np.ndarray) -> np.ndarray:
-        return self._pixels.rows[self._rows[indices]]
-
     def to_original(self, indices: Any, fixations: Any) -> np.ndarray:
         """Fixations (N, T, 2) as (x, y) in the pixels of each upright original."""
         boxes = self.boxes[indices][:, None]
         return boxes[..., :2] + (np.asarray(fixations) + 1) / 2 * (boxes[..., 2:] - boxes[..., :2])
+
+
+class FileSource(Files):
+    """Resized to one side."""
+
+    def __getitem__(self, indices: np.ndarray) -> np.ndarray:
+        return self._pixels.rows[self._rows[indices]]
+
+
+class NativeFiles(Files, WindowSource):
+    """At their own sizes. With `mixed`, those of other splits may differ."""
+
+    def __init__(self, *arguments: Any, mixed: bool = False) -> None:
+        super().__init__(*arguments)
+        self.sizes, self._mixed = self.original_sizes[:, ::-1], mixed
+        self._overviews = Overviews()
+
+    @property
+    def image_size(self) -> Size | None:
+        return None if self._mixed else super().image_size
+
+    def view(self, index: int) -> View:
+        height, width = self.sizes[index].tolist()
+        return Stored(self._pixels, int(self._rows[index]), (height, width), self._overviews)
+
+
+def source_of(*arguments: Any, mixed: bool) -> Files:
+    """From the arguments of `Files`."""
+    decoded: Decoded = arguments[3]
+    return FileSource(*arguments) if decoded.pixels.side else NativeFiles(*arguments, mixed=mixed)
 
 
 def checked_root(root: Place, wanted: str) -> Path:
@@ -59,10 +104,14 @@ def checked_root(root: Place, wanted: str) -> Path:
 
 
 def decoded_or_refused(
-    root: Path, names: list[str], problems: list[str], side: int, fit: str, data_dir: Place
+    root: Path, names: list[str], problems: list[str], size: ImageSize, fit: str, data_dir: Place
 ) -> Decoded:
     """One error names the unreadable files together with the problems that were found before."""
-    side = whole_number("image_size", side, most=MAX_SIDE)
+    side = (
+        None
+        if size == "native"
+        else whole_number('image_size, unless "native",', size, most=MAX_SIDE)
+    )
     one_of("fit", fit, FITS)
     decoded = decode(root, names, side, fit, data_root(data_dir) / "decoded")
     problems = problems + [

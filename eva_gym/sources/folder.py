@@ -7,14 +7,17 @@ from importlib.resources import files as package_files
 from pathlib import Path
 
 from eva_gym.basics.checks import one_of
+from eva_gym.sources.annotations import read_boxes
 from eva_gym.sources.download import Place
 from eva_gym.sources.files import (
-    FileSource,
+    Files,
+    ImageSize,
     Labelled,
     carve,
     checked_root,
     decoded_or_refused,
     select,
+    source_of,
 )
 from eva_gym.sources.source import SPLITS
 
@@ -31,30 +34,38 @@ LITTER = ("__MACOSX", "__pycache__", "@eaDir", "Icon\r")
 def load(
     root: Place = None,
     split: str = "train",
-    image_size: int = 224,
+    image_size: ImageSize = 224,
     fit: str = "crop",
     data_dir: Place = None,
-) -> FileSource:
+    boxes: Place = None,
+) -> Files:
     folder = checked_root(root, "a folder of class folders, or of train, val and test with them")
-    return _source(folder, None, split, image_size, fit, data_dir)
+    return _source(folder, None, split, image_size, fit, data_dir, boxes)
 
 
 def load_imagenet100(
     root: Place = None,
     split: str = "train",
-    image_size: int = 224,
+    image_size: ImageSize = 224,
     fit: str = "crop",
     data_dir: Place = None,
-) -> FileSource:
+    boxes: Place = None,
+) -> Files:
     folder = checked_root(root, "an ImageNet folder, with a folder for each class in train and val")
     listed = package_files(__package__).joinpath("imagenet100.txt").read_text("ascii")
     classes = {line for line in listed.splitlines() if not line.startswith("#")}
-    return _source(folder, classes, split, image_size, fit, data_dir)
+    return _source(folder, classes, split, image_size, fit, data_dir, boxes)
 
 
 def _source(
-    root: Path, wanted: Collection[str] | None, split: str, side: int, fit: str, data_dir: Place
-) -> FileSource:
+    root: Path,
+    wanted: Collection[str] | None,
+    split: str,
+    side: ImageSize,
+    fit: str,
+    data_dir: Place,
+    boxes: Place,
+) -> Files:
     one_of("split", split, SPLITS)
     folders, problems = _split_folders(root, wanted), list[str]()
     found = {name: _class_folders(folder, wanted) for name, folder in folders.items()}
@@ -78,7 +89,14 @@ def _source(
     every = [name for each in given.values() for name in each]
     decoded = decoded_or_refused(root, every, problems, side, fit, data_dir)
     splits, note = _three_splits(given)
-    return FileSource(root, select(splits, split, root), classes, decoded, note)
+    sizes, objects = {name: entry["size"] for name, entry in decoded.entries.items()}, None
+    if boxes is not None:
+        labels = {name: label for each in given.values() for name, label in each.items()}
+        objects = read_boxes(Path(boxes).expanduser(), labels, sizes, classes)
+    mixed = len(set(map(tuple, sizes.values()))) > 1
+    return source_of(
+        root, select(splits, split, root), classes, decoded, note, objects, mixed=mixed
+    )
 
 
 def _three_splits(given: dict[str, Labelled]) -> tuple[dict[str, Labelled], str]:

@@ -11,7 +11,18 @@ from PIL import ExifTags, Image, ImageOps
 
 MAX_PIXELS = 175_000_000  # just below where Pillow itself refuses
 FITS = ("crop", "pad", "stretch")
-PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".avif")
+PICTURE_SUFFIXES = (
+    ".jpg",
+    ".jpeg",
+    ".png",
+    ".bmp",
+    ".gif",
+    ".tif",
+    ".tiff",
+    ".webp",
+    ".avif",
+    ".ppm",
+)
 SIDEWAYS = (5, 6, 7, 8)  # EXIF orientations that swap width and height
 Box = tuple[float, float, float, float]  # left, top, right, bottom
 
@@ -36,12 +47,15 @@ def pillow_kept_quiet() -> Iterator[None]:
         yield
 
 
-def read_picture(path: Path, size: tuple[int, int], fit: str) -> Picture:
-    """`size` is (H, W). The picture is cropped or padded about its centre, or stretched."""
+def read_picture(path: Path, size: tuple[int, int] | None, fit: str = "crop") -> Picture:
+    """To a `size` (H, W), the picture is cropped or padded about its centre, or stretched."""
     with _opened(path) as file:
         original = _upright_size(file)
-        file.draft(None, (2 * max(size),) * 2)  # a JPEG decodes quicker at a smaller scale
+        if size:
+            file.draft(None, (2 * max(size),) * 2)  # a JPEG decodes quicker at a smaller scale
         upright = _rgb(ImageOps.exif_transpose(file))
+    if size is None:
+        return Picture(np.asarray(upright), (0, 0, *original), original)
     box = _box(original, size, fit)
     return Picture(_resampled(upright, np.divide(box, original * 2), size), box, original)
 

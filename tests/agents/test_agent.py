@@ -5,8 +5,8 @@ import torch
 from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.monitor import Monitor
 
-from eva_agents.core.controls import grid_points
 from eva_gym import evaluate
+from eva_gym.basics.grids import grid_points
 from support import assert_same, tiny_eva
 
 

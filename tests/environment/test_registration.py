@@ -49,7 +49,8 @@ def test_a_seed_repeats_the_episodes_and_another_does_not(env_id):
         return [env.reset(seed=seed), *play(env, 30)]
 
     assert_same(episodes(1), episodes(1))
-    assert not np.array_equal(episodes(1)[0][0]["location"], episodes(2)[0][0]["location"])
+    with pytest.raises(AssertionError):
+        assert_same(episodes(1), episodes(2))
 
 
 @pytest.mark.parametrize("maker", [gym.make, lambda name, **k: gym.make_vec(name, 3, **k)])
@@ -121,7 +122,7 @@ def test_what_was_returned_never_changes(env_id, maker):
 
 def test_stock_ppo_trains(env_id):
     spawn = env_id == "EvaCIFAR10-v0"  # a new process is slow to start, so only one does
-    keywords = keywords_for(env_id) | {"glimpses": 4}
+    keywords = keywords_for(env_id) | {"glimpses": 4, "overview": None}
 
     def maker():
         return gym.make(f"eva_gym:{env_id}", **keywords)

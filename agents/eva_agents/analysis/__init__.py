@@ -1,5 +1,6 @@
 """What an agent did, and why. Each analysis returns data, and has a function that draws it."""
 
+from eva_agents.analysis.controls import controls_figure
 from eva_agents.analysis.density import density, density_figure, saliency
 from eva_agents.analysis.examples import divergent, failures, revisions
 from eva_agents.analysis.outcomes import (
@@ -22,6 +23,7 @@ __all__ = [
     "calibration_figure",
     "confusion",
     "confusion_figure",
+    "controls_figure",
     "density",
     "density_figure",
     "divergent",

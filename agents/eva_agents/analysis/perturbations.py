@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from eva_agents.core.controls import grid_points
 from eva_gym import Rollouts, evaluate
 from eva_gym.basics.figures import bars, figure
+from eva_gym.basics.grids import grid_points
 from eva_gym.envs.task import task_of
 
 CORNER = (1, -1)  # the top right, as in the paper

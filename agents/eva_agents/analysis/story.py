@@ -10,10 +10,12 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from eva_agents.analysis.outcomes import gives_probabilities
+from eva_agents.analysis.scene import draw_scene, is_scene, scene_size
 from eva_gym import Retina, Rollouts
 from eva_gym.basics.arrays import evenly
-from eva_gym.basics.figures import COLOURS, bars, figure, png, short, show_image
+from eva_gym.basics.figures import COLOURS, bars, figure, rendered, short, show_image
 from eva_gym.envs.drawing import draw_scanpath, draw_seen
+from eva_gym.sources.pictures import Box
 
 COLUMNS = 12  # glimpses pictured in a figure, evenly spread if there are more
 MAX_FRAMES = 50
@@ -29,6 +31,8 @@ class Story:
     scores: np.ndarray  # (T, classes)
     classes: tuple[str, ...]
     retina: Retina
+    original: np.ndarray | None = None  # the picture that `image` was made from
+    frame: Box | None = None  # the part of it that `image` shows
 
     @classmethod
     def of(
@@ -62,10 +66,12 @@ class Story:
 
 
 def stories_figure(stories: Sequence[Story]) -> Figure:
-    with figure(12, 4.1 * len(stories)) as sheet:
-        parts = sheet.subfigures(len(stories), squeeze=False)[:, 0]
+    sizes = [scene_size(story) if is_scene(story) else (12, 4.1) for story in stories]
+    widths, heights = zip(*sizes, strict=True)
+    with figure(max(widths), sum(heights)) as sheet:
+        parts = sheet.subfigures(len(stories), squeeze=False, height_ratios=heights)[:, 0]
         for part, story in zip(parts, stories, strict=True):
-            _draw_story(part, story)
+            (draw_scene if is_scene(story) else _draw_story)(part, story)
         return sheet
 
 
@@ -74,7 +80,9 @@ def stories_animation(stories: Sequence[Story]) -> bytes:
     frames, durations = [], []
     for story in stories:
         glimpses = story.shown(MAX_FRAMES)
-        drawn = (Image.open(io.BytesIO(png(_frame(story, n)))).convert("RGB") for n in glimpses)
+        drawn = (
+            Image.open(io.BytesIO(rendered(_frame(story, n)))).convert("RGB") for n in glimpses
+        )
         # The usual method spends its colours on the image, and loses those of the thin lines.
         frames += [frame.quantize(method=Image.Quantize.MAXCOVERAGE) for frame in drawn]
         durations += [FRAME_MS] * (len(glimpses) - 1) + [LAST_FRAME_MS]
@@ -119,6 +127,10 @@ def _draw_story(part: Any, story: Story) -> None:
 
 
 def _frame(story: Story, glimpse: int) -> Figure:
+    if is_scene(story):
+        with figure(*scene_size(story)) as sheet:
+            draw_scene(sheet, story, glimpse + 1)
+            return sheet
     path, (beliefs, unit) = story.fixations[: glimpse + 1], story.beliefs
     with figure(7.4, 2.8) as sheet:
         sheet.set_layout_engine("none")  # so that nothing moves between frames

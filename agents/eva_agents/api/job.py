@@ -20,7 +20,7 @@ from eva_agents.runs.configs import Config, check_unchanged, settings
 from eva_agents.runs.folder import Checkpoint, Run, open_run
 from eva_agents.runs.loading import load
 from eva_agents.runs.storage import checksum
-from eva_agents.training.checks import check_agent
+from eva_agents.training.checks import check_agent, check_boxes
 from eva_agents.training.distributed import ProcessGroup
 from eva_agents.training.learner import Learner
 from eva_agents.training.reporter import Callback, Reporter
@@ -66,6 +66,7 @@ class Job:
         check_storable(self.agent)
         self.agent.to(device).fixations = getattr(recipe, "fixations", "learned")
         if self.ours:
+            check_boxes(self.agent, recipe, self.envs)
             check_agent(self.agent, recipe, self.envs.single_observation_space)
 
     def run(

@@ -11,6 +11,7 @@ import eva_gym
 from eva_agents.cli.run_flags import RunFlags
 from eva_agents.core.recipe import Fixations
 from eva_gym.basics.tables import markdown
+from eva_gym.evaluation.controls import measures
 
 TOP = 5
 CLASSES_FOR_TOP = 10  # with fewer, nearly any answer is in the top five
@@ -28,6 +29,8 @@ class Flags(RunFlags):
     """Take the likeliest fixation. --no-deterministic samples, as the paper does."""
     fixations: Fixations | None = None
     """Replace the fixations that the agent was trained with."""
+    controls: bool = False
+    """The test of looking: also measure swapped, fixed, random and centre fixations."""
     perturb: bool = False
     """Also measure centre, corner, random, shuffled and grid fixations: the paper's Table 3."""
     stop_early: bool = False
@@ -48,8 +51,7 @@ def main(arguments: Sequence[str]) -> None:
     envs = flags.environment(agent, flags.split)
     rollouts = eva_gym.evaluate(agent, envs, **how)
     report: dict[str, Any] = {
-        "accuracy": rollouts.accuracy,
-        "images": len(rollouts.labels),
+        **measures(rollouts),
         "env": env_id_of(flags.run),
         "split": flags.split,
         "fixations": agent.fixations,
@@ -58,6 +60,9 @@ def main(arguments: Sequence[str]) -> None:
     }
     if len(rollouts.classes) >= CLASSES_FOR_TOP:
         report["top5"] = rollouts.top(TOP)
+    if flags.controls:
+        other = flags.environment(agent, "val")
+        report["controls"] = eva_gym.controls(agent, envs, validation=other, **how)
     if flags.perturb:
         report["perturbations"] = perturbations(agent, envs, rollouts, flags.seed)
     if flags.stop_early:
@@ -67,10 +72,15 @@ def main(arguments: Sequence[str]) -> None:
 
 
 def _in_words(report: dict[str, Any]) -> str:
+    from eva_agents.analysis.controls import controls_table, objects_in_words
     from eva_agents.analysis.stopping import stopping_table
 
     text = "Accuracy: {accuracy:.2%} on {images:,} {split} images of {env}, {fixations} fixations"
     text = (text + ("\nTop 5: {top5:.2%}" if "top5" in report else "")).format(**report)
+    if part := report.get("with_object"):
+        text += f"\n{objects_in_words(part)}"
+    if controls := report.get("controls"):
+        text += f"\n\n{controls_table(controls)}"
     if changes := report.get("perturbations"):
         rows = [{"Fixations": name, "Accuracy": f"{x:.2%}"} for name, x in changes.items()]
         text += f"\n\n{markdown(rows)}"

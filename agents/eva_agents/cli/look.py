@@ -1,7 +1,7 @@
 """`eva-gym look RUN IMAGE --out FILE`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -22,7 +22,7 @@ class Flags(RunFlags):
     image: Annotated[tyro.conf.Positional[str], tyro.conf.arg(metavar="IMAGE")]
     """A picture file, or the number of a test image."""
     out: Path = Path("look.png")
-    """A new file: .png, or .gif for an animation."""
+    """A new file: .png or .jpg, or .gif for an animation."""
     fixations: tuple[str, ...] = ()
     """Also look where you say, as X,Y in the picture's pixels, or auto: 40,25 auto 90,60."""
     deterministic: bool = True
@@ -31,12 +31,12 @@ class Flags(RunFlags):
 
 def main(arguments: Sequence[str]) -> None:
     flags = tyro.cli(Flags, args=arguments, prog="eva-gym look")
-    check_new(flags.out, ".png", ".gif")
+    check_new(flags.out, ".png", ".jpg", ".gif")
     from eva_agents.analysis.story import Story, stories_animation, stories_figure
-    from eva_gym.basics.figures import png
+    from eva_gym.basics.figures import rendered
 
     agent = flags.load()
-    image, box, title = _picture(flags, agent)
+    image, original, box, title = _picture(flags, agent)
     plans: dict[str, Any] = {title: None}
     if flags.fixations:
         plans[f"{title}, looking where you said"] = _plan(flags.fixations, box, agent.spec.glimpses)
@@ -44,29 +44,37 @@ def main(arguments: Sequence[str]) -> None:
     for name, plan in plans.items():
         how = {"fixations": plan, "seed": flags.seed, "deterministic": flags.deterministic}
         rollouts = evaluate_unlabelled(agent, image[None], **how)
-        stories.append(Story.of(rollouts, 0, image, agent.spec.retina, name))
-    animated = flags.out.suffix.lower() == ".gif"
-    write_new(flags.out, stories_animation(stories) if animated else png(stories_figure(stories)))
+        story = Story.of(rollouts, 0, image, agent.spec.retina, name)
+        stories.append(replace(story, original=original, frame=box))
+    kind = flags.out.suffix.lower()[1:]
+    content = (
+        stories_animation(stories) if kind == "gif" else rendered(stories_figure(stories), kind)
+    )
+    write_new(flags.out, content)
     for story in stories:
         print(f"{story.title}: {story.answer()}")
 
 
-def _picture(flags: Flags, agent: Any) -> tuple[np.ndarray, Box, str]:
-    """The pixels that the agent gets, the part of the picture that they cover, and a title."""
+def _picture(flags: Flags, agent: Any) -> tuple[np.ndarray, np.ndarray, Box, str]:
+    """The pixels that the agent gets, the picture, the part of it that they cover, and a title."""
     from eva_agents.runs.loading import read_config
 
-    path, (height, width) = Path(flags.image).expanduser(), agent.image_size
+    path = Path(flags.image).expanduser()
     if flags.image.isdecimal() and not path.exists():
         task = flags.environment(agent, "test").task
         index = whole_number("A test image's number", int(flags.image), 0, len(task.source) - 1)
         title = f"Test image {index}, of class {task.source.classes[task.labels[index]]}"
-        return task.source[np.array([index])][0], (0, 0, width, height), title
+        image = task.image(index)
+        return image, image, (0, 0, image.shape[1], len(image)), title
     if not path.is_file():
         raise FileNotFoundError(f"{path} is no file. Name a picture, or a test image's number.")
-    fit = read_config(flags.run)["env"].get("fit", "crop")
+    # An agent that searches whole scenes is not to lose their edges.
+    usual = "pad" if isinstance(agent.spec.overview, tuple) else "crop"
+    fit = read_config(flags.run)["env"].get("fit", usual)
     with pillow_kept_quiet():
-        pixels, box, _ = read_picture(path, (height, width), fit)
-    return with_channels(pixels, agent.spec.channels), box, path.name
+        pixels, box, _ = read_picture(path, agent.image_size, fit)
+        original = read_picture(path, None).pixels
+    return with_channels(pixels, agent.spec.channels), original, box, path.name
 
 
 def _plan(places: Sequence[str], box: Box, glimpses: int) -> np.ndarray:

@@ -35,6 +35,6 @@ def main(arguments: Sequence[str]) -> None:
 
     agent = flags.load()
     people = flags.gaze.read(flags.data_dir) if flags.gaze.root else None
-    envs = flags.environment(agent, flags.split)
-    study = Study(flags.run, agent, envs, flags.split, flags.images, flags.seed, people)
+    envs, validation = (flags.environment(agent, split) for split in (flags.split, "val"))
+    study = Study(flags.run, agent, envs, flags.split, flags.images, flags.seed, people, validation)
     write_new(flags.out, page(study).encode())

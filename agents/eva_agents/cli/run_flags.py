@@ -13,7 +13,7 @@ from eva_agents.cli.own_agent import own_class
 @dataclass(frozen=True)
 class RunFlags:
     run: Annotated[tyro.conf.Positional[str], tyro.conf.arg(metavar="RUN")]
-    """A run folder, or the name of a shipped agent: eva-cifar10."""
+    """A run folder, or the name of a shipped agent: eva-cifar10 or eva-signs."""
     seed: int = 0
     """Decides the first fixations, and any sampling."""
     agent: str | None = None
@@ -24,6 +24,8 @@ class RunFlags:
     """Where data sets are kept; by default where the run found them."""
     root: Path | None = None
     """The folder of images; by default the one that the run was trained on."""
+    boxes: Path | None = None
+    """That folder's boxes, as CSV or COCO JSON; by default those that the run had."""
     search18: Path | None = None
     """COCO-Search18's fixation files, whose images are then COCO's test split."""
 
@@ -32,7 +34,7 @@ class RunFlags:
         return eva_agents.load(self.run, own, device=self.device)
 
     def environment(self, agent: Any, split: str) -> Any:
-        from eva_agents.runs.environment import environment_of
+        from eva_agents.runs.environment import PLACES, environment_of
 
-        places = {"data_dir": self.data_dir, "root": self.root, "search18": self.search18}
+        places = {name: getattr(self, name) for name in PLACES}
         return environment_of(self.run, agent, split, **places)

@@ -38,6 +38,10 @@ def main(arguments: Sequence[str]) -> None:
     for name, key in (("Validation", "val_accuracy"), ("Test", "test_accuracy")):
         if result[key] is not None:
             print(f"{name} accuracy: {result[key]:.2%}")
+    if part := result.get("with_object"):
+        from eva_agents.analysis.controls import objects_in_words
+
+        print(objects_in_words(part))
 
 
 def parse(arguments: Sequence[str]) -> tuple[Any, Any]:

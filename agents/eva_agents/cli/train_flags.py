@@ -22,7 +22,7 @@ class TrainingFlags:
     env: str = DEFAULT_ENV
     """The environment's id. EvaDigits-v0 needs no download."""
     preset: str = "default"
-    """Sets the other defaults: default, paper; EVA's quick, compact, long, large; pretrained."""
+    """Sets the other defaults: default, paper; EVA's quick, compact, long, boxes, labels..."""
     config: Path | None = None
     """A TOML file of these flags, such as: epochs = 5. Flags given here replace its values."""
     seed: int = 0
@@ -44,11 +44,13 @@ class ImageFlags:
     split: Literal["train", "train+val"] | None = None
     """With train+val there is no validation."""
     root: Path | None = None
-    """The folder of EvaImageFolder-v0, EvaImageNet100-v0 or EvaCOCO-v0."""
-    image_size: int | None = None
-    """The side to which that folder's images are resized."""
+    """The folder of EvaImageFolder-v0, EvaSigns-v0, EvaImageNet100-v0 or EvaCOCO-v0."""
+    image_size: int | Literal["native"] | None = None
+    """The side to which that folder's images are resized; native keeps their own pixels."""
     fit: Literal["crop", "pad", "stretch"] | None = None
     """How they are made square."""
+    boxes: Path | None = None
+    """A CSV or COCO JSON file of boxes around that folder's objects."""
     search18: Path | None = None
     """COCO-Search18's fixation files. Its images are then EvaCOCO-v0's test split."""
     data_dir: Path | None = None

@@ -24,8 +24,8 @@ class Row:
 
     @property
     def overview(self) -> int:
-        """The side of its view of the whole image, or 0."""
-        return self.records[0].config["spec"]["overview"] or 0
+        """The pixels in its view of the whole image, or 0."""
+        return int(np.prod(np.broadcast_to(self.records[0].config["spec"]["overview"] or 0, 2)))
 
     def mean(self, key: str) -> Any:
         """Of an entry of the results; None if the runs did not record it."""

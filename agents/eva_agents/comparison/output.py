@@ -8,7 +8,7 @@ from eva_agents.comparison.plots import plots
 from eva_agents.comparison.records import Record
 from eva_agents.comparison.tables import to_csv, to_markdown
 from eva_agents.runs.storage import replace_file
-from eva_gym.basics.figures import png
+from eva_gym.basics.figures import rendered
 from eva_gym.basics.tables import escaped
 
 RECORDS, PLOTS = "records", "plots"
@@ -30,7 +30,7 @@ def write(out: Path, records: Iterable[Record]) -> str:
     for number, group in enumerate(groups, 1):
         for name, sheet in plots(group).items():
             path = f"{PLOTS}/group-{number}-{name}.png"
-            replace_file(out / path, png(sheet))
+            replace_file(out / path, rendered(sheet))
             pictures.append(f"![{escaped(group.task)}, {group.sensing}: {name}]({path})\n")
     tables = to_markdown(groups)
     replace_file(out / "table.md", "\n".join([tables, "## Plots\n", *pictures]).encode())

@@ -28,6 +28,7 @@ class Agent(nn.Module):
     default_sensing: ClassVar[dict[str, Any]] = {}  # keywords that `train` gives the environment
     phase: str | None = None  # that of the recipe's current stage
     reads_labels = False  # if set, observations hold `label` in training, and only then
+    needs_boxes = False  # if set, training refuses images that have none
 
     def __init__(self, spec: Spec, config: Any = None) -> None:
         super().__init__()
@@ -66,7 +67,7 @@ class Agent(nn.Module):
         return self.spec.sensing
 
     @property
-    def image_size(self) -> tuple[int, int]:
+    def image_size(self) -> tuple[int, int] | None:
         return self.spec.image_size
 
     @property
@@ -78,6 +79,8 @@ class Agent(nn.Module):
         shapes = {key: box.shape for key, box in (space or {}).items() if key != "label"}
         shapes |= self.spec.observation_shapes
         blank = {key: torch.zeros(count, *s, device=self.device) for key, s in shapes.items()}
+        if "size" in blank:
+            blank["size"] += blank["size"].new_tensor(self.spec.overview_shape or self.spec.fovea)
         return blank | {"time": blank["time"] + 1 / self.spec.glimpses}
 
     def reseed(self, seed: int) -> None:

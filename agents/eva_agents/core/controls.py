@@ -1,10 +1,12 @@
 """Fixations that ignore the image: what a learned policy has to beat."""
 
 import functools
-import math
 
 import torch
 from torch import Tensor
+from torch.nn import functional
+
+from eva_gym.basics.grids import grid_points
 
 
 def control_fixations(kind: str, time: Tensor, glimpses: int, reach: tuple[float, float]) -> Tensor:
@@ -28,15 +30,12 @@ def spread_fixations(first: Tensor, glimpses: int, reach: tuple[float, float]) -
     return list((first + offsets + scale) % (2 * scale).clamp(min=1e-6) - scale)
 
 
-def grid_points(count: int) -> list[tuple[float, float]]:
-    """The centres of `count` cells that tile [-1, 1]² in rows, in reading order."""
-    rows = round(math.sqrt(count))
-    points = []
-    for row in range(rows):
-        columns = round(count * (row + 1) / rows) - round(count * row / rows)
-        y = (2 * row + 1) / rows - 1
-        points += [((2 * column + 1) / columns - 1, y) for column in range(columns)]
-    return points
+def box_centres(boxes: Tensor, count: int) -> Tensor:
+    """(N, `count`, 2) of boxes (N, K, 5): those with a class, then the others, then NaN."""
+    ranks = (boxes[..., 4].clamp(max=0) + torch.rand_like(boxes[..., 4])).nan_to_num(-2)
+    order = ranks.argsort(dim=1, descending=True)[:, :count, None]
+    centres = ((boxes[..., :2] + boxes[..., 2:4]) / 2).take_along_dim(order, dim=1)
+    return functional.pad(centres, (0, 0, 0, count - centres.shape[1]), value=torch.nan)
 
 
 @functools.lru_cache(maxsize=16)  # or each step would copy them to the device

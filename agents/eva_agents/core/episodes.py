@@ -40,6 +40,7 @@ class Episodes:
     rewards: Tensor  # (T, N), as the outermost wrapper paid them; 0 after an episode's end
     active: Tensor  # (T, N): False once an episode has terminated or been truncated
     labels: Tensor  # (N,)
+    boxes: Tensor | None = None  # (N, K, 5), as in the environment's info
 
     @property
     def last(self) -> Tensor:

@@ -31,7 +31,7 @@ def _recurrent_backward(*arguments: Any, **_: Any) -> int:
 
 
 # Torch's own formulas, and those of the fused operations that it overlooks.
-FORMULAS = flop_registry | {
+FORMULAS: dict[Any, Any] = flop_registry | {
     aten.mkldnn_rnn_layer: _recurrent,
     aten.mkldnn_rnn_layer_backward: _recurrent_backward,
     aten._cudnn_rnn: _recurrent,

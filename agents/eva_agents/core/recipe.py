@@ -36,12 +36,12 @@ class Stage:
     """None takes the epochs that the other stages leave."""
     glimpses: int | None = None
     """At most this many glimpses an episode; None is the environment's number."""
-    fixations: Literal["sampled", "greedy", "random", "spread"] = "sampled"
-    """Only samples train the policy. Greedy is as in evaluation, and spread a shifted grid."""
+    fixations: Literal["sampled", "greedy", "random", "spread", "guided"] = "sampled"
+    """Only samples train by REINFORCE. Spread is a shifted grid, and guided visits the boxes."""
     phase: str | None = None
     """Becomes the agent's `phase`, for agents that learn different things in turn."""
     frozen: tuple[str, ...] = ()
-    """Patterns of parameters' names, such as "encoder.*". They rest, which saves their gradients."""
+    """Patterns of parameters' names, such as "encoder.*". They get no gradient."""
 
     def __post_init__(self) -> None:
         check_options(self)

@@ -37,6 +37,7 @@ _FAMILIES = [
         "rivals.presets:whole_image_presets",
         "resnet18 mobilenetv3 vit",
     ),
+    ("rivals.detector:Detector", "rivals.presets:detector_presets", "detector"),
     ("rivals.reinforce:Reinforce", "rivals.presets:reinforce_presets", "reinforce"),
     ("sb3.agent:Sb3Agent", "sb3.configs:sb3_presets", "ppo a2c sac dqn recurrent-ppo"),
 ]

@@ -13,14 +13,14 @@ from eva_gym.envs.task import task_of
 class _Images:
     classes: tuple[str, ...]
     channels: int
-    image_size: tuple[int, int]  # (H, W)
+    image_size: tuple[int, int] | None  # (H, W), unless the images differ in size
 
 
 @dataclass(frozen=True)
 class Spec(Sensing, _Images):
     """The images' classes, channels and size, and then the environment's sensing options."""
 
-    overview: int | None = None  # "full" has become a number
+    overview: int | tuple[int, int] | None = None  # "full" has become the image's own
 
     @classmethod
     def of(cls, env: Any) -> "Spec":
@@ -35,10 +35,20 @@ class Spec(Sensing, _Images):
 
     @property
     def observation_shapes(self) -> dict[str, tuple[int, ...]]:
-        return observation_shapes(self.channels, self)
+        return observation_shapes(self.channels, self, mixed=self.image_size is None)
+
+    @property
+    def needed_overview_shape(self) -> tuple[int, int]:
+        if self.overview_shape is None:
+            raise ValueError("This agent sees the whole image. Give the environment an overview=.")
+        return self.overview_shape
 
     @property
     def needed_overview(self) -> int:
-        if self.overview is None:
-            raise ValueError("This agent sees the whole image. Give the environment an overview=.")
-        return self.overview
+        """Its side, for an agent that needs it square."""
+        height, width = self.needed_overview_shape
+        if height != width:
+            raise ValueError(
+                f"This agent needs a square overview. Give one side: overview={height}."
+            )
+        return height

@@ -3,12 +3,13 @@
 from dataclasses import replace
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from eva_agents.core.agent import Agent
 from eva_agents.core.episodes import Episodes, Step, Tensors
 from eva_agents.core.recipe import Recipe
 from eva_agents.core.spec import Spec
+from eva_agents.eva import teaching
 from eva_agents.eva.config import EvaConfig
 from eva_agents.eva.gate import Gate, gate_penalties
 from eva_agents.eva.variance import control_variance, label_error, self_error
@@ -16,12 +17,14 @@ from eva_agents.parts.aids import RunningClassifier
 from eva_agents.parts.encoder import GlimpseEncoder
 from eva_agents.parts.layers import lstm, zeros
 from eva_agents.parts.locator import Baseline, make_locator, staying
+from eva_agents.parts.score_map import ScoreMap, Scout
 
 
 class Eva(Agent):
     """A lower LSTM moves the eye, an upper one classifies, and a gate stands between them.
 
     In the phase "encoder" the auxiliary classifier answers, and only it and the encoder learn.
+    With a score map, each glimpse also gives evidence of its own, which is added to the answer.
     """
 
     config_type = EvaConfig
@@ -39,14 +42,16 @@ class Eva(Agent):
         self.upper = lstm(2 * config.upper if config.gate else evidence, config.upper)
         self.classifier = nn.Linear(config.upper, classes)
         self.auxiliary = RunningClassifier(features, classes) if config.auxiliary else None
-        self.locator = make_locator(
-            config.lower,
-            config.head,
-            config.priority_side,
-            spec,
-            config.inhibition,
-            config.inhibition_width,
-        )
+        inhibition = config.inhibition, config.inhibition_width
+        self.scout, self.needs_boxes = None, config.score_map == "boxes"
+        if config.score_map == "off":
+            side = config.priority_side
+            self.locator = make_locator(config.lower, config.head, side, spec, *inhibition)
+        else:
+            layers = config.scout_channels, config.scout_strides
+            self.scout = Scout(spec.channels, *layers, config.cell, contrast=not self.needs_boxes)
+            self.locator = ScoreMap(config.lower, spec, config.cell, *inhibition)
+            self.evidence = nn.Linear(features, classes)
         self.baseline = Baseline(config.lower + config.upper + 1, config.head)
 
     def initial_state(self, observation: Tensors) -> Tensors:
@@ -56,7 +61,7 @@ class Eva(Agent):
             **dict.fromkeys(["lower", "lower_cell"], config.lower),
             **dict.fromkeys(["upper", "upper_cell", "gate"], config.upper),
         }
-        return {
+        state = {
             **zeros(observation, **widths, visited=config.priority_side**2),
             **zeros(observation, feature_sum=self.encoder.width, seen=1),
             **dict.fromkeys(["short_error", "long_error", "top_down", "bottom_up"], zero),
@@ -65,6 +70,10 @@ class Eva(Agent):
             ),
             "probabilities": zero.new_full((len(zero), classes), 1 / classes),
         }
+        if self.scout and isinstance(self.locator, ScoreMap):
+            state |= self.locator.initial_state(observation, self.scout(observation["overview"]))
+            state |= zeros(observation, evidence=classes, pooled=classes)
+        return state
 
     def encode(self, observation: Tensors) -> Tensors:
         features, context = self.encoder(observation)  # φ, ψ (3)
@@ -93,15 +102,20 @@ class Eva(Agent):
         upper, new["upper_cell"] = self.upper(
             relayed, (state["upper"], state["upper_cell"])
         )  # (15)
-        logits, auxiliary, sums = self.classifier(upper), None, {}  # (2)
+        logits, auxiliary, sums = self.classifier(upper), None, Tensors()  # (2)
         if self.auxiliary and self.config.skip:
             direct, sums = self.auxiliary.classify(features, state)
             logits = logits + direct
         elif self.auxiliary:
             auxiliary, sums = self.auxiliary.step(features, state)
 
-        location, visited = observation["location"], state["visited"]
-        fixation, new["visited"] = self.locator(lower, sigma, location, visited)  # (5)
+        location = observation["location"]
+        if isinstance(self.locator, ScoreMap):
+            fixation, places = self.locator.look(lower, sigma, location, state)  # (5)
+            new |= places | self._pooled(features, state)
+            logits = logits + new["pooled"]
+        else:
+            fixation, new["visited"] = self.locator(lower, sigma, location, state["visited"])  # (5)
 
         probabilities = logits.detach().float().softmax(dim=1)
         if self.config.variance_control:
@@ -115,6 +129,11 @@ class Eva(Agent):
         baseline = self.baseline(lower, upper, observation["time"])
         return Step(logits, fixation, baseline, new, auxiliary)
 
+    def _pooled(self, features: Tensor, state: Tensors) -> Tensors:
+        """One sight of a box's object settles its class. Hints of a label add up."""
+        evidence, pool = self.evidence(features), torch.maximum if self.needs_boxes else torch.add
+        return {"evidence": evidence, "pooled": pool(state["pooled"], evidence)}
+
     def loss_terms(self, episodes: Episodes, recipe: Recipe) -> Tensors:
         terms = super().loss_terms(episodes, recipe)  # (16, 17)
         if self.gate is not None:
@@ -123,6 +142,9 @@ class Eva(Agent):
                 torch.cat([each[name] for each in states]) for name in ("top_down", "bottom_up")
             ]
             terms |= gate_penalties(gates[0], gates[1], self.config)  # (18)
+        if self.scout:
+            teach = teaching.from_boxes if self.needs_boxes else teaching.from_labels
+            terms |= teach(episodes, recipe)
         return terms
 
     def trace(self, state: Tensors) -> Tensors:

@@ -1,9 +1,10 @@
 """EVA's options. The defaults are the compact preset's."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Literal
 
-from eva_agents.parts.options import EncoderOptions, check_widths
+from eva_agents.parts.options import EncoderOptions, check_layers, check_widths
 
 
 @dataclass(frozen=True)
@@ -47,13 +48,25 @@ class EvaConfig(EncoderOptions):
     """λ_H in equation 18."""
 
     inhibition: float = 4.0
-    """What a visit at first takes off the priority map's logit there. It is trained."""
+    """What a visit takes off a place's logit. A priority map trains it from there."""
     inhibition_width: float = 1.0
     """The spread of that inhibition, in radii of the fovea."""
 
+    score_map: Literal["off", "labels", "boxes"] = "off"
+    """Choose fixations on a map of the overview, taught by labels alone or by boxes."""
+    scout_channels: tuple[int, ...] = (16, 32, 32)
+    """Of each convolution of the CNN that makes that map."""
+    scout_strides: tuple[int, ...] = (2, 2, 2)
+    """Of those convolutions."""
+    cell: int = 4
+    """The side of a place of that map, in the overview's pixels."""
+
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_widths(self, "lower", "upper")
+        check_widths(self, "lower", "upper", "cell")
+        check_layers(self, "scout_channels", "scout_strides")
+        if math.prod(self.scout_strides) % self.cell:
+            raise ValueError("cell must divide the product of scout_strides.")
         if not 0 < self.sigma_min <= self.sigma_max:
             raise ValueError("σ needs 0 < sigma_min <= sigma_max.")
         if not self.inhibition * self.inhibition_width:

@@ -64,6 +64,52 @@ _DIGITS_RECIPE = replace(
     locator_lr=3e-3,
     stages=(Stage(glimpses=4), Stage(epochs=1)),
 )
+# The map is taught directly, so REINFORCE has no weight. σ is a few pixels of a large scene.
+_BOXES = EvaConfig(
+    encoder="strided",
+    channels=(24, 32, 48, 64, 96),
+    strides=(2, 2, 1, 2, 2),
+    features=96,
+    modulate=False,
+    auxiliary=False,
+    sigma_min=0.004,
+    sigma_max=0.012,
+    inhibition=12,
+    inhibition_width=0.5,
+    score_map="boxes",
+    scout_channels=(24, 32, 32),
+    scout_strides=(4, 2, 1),
+)
+_LABELS = replace(
+    _BOXES,
+    channels=(16, 32, 64, 96),
+    strides=(2, 2, 2, 2),
+    inhibition=20,
+    inhibition_width=0.8,
+    score_map="labels",
+    scout_channels=(12, 24),
+    scout_strides=(2, 2),
+    cell=2,
+)
+_BOXES_RECIPE = replace(
+    PHOTOGRAPH_RECIPE,
+    epochs=100,
+    batch_size=32,
+    validate_every=10,
+    muon_lr=0.01,
+    locator_lr=3e-3,
+    label_smoothing=0.02,
+    step_weights="last",
+    policy_weight=0,
+    stages=(Stage(epochs=40, fixations="guided"), Stage()),
+)
+_LABELS_RECIPE = replace(
+    _BOXES_RECIPE,
+    epochs=10,
+    augment=False,
+    validate_every=1,
+    stages=(Stage(epochs=1, frozen=("scout.*", "locator.*")), Stage()),
+)
 
 
 def eva_presets(kind: str, env: str) -> Presets:
@@ -82,7 +128,12 @@ def eva_presets(kind: str, env: str) -> Presets:
         "long": (_LONG, _LONG_RECIPE),
         "paper": (_PAPER, PAPER_RECIPE),
         "large": (replace(_PAPER, channels=(96, 192, 384, 384)), PAPER_RECIPE),
+        "boxes": (_BOXES, _BOXES_RECIPE),
+        "labels": (_LABELS, _LABELS_RECIPE),
     }
+    if scenes := {"EvaSigns-v0": "boxes", "EvaMegapixelMNIST-v0": "labels"}.get(env):
+        config, recipe = presets["default"] = presets[scenes]
+        presets["quick"] = config, replace(recipe, epochs=recipe.epochs // 3)
     if env == "EvaCIFAR10-v0" and kind != "eva-mobile":
         presets |= {"default": (_SKIPPING, _DEFAULT_RECIPE), "quick": (_SKIPPING, _QUICK_RECIPE)}
     if env == "EvaDigits-v0" and kind != "eva-mobile":

@@ -28,6 +28,28 @@ class PaperCnn(nn.Sequential):
         return super().forward(patch.contiguous(memory_format=torch.channels_last))
 
 
+class StridedCnn(nn.Sequential):
+    """For images of any size: maps (N, `channels[-1]`, H, W), smaller by each of the strides.
+
+    It reads the logarithm of pixels in [0, 1], so that a dim object has the edges of a bright one.
+    """
+
+    def __init__(self, inputs: int, channels: tuple[int, ...], strides: tuple[int, ...]) -> None:
+        layers: list[nn.Module] = []
+        for outputs, stride in zip(channels, strides, strict=True):
+            side = max(3, stride + 1)
+            convolution = nn.Conv2d(inputs, outputs, side, stride, side // 2)
+            nn.init.kaiming_normal_(convolution.weight)
+            layers += [convolution, nn.ReLU(inplace=True)]
+            inputs = outputs
+        super().__init__(*layers)
+        self.width = inputs
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        logarithms = (pixels + 0.06).log_().add_(1.2)
+        return super().forward(logarithms.contiguous(memory_format=torch.channels_last))
+
+
 class CompactCnn(nn.Module):
     """Two convolutions, each max-pooled: 8×8 → 6×6 → 3×3 → 2×2 → `map_side`.
 

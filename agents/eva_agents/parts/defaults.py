@@ -91,6 +91,8 @@ _DEFAULTS = {
     "EvaImageFolder-v0": _LARGE,
     "EvaImageNet100-v0": _LARGE,
     "EvaCOCO-v0": _LARGE,
+    "EvaSigns-v0": _LARGE,
+    "EvaMegapixelMNIST-v0": _LARGE,
     "EvaDigits-v0": _DIGITS,
     "EvaMNIST-v0": _MNIST,
     "EvaTranslatedMNIST-v0": _CANVAS,

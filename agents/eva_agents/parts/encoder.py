@@ -8,7 +8,7 @@ from eva_agents.core.episodes import Tensors
 from eva_agents.core.spec import Spec
 from eva_agents.parts.aids import Modulation
 from eva_agents.parts.backbone import Backbone
-from eva_agents.parts.cnn import CompactCnn, PaperCnn, standardized
+from eva_agents.parts.cnn import CompactCnn, PaperCnn, StridedCnn, standardized
 from eva_agents.parts.options import BACKBONES, EncoderOptions, GlimpseOptions
 
 
@@ -45,6 +45,10 @@ class GlimpseEncoder(nn.Module):
         elif self.kind == "paper":
             self.features = PaperCnn(spec.channels, config.channels)
             self.width = self.features.width
+        elif self.kind == "strided":
+            cnn = StridedCnn(spec.channels * spec.scales, config.channels, config.strides)
+            joint = _joint_layer(cnn.width, self.width)
+            self.features = nn.Sequential(cnn, nn.AdaptiveMaxPool2d(1), nn.Flatten(), joint)
         elif self.kind == "linear":
             self.features = nn.Sequential(nn.Flatten(), nn.Linear(pixels, self.width), nn.ReLU())
         else:
@@ -63,7 +67,7 @@ class GlimpseEncoder(nn.Module):
         context = self.location(location)
         if self.periphery is not None:
             context = torch.cat([self.periphery(periphery.flatten(1)), context], dim=1)
-        if self.kind in BACKBONES:
+        if self.kind in ("strided", *BACKBONES):
             features = self.features(every_scale(observation))
         else:
             features = self.features(patches if self.kind == "compact" else fovea)

@@ -63,10 +63,12 @@ class EncoderOptions(BackboneOptions, GlimpseOptions):
 
     cnn: bool = True
     """Without the CNN, one linear layer reads the fovea."""
-    encoder: Literal["compact", "paper", BackboneName] = "compact"
-    """A small CNN for each scale, the paper's four convolutions on the fovea, or a backbone."""
+    encoder: Literal["compact", "paper", "strided", BackboneName] = "compact"
+    """A small CNN for each scale, the paper's on the fovea, one for large glimpses, a backbone."""
     channels: tuple[int, ...] = (48, 160)
     """Of each convolution. The compact encoder gives the fovea half as many."""
+    strides: tuple[int, ...] = field(default=(), kw_only=True)
+    """Of the strided encoder's convolutions."""
     map_side: int = 1
     """The compact encoder pools each scale's last map to this side."""
     backbone_scales: int = 1
@@ -85,6 +87,8 @@ class EncoderOptions(BackboneOptions, GlimpseOptions):
         needed = {"compact": 2, "paper": 4}.get(self.encoder, len(self.channels))
         if len(self.channels) != needed:
             raise ValueError(f"The {self.encoder} encoder needs {needed} numbers of channels.")
+        if self.encoder == "strided":
+            check_layers(self, "channels", "strides")
 
 
 @dataclass(frozen=True)
@@ -100,6 +104,15 @@ class ClassifierOptions:
 def check_widths(options: object, *names: str) -> None:
     for name in names:
         whole_number(name, getattr(options, name))
+
+
+def check_layers(options: object, *names: str) -> None:
+    """The named options are a strided CNN's channels and its strides."""
+    channels, strides = (getattr(options, name) for name in names)
+    if not 0 < len(channels) == len(strides):
+        raise ValueError(f"{' and '.join(names)} need a number each for every convolution.")
+    for number in (*channels, *strides):
+        whole_number(f"Each of {' and '.join(names)}", number)
 
 
 def check_sigma(sigma: float) -> None:

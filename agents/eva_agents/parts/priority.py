@@ -54,23 +54,23 @@ class PriorityMap(nn.Module):
 
 
 class GaussianMixture(Distribution):
-    """Gaussians of spread `sigma` (N,) at `points` (K, 2), mixed by `logits` (N, K).
+    """Gaussians of spread `sigma` (N,) at `points` (K, 2) or (N, K, 2), mixed by `logits` (N, K).
 
     This is torch's `MixtureSameFamily`, with a mode and without sampling every component.
     """
 
     def __init__(self, logits: Tensor, points: Tensor, sigma: Tensor) -> None:
-        super().__init__(sigma.shape, points.shape[1:], validate_args=False)
+        super().__init__(sigma.shape, points.shape[-1:], validate_args=False)
         self.logits, self.points, self.sigma = logits, points, sigma[:, None]
 
     @property
     def mode(self) -> Tensor:
         """The mean of the likeliest Gaussian."""
-        return self.points[self.logits.argmax(dim=1)]
+        return self._chosen(self.logits.argmax(dim=1))
 
     @torch.no_grad()
     def sample(self, sample_shape: Any = ()) -> Tensor:
-        means = self.points[draw(self.logits, sample_shape)]
+        means = self._chosen(draw(self.logits, sample_shape))
         return means + self.sigma * torch.randn_like(means)
 
     def log_prob(self, value: Tensor) -> Tensor:
@@ -82,6 +82,11 @@ class GaussianMixture(Distribution):
     def entropy(self) -> Tensor:
         """That of the choice of a Gaussian, which is all that the policy can change."""
         return entropy_of(self.logits)
+
+    def _chosen(self, numbers: Tensor) -> Tensor:
+        if self.points.ndim == 2:
+            return self.points[numbers]
+        return self.points[torch.arange(len(self.points), device=numbers.device), numbers]
 
 
 def entropy_of(logits: Tensor) -> Tensor:
@@ -95,5 +100,5 @@ def draw(logits: Tensor, sample_shape: Any = ()) -> Tensor:
 
 
 def _squared_distances(locations: Tensor, points: Tensor) -> Tensor:
-    """(N, K), from locations (N, 2) and points (K, 2)."""
-    return (locations[:, :1] - points[:, 0]) ** 2 + (locations[:, 1:] - points[:, 1]) ** 2
+    """(N, K), from locations (N, 2) and points (K, 2) or (N, K, 2)."""
+    return (locations[:, :1] - points[..., 0]) ** 2 + (locations[:, 1:] - points[..., 1]) ** 2

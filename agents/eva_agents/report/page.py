@@ -17,18 +17,19 @@ from eva_agents.report.study import Study
 from eva_agents.runs.environment import env_id_of
 from eva_agents.runs.loading import read_config
 from eva_gym.basics.arrays import evenly
-from eva_gym.basics.figures import png
+from eva_gym.basics.figures import rendered
 from eva_gym.envs.drawing import draw_frame
 
 EPISODES_OF_A_KIND = 4
 MAX_FRAMES = 24
+WIDEST = 1600  # pixels, of a frame
 
 
 def page(study: Study) -> str:
     sections = []
     for title, make in tqdm(SECTIONS.items(), "Writing the report", unit=" sections", leave=False):
         caption, sheet = make(study)
-        picture = sheet and _embedded(png(sheet), "png")
+        picture = sheet and _embedded(rendered(sheet), "png")
         sections.append({"title": title, "caption": caption, "picture": picture})
     source = files(__package__).joinpath("page.html").read_text("utf-8")
     template = jinja2.Template(source, autoescape=True, undefined=jinja2.StrictUndefined)
@@ -40,7 +41,8 @@ def page(study: Study) -> str:
 
 def _facts(study: Study) -> dict[str, str]:
     agent, rollouts = study.agent, study.rollouts
-    overview = f", and an overview of {agent.spec.overview} pixels" if agent.spec.overview else ""
+    shape = agent.spec.overview_shape
+    overview = f", and an overview of {shape[0]}×{shape[1]}" if shape else ""
     return {
         "Accuracy": f"{rollouts.accuracy:.2%} on {len(rollouts.labels):,} {study.split} images",
         "Agent": f"{read_config(study.run)['kind']}, with {agent.fixations} fixations",
@@ -75,7 +77,9 @@ def _episodes(study: Study) -> list[dict[str, Any]]:
 
 def _frame(story: analysis.Story, glimpse: int) -> str:
     content, path = io.BytesIO(), story.fixations[: glimpse + 1]
-    Image.fromarray(draw_frame(story.image, path, story.retina)).save(content, "WEBP", quality=85)
+    frame = Image.fromarray(draw_frame(story.image, path, story.retina))
+    frame.thumbnail((WIDEST, WIDEST))
+    frame.save(content, "WEBP", quality=85)
     return _embedded(content.getvalue(), "webp")
 
 

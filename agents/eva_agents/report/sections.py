@@ -1,10 +1,12 @@
 """The report's sections, in order. Each returns a caption and a figure, or says why it cannot."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
+import eva_gym
 from eva_agents import analysis
 from eva_agents.analysis.outcomes import MAX_CONFUSED, gives_probabilities
 from eva_agents.analysis.sensitivity import has_recurrent_state
@@ -45,6 +47,19 @@ def learning(study: Study) -> Section:
         return "The run's folder holds no curves.", None
     caption = "Accuracy jumps where a stage of the recipe changes the episodes."
     return caption, analysis.learning_figure(points)
+
+
+def controls(study: Study) -> Section:
+    if study.agent.spec.glimpses == 1:
+        return NO_PATH
+    indices = study.rollouts.indices
+    how = {"validation": study.validation, "seed": study.seed, "indices": indices}
+    caption = (
+        "An agent that looks does better with its own scanpath than with another image's, or with "
+        "the best path that we found for all validation images. Lines are 95% intervals over the "
+        f"{len(indices):,} images, paired for the leads."
+    )
+    return caption, analysis.controls_figure(eva_gym.controls(study.agent, study.envs, **how))
 
 
 def perturbations(study: Study) -> Section:
@@ -88,9 +103,11 @@ def density(study: Study) -> Section:
     if people:
         names = [people.images[row] for row in rows]
         images = list(people.pixels(names, (224, 224)))
-        seen = with_channels(people.pixels(names, spec.image_size), spec.channels)
+        seen: Any = with_channels(
+            people.pixels(names, spec.image_size or (224, 224)), spec.channels
+        )
     else:
-        images = seen = study.envs.task.source[rows]
+        images = seen = list(map(study.envs.task.image, rows))
         caption += " To add people's gaze, give --gaze.root."
     maps = {
         "Saliency": [analysis.saliency(image) for image in images],
@@ -151,6 +168,7 @@ SECTIONS: dict[str, Callable[[Study], Section]] = {
     "Confusion": confusion,
     "Calibration": calibration,
     "Learning": learning,
+    "The test of looking": controls,
     "Other fixations": perturbations,
     "Recurrent states": states,
     "σ and the gate": signals,

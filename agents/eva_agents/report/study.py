@@ -4,8 +4,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
 from eva_agents.analysis import Story
 from eva_gym import Rollouts, evaluate
 from eva_gym.basics.arrays import evenly
@@ -23,6 +21,7 @@ class Study:
     images: int
     seed: int
     people: Recordings | None
+    validation: Any  # the environment on which a fixed path is chosen
 
     @cached_property
     def rollouts(self) -> Rollouts:
@@ -40,4 +39,4 @@ class Study:
     def story(self, rollouts: Rollouts, row: int, note: str = "") -> Story:
         index, task = rollouts.indices[row], self.envs.task
         title = f"Image {index}, of class {rollouts.classes[rollouts.labels[row]]}{note}"
-        return Story.of(rollouts, row, task.source[np.array([index])][0], task.retina, title)
+        return Story.of(rollouts, row, task.image(index), task.retina, title)

@@ -12,6 +12,7 @@ from eva_agents.parts.options import (
     ClassifierOptions,
     EncoderOptions,
     GlimpseOptions,
+    check_layers,
     check_sigma,
     check_widths,
 )
@@ -103,6 +104,27 @@ class WholeImageConfig(BackboneOptions):
         check_widths(self, "width", "depth", "heads", "head_width", "hidden")
         if self.share != 1 and (self.pretrained or self.encoder != "resnet18"):
             raise ValueError("Only a ResNet that is not pretrained can be narrowed. Use --share 1.")
+
+
+@dataclass(frozen=True)
+class DetectorConfig:
+    """A CNN that scores every place of the overview for every class."""
+
+    channels: tuple[int, ...] = (24, 48, 64)
+    """Of each convolution."""
+    strides: tuple[int, ...] = (2, 2, 1)
+    """Of each convolution."""
+    floor: bool = False
+    """Scores that are too low count for nothing. For boxes, where an image may have none."""
+    crops: int = 6
+    """In the phase crops, this many are cut from each overview."""
+    crop_side: int = 128
+    """Their side, in the overview's pixels."""
+
+    def __post_init__(self) -> None:
+        check_options(self)
+        check_layers(self, "channels", "strides")
+        check_widths(self, "crops", "crop_side")
 
 
 @dataclass(frozen=True)

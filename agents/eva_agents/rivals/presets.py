@@ -13,6 +13,7 @@ from eva_agents.parts.defaults import (
     on_backbone,
 )
 from eva_agents.rivals.configs import (
+    DetectorConfig,
     DramConfig,
     RamConfig,
     ReinforceConfig,
@@ -94,6 +95,17 @@ def whole_image_presets(kind: str, env: str) -> Presets:
     if kind != "vit":
         presets["pretrained"] = replace(published, pretrained=True, frozen=True), recipe
     return presets
+
+
+def detector_presets(kind: str, env: str) -> Presets:
+    recipe = replace(defaults_for(env).recipe, stages=(Stage(),))
+    if env != "EvaSigns-v0":
+        return {"default": (DetectorConfig(), recipe)}
+    stages = Stage(phase="crops"), Stage(epochs=10)
+    recipe = replace(
+        recipe, epochs=100, batch_size=32, validate_every=10, label_smoothing=0.02, stages=stages
+    )
+    return {"default": (DetectorConfig(floor=True), recipe)}
 
 
 def reinforce_presets(kind: str, env: str) -> Presets:

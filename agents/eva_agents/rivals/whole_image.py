@@ -22,9 +22,9 @@ class WholeImage(Agent):
     def __init__(self, spec: Spec, config: WholeImageConfig | None = None) -> None:
         config = config or WholeImageConfig()
         super().__init__(spec, config)
-        side = spec.needed_overview
+        _ = spec.needed_overview_shape
         self.encoder = (
-            Vit(spec.channels, side, config)
+            Vit(spec.channels, spec.needed_overview, config)
             if config.encoder == "vit"
             else Backbone(
                 config.encoder, spec.channels, config, share=config.share, fine=config.fine

@@ -17,7 +17,7 @@ from eva_gym.envs.task import task_of
 from eva_gym.evaluation.evaluate import suitable_batch
 from eva_gym.registration import make_vector, reads_files, without_module
 
-PLACES = ("data_dir", "root", "search18")
+PLACES = ("data_dir", "root", "search18", "boxes")
 # Only these keywords are ever taken from a file: `loader`, for one, would run code.
 REUSED = (*OPTIONS, *PLACES, "split", "image_size", "fit")
 
@@ -25,6 +25,8 @@ REUSED = (*OPTIONS, *PLACES, "split", "image_size", "fit")
 def environment_record(env_id: str, keywords: dict[str, Any], envs: Any) -> Config:
     """The run config's entries. Images stand as fingerprints, so that a change is noticed."""
     plain = {name: _plain(value) for name, value in keywords.items()}
+    if isinstance(keywords.get("overview"), tuple | list):
+        plain["overview"] = list(task_of(envs).config.overview_shape or ())
     places = {name: plain.pop(name, None) for name in PLACES}
     places = {k: v and str(Path(v).expanduser().resolve()) for k, v in places.items()}
     if fingerprint := getattr(task_of(envs).source, "fingerprint", None):
@@ -52,7 +54,7 @@ def env_id_of(run: str | os.PathLike[str]) -> str:
 
 
 def environment_of(run: str | os.PathLike[str], agent: Agent, split: str, **places: Any) -> Any:
-    """A vector environment. `places` (`data_dir`, `root`, `search18`) replace the run's own."""
+    """A vector environment. `places` (`data_dir`, `root` and so on) replace the run's own."""
     config, env = read_config(run), env_id_of(run)
     if env not in gym.registry:
         raise ValueError(
@@ -65,7 +67,7 @@ def environment_of(run: str | os.PathLike[str], agent: Agent, split: str, **plac
             f"eva_gym.evaluate(eva_agents.load(run), {env!r}, images=..., labels=...)"
         )
     keywords = stored_keywords(config) | agent.sensing | {"split": split, "reveal_label": False}
-    if reads_files(env):
+    if reads_files(env) and keywords.get("image_size") != "native" and agent.image_size:
         keywords["image_size"] = agent.image_size[0]
     keywords |= {name: place for name, place in places.items() if place is not None}
     envs = make_vector(env, suitable_batch(agent.image_size), keywords)

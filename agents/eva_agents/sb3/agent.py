@@ -27,7 +27,7 @@ class Sb3Agent(Agent):
 
     def __init__(self, spec: Spec, config: Sb3Config) -> None:
         super().__init__(spec, config)
-        observations = observation_space(spec.channels, spec)
+        observations = observation_space(spec.channels, spec, mixed=spec.image_size is None)
         self.transforms = [Transform(observations, spec.action_layout.space())]
         if config.classifier:
             self.classifier, self.config = frozen_classifier(spec, config)

@@ -18,6 +18,8 @@ class Canvas(Transform):
     def __init__(self, observation_space: Any, action_space: Any, spec: Spec, side: int) -> None:
         box = spaces.Box(0, 1, (spec.channels + 1, side, side))
         super().__init__(spaces.Dict({**observation_space.spaces, "canvas": box}), action_space)
+        if spec.image_size is None:
+            raise ValueError("A canvas needs images of one size. Give image_size a number.")
         self._spec, self._side = spec, side
         self._extent = np.array(spec.image_size[::-1], np.float32)
 

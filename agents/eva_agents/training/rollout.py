@@ -8,12 +8,14 @@ from torch import Tensor
 from torch.utils._pytree import tree_flatten
 
 from eva_agents.core.agent import Agent
-from eva_agents.core.controls import spread_fixations
+from eva_agents.core.controls import box_centres, spread_fixations
 from eva_agents.core.episodes import Episodes, Step, Tensors
+from eva_agents.parts.places import image_extent
 from eva_gym.basics.arrays import to_numpy
 from eva_gym.envs.task import task_of
 
-OWN_CHOICE = ("sampled", "greedy")
+OWN_CHOICE = ("sampled", "greedy", "guided")
+JITTER = 0.4  # the most by which a guided fixation misses its box's centre, in radii of the fovea
 
 
 def play(agent: Agent, envs: VectorEnv, glimpses: int, fixations: str) -> Episodes:
@@ -21,9 +23,11 @@ def play(agent: Agent, envs: VectorEnv, glimpses: int, fixations: str) -> Episod
     task, device = task_of(envs), agent.device
     arrays, info = envs.reset(options={"glimpses": glimpses, "reveal_label": True, "hold": True})
     labels = torch.as_tensor(info["label"], device=device)
+    boxes = _tensors({"boxes": info["boxes"]}, device)["boxes"] if "boxes" in info else None
     revealed = {"label": labels} if agent.reads_labels else {}
     observations = [_tensors(arrays, device) | revealed]
     path, encoded = _path(agent, observations[0], glimpses, fixations), None
+    guide = _guide(agent, observations[0], boxes, glimpses) if fixations == "guided" else None
     if path and envs is envs.unwrapped and encodes_apart(agent):
         encoded = _encode_ahead(agent, envs, observations[0], path)
 
@@ -40,6 +44,8 @@ def play(agent: Agent, envs: VectorEnv, glimpses: int, fixations: str) -> Episod
             chosen = path[number]
         else:
             chosen = step.choose(greedy=fixations == "greedy")
+            if guide is not None:
+                chosen = torch.where(guide[number].isnan(), chosen, guide[number])
             if fixations == "sampled":
                 # A sample has no gradient: the policy learns through its log-probability alone,
                 # which is that of the sample before the environment clips it.
@@ -56,7 +62,15 @@ def play(agent: Agent, envs: VectorEnv, glimpses: int, fixations: str) -> Episod
     active = ended.cumsum(dim=0) == ended
     sampled = torch.stack(log_probs) if log_probs else None
     paid = rewards.float() * active
-    return Episodes(observations[:-1], steps, torch.stack(actions), sampled, paid, active, labels)
+    taken = torch.stack(actions)
+    return Episodes(observations[:-1], steps, taken, sampled, paid, active, labels, boxes)
+
+
+def _guide(agent: Agent, first: Tensors, boxes: Any, glimpses: int) -> Tensor:
+    """(T - 1, N, 2): near each box in turn, and then NaN, where the agent chooses."""
+    centres = box_centres(boxes, glimpses - 1).transpose(0, 1)
+    radius = agent.spec.fovea / image_extent(first, agent.spec)
+    return centres + JITTER * radius * (2 * torch.rand_like(centres) - 1)
 
 
 def _path(agent: Agent, first: Tensors, glimpses: int, fixations: str) -> list[Tensor]:

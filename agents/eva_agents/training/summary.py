@@ -6,6 +6,7 @@ from typing import Any
 import eva_gym
 from eva_agents.core.agent import Agent
 from eva_agents.core.flops import flops_by_glimpse, parameter_count
+from eva_gym.evaluation.controls import measures
 
 
 def summarize(agent: Agent, envs: Any | None, space: Any) -> dict[str, Any]:
@@ -19,4 +20,6 @@ def summarize(agent: Agent, envs: Any | None, space: Any) -> dict[str, Any]:
         rollouts = eva_gym.evaluate(agent, envs)
         summary["inference_ms"] = 1000 * (time.perf_counter() - started) / len(rollouts.labels)
         summary["accuracy_by_glimpse"] = rollouts.accuracy_by_glimpse.tolist()
+        if part := measures(rollouts).get("with_object"):
+            summary["with_object"] = part
     return summary

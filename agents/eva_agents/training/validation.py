@@ -12,6 +12,7 @@ from eva_gym.envs.drawing import GAP, draw_scanpath
 from eva_gym.envs.task import task_of
 
 PICTURED = (2, 4)  # rows and columns of scanpaths
+TILE = 480  # the longest side of each, in pixels
 
 
 def validate(
@@ -36,11 +37,12 @@ def _scanpaths(task: Any, rollouts: eva_gym.Rollouts) -> np.ndarray:
     rows, columns = PICTURED
     shown = np.linspace(0, len(rollouts.labels) - 1, rows * columns).astype(int)
     right = rollouts.predictions == rollouts.labels
-    tiles = []
-    for row, image in zip(shown, task.source[rollouts.indices[shown]], strict=True):
-        picture = draw_scanpath(image, rollouts.fixations[row], task.retina)
-        colour = (255, 255, 255) if right[row] else (170, 0, 0)
-        tile = np.full(np.add(picture.shape, (2 * GAP, 2 * GAP, 0)), colour, np.uint8)
-        tile[GAP:-GAP, GAP:-GAP] = picture
-        tiles.append(tile)
+    pictures = [
+        draw_scanpath(task.image(rollouts.indices[row]), rollouts.fixations[row], task.retina, TILE)
+        for row in shown
+    ]
+    shape, tiles = np.add(np.max([p.shape for p in pictures], axis=0), (2 * GAP, 2 * GAP, 0)), []
+    for row, picture in zip(shown, pictures, strict=True):
+        tiles.append(np.full(shape, (255, 255, 255) if right[row] else (170, 0, 0), np.uint8))
+        tiles[-1][GAP:, GAP:][: len(picture), : picture.shape[1]] = picture
     return np.vstack([np.hstack(tiles[row * columns :][:columns]) for row in range(rows)])

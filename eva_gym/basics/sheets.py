@@ -5,7 +5,7 @@ import io
 import itertools
 import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,8 +23,11 @@ class Sheet:
     lines: list[int]  # in the file, of each row
     columns: dict[str, list[str]]
 
+    def place(self, row: int) -> str:
+        return f"{self.path}, line {self.lines[row]}"
+
     def refusal(self, row: int, problem: str) -> ValueError:
-        return ValueError(f"{self.path}, line {self.lines[row]}: {problem}")
+        return ValueError(f"{self.place(row)}: {problem}")
 
     def check_spelling(self, name: str) -> None:
         """`Ann` and `ANN.` may be one name or two."""
@@ -62,8 +65,10 @@ class Sheet:
         return values
 
 
-def read_sheet(path: Path, needed: Collection[str], optional: Collection[str]) -> Sheet:
-    """Headers match in any letter case, and a unit in brackets after one is ignored."""
+def read_sheet(
+    path: Path, needed: Collection[str], optional: Collection[str], aliases: Mapping[str, str] = {}
+) -> Sheet:
+    """Headers match in any letter case or by an alias, and a unit in brackets is ignored."""
     if not path.is_file() or path.stat().st_size > MAX_BYTES:
         raise ValueError(
             f"{path} must be a file of at most {MAX_BYTES >> 20} MB. Check, or split it."
@@ -72,7 +77,7 @@ def read_sheet(path: Path, needed: Collection[str], optional: Collection[str]) -
         text = path.read_text("utf-8-sig")
     except UnicodeDecodeError as error:
         raise ValueError(f"{path} is not UTF-8 text. Save it as CSV UTF-8.") from error
-    start, separator, header = _header(path, text, needed)
+    start, separator, header = _header(path, text, needed, aliases)
     known = [name for name in header if name in (*needed, *optional)]
     if len(set(known)) < len(known):
         raise ValueError(f"{path} has two columns of one name among {known}. Remove one.")
@@ -83,7 +88,7 @@ def read_sheet(path: Path, needed: Collection[str], optional: Collection[str]) -
     try:
         for row in reader:
             cells = [cell.strip() for cell in row] + [""] * (len(header) - len(row))
-            if not any(cells) or all(_name(cells[at]) == header[at] for at in places):
+            if not any(cells) or all(_name(cells[at], aliases) == header[at] for at in places):
                 continue  # empty, or the header again
             sheet.lines.append(start + 1 + reader.line_num)
             if any(cells[len(header) :]):
@@ -98,11 +103,13 @@ def read_sheet(path: Path, needed: Collection[str], optional: Collection[str]) -
     return sheet
 
 
-def _header(path: Path, text: str, needed: Collection[str]) -> tuple[int, str, list[str]]:
+def _header(
+    path: Path, text: str, needed: Collection[str], aliases: Mapping[str, str]
+) -> tuple[int, str, list[str]]:
     for number, line in enumerate(itertools.islice(io.StringIO(text), HEADER_WITHIN)):
         for separator in ",;\t|":
             cells = next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True))
-            names = [_name(cell) for cell in cells]
+            names = [_name(cell, aliases) for cell in cells]
             if set(needed) <= set(names):
                 return number, separator, names
     raise ValueError(
@@ -111,5 +118,6 @@ def _header(path: Path, text: str, needed: Collection[str]) -> tuple[int, str, l
     )
 
 
-def _name(cell: str) -> str:
-    return re.split(r"[(\[]", cell)[0].strip().lower()
+def _name(cell: str, aliases: Mapping[str, str]) -> str:
+    name = re.split(r"[(\[]", cell)[0].strip().lower()
+    return aliases.get(re.sub(r"[ -]", "_", name), name)

@@ -1,0 +1,86 @@
+"""What teaches a score map, and the evidence of single glimpses, in place of REINFORCE.
+
+One reward an episode says almost nothing about thousands of places. So the map is regressed on
+what each place is worth: whether a box lies there, or how much a glimpse of it told.
+"""
+
+import math
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from eva_agents.core.episodes import Episodes, Tensors
+from eva_agents.core.recipe import Recipe
+from eva_agents.parts.places import focal_loss, heat_map
+from eva_agents.parts.score_map import axes_of
+
+OTHER_WORTH = 0.25  # of an object that has none of the classes
+# A glimpse shows a box whose centre is this near, and misses one that is this far. Both are in
+# halves of the fovea or of the box, whichever is larger. In between it is not taught.
+NEAR, FAR = 0.6, 0.9
+UNTAUGHT = -100
+
+
+def from_boxes(episodes: Episodes, recipe: Recipe) -> Tensors:
+    """The map learns where boxes are, and each glimpse the class of the box that it is on."""
+    states, boxes = [step.state for step in episodes.steps], episodes.boxes
+    assert boxes is not None
+    evidence = _stacked(states, "evidence")  # (T, N, classes): logits against showing nothing
+    locations = _stacked(episodes.observations, "location")
+    shown = _shown(boxes, locations, states[0]["radius"], nothing=evidence.shape[2])
+    terms = {"evidence": _cross_entropy(functional.pad(evidence, (0, 1)), shown, recipe)}
+    if len(states) > 1:
+        worths = torch.where(boxes[..., 4] >= 0, 1, OTHER_WORTH)
+        heat = heat_map(axes_of(states[0]), boxes, worths[:, None])[:, 0]
+        worth = _stacked(states[:-1], "worth")
+        unseen = (1 - _stacked(states[:-1], "visited")).clamp(min=0)
+        each = unseen * focal_loss(worth, heat.expand_as(worth))
+        terms["map"] = each.sum(dim=(2, 3)).mean()
+    return terms
+
+
+def from_labels(episodes: Episodes, recipe: Recipe) -> Tensors:
+    """Each glimpse learns the image's label, and its place the information that it gave."""
+    states = [step.state for step in episodes.steps]
+    evidence = _stacked(states, "evidence")
+    labels = episodes.labels.expand(len(states), -1)
+    terms = {"evidence": _cross_entropy(evidence, labels, recipe)}
+    if len(states) > 1:
+        # The divergence from the mean belief is the gain in log p(label), without its noise.
+        beliefs = evidence.detach().softmax(dim=2)
+        ratios = beliefs / beliefs.mean(dim=(0, 1)).clamp(min=1e-12)
+        gains = torch.xlogy(beliefs, ratios).sum(dim=2) / math.log(max(beliefs.shape[2], 2))
+        moves = [seen["location"] for seen in episodes.observations[1:]]
+        expected = torch.stack(list(map(_worth_at, states[:-1], moves)))
+        terms["map"] = functional.binary_cross_entropy_with_logits(expected, gains[1:].clamp(0, 1))
+    return terms
+
+
+def _shown(boxes: Tensor, locations: Tensor, radius: Tensor, nothing: int) -> Tensor:
+    """(T, N): the class that each glimpse shows. `radius` (N, 2) is the fovea's."""
+    low, high = boxes[..., :4].chunk(2, dim=2)
+    offsets = (locations[:, :, None] - (low + high) / 2).abs()
+    distances = (offsets / torch.maximum(radius[:, None], (high - low) / 2)).amax(dim=3)
+    distance, nearest = torch.where(boxes[..., 4] >= 0, distances, math.inf).min(dim=2)
+    kinds = boxes[..., 4].nan_to_num().long().gather(1, nearest.T).T
+    return torch.where(distance <= NEAR, kinds, torch.where(distance < FAR, UNTAUGHT, nothing))
+
+
+def _worth_at(state: Tensors, locations: Tensor) -> Tensor:
+    xs, ys = axes_of(state)
+    column, row = (
+        (a - x).abs().argmin(dim=1) for a, x in zip((xs, ys), locations.split(1, 1), strict=True)
+    )
+    return state["worth"][torch.arange(len(row), device=row.device), row, column]
+
+
+def _cross_entropy(logits: Tensor, targets: Tensor, recipe: Recipe) -> Tensor:
+    """Summed over the glimpses (T, N)."""
+    how = {"ignore_index": UNTAUGHT, "label_smoothing": recipe.label_smoothing, "reduction": "sum"}
+    total = functional.cross_entropy(logits.flatten(0, 1), targets.flatten(), **how)  # type: ignore[arg-type]
+    return total / targets.shape[1]
+
+
+def _stacked(entries: list[Tensors], name: str) -> Tensor:
+    return torch.stack([each[name] for each in entries]).float()

@@ -1,0 +1,61 @@
+"""Maps over the overview: where their cells lie in the image, and what boxes teach them.
+
+Coordinates are those of fixations. A map's are separable: `xs` (N, W) and `ys` (N, H).
+"""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from eva_agents.core.episodes import Tensors
+from eva_agents.core.spec import Spec
+
+Axes = tuple[Tensor, Tensor]  # xs and ys
+
+
+def image_extent(observation: Tensors, spec: Spec) -> Tensor:
+    """(N, 2): each image's width and height in pixels."""
+    if spec.image_size is None:
+        return observation["size"].flip(1)
+    location = observation["location"]
+    return location.new_tensor(spec.image_size[::-1]).expand_as(location)
+
+
+def cell_axes(extent: Tensor, spec: Spec, cell: int, shape: tuple[int, ...]) -> Axes:
+    """The centres of a map (H, W) of `cell` overview pixels. Beyond ±1 lie its black margins."""
+    sides = extent.new_tensor(spec.needed_overview_shape[::-1])
+    covered = extent * (sides / extent).amin(dim=1, keepdim=True)
+    if isinstance(spec.overview, int) and spec.image_size:
+        covered = sides.expand_as(extent)  # the image is stretched
+    xs, ys = (
+        (cell * (2 * torch.arange(count, device=extent.device) + 1) - side) / own[:, None]
+        for count, side, own in zip(shape[::-1], sides, covered.unbind(1), strict=True)
+    )
+    return xs, ys
+
+
+def bumps(axes: Axes, centres: Tensor, spreads: Tensor, weights: Tensor) -> Tensor:
+    """(N, C, H, W): Gaussians at `centres` (N, K, 2), summed with `weights` (N, C, K)."""
+    across, down = (
+        # The clamp keeps out denormal numbers, which are slow.
+        (((axis[:, None] - centre) / spread) ** 2 / -2).clamp(min=-30).exp()
+        for axis, centre, spread in zip(axes, centres.split(1, 2), spreads.split(1, 2), strict=True)
+    )
+    return (weights[..., None] * down[:, None]).mT @ across[:, None]
+
+
+def heat_map(axes: Axes, boxes: Tensor, weights: Tensor) -> Tensor:
+    """(N, C, H, W): a peak of `weights` (N, C, K) at the centre of each of the boxes (N, K, 5)."""
+    low, high = boxes[..., :4].nan_to_num().chunk(2, dim=2)
+    cells = torch.stack(
+        [(axis[:, -1] - axis[:, 0]) / max(axis.shape[1] - 1, 1) for axis in axes], 1
+    )
+    spreads = torch.maximum((high - low) / 6, 0.6 * cells[:, None]).clamp(min=1e-6)
+    real = ~boxes[:, None, :, 0].isnan()
+    return bumps(axes, (low + high) / 2, spreads, weights * real).clamp(max=1)
+
+
+def focal_loss(logits: Tensor, targets: Tensor) -> Tensor:
+    """Li et al.'s (2020) quality focal loss, of each entry. The easy ones count for little."""
+    each = functional.binary_cross_entropy_with_logits(logits, targets, reduction="none")
+    return each * (logits.sigmoid() - targets) ** 2

@@ -1,0 +1,94 @@
+"""A fixation policy for large scenes: a score for each place of the overview.
+
+A place's score is its worth, which a CNN reads from the overview and each glimpse then revises
+around itself, less an inhibition where the eye has been.
+"""
+
+import math
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from eva_agents.core.episodes import Tensors
+from eva_agents.core.spec import Spec
+from eva_agents.parts.cnn import StridedCnn
+from eva_agents.parts.places import Axes, bumps, cell_axes, image_extent
+from eva_agents.parts.priority import GaussianMixture
+
+FIRST_LOGIT = -4.0  # few places hold anything
+MEMORY_WIDTHS = (1.0, 3.0)  # of what a glimpse writes into the map, in radii of the fovea
+
+
+class Scout(nn.Module):
+    """Each place's worth (N, H, W), as a logit. A place is `cell` overview pixels wide.
+
+    With `contrast` it starts from the log of the local variance, as bottom-up saliency does.
+    """
+
+    def __init__(
+        self,
+        inputs: int,
+        channels: tuple[int, ...],
+        strides: tuple[int, ...],
+        cell: int,
+        contrast: bool,
+    ) -> None:
+        super().__init__()
+        self.cell, self.contrast, self.parts = cell, contrast, math.prod(strides) // cell
+        self.cnn = StridedCnn(inputs, channels, strides)
+        self.worth = nn.Conv2d(channels[-1], self.parts**2, 1, bias=False)
+        nn.init.zeros_(self.worth.weight)
+
+    def forward(self, overview: Tensor) -> Tensor:
+        worth = functional.pixel_shuffle(self.worth(self.cnn(overview)).float(), self.parts)
+        rows, columns = (math.ceil(side / self.cell) for side in overview.shape[2:])
+        start = self._log_variance(overview) if self.contrast else FIRST_LOGIT
+        return (worth[:, :, :rows, :columns] + start)[:, 0]
+
+    def _log_variance(self, overview: Tensor) -> Tensor:
+        grey, cell = overview.mean(dim=1, keepdim=True), self.cell
+        moments = functional.avg_pool2d(torch.cat([grey, grey**2], dim=1), cell, ceil_mode=True)
+        mean, square = functional.avg_pool2d(moments, 3, 1, 1, count_include_pad=False).chunk(2, 1)
+        return ((square - mean**2).clamp(min=0) + 1e-6).log()
+
+
+class ScoreMap(nn.Module):
+    """Its entries of the state are `worth` and `visited`, both (N, H, W), and `xs` and `ys`."""
+
+    def __init__(self, inputs: int, spec: Spec, cell: int, inhibition: float, width: float) -> None:
+        """A visit costs `inhibition`, with a spread of `width` radii of the fovea."""
+        super().__init__()
+        self.spec, self.cell, self.inhibition = spec, cell, inhibition
+        self.shape = spec.needed_overview_shape  # which also says if there is none
+        self.widths = (width, *MEMORY_WIDTHS)
+        self.memory = nn.Linear(inputs, len(MEMORY_WIDTHS))
+        for weight in self.memory.parameters():
+            nn.init.zeros_(weight)
+
+    def initial_state(self, observation: Tensors, worth: Tensor) -> Tensors:
+        extent = image_extent(observation, self.spec)
+        xs, ys = cell_axes(extent, self.spec, self.cell, worth.shape[1:])
+        margins = (ys.abs() > 1)[:, :, None] | (xs.abs() > 1)[:, None]
+        radius = self.spec.fovea / extent
+        return {"worth": worth, "visited": 1e3 * margins, "xs": xs, "ys": ys, "radius": radius}
+
+    def look(
+        self, hidden: Tensor, sigma: Tensor, location: Tensor, state: Tensors
+    ) -> tuple[GaussianMixture, Tensors]:
+        """The next fixation after a glimpse at `location`, and the map's new entries."""
+        axes, count = axes_of(state), len(self.widths)
+        spreads = torch.stack([width * state["radius"] for width in self.widths], dim=1)
+        strengths = self.memory(hidden).float()
+        weights = [functional.pad(strengths, (1, 0)), torch.eye(count).to(strengths)[0]]
+        weights_by_map = torch.stack(torch.broadcast_tensors(*weights), dim=1)
+        written, visit = bumps(axes, location[:, None], spreads, weights_by_map).unbind(1)
+        worth, visited = state["worth"] + written, state["visited"] + visit.detach()
+        points = torch.stack(torch.broadcast_tensors(axes[0][:, None], axes[1][:, :, None]), dim=3)
+        scores = (worth - self.inhibition * visited).flatten(1)
+        new = {"worth": worth, "visited": visited}
+        return GaussianMixture(scores, points.flatten(1, 2), sigma), new
+
+
+def axes_of(state: Tensors) -> Axes:
+    return state["xs"], state["ys"]

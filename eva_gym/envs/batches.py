@@ -1,0 +1,111 @@
+"""From a source and some indices to an episode's images, labels and boxes."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from eva_gym.basics.arrays import Array, to_device
+from eva_gym.envs.retina import Retina, Scene
+from eva_gym.envs.windows import WindowScene
+from eva_gym.sources import augmentation
+from eva_gym.sources.boxes import padded
+from eva_gym.sources.source import ArraySource, checked_labels
+from eva_gym.sources.views import Size
+from eva_gym.sources.windowed import WindowSource
+
+
+class Batch(NamedTuple):
+    scene: Scene
+    labels: Array  # (N,)
+    boxes: Array | None  # (N, K, 5)
+
+
+class Batches:
+    """Of a source that serves whole images of one size."""
+
+    image_size: Size | None
+
+    def __init__(self, source: Any, retina: Retina, device: Any) -> None:
+        self.source, self.retina, self.device = source, retina, device
+        self.labels = checked_labels(source.labels, len(source), source.classes)
+        self._objects = getattr(source, "objects", None)
+        most = 0 if self._objects is None else max(map(len, self._objects))
+        self._box_count = max(1, most + getattr(source, "added_objects", 0))
+        self._inspect()
+
+    def boxes(self, indices: np.ndarray) -> np.ndarray | None:
+        """(N, K, 5), of the images as they are stored."""
+        if self._objects is None:
+            return None
+        return padded([self._objects[index] for index in indices], self._box_count)
+
+    def draw_changes(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        """A row for each image, which says how to augment it."""
+        return self._augmentation.draw(rng, count)
+
+    def fetch(self, indices: np.ndarray, changes: np.ndarray | None) -> Batch:
+        images, boxes = self._images(indices), self.boxes(indices)
+        if changes is not None:
+            images = augmentation.apply(images, changes)
+            boxes = boxes if boxes is None else augmentation.move(boxes, changes, self._shape[:2])
+        return self._batch(Scene(self.retina, images), self.labels[indices], boxes)
+
+    def _inspect(self) -> None:
+        source = self.source
+        _, height, width, self.channels = source[np.array([0])].shape
+        self.image_size, self._shape = (height, width), (height, width, self.channels)
+        self.sizes = np.broadcast_to(self.image_size, (len(source), 2))
+        usual = augmentation.Augmentation(flip=True, shift=min(height, width) // 16)
+        self._augmentation = getattr(source, "augmentation", None) or usual
+        self._resident = None  # all the images on the device, if they are in memory anyway
+        if self.device is not None and isinstance(source, ArraySource) and source.in_memory:
+            self._resident = to_device(source.images, self.device)
+
+    def _images(self, indices: np.ndarray) -> Array:
+        if self._resident is not None:
+            return self._resident[to_device(indices, self.device)]
+        images, expected = np.asarray(self.source[indices]), (len(indices), *self._shape)
+        if images.shape != expected or images.dtype != np.uint8:
+            raise ValueError(
+                f"The image source returned {images.dtype} {images.shape}. "
+                f"It must return uint8 {expected} for {len(indices)} indices."
+            )
+        return to_device(images, self.device)
+
+    def _batch(self, scene: Scene, labels: np.ndarray, boxes: np.ndarray | None) -> Batch:
+        on_device = None if boxes is None else to_device(boxes, self.device)
+        return Batch(scene, to_device(labels, self.device), on_device)
+
+
+class WindowBatches(Batches):
+    """Of a source that serves windows."""
+
+    source: WindowSource
+
+    def draw_changes(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        return rng.integers(2**63, size=count)  # seeds
+
+    def fetch(self, indices: np.ndarray, changes: np.ndarray | None) -> Batch:
+        if changes is None:
+            samples = [self.source.sample(index) for index in indices.tolist()]
+        else:
+            generators = map(np.random.default_rng, changes)
+            samples = list(map(self.source.augmented, indices.tolist(), generators))
+        views, labels, boxes = zip(*samples, strict=True)
+        scene = WindowScene(self.retina, views, self.channels, self.device)
+        together = None if self._objects is None else padded(boxes, self._box_count)
+        return self._batch(scene, np.array(labels, np.int64), together)
+
+    def _inspect(self) -> None:
+        self.image_size, self.sizes = self.source.image_size, np.asarray(self.source.sizes)
+        corner = self.source.view(0).window(0, 0, 1, 1)
+        if corner.shape[:-1] != (1, 1) or corner.dtype != np.uint8:
+            raise ValueError(
+                f"A window of one pixel is {corner.dtype} {corner.shape}, and must be uint8 "
+                "(1, 1, C). Return (height, width, channels) from the view's methods."
+            )
+        self.channels = corner.shape[2]
+
+
+def batches_of(source: Any, retina: Retina, device: Any) -> Batches:
+    return (WindowBatches if isinstance(source, WindowSource) else Batches)(source, retina, device)

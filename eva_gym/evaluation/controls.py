@@ -1,0 +1,145 @@
+"""The test of looking: does a policy do better with its own scanpaths than with blind ones?"""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
+from typing import Any
+
+import numpy as np
+
+from eva_gym.basics.arrays import evenly
+from eva_gym.basics.grids import grid_points
+from eva_gym.envs.task import task_of
+from eva_gym.evaluation.evaluate import Policy, evaluate, held_out_for
+from eva_gym.evaluation.rollouts import Rollouts
+from eva_gym.evaluation.statistics import paired_interval, share_interval
+
+FIRST_ROUND, FINAL_ROUND, FINALISTS = 500, 5000, 3  # images, images and paths
+OWN_PATHS, RANDOM_PATHS, GRID_SHARES = 6, 3, (1.2, 1, 0.75, 0.5)
+
+
+def controls(
+    policy: Policy,
+    env: Any,
+    *,
+    validation: Any = None,
+    seed: int = 0,
+    deterministic: bool = True,
+    indices: Any = None,
+    **keywords: Any,
+) -> dict[str, dict[str, Any]]:
+    """The policy's accuracy with its own fixations, and with four kinds that ignore the image.
+
+    - `swapped`: another image's whole scanpath, start included
+    - `fixed`: one path for all images, the best of some candidates on the validation images
+    - `random`: uniform over the places where the fovea is inside the image
+    - `center`
+
+    The last three keep each image's first fixation, which is not the policy's to choose. Each entry
+    has the keys of `measures`. The controls add `lead`, which is the policy's own accuracy minus
+    theirs, and its paired 95% `lead_interval`. `fixed` also has its `path`.
+
+    Args:
+        env: as for `evaluate`, like the arguments after `validation`.
+        validation: a made environment, or the keywords of other images, on which the fixed path is
+            chosen. With an id it defaults to `{"split": "val"}`.
+    """
+    with ExitStack() as stack:
+        if isinstance(env, str) and validation is None and "images" not in keywords:
+            validation = {"split": "val"}
+        if isinstance(env, str) and isinstance(validation, dict):
+            validation = held_out_for(policy, env, keywords | validation)
+            stack.enter_context(closing(validation))
+        if not hasattr(validation, "unwrapped"):
+            raise ValueError(
+                "The fixed path is chosen on other images. Pass validation=: a made environment, "
+                'or with an id the keywords of those images, as in {"images": ..., "labels": ...}.'
+            )
+        if isinstance(env, str):
+            env, keywords = stack.enter_context(closing(held_out_for(policy, env, keywords))), {}
+        how: dict[str, Any] = {"seed": seed, "deterministic": deterministic}
+        own = evaluate(policy, env, indices=indices, **how, **keywords)
+        if len(own.labels) < 2 or own.fixations.shape[1] < 2:
+            raise ValueError("The controls need at least two images, and two glimpses of each.")
+        path = best_fixed_path(policy, validation, how)
+        rng, fovea = np.random.default_rng([seed, 2]), task_of(env).config.fovea
+        reach = (1 - fovea / own.image_sizes[:, None, ::-1]).clip(0)
+        plans = {
+            "swapped": own.fixations[_others(len(own.labels), rng)],
+            "fixed": _after_start(own, path),
+            "random": _after_start(own, rng.uniform(-1, 1, own.fixations[:, 1:].shape) * reach),
+            "center": _after_start(own, np.zeros(2)),
+        }
+        found = {"own": measures(own)}
+        for name, plan in plans.items():
+            blind = evaluate(policy, env, fixations=plan, indices=own.indices, **how)
+            found[name] = measures(blind, own)
+    found["fixed"]["path"] = path.tolist()
+    return found
+
+
+def measures(rollouts: Rollouts, own: Rollouts | None = None) -> dict[str, Any]:
+    """`accuracy` with its 95% `interval`, and the lead of `own` over it.
+
+    Where images have a box of their class, `with_object` has the same for them alone, and as
+    `hit_rate` the share of them in which a fixation lay in such a box.
+    """
+
+    def among(rows: np.ndarray) -> dict[str, Any]:
+        right = (rollouts.predictions == rollouts.labels)[rows]
+        found = {"accuracy": float(right.mean()), "interval": share_interval(right)}
+        if own is not None:
+            ours = (own.predictions == own.labels)[rows]
+            found["lead"] = float(ours.mean() - right.mean())
+            found["lead_interval"] = paired_interval(ours, right)
+        return found | {"images": len(right)}
+
+    found = among(np.ones(len(rollouts.labels), bool))
+    if (rows := rollouts.has_object).any():
+        hit_rate = float(rollouts.hits[rows].any(axis=1).mean())
+        found["with_object"] = among(rows) | {"hit_rate": hit_rate}
+    return found
+
+
+def best_fixed_path(policy: Policy, validation: Any, how: dict[str, Any]) -> np.ndarray:
+    """(T - 1, 2). All candidates meet a few of the images, and the best of them meet more."""
+    task = task_of(validation)
+    few, many = (evenly(len(task.source), most) for most in (FIRST_ROUND, FINAL_ROUND))
+    own = evaluate(policy, validation, indices=few, **how)
+    rng = np.random.default_rng([how["seed"], 3])
+    paths = list(_candidates(own.fixations[:, 1:], task.retina.reach(task.image_size), rng))
+
+    def errors(path: np.ndarray, indices: np.ndarray) -> float:
+        plan = np.full((len(indices), 1 + len(path), 2), np.nan)
+        plan[:, 1:] = path
+        return 1 - evaluate(policy, validation, fixations=plan, indices=indices, **how).accuracy
+
+    paths.sort(key=lambda path: errors(path, few))
+    if len(many) == len(few):
+        return paths[0]
+    return min(paths[:FINALISTS], key=lambda path: errors(path, many))
+
+
+def _candidates(own: np.ndarray, reach: Any, rng: np.random.Generator) -> Iterator[np.ndarray]:
+    """Where the policy tends to look, some of its own paths (N, T - 1, 2), grids, random paths."""
+    from scipy.cluster.vq import kmeans
+
+    count, moves, _ = own.shape
+    yield np.resize(kmeans(own.reshape(-1, 2), moves, iter=3, seed=rng)[0], (moves, 2))
+    yield np.median(own, axis=0)
+    yield from own[evenly(count, OWN_PATHS)]
+    for share in GRID_SHARES:
+        yield (share * np.multiply(grid_points(moves), reach)).clip(-1, 1)
+    yield from rng.uniform(-1, 1, (RANDOM_PATHS, moves, 2)) * reach
+
+
+def _others(count: int, rng: np.random.Generator) -> np.ndarray:
+    """A shuffle that leaves no number in its place."""
+    order, others = rng.permutation(count), np.empty(count, int)
+    others[order] = np.roll(order, 1)
+    return others
+
+
+def _after_start(own: Rollouts, later: np.ndarray) -> np.ndarray:
+    plan = own.fixations.copy()
+    plan[:, 1:] = later
+    return plan

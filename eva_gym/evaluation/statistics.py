@@ -1,0 +1,23 @@
+"""95% intervals over images, which stay sound with few images and with shares near 0 or 1."""
+
+import math
+
+import numpy as np
+
+Z = 1.959964
+
+
+def share_interval(right: np.ndarray) -> list[float]:
+    """Wilson's, for the share of booleans that are true."""
+    count, hits = len(right), int(right.sum())
+    centre = (hits + Z**2 / 2) / (count + Z**2)
+    half = Z * math.sqrt(hits * (count - hits) / count + Z**2 / 4) / (count + Z**2)
+    return [max(0.0, centre - half), min(1.0, centre + half)]
+
+
+def paired_interval(first: np.ndarray, second: np.ndarray) -> list[float]:
+    """Bonett and Price's (2012), for the difference of two such shares on the same images."""
+    count = len(first) + 2
+    won, lost = ((int((a & ~b).sum()) + 1) / count for a, b in ((first, second), (second, first)))
+    half = Z * math.sqrt((won + lost - (won - lost) ** 2) / count)
+    return [max(-1.0, won - lost - half), min(1.0, won - lost + half)]

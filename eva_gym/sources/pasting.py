@@ -1,0 +1,98 @@
+"""Copy-and-paste augmentation: small objects, cut out with their surroundings, in other images."""
+
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image, ImageEnhance, ImageFilter
+
+from eva_gym.sources.boxes import from_pixels
+from eva_gym.sources.views import Collage, View
+
+MARGIN = 0.3  # on each side of an object, in its widths. The surroundings fade out across it
+MOST_ZOOM, MOST_TURN, MOST_SQUEEZE = 1.6, 10, 0.8
+PLACES, SKETCH = 12, (25, 42)  # how many are tried, and on an overview of which size
+
+
+class Cutout(NamedTuple):
+    picture: Image.Image
+    extent: np.ndarray  # the (W, H) of the object at its centre
+    kind: float
+
+
+def cut_out(view: View, box: np.ndarray) -> Cutout:
+    size = np.array(view.size[::-1])
+    low, high = (box[:4].reshape(2, 2) + 1) / 2 * size
+    margin = 2 * MARGIN * (high - low)  # with room to turn
+    start, end = np.rint([low - margin, high + margin]).astype(int)
+    first, last = start.clip(0), end.clip(0, size)
+    pixels = view.window(first[0], first[1], last[1] - first[1], last[0] - first[0])
+    missing = np.column_stack([first - start, end - last])[::-1]
+    return Cutout(Image.fromarray(np.pad(pixels, [*missing, (0, 0)], "edge")), high - low, box[4])
+
+
+def pasted(
+    view: View,
+    boxes: np.ndarray,
+    cutouts: list[Cutout],
+    widths: tuple[int, int],
+    rng: np.random.Generator,
+) -> tuple[View, np.ndarray]:
+    """With the cutouts at random places, and their boxes. None covers a box."""
+    size, stamps, corners = np.array(view.size[::-1]), [], []
+    frame = (0, 0, *size)
+    for cutout in cutouts:
+        pixels, extent = _varied(cutout, widths, rng)
+        span = np.array(pixels.shape[1::-1])
+        if (span > size).any():
+            continue
+        corner = _fitting_place(view, pixels, rng)
+        (covered,) = from_pixels(np.r_[corner, corner + span, 0][None], frame)
+        if ((covered[:2] < boxes[:, 2:4]) & (boxes[:, :2] < covered[2:4])).all(axis=1).any():
+            continue
+        under = view.window(corner[0], corner[1], span[1], span[0])
+        cover = np.outer(_fading(span[1]), _fading(span[0]))[..., None]
+        stamps.append((cover * pixels + (1 - cover) * under + 0.5).astype(np.uint8))
+        corners.append(corner)
+        box = np.r_[corner + (span - extent) / 2, corner + (span + extent) / 2, cutout.kind]
+        boxes = np.vstack([boxes, from_pixels(box[None], frame)])
+    return Collage(view, stamps, np.array(corners, int).reshape(-1, 2)), boxes
+
+
+def _fitting_place(view: View, pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Of a few random corners, that with the likest colour, or the seam would give it away."""
+    height, width, _ = pixels.shape
+    corners = rng.integers(np.subtract(view.size, (height, width))[::-1] + 1, size=(PLACES, 2))
+    colours = view.overview(*SKETCH)[
+        tuple(((corners[:, ::-1] + (height / 2, width / 2)) / view.size * SKETCH).astype(int).T)
+    ]
+    rim = np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]]).mean(axis=0)
+    return corners[np.abs(np.log((colours + 10.0) / (rim + 10))).sum(axis=1).argmin()]
+
+
+def _varied(
+    cutout: Cutout, widths: tuple[int, int], rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Resized, turned, blurred and relit. Returns the pixels, and the object's new (W, H)."""
+    widest = np.clip(MOST_ZOOM * cutout.extent[0], *widths)
+    zoom = np.exp(rng.uniform(np.log(widths[0]), np.log(widest))) / cutout.extent[0]
+    zooms = zoom * np.array([1, 1 / rng.uniform(MOST_SQUEEZE, 1.1)])
+    picture = cutout.picture.rotate(rng.uniform(-MOST_TURN, MOST_TURN), Image.Resampling.BICUBIC)
+    kept, extent = (1 + 2 * MARGIN) * cutout.extent, zooms * cutout.extent
+    box = (
+        np.r_[picture.size - kept, picture.size + kept].clip(0, 2 * np.array(picture.size * 2)) / 2
+    )
+    picture = picture.resize(np.rint(zooms * kept).astype(int).tolist(), box=tuple(box))
+    picture = picture.filter(ImageFilter.GaussianBlur(rng.uniform(0, 0.8, 2).tolist()))
+    for change, spread in (("Color", 0.4), ("Contrast", 0.4), ("Brightness", 0.6)):
+        picture = getattr(ImageEnhance, change)(picture).enhance(
+            np.exp(rng.uniform(-spread, spread))
+        )
+    pixels = np.asarray(picture)
+    noise = rng.uniform(0, 3) * rng.standard_normal(pixels.shape, np.float32)
+    return (pixels + noise).clip(0, 255), extent
+
+
+def _fading(length: int) -> np.ndarray:
+    """1 over the object, and falling to 0 across its margins."""
+    edge = np.minimum(np.arange(length), np.arange(length)[::-1]) + 0.5
+    return (edge / length * (1 + 2 * MARGIN) / MARGIN).clip(max=1).astype(np.float32)

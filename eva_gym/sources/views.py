@@ -1,0 +1,145 @@
+"""Large images, of which only the parts that are looked at are read or drawn."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+from PIL import Image
+
+Size = tuple[int, int]  # (H, W)
+
+
+class View(Protocol):
+    """One image. What its methods return is uint8 (height, width, C), and is never changed."""
+
+    @property
+    def size(self) -> Size: ...
+
+    def window(self, left: int, top: int, height: int, width: int) -> np.ndarray:
+        """A part that lies wholly inside the image."""
+
+    def overview(self, height: int, width: int) -> np.ndarray:
+        """All of it, averaged down."""
+
+
+def whole(view: View) -> np.ndarray:
+    return view.window(0, 0, *view.size)
+
+
+def shrunk(pixels: np.ndarray, size: Size, box: Sequence[float] | None = None) -> np.ndarray:
+    """Each cell is the mean of the pixels whose centres it holds. `box` is the part to take."""
+    if box is None and pixels.shape[:2] == size:
+        return pixels
+    picture = Image.fromarray(pixels if pixels.shape[2] > 1 else pixels[..., 0])
+    small = picture.resize(size[::-1], Image.Resampling.BOX, box and tuple(box))  # type: ignore[arg-type]
+    return np.asarray(small).reshape(*size, -1)
+
+
+@dataclass(frozen=True)
+class Whole:
+    """Pixels (H, W, C) that are in memory."""
+
+    pixels: np.ndarray
+
+    @property
+    def size(self) -> Size:
+        return self.pixels.shape[0], self.pixels.shape[1]
+
+    def window(self, left: int, top: int, height: int, width: int) -> np.ndarray:
+        return self.pixels[top : top + height, left : left + width]
+
+    def overview(self, height: int, width: int) -> np.ndarray:
+        return shrunk(self.pixels, (height, width))
+
+
+@dataclass(frozen=True)
+class Black:
+    size: Size
+
+    def window(self, left: int, top: int, height: int, width: int) -> np.ndarray:
+        return self.overview(height, width)
+
+    def overview(self, height: int, width: int) -> np.ndarray:
+        return np.zeros((height, width, 1), np.uint8)
+
+
+@dataclass(frozen=True)
+class Mirrored:
+    view: View
+
+    @property
+    def size(self) -> Size:
+        return self.view.size
+
+    def window(self, left: int, top: int, height: int, width: int) -> np.ndarray:
+        return self.view.window(self.size[1] - left - width, top, height, width)[:, ::-1]
+
+    def overview(self, height: int, width: int) -> np.ndarray:
+        return self.view.overview(height, width)[:, ::-1]
+
+
+@dataclass(frozen=True)
+class Tinted:
+    """An RGB view, with each channel times its gain."""
+
+    view: View
+    gains: np.ndarray
+
+    @property
+    def size(self) -> Size:
+        return self.view.size
+
+    def window(self, left: int, top: int, height: int, width: int) -> np.ndarray:
+        return self._tinted(self.view.window(left, top, height, width))
+
+    def overview(self, height: int, width: int) -> np.ndarray:
+        return self._tinted(self.view.overview(height, width))
+
+    @cached_property
+    def _table(self) -> list[int]:
+        return np.outer(self.gains, range(256)).round().clip(0, 255).astype(int).ravel().tolist()
+
+    def _tinted(self, pixels: np.ndarray) -> np.ndarray:
+        return np.asarray(Image.fromarray(pixels).point(self._table))
+
+
+@dataclass(frozen=True)
+class Collage:
+    """Opaque `stamps`, each (h, w, C), laid in order on a background, and wholly inside it."""
+
+    background: View
+    stamps: Sequence[np.ndarray]
+    corners: np.ndarray  # (stamps, 2): the column and the row at which each starts
+
+    @property
+    def size(self) -> Size:
+        return self.background.size
+
+    def window(self, left: int, top: int, height: int, width: int) -> np.ndarray:
+        pixels = np.array(self.background.window(left, top, height, width))
+        meeting = (self.corners < (left + width, top + height)) & (self._ends > (left, top))
+        for number in np.flatnonzero(meeting.all(axis=1)).tolist():
+            x, y = (self.corners[number] - (left, top)).tolist()
+            part = self.stamps[number][max(-y, 0) : height - y, max(-x, 0) : width - x]
+            pixels[max(y, 0) :, max(x, 0) :][: len(part), : part.shape[1]] = part
+        return pixels
+
+    def overview(self, height: int, width: int) -> np.ndarray:
+        """The background's, with the cells under each stamp made anew."""
+        pixels = np.array(self.background.overview(height, width))
+        size, cells = np.array(self.size[::-1]), np.array([width, height])
+        first, last = self.corners * cells // size, -(-self._ends * cells // size)
+        start, end = first * size // cells, -(-last * size // cells)
+        boxes = np.hstack([first * size / cells - start, last * size / cells - start])
+        places = np.hstack([first, last - first, start, end - start]).tolist()
+        for (x, y, across, down, left, top, w, h), box in zip(places, boxes.tolist(), strict=True):
+            part = self.window(left, top, h, w)
+            pixels[y : y + down, x : x + across] = shrunk(part, (down, across), box)
+        return pixels
+
+    @cached_property
+    def _ends(self) -> np.ndarray:
+        extents = np.array([stamp.shape[1::-1] for stamp in self.stamps], int).reshape(-1, 2)
+        return self.corners + extents
