@@ -1,5 +1,8 @@
 """Megapixel MNIST (Katharopoulos and Fleuret, 2019): which digit is there three times?"""
 
+import zlib
+from dataclasses import dataclass
+
 import numpy as np
 
 from eva_gym.basics.checks import one_of
@@ -7,13 +10,26 @@ from eva_gym.sources import mnist
 from eva_gym.sources.boxes import from_pixels
 from eva_gym.sources.download import Place
 from eva_gym.sources.source import SPLITS
-from eva_gym.sources.views import Black, Collage, View
+from eva_gym.sources.views import Black, Collage, Size, View
 from eva_gym.sources.windowed import Sample, WindowSource
 
 SIDE, DIGITS, DISTRACTORS = 1500, 5, 50
 SCENES = {"train": 5000, "val": 500, "test": 1000}
 PATTERNS = 500  # of distractors, in each split
 STEEPEST = np.radians(72)  # of a distractor's lines, as published
+
+
+@dataclass(frozen=True)
+class Scene(Collage):
+    """Its overviews are slow to draw, and being nearly black take two kilobytes to keep."""
+
+    packed: dict[Size, bytes]
+
+    def overview(self, height: int, width: int) -> np.ndarray:
+        if (height, width) not in self.packed:
+            self.packed[height, width] = zlib.compress(super().overview(height, width).tobytes())
+        pixels = np.frombuffer(zlib.decompress(self.packed[height, width]), np.uint8)
+        return pixels.reshape(height, width, 1)
 
 
 class Scenes(WindowSource):
@@ -26,13 +42,15 @@ class Scenes(WindowSource):
         firsts = np.cumsum([0, *(len(part[0]) for part in parts[:-1])])
         self._numbers = numbers + np.repeat(firsts, [len(part[2]) for part in parts])[:, None]
         self.labels, self.sizes = kinds[:, -1], np.full((len(kinds), 2), SIDE)
+        self._overviews: dict[int, dict[Size, bytes]] = {}
         corners = self._corners[:, -DIGITS:]
         boxes = np.dstack([corners, corners + mnist.DIGIT, kinds]).reshape(-1, 5)
         self.objects = list(from_pixels(boxes, (0, 0, SIDE, SIDE)).reshape(-1, DIGITS, 5))
 
     def view(self, index: int) -> View:
         stamps = list(self._stamps[self._numbers[index], ..., None])
-        return Collage(Black((SIDE, SIDE)), stamps, self._corners[index].astype(int))
+        corners = self._corners[index].astype(int)
+        return Scene(Black((SIDE, SIDE)), stamps, corners, self._overviews.setdefault(index, {}))
 
     def augmented(self, index: int, rng: np.random.Generator) -> Sample:
         """The benchmark's scenes are fixed."""

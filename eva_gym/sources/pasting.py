@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image, ImageEnhance, ImageFilter
+from PIL import Image, ImageFilter
 
 from eva_gym.sources.boxes import from_pixels
 from eva_gym.sources.views import Collage, View
@@ -22,7 +22,7 @@ class Cutout(NamedTuple):
 def cut_out(view: View, box: np.ndarray) -> Cutout:
     size = np.array(view.size[::-1])
     low, high = (box[:4].reshape(2, 2) + 1) / 2 * size
-    margin = 2 * MARGIN * (high - low)  # with room to turn
+    margin = 1.5 * MARGIN * (high - low)  # with room to turn
     start, end = np.rint([low - margin, high + margin]).astype(int)
     first, last = start.clip(0), end.clip(0, size)
     pixels = view.window(first[0], first[1], last[1] - first[1], last[0] - first[0])
@@ -76,19 +76,17 @@ def _varied(
     widest = np.clip(MOST_ZOOM * cutout.extent[0], *widths)
     zoom = np.exp(rng.uniform(np.log(widths[0]), np.log(widest))) / cutout.extent[0]
     zooms = zoom * np.array([1, 1 / rng.uniform(MOST_SQUEEZE, 1.1)])
-    picture = cutout.picture.rotate(rng.uniform(-MOST_TURN, MOST_TURN), Image.Resampling.BICUBIC)
-    kept, extent = (1 + 2 * MARGIN) * cutout.extent, zooms * cutout.extent
-    box = (
-        np.r_[picture.size - kept, picture.size + kept].clip(0, 2 * np.array(picture.size * 2)) / 2
-    )
-    picture = picture.resize(np.rint(zooms * kept).astype(int).tolist(), box=tuple(box))
-    picture = picture.filter(ImageFilter.GaussianBlur(rng.uniform(0, 0.8, 2).tolist()))
-    for change, spread in (("Color", 0.4), ("Contrast", 0.4), ("Brightness", 0.6)):
-        picture = getattr(ImageEnhance, change)(picture).enhance(
-            np.exp(rng.uniform(-spread, spread))
-        )
-    pixels = np.asarray(picture)
-    noise = rng.uniform(0, 3) * rng.standard_normal(pixels.shape, np.float32)
+    span = np.rint(zooms * cutout.picture.size).astype(int)
+    picture = cutout.picture.resize(span.tolist())
+    picture = picture.rotate(rng.uniform(-MOST_TURN, MOST_TURN), Image.Resampling.BILINEAR)
+    picture = picture.filter(ImageFilter.GaussianBlur(rng.uniform(0, 0.6)))
+    extent = zooms * cutout.extent
+    left, top = np.rint((span - (1 + 2 * MARGIN) * extent) / 2).astype(int)
+    pixels = np.asarray(picture, np.float32)[top : span[1] - top, left : span[0] - left]
+    saturation, contrast, brightness = np.exp(rng.uniform(-1, 1, 3) * (0.4, 0.4, 0.6)).tolist()
+    colours = saturation * np.eye(3, dtype=np.float32) + (1 - saturation) / 3
+    pixels = brightness * (contrast * pixels @ colours + (1 - contrast) * pixels.mean())
+    noise = rng.uniform(0, 8) * (rng.random(pixels.shape, np.float32) - 0.5)
     return (pixels + noise).clip(0, 255), extent
 
 

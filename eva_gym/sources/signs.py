@@ -24,7 +24,7 @@ LIMITS = {1: 1, 2: 2, 3: 3, 4: 4, 5: 5, 7: 6, 8: 7}  # GTSDB's ids, and their cl
 SCENES, FIRST_TEST, IDS = 900, 600, 43
 LINE = re.compile(r"(\d{5})(?:\.\w+)?" + r"\s*[;,\t]\s*(-?\d+)" * 5)
 WIDTHS = (17, 110)  # of pasted signs, in pixels: nearly the range of the real ones
-OTHER_SIGNS, LIMIT_SIGNS = 3, 2  # the most that are pasted into a scene
+OTHER_SIGNS, LIMIT_SIGNS = 2, 3  # the most that are pasted into a scene
 
 
 class Signs(NativeFiles):
@@ -37,10 +37,7 @@ class Signs(NativeFiles):
         if not label and rng.integers(2):  # mirrored digits would be no limit
             view, boxes = Mirrored(view), mirrored(boxes)
         wanted = [OTHER] * rng.integers(OTHER_SIGNS + 1)
-        if rng.random() < 0.7:
-            wanted += [label or int(rng.integers(1, len(CLASSES)))] * rng.integers(
-                1, LIMIT_SIGNS + 1
-            )
+        wanted += rng.integers(1, len(CLASSES), rng.integers(LIMIT_SIGNS + 1)).tolist()
         pools = [self._cutouts[kind] for kind in wanted if kind in self._cutouts]
         cutouts = [pool[rng.integers(len(pool))] for pool in pools]
         view, boxes = pasting.pasted(view, boxes, cutouts, WIDTHS, rng)

@@ -97,12 +97,9 @@ class Tinted:
     def overview(self, height: int, width: int) -> np.ndarray:
         return self._tinted(self.view.overview(height, width))
 
-    @cached_property
-    def _table(self) -> list[int]:
-        return np.outer(self.gains, range(256)).round().clip(0, 255).astype(int).ravel().tolist()
-
     def _tinted(self, pixels: np.ndarray) -> np.ndarray:
-        return np.asarray(Image.fromarray(pixels).point(self._table))
+        gains = np.tile(self.gains.astype(np.float32), (pixels.shape[1], 1))  # for long loops
+        return np.minimum(pixels * gains + 0.5, 255).astype(np.uint8)
 
 
 @dataclass(frozen=True)

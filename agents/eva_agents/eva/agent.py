@@ -18,6 +18,7 @@ from eva_agents.parts.encoder import GlimpseEncoder
 from eva_agents.parts.layers import lstm, zeros
 from eva_agents.parts.locator import Baseline, make_locator, staying
 from eva_agents.parts.score_map import ScoreMap, Scout
+from eva_agents.parts.zoom import Zoom
 
 
 class Eva(Agent):
@@ -52,6 +53,7 @@ class Eva(Agent):
             self.scout = Scout(spec.channels, *layers, config.cell, contrast=not self.needs_boxes)
             self.locator = ScoreMap(config.lower, spec, config.cell, *inhibition)
             self.evidence = nn.Linear(features, classes)
+        self.zoom = Zoom(spec.channels, config.zoom) if config.zoom else None
         self.baseline = Baseline(config.lower + config.upper + 1, config.head)
 
     def initial_state(self, observation: Tensors) -> Tensors:
@@ -76,6 +78,7 @@ class Eva(Agent):
         return state
 
     def encode(self, observation: Tensors) -> Tensors:
+        observation = observation | (self.zoom(observation["fovea"]) if self.zoom else {})
         features, context = self.encoder(observation)  # φ, ψ (3)
         return observation | {"features": features, "context": context}
 
@@ -113,6 +116,7 @@ class Eva(Agent):
         if isinstance(self.locator, ScoreMap):
             fixation, places = self.locator.look(lower, sigma, location, state)  # (5)
             new |= places | self._pooled(features, state)
+            new |= {name: observation[name] for name in ("focus", "guesses") if self.zoom}
             logits = logits + new["pooled"]
         else:
             fixation, new["visited"] = self.locator(lower, sigma, location, state["visited"])  # (5)

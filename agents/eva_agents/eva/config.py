@@ -60,11 +60,15 @@ class EvaConfig(EncoderOptions):
     """Of those convolutions."""
     cell: int = 4
     """The side of a place of that map, in the overview's pixels."""
+    zoom: int = 0
+    """The strided encoder reads a crop of this side around the glimpse's object; 0 for none."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
         check_widths(self, "lower", "upper", "cell")
         check_layers(self, "scout_channels", "scout_strides")
+        if self.zoom and (self.score_map, self.encoder) != ("boxes", "strided"):
+            raise ValueError("zoom needs score_map boxes and the strided encoder. Set it to 0.")
         if math.prod(self.scout_strides) % self.cell:
             raise ValueError("cell must divide the product of scout_strides.")
         if not 0 < self.sigma_min <= self.sigma_max:

@@ -51,9 +51,10 @@ _QUICK_RECIPE = replace(
 )
 _DEFAULT_RECIPE = replace(
     PHOTOGRAPH_RECIPE,
-    epochs=24,
-    lr=0.015,
-    stages=(_ENCODER, Stage(epochs=2, glimpses=6), Stage(epochs=1, glimpses=8, fixations="greedy")),
+    epochs=18,
+    validate_every=2,
+    lr=0.02,
+    stages=(_ENCODER, Stage(epochs=1, glimpses=6)),
     val_images=500,
 )
 _DIGITS_RECIPE = replace(
@@ -67,28 +68,32 @@ _DIGITS_RECIPE = replace(
 # The map is taught directly, so REINFORCE has no weight. σ is a few pixels of a large scene.
 _BOXES = EvaConfig(
     encoder="strided",
-    channels=(24, 32, 48, 64, 96),
-    strides=(2, 2, 1, 2, 2),
+    channels=(24, 48, 64, 96),
+    strides=(1, 2, 2, 2),
+    map_side=3,
+    zoom=24,
     features=96,
     modulate=False,
     auxiliary=False,
     sigma_min=0.004,
     sigma_max=0.012,
     inhibition=12,
-    inhibition_width=0.5,
+    inhibition_width=0.6,
     score_map="boxes",
     scout_channels=(24, 32, 32),
     scout_strides=(4, 2, 1),
 )
 _LABELS = replace(
     _BOXES,
-    channels=(16, 32, 64, 96),
+    channels=(20, 32, 64, 96),
     strides=(2, 2, 2, 2),
+    map_side=1,
+    zoom=0,
     inhibition=20,
     inhibition_width=0.8,
     score_map="labels",
-    scout_channels=(12, 24),
-    scout_strides=(2, 2),
+    scout_channels=(24, 20),
+    scout_strides=(4, 1),
     cell=2,
 )
 _BOXES_RECIPE = replace(
@@ -96,7 +101,7 @@ _BOXES_RECIPE = replace(
     epochs=100,
     batch_size=32,
     validate_every=10,
-    muon_lr=0.01,
+    lr=0.01,
     locator_lr=3e-3,
     label_smoothing=0.02,
     step_weights="last",
@@ -135,7 +140,8 @@ def eva_presets(kind: str, env: str) -> Presets:
         config, recipe = presets["default"] = presets[scenes]
         presets["quick"] = config, replace(recipe, epochs=recipe.epochs // 3)
     if env == "EvaCIFAR10-v0" and kind != "eva-mobile":
-        presets |= {"default": (_SKIPPING, _DEFAULT_RECIPE), "quick": (_SKIPPING, _QUICK_RECIPE)}
+        wider = replace(_SKIPPING, channels=(64, 256), features=384)
+        presets |= {"default": (wider, _DEFAULT_RECIPE), "quick": (_SKIPPING, _QUICK_RECIPE)}
     if env == "EvaDigits-v0" and kind != "eva-mobile":
         skipping = replace(compact, modulation_units=64, skip=True)
         presets |= dict.fromkeys(("default", "quick"), (skipping, _DIGITS_RECIPE))

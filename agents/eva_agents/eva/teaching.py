@@ -12,13 +12,13 @@ from torch.nn import functional
 
 from eva_agents.core.episodes import Episodes, Tensors
 from eva_agents.core.recipe import Recipe
-from eva_agents.parts.places import focal_loss, heat_map
+from eva_agents.parts.places import focal_loss, heat_map, worths_of
 from eva_agents.parts.score_map import axes_of
+from eva_agents.parts.zoom import zoom_loss
 
-OTHER_WORTH = 0.25  # of an object that has none of the classes
-# A glimpse shows a box whose centre is this near, and misses one that is this far. Both are in
-# halves of the fovea or of the box, whichever is larger. In between it is not taught.
-NEAR, FAR = 0.6, 0.9
+# A glimpse shows a box whose centre is this near to its focus, and misses one that is this far, in
+# radii of the box. In between it is not taught.
+NEAR, FAR = 0.5, 1.0
 UNTAUGHT = -100
 
 
@@ -26,17 +26,25 @@ def from_boxes(episodes: Episodes, recipe: Recipe) -> Tensors:
     """The map learns where boxes are, and each glimpse the class of the box that it is on."""
     states, boxes = [step.state for step in episodes.steps], episodes.boxes
     assert boxes is not None
-    evidence = _stacked(states, "evidence")  # (T, N, classes): logits against showing nothing
     locations = _stacked(episodes.observations, "location")
-    shown = _shown(boxes, locations, states[0]["radius"], nothing=evidence.shape[2])
-    terms = {"evidence": _cross_entropy(functional.pad(evidence, (0, 1)), shown, recipe)}
+    corners = (boxes[..., :4] - locations.tile(2)[:, :, None]) / states[0]["radius"].tile(2)[
+        :, None
+    ]
+    # (T·N, K, 5), in the coordinates of each glimpse's fovea
+    seen = torch.cat([corners, boxes[..., 4:].expand(len(states), -1, -1, -1)], 3).flatten(0, 1)
+    evidence = _stacked(states, "evidence")  # (T, N, classes): logits against showing nothing
+    terms, focus = {}, None
+    if "guesses" in states[0]:
+        focus, guesses = (_stacked(states, name).flatten(0, 1) for name in ("focus", "guesses"))
+        fovea = episodes.observations[0]["fovea"].shape[-1]
+        terms["zoom"] = zoom_loss(guesses, seen, fovea) / len(boxes)
+    shown = _shown(seen, focus, nothing=evidence.shape[2]).view(len(states), -1)
+    terms["evidence"] = _cross_entropy(functional.pad(evidence, (0, 1)), shown, recipe)
     if len(states) > 1:
-        worths = torch.where(boxes[..., 4] >= 0, 1, OTHER_WORTH)
-        heat = heat_map(axes_of(states[0]), boxes, worths[:, None])[:, 0]
+        heat = heat_map(axes_of(states[0]), boxes, worths_of(boxes))[:, 0]
         worth = _stacked(states[:-1], "worth")
         unseen = (1 - _stacked(states[:-1], "visited")).clamp(min=0)
-        each = unseen * focal_loss(worth, heat.expand_as(worth))
-        terms["map"] = each.sum(dim=(2, 3)).mean()
+        terms["map"] = (unseen * focal_loss(worth, heat.expand_as(worth))).sum(dim=(2, 3)).mean()
     return terms
 
 
@@ -57,13 +65,14 @@ def from_labels(episodes: Episodes, recipe: Recipe) -> Tensors:
     return terms
 
 
-def _shown(boxes: Tensor, locations: Tensor, radius: Tensor, nothing: int) -> Tensor:
-    """(T, N): the class that each glimpse shows. `radius` (N, 2) is the fovea's."""
+def _shown(boxes: Tensor, focus: Tensor | None, nothing: int) -> Tensor:
+    """(N,): the class that each glimpse shows. Without a `focus` (N, 2), all the fovea is read."""
     low, high = boxes[..., :4].chunk(2, dim=2)
-    offsets = (locations[:, :, None] - (low + high) / 2).abs()
-    distances = (offsets / torch.maximum(radius[:, None], (high - low) / 2)).amax(dim=3)
-    distance, nearest = torch.where(boxes[..., 4] >= 0, distances, math.inf).min(dim=2)
-    kinds = boxes[..., 4].nan_to_num().long().gather(1, nearest.T).T
+    offsets, radii = (low + high) / 2, (high - low) / 2
+    relative = offsets / radii.clamp(min=1) if focus is None else (offsets - focus[:, None]) / radii
+    distances = torch.where(boxes[..., 4] >= 0, relative.abs().amax(dim=2), math.inf)
+    distance, nearest = distances.min(dim=1)
+    kinds = boxes[..., 4].nan_to_num().long().gather(1, nearest[:, None])[:, 0]
     return torch.where(distance <= NEAR, kinds, torch.where(distance < FAR, UNTAUGHT, nothing))
 
 

@@ -37,10 +37,8 @@ class StridedCnn(nn.Sequential):
     def __init__(self, inputs: int, channels: tuple[int, ...], strides: tuple[int, ...]) -> None:
         layers: list[nn.Module] = []
         for outputs, stride in zip(channels, strides, strict=True):
-            side = max(3, stride + 1)
-            convolution = nn.Conv2d(inputs, outputs, side, stride, side // 2)
-            nn.init.kaiming_normal_(convolution.weight)
-            layers += [convolution, nn.ReLU(inplace=True)]
+            side, kind = max(3, stride + 1), nn.Conv2d if layers else _Whitened
+            layers += [kind(inputs, outputs, side, stride, side // 2), _Rectified()]
             inputs = outputs
         super().__init__(*layers)
         self.width = inputs
@@ -48,6 +46,26 @@ class StridedCnn(nn.Sequential):
     def forward(self, pixels: Tensor) -> Tensor:
         logarithms = (pixels + 0.06).log_().add_(1.2)
         return super().forward(logarithms.contiguous(memory_format=torch.channels_last))
+
+
+class _Whitened(nn.Conv2d):
+    whitening: Tensor
+
+    def __init__(self, inputs: int, outputs: int, side: int, stride: int, padding: int) -> None:
+        super().__init__(inputs, outputs, side, stride, padding)
+        self.register_buffer("whitening", _whitening(inputs, side))
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        weight = (self.weight.flatten(1) @ self.whitening).view_as(self.weight)
+        return functional.conv2d(pixels, weight, self.bias, self.stride, self.padding)
+
+
+class _Rectified(nn.Module):
+    """Each place's channels are normalised first, so a crop gives what the whole image would."""
+
+    def forward(self, maps: Tensor) -> Tensor:
+        normalized = functional.layer_norm(maps.permute(0, 2, 3, 1), maps.shape[1:2], eps=0.01)
+        return normalized.relu().permute(0, 3, 1, 2)
 
 
 class CompactCnn(nn.Module):

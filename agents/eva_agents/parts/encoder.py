@@ -46,9 +46,10 @@ class GlimpseEncoder(nn.Module):
             self.features = PaperCnn(spec.channels, config.channels)
             self.width = self.features.width
         elif self.kind == "strided":
-            cnn = StridedCnn(spec.channels * spec.scales, config.channels, config.strides)
-            joint = _joint_layer(cnn.width, self.width)
-            self.features = nn.Sequential(cnn, nn.AdaptiveMaxPool2d(1), nn.Flatten(), joint)
+            cnn = StridedCnn(spec.channels, config.channels, config.strides)
+            joint = _joint_layer(cnn.width * config.map_side**2, self.width)
+            pooling = nn.AdaptiveMaxPool2d(config.map_side)
+            self.features = nn.Sequential(cnn, pooling, nn.Flatten(), joint)
         elif self.kind == "linear":
             self.features = nn.Sequential(nn.Flatten(), nn.Linear(pixels, self.width), nn.ReLU())
         else:
@@ -67,7 +68,9 @@ class GlimpseEncoder(nn.Module):
         context = self.location(location)
         if self.periphery is not None:
             context = torch.cat([self.periphery(periphery.flatten(1)), context], dim=1)
-        if self.kind in ("strided", *BACKBONES):
+        if self.kind == "strided":
+            features = self.features(observation.get("zoomed", observation["fovea"]))
+        elif self.kind in BACKBONES:
             features = self.features(every_scale(observation))
         else:
             features = self.features(patches if self.kind == "compact" else fovea)

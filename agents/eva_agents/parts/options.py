@@ -64,13 +64,13 @@ class EncoderOptions(BackboneOptions, GlimpseOptions):
     cnn: bool = True
     """Without the CNN, one linear layer reads the fovea."""
     encoder: Literal["compact", "paper", "strided", BackboneName] = "compact"
-    """A small CNN for each scale, the paper's on the fovea, one for large glimpses, a backbone."""
+    """A small CNN for each scale, the paper's or any strided one on the fovea, or a backbone."""
     channels: tuple[int, ...] = (48, 160)
     """Of each convolution. The compact encoder gives the fovea half as many."""
     strides: tuple[int, ...] = field(default=(), kw_only=True)
     """Of the strided encoder's convolutions."""
     map_side: int = 1
-    """The compact encoder pools each scale's last map to this side."""
+    """The compact and the strided encoder pool their last maps to this side."""
     backbone_scales: int = 1
     """How many scales a backbone reads; 1 is the fovea alone."""
     backbone_side: int = 32

@@ -11,6 +11,8 @@ from eva_agents.core.episodes import Tensors
 from eva_agents.core.spec import Spec
 
 Axes = tuple[Tensor, Tensor]  # xs and ys
+FIRST_LOGIT = -4.0  # of a cell, before training: few places hold anything
+OTHER_WORTH = 0.25  # of an object that has none of the classes
 
 
 def image_extent(observation: Tensors, spec: Spec) -> Tensor:
@@ -53,6 +55,11 @@ def heat_map(axes: Axes, boxes: Tensor, weights: Tensor) -> Tensor:
     spreads = torch.maximum((high - low) / 6, 0.6 * cells[:, None]).clamp(min=1e-6)
     real = ~boxes[:, None, :, 0].isnan()
     return bumps(axes, (low + high) / 2, spreads, weights * real).clamp(max=1)
+
+
+def worths_of(boxes: Tensor) -> Tensor:
+    """(N, 1, K): how much each box is worth a look."""
+    return torch.where(boxes[:, None, :, 4] >= 0, 1, OTHER_WORTH)
 
 
 def focal_loss(logits: Tensor, targets: Tensor) -> Tensor:

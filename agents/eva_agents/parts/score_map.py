@@ -13,10 +13,9 @@ from torch.nn import functional
 from eva_agents.core.episodes import Tensors
 from eva_agents.core.spec import Spec
 from eva_agents.parts.cnn import StridedCnn
-from eva_agents.parts.places import Axes, bumps, cell_axes, image_extent
+from eva_agents.parts.places import FIRST_LOGIT, Axes, bumps, cell_axes, image_extent
 from eva_agents.parts.priority import GaussianMixture
 
-FIRST_LOGIT = -4.0  # few places hold anything
 MEMORY_WIDTHS = (1.0, 3.0)  # of what a glimpse writes into the map, in radii of the fovea
 
 

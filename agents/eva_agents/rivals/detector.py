@@ -13,10 +13,10 @@ from eva_agents.core.recipe import Recipe
 from eva_agents.core.spec import Spec
 from eva_agents.parts.cnn import StridedCnn
 from eva_agents.parts.locator import staying
-from eva_agents.parts.places import Axes, cell_axes, focal_loss, heat_map, image_extent
+from eva_agents.parts.places import FIRST_LOGIT, Axes, cell_axes, focal_loss, heat_map, image_extent
 from eva_agents.rivals.configs import DetectorConfig
 
-FIRST_LOGIT, FLOOR = -4.0, -2.0  # a class that no cell scores above the floor is not there
+FLOOR = -2.0  # a class that no cell scores above the floor is not there
 
 
 class Detector(Agent):

@@ -1,0 +1,66 @@
+"""Covert attention: find the object inside a glimpse, and pass it on centred and at one size.
+
+A reader of such crops needs a small part of the examples that a reader of whole glimpses needs.
+This is a spatial transformer (Jaderberg et al., 2015) that boxes teach. Coordinates are the
+fovea's, from -1 to 1.
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from eva_agents.core.episodes import Tensors
+from eva_agents.parts.cnn import StridedCnn
+from eva_agents.parts.places import FIRST_LOGIT, Axes, focal_loss, heat_map, worths_of
+
+CHANNELS, STRIDES, CELL = (20, 24, 32, 32, 32), (2, 2, 2, 1, 1), 8
+SHARE = 0.8  # of the object that a crop shows
+JITTER = 0.05  # of a crop's place and size in training, in the object's radii
+
+
+class Zoom(nn.Module):
+    def __init__(self, inputs: int, side: int) -> None:
+        super().__init__()
+        self.side, self.cnn = side, StridedCnn(inputs, CHANNELS, STRIDES)
+        self.head = nn.Conv2d(CHANNELS[-1], 4, 1, bias=False)
+        nn.init.zeros_(self.head.weight)
+
+    def forward(self, fovea: Tensor) -> Tensors:
+        """The crop `zoomed`, its `focus` (N, 2), and each cell's `guesses` (N, 4, H, W).
+
+        A guess is the logit of an object's being there, its x and y, and the log of its radius.
+        """
+        logit, across, down, size = self.head(self.cnn(fovea)).float().unbind(1)
+        xs, ys = _axes(logit, fovea.shape[-1])
+        x, y = xs[:, None] + across / 4, ys[:, :, None] + down / 4
+        guesses = torch.stack([logit + FIRST_LOGIT, x, y, size / 2 - 0.5], dim=1)
+        best = logit.flatten(1).argmax(dim=1)[:, None, None]
+        chosen = guesses.detach().flatten(2).take_along_dim(best, dim=2)[:, 1:]  # (N, 3, 1)
+        noise = JITTER * self.training * torch.randn_like(chosen)
+        radius = (chosen[:, 2:] + noise[:, 2:]).clamp(-3, 1).exp()
+        focus = chosen[:, :2] + radius * noise[:, :2]
+        affine = torch.cat([SHARE * radius * torch.eye(2, device=fovea.device), focus], dim=2)
+        grid = functional.affine_grid(affine, [len(fovea), 1, self.side, self.side], False)
+        zoomed = functional.grid_sample(fovea, grid.float(), "bilinear", "border", False)
+        return {"zoomed": zoomed, "focus": focus[..., 0], "guesses": guesses}
+
+
+def zoom_loss(guesses: Tensor, boxes: Tensor, fovea: int) -> Tensor:
+    """Summed over N glimpses, whose `boxes` (N, K, 5) are in the fovea's coordinates."""
+    axes = xs, ys = _axes(guesses[:, 0], fovea)
+    found = focal_loss(guesses[:, 0], heat_map(axes, boxes, worths_of(boxes))[:, 0]).sum()
+    # Each cell near a box's centre learns the nearest box.
+    low, high = boxes[..., :4].nan_to_num(9).chunk(2, dim=2)
+    centres, radii = (low + high) / 2, (high - low).mean(dim=2, keepdim=True).clamp(min=0.1) / 2
+    cells = torch.stack(torch.broadcast_tensors(xs[:, None], ys[:, :, None]), dim=3).flatten(1, 2)
+    distance, nearest = (cells[:, :, None] - centres[:, None]).norm(dim=3).min(dim=2, keepdim=True)
+    centre, radius = (each.take_along_dim(nearest, dim=1) for each in (centres, radii))
+    guessed = guesses.flatten(2).mT
+    errors = torch.cat([(guessed[..., 1:3] - centre) / radius, guessed[..., 3:] - radius.log()], 2)
+    near = distance < (0.6 * radius).clamp(min=2 * CELL / fovea)
+    return found + ((errors.abs() * near).sum(dim=(1, 2)) / near.sum(dim=(1, 2)).clamp(min=1)).sum()
+
+
+def _axes(maps: Tensor, fovea: int) -> Axes:
+    axis = CELL * (2 * torch.arange(maps.shape[-1], device=maps.device) + 1) / fovea - 1
+    return axis.expand(len(maps), -1), axis.expand(len(maps), -1)
