@@ -1,11 +1,12 @@
-"""The untimed training runs behind docs/results.md. Each is one `eva-gym train` command."""
+"""The training runs behind the docs, but for those of speed.py. Each is one `eva-gym train` command."""
 
 import json
-import subprocess
-import sys
+import os
 from pathlib import Path
+from typing import Any
 
 import tyro
+from commands import ROOT, controls_of, trained
 from measuring import save
 
 import eva_agents
@@ -14,58 +15,56 @@ from eva_agents.runs.loading import read_curves
 from eva_gym.basics.checks import one_of
 
 COMPACT = "eva --preset compact"
-DIGITS = f"{COMPACT} --env EvaDigits-v0"
+DIGITS, CLUTTERED, SIGNS, MEGAPIXEL = (
+    f"eva --env Eva{name}-v0" for name in ("Digits", "ClutteredMNIST", "Signs", "MegapixelMNIST")
+)
 SHORT = f"{COMPACT} --epochs 5 --no-test"
 EXPERIMENTS = {
     "long": "eva --preset long",
     "paper": "eva --preset paper",
     "compact": COMPACT,
-    "grid": f"{COMPACT} --fixations grid",
-    "random": f"{COMPACT} --fixations random",
-    "four": f"{COMPACT} --glimpses 4",
-    "four-grid": f"{COMPACT} --glimpses 4 --fixations grid",
-    "four-random": f"{COMPACT} --glimpses 4 --fixations random",
-    "digits-compact": DIGITS,
+    "learned": "eva",
+    "grid": "eva --fixations grid",
+    "digits-learned": DIGITS,
     "digits-grid": f"{DIGITS} --fixations grid",
-    "digits-random": f"{DIGITS} --fixations random",
     "mnist": "ram --env EvaMNIST-v0",
-    "cluttered": "eva --env EvaClutteredMNIST-v0",
-    "cluttered-random": "eva --env EvaClutteredMNIST-v0 --fixations random",
+    "cluttered": CLUTTERED,
+    "cluttered-grid": f"{CLUTTERED} --fixations grid",
+    "megapixel": MEGAPIXEL,
+    "megapixel-contrast": f"{MEGAPIXEL} --preset contrast",
+    "signs": SIGNS,
+    "signs-labels": f"{SIGNS} --preset labels",
     "unchanged": SHORT,
     "label-error": f"{SHORT} --error label",
     "no-aids": f"{SHORT} --no-auxiliary --no-modulate --step-weights equal",
     "gaussian": f"{SHORT} --priority-side 0",
 }
+CONTROLLED = ("learned", "digits-learned", "cluttered", "megapixel", "signs", "signs-labels")
 
 
-def main(name: str, /, runs: Path, seed: int = 0) -> None:
-    """Train or resume one experiment, and keep its result in benchmarks/results/accuracy.
+def main(name: str, /, runs: Path, seed: int = 0, gtsdb: Path | None = None) -> None:
+    """Train one experiment, and keep its result in benchmarks/results/accuracy.
 
     Args:
         name: a key of EXPERIMENTS.
         runs: where to put the run folder.
+        gtsdb: the folder of the road scenes, for the experiments on them.
     """
     one_of("experiment", name, EXPERIMENTS)
     flags, folder = EXPERIMENTS[name].split(), runs / f"{name}-seed{seed}"
-    command = ["train", *flags, "--seed", str(seed), "--run-dir", folder.name]
-    runs.mkdir(parents=True, exist_ok=True)
-    subprocess.run([sys.executable, "-m", "eva_agents", *command, "--resume"], check=True, cwd=runs)
+    root = ["--root", str(gtsdb)] if "EvaSigns-v0" in flags else []
+    command, cores = ["-m", "eva_agents", "train", *flags, *root], len(os.sched_getaffinity(0))
+    record: dict[str, Any] = {"agent": flags[0], "flags": " ".join(flags[1:])}
+    record |= trained(ROOT, command, seed, cores, folder)
 
-    curves = read_curves(folder)
+    curves, config = read_curves(folder), json.loads((folder / "config.json").read_bytes())
     training = [point["accuracy/train"] for point in curves if "accuracy/train" in point]
-    record = {
-        "agent": flags[0],
-        "flags": " ".join(flags[1:]),
-        "seed": seed,
-        **json.loads((folder / "result.json").read_bytes()),
-        "train_accuracy": sum(training[-4:]) / 4,
-        "precision": json.loads((folder / "config.json").read_bytes())["precision"],
-    }
+    record |= {"train_accuracy": sum(training[-4:]) / 4, "precision": config["precision"]}
+    if name in CONTROLLED:
+        record["controls"] = controls_of(folder)
     if name == "paper":  # which samples its fixations at test
         sampled = eva_gym.evaluate(eva_agents.load(folder), "EvaCIFAR10-v0", deterministic=False)
         record["sampled_test_accuracy"] = sampled.accuracy
-    for timing in ("training_seconds", "inference_ms"):  # these depend on what else was running
-        record.pop(timing, None)
     save(f"accuracy/{folder.name}", record)
 
 

@@ -4,18 +4,15 @@ Run it on two idle cores. Each measurement is kept as it ends, and is not repeat
 """
 
 import json
-import os
 import subprocess
 import sys
-import time
 from pathlib import Path
 from typing import Any
 
-import psutil
 import tyro
+from commands import ROOT, start, trained
 from measuring import RESULTS, matrix_multiply_rate, save
 
-ROOT = Path(__file__).parents[1]
 RELEASE = "91a7558"
 SEEDS = (0, 1, 2)
 DIGITS = "--env EvaDigits-v0"
@@ -29,42 +26,9 @@ TODAYS = {
 }
 
 
-def start(code: Path, arguments: list[str], cores: int, **keywords: Any) -> psutil.Popen:
-    """Python, with the packages of the checkout `code`, on the first `cores` cores."""
-    variables = os.environ | {"PYTHONPATH": f"{code}{os.pathsep}{code / 'agents'}"}
-    variables.pop("OMP_NUM_THREADS", None)
-    allowed = ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores]))
-    command = ["taskset", "--cpu-list", allowed, sys.executable, *arguments]
-    return psutil.Popen(command, env=variables, **keywords)
-
-
-def resident_bytes(process: psutil.Popen) -> int:
-    """With its children's. Pages that they share count for each, so this is an upper bound."""
-    try:
-        return sum(each.memory_info().rss for each in [process, *process.children(True)])
-    except psutil.NoSuchProcess:
-        return 0
-
-
 def time_training(code: Path, flags: str, seed: int, cores: int, folder: Path) -> dict[str, Any]:
-    command = [str(code / "train/eva.py"), *flags.split(), "--seed", str(seed)]
-    rate, peak, started = matrix_multiply_rate(), 0, time.perf_counter()
-    process = start(code, [*command, "--run-dir", str(folder)], cores)
-    while process.poll() is None:
-        peak = max(peak, resident_bytes(process))
-        time.sleep(0.25)
-    seconds = time.perf_counter() - started
-    if process.returncode:
-        sys.exit(f"Training failed. Delete {folder} before trying again.")
-    return {
-        "flags": flags,
-        "seed": seed,
-        "cores": cores,
-        **json.loads((folder / "result.json").read_bytes()),
-        "wall_seconds": seconds,
-        "peak_memory_bytes": peak,
-        "matrix_multiply_rate": rate,
-    }
+    record: dict[str, Any] = {"flags": flags, "matrix_multiply_rate": matrix_multiply_rate()}
+    return record | trained(code, [str(code / "train/eva.py"), *flags.split()], seed, cores, folder)
 
 
 def time_inference(code: Path) -> dict[str, Any]:

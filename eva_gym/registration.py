@@ -8,7 +8,7 @@ import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec
 
 from eva_gym.envs.config import Sensing
-from eva_gym.envs.task import Task, task_of
+from eva_gym.envs.task import Task, UnknownKeyword, task_of
 
 _MNIH = {"split": "train", "glimpses": 8, "fovea": 12, "scales": 3}
 _LARGE = {"split": "train", "image_size": 224, "glimpses": 7, "fovea": 48, "scales": 3}
@@ -44,16 +44,26 @@ VARIANTS: dict[str, dict[str, Any]] = {
     },
     "EvaImages-v0": {"loader": "eva_gym.sources.source:load"},
 }
+_AP_GYM = {"rules": "ap-gym", "glimpses": 16, "fovea": 5, "scales": 1, "reward": "log_loss"}
+_AP_GYM |= {"moves": "relative", "max_step": 0.2}
+VARIANTS |= {
+    f"EvaAp{name}-v0": VARIANTS[f"Eva{name}-v0"] | _AP_GYM for name in ("CIFAR10", "MNIST")
+}
+# Each with the side of its canvas.
+EASY = {
+    f"Eva{name}Easy-v0": VARIANTS[f"Eva{name}-v0"] | {"canvas": side, "reward": "dense"}
+    for name, side in {"Digits": 24, "MNIST": 14, "ClutteredMNIST": 20, "CIFAR10": 16}.items()
+}
+EASY["EvaDigitsEasy-v0"]["loader"] = "eva_gym.sources.digits:load_centered"
+VARIANTS |= EASY
 
 
 def register_all() -> None:
+    plain = "eva_gym.envs.single:GlimpseEnv", "eva_gym.envs.vector:GlimpseVectorEnv"
+    wrapped = "eva_gym.wrappers.easy:single", "eva_gym.wrappers.easy:vector"
     for env_id, keywords in VARIANTS.items():
-        gym.register(
-            env_id,
-            entry_point="eva_gym.envs.single:GlimpseEnv",
-            vector_entry_point="eva_gym.envs.vector:GlimpseVectorEnv",
-            kwargs=keywords,
-        )
+        single, vector = wrapped if env_id in EASY else plain
+        gym.register(env_id, entry_point=single, vector_entry_point=vector, kwargs=keywords)
 
 
 def check_is_vectorized(env_id: str) -> None:
@@ -72,7 +82,7 @@ def make_vector(env_id: str, slots: int, keywords: dict[str, Any]) -> Any:
     try:
         envs = gym.make_vec(env_id, slots, **keywords)
     except TypeError as error:
-        if "unexpected keyword" not in str(error):
+        if "unexpected keyword" not in str(error) or isinstance(error, UnknownKeyword):
             raise
         raise _not_ours(env_id, f"it refused a keyword ({error})") from error
     task = getattr(envs.unwrapped, "task", None)

@@ -13,10 +13,11 @@ import torch
 
 import eva_agents
 from eva_gym import Rollouts
-from eva_gym.registration import reads_files
+from eva_gym.registration import EASY, reads_files
 
 ROOT = Path(__file__).parents[1]
-ENV_IDS = [name for name in gym.registry if name.startswith("Eva")]
+EVERY_ID = [name for name in gym.registry if name.startswith("Eva")]
+ENV_IDS = [name for name in EVERY_ID if name not in EASY and "EvaAp" not in name]
 FORKS = pytest.mark.filterwarnings("ignore:.*multi-threaded, use of fork:DeprecationWarning")
 
 
@@ -52,9 +53,19 @@ def plain_window(image, fixation, side, fovea):
     return patch / cell**2
 
 
-def assert_same(first, second):
+def assert_same(first, second, tolerance=0):
     """Equal values in nested dicts, tuples and arrays, whether NumPy's or torch's."""
-    np.testing.assert_equal(_as_numpy(first), _as_numpy(second))
+    first, second = _as_numpy(first), _as_numpy(second)
+    if not tolerance or not isinstance(first, dict | list | np.ndarray):
+        np.testing.assert_equal(first, second)
+    elif isinstance(first, dict):
+        assert first.keys() == second.keys()
+        assert_same(list(first.values()), [second[key] for key in first], tolerance)
+    elif isinstance(first, list):
+        for pair in zip(first, second, strict=True):
+            assert_same(*pair, tolerance)
+    else:
+        np.testing.assert_allclose(first, second, atol=tolerance)
 
 
 def _as_numpy(value):

@@ -31,19 +31,30 @@ def like(values: Any, other: Array, dtype: Any = None) -> Array:
     return namespace(other).asarray(values, dtype=dtype, device=other.device)
 
 
+def from_host(values: np.ndarray, other: Array) -> Array:
+    """As `like`. Values that are all the same are not copied over, which would stall a device."""
+    if isinstance(other, np.ndarray):
+        return values
+    torch, first = namespace(other), values.flat[0]
+    on_host = torch.tensor(values)
+    if other.device.type != "cpu" and (values == first).all():
+        return torch.full_like(on_host, first.item(), device=other.device)
+    return on_host.to(other.device)
+
+
 def windows(planes: Array, slots: Array, corners: Array, side: int, stride: int) -> Array:
     """(stride, N, C, side / stride, side): a square window of each image, with its rows dealt out.
 
-    `planes` is contiguous uint8 (N, C, H, W), `slots` counts to N, and `corners` (N, 2) are the
+    `planes` is contiguous uint8 (M, C, H, W), `slots` picks N of them, and `corners` (N, 2) are the
     windows' first columns and rows. Entry k of the result has rows k, k + stride, ...
     """
     place = (slots, slice(None), corners[:, 1], corners[:, 0])
-    count, channels, height, width = planes.shape
+    count, (_, channels, height, width) = len(slots), planes.shape
     if not isinstance(planes, np.ndarray):
         squares = planes.unfold(2, side, 1).unfold(3, side, 1)[place]
         return squares.reshape(count, channels, -1, stride, side).movedim(3, 0)
     # NumPy copies item by item, so each row of a window is declared to be a single item.
-    shape = (count, channels, height - side + 1, width - side + 1, side)
+    shape = (len(planes), channels, height - side + 1, width - side + 1, side)
     every = np.ndarray(shape, f"V{side}", planes, 0, (*planes.strides, width))
     rows = every[place].reshape(count, channels, -1, stride, 1).transpose(3, 0, 1, 2, 4)
     return np.ascontiguousarray(rows).view(np.uint8)

@@ -1,7 +1,8 @@
 """Checks of keywords, worded alike wherever they are made."""
 
+import math
 from collections.abc import Collection
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 
@@ -11,6 +12,15 @@ def whole_number(name: str, value: Any, least: int = 1, most: int | None = None)
         allowed = f"of at least {least}" if most is None else f"from {least} to {most}"
         raise ValueError(f"{name} must be a whole number {allowed}, not {value!r}.")
     return int(value)
+
+
+def amount(name: str, value: Any, most: float = math.inf) -> float:
+    """A finite number that is not negative."""
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < math.inf:
+        raise ValueError(f"{name} must be a finite number of at least 0, not {value!r}.")
+    if float(value) > most:
+        raise ValueError(f"{name} must be a number from 0 to {most:g}, not {value!r}.")
+    return float(value)
 
 
 def one_of(name: str, value: Any, choices: Collection[Any]) -> Any:

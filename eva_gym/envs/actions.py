@@ -1,27 +1,30 @@
-"""Which entries of an action are the move, and which the class scores. Nothing else knows."""
+"""Which entries of an action are the move, the class scores and the stop. Nothing else knows."""
 
 from dataclasses import dataclass
 
+import numpy as np
 from gymnasium import spaces
 
 from eva_gym.basics.arrays import Array, namespace
 
 MOVE = 2  # x and y
+NO_SCORE = float(np.finfo(np.float32).min)  # given to every class, it names none
 
 
 @dataclass(frozen=True)
 class ActionLayout:
-    """For batches of actions (..., `width`). With no classes, an action is a move alone."""
+    """For batches of actions (..., `width`). With no classes, an action has no scores."""
 
     classes: int
+    stop: bool = False
 
     @classmethod
-    def of(cls, space: spaces.Box) -> "ActionLayout":
-        return cls(space.shape[0] - MOVE)
+    def of(cls, space: spaces.Box, stop: bool) -> "ActionLayout":
+        return cls(space.shape[0] - MOVE - stop, stop)
 
     @property
     def width(self) -> int:
-        return MOVE + self.classes
+        return MOVE + self.classes + self.stop
 
     def space(self) -> spaces.Box:
         return spaces.Box(-1, 1, (self.width,))
@@ -30,10 +33,25 @@ class ActionLayout:
         return actions[..., :MOVE]
 
     def scores(self, actions: Array) -> Array:
-        return actions[..., MOVE:]
+        return actions[..., MOVE : MOVE + self.classes]
 
-    def join(self, move: Array, scores: Array) -> Array:
-        return namespace(move).concatenate([move, scores], axis=-1)
+    def stopping(self, actions: Array) -> Array:
+        """(...): above 0 where the action answers now, and -1 if the layout has no such entry."""
+        return actions[..., -1] if self.stop else namespace(actions).full_like(actions[..., 0], -1)
+
+    def join(self, move: Array, scores: Array, stopping: Array | None = None) -> Array:
+        """Without `stopping` the actions go on looking."""
+        xp, parts = namespace(move), [move, scores]
+        if self.stop:
+            parts.append(-xp.ones_like(move[..., :1]) if stopping is None else stopping[..., None])
+        return xp.concatenate(parts, axis=-1)
 
     def __str__(self) -> str:
-        return f"the next fixation (x, y), then a score for each of the {self.classes} classes"
+        text = f"the move (x, y), then a score for each of the {self.classes} classes"
+        return f"{text}, then a number that stops the episode if above 0" if self.stop else text
+
+
+def answers(scores: Array) -> Array:
+    """The class with the highest score, the lowest in a tie, or -1 where none is named."""
+    xp = namespace(scores)
+    return xp.where(xp.amax(scores, axis=-1) > NO_SCORE, scores.argmax(axis=-1), -1)

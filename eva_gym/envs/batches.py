@@ -5,10 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from eva_gym.basics.arrays import Array, to_device
-from eva_gym.envs.retina import Retina, Scene
+from eva_gym.envs.config import Sensing
+from eva_gym.envs.scene import Scene
 from eva_gym.envs.windows import WindowScene
 from eva_gym.sources import augmentation
 from eva_gym.sources.boxes import padded
+from eva_gym.sources.contrast import Contrasted, with_contrast
 from eva_gym.sources.source import ArraySource, checked_labels
 from eva_gym.sources.views import Size
 from eva_gym.sources.windowed import WindowSource
@@ -25,8 +27,9 @@ class Batches:
 
     image_size: Size | None
 
-    def __init__(self, source: Any, retina: Retina, device: Any) -> None:
-        self.source, self.retina, self.device = source, retina, device
+    def __init__(self, source: Any, sensing: Sensing, device: Any) -> None:
+        self.source, self.retina, self.device = source, sensing.retina, device
+        self._contrast = sensing.contrast
         self.labels = checked_labels(source.labels, len(source), source.classes)
         self._objects = getattr(source, "objects", None)
         most = 0 if self._objects is None else max(map(len, self._objects))
@@ -48,6 +51,8 @@ class Batches:
         if changes is not None:
             images = augmentation.apply(images, changes)
             boxes = boxes if boxes is None else augmentation.move(boxes, changes, self._shape[:2])
+        if self._contrast != 1:
+            images = with_contrast(images, self._contrast)
         return self._batch(Scene(self.retina, images), self.labels[indices], boxes)
 
     def _inspect(self) -> None:
@@ -92,6 +97,8 @@ class WindowBatches(Batches):
             generators = map(np.random.default_rng, changes)
             samples = list(map(self.source.augmented, indices.tolist(), generators))
         views, labels, boxes = zip(*samples, strict=True)
+        if self._contrast != 1:
+            views = tuple(Contrasted(view, self._contrast) for view in views)
         scene = WindowScene(self.retina, views, self.channels, self.device)
         together = None if self._objects is None else padded(boxes, self._box_count)
         return self._batch(scene, np.array(labels, np.int64), together)
@@ -107,5 +114,5 @@ class WindowBatches(Batches):
         self.channels = corner.shape[2]
 
 
-def batches_of(source: Any, retina: Retina, device: Any) -> Batches:
-    return (WindowBatches if isinstance(source, WindowSource) else Batches)(source, retina, device)
+def batches_of(source: Any, sensing: Sensing, device: Any) -> Batches:
+    return (WindowBatches if isinstance(source, WindowSource) else Batches)(source, sensing, device)

@@ -4,16 +4,18 @@ The keywords of `gym.make`, an agent's `Spec`, the command line's flags and a ru
 all derive from these fields. A new option's default must keep the behaviour from before it.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass, field, fields
+from collections.abc import Callable, Iterator
+from dataclasses import KW_ONLY, dataclass, field, fields
 from functools import partial
 from typing import Any, Literal
 
-from eva_gym.basics.checks import one_of, whole_number
+from eva_gym.basics.checks import amount, one_of, whole_number
+from eva_gym.envs.moves import Moves
 from eva_gym.envs.retina import MAX_SCALES, Retina
 
 MAX_GLIMPSES = 10_000
 MAX_OVERVIEW = 4096
+MAX_CANVAS = 1024
 
 
 def option(default: Any, check: Callable[[str, Any], Any], text: str) -> Any:
@@ -23,6 +25,14 @@ def option(default: Any, check: Callable[[str, Any], Any], text: str) -> Any:
 
 def _switch(name: str, value: Any) -> bool:
     return bool(value)
+
+
+def _choice(*choices: str) -> Callable[[str, Any], Any]:
+    return partial(one_of, choices=choices)
+
+
+def _or_none(check: Callable[..., Any], **limits: Any) -> Callable[[str, Any], Any]:
+    return lambda name, value: None if value is None else check(name, value, **limits)
 
 
 def _overview(name: str, value: Any) -> Any:
@@ -35,7 +45,7 @@ def _overview(name: str, value: Any) -> Any:
 
 @dataclass(frozen=True)
 class Sensing:
-    """The options that decide what an agent gets to see, and that it is built for."""
+    """The options that an agent is built for: what it sees, and what its actions mean."""
 
     glimpses: int = option(12, partial(whole_number, most=MAX_GLIMPSES), "Glimpses in an episode.")
     fovea: int = option(8, whole_number, "The fovea's side in pixels.")
@@ -46,7 +56,7 @@ class Sensing:
     )
     start: Literal["random", "center"] = option(
         "random",
-        partial(one_of, choices=("random", "center")),
+        _choice("random", "center"),
         "The first fixation. A random one keeps the fovea inside the image.",
     )
     overview: int | tuple[int, int] | Literal["full"] | None = option(
@@ -55,14 +65,66 @@ class Sensing:
         "A view of the whole image: its side, its height and width, or full for the image's own.",
     )
 
+    _: KW_ONLY
+    canvas: int | None = option(
+        None,
+        _or_none(whole_number, most=MAX_CANVAS),
+        "The side of a picture of all that has been seen so far, each part in its place.",
+    )
+    stop: bool = option(False, _switch, "The action gains a last entry: above 0, it answers now.")
+    moves: Literal["absolute", "relative"] = option(
+        "absolute",
+        _choice("absolute", "relative"),
+        "A move is the next fixation, or a step from the present one, in units of max_step.",
+    )
+    max_step: float | None = option(
+        None, _or_none(amount, most=2), "The longest relative step each way. The image is 2 wide."
+    )
+    rules: Literal["eva", "ap-gym"] = option(
+        "eva", _choice("eva", "ap-gym"), "ap-gym's differ in the glimpse, the step and the reward."
+    )
+    scotoma: float = option(0.0, amount, "The radius in pixels of a grey disc at the fixation.")
+    blur: float = option(0.0, amount, "The σ in pixels of a Gaussian blur of the periphery.")
+    saccade_noise: float = option(
+        0.0,
+        partial(amount, most=10),
+        "The σ of the landing error, as a share of the saccade's length.",
+    )
+    contrast: float = option(
+        1.0, partial(amount, most=100), "A factor that scales each image about its own mean."
+    )
+
     def __post_init__(self) -> None:
         for each in fields(self):
             if check := each.metadata.get("check"):
                 object.__setattr__(self, each.name, check(each.name, getattr(self, each.name)))
+        for contradicts, message in self._contradictions():
+            if contradicts:
+                raise ValueError(message)
+        _ = self.retina  # which has checks of its own
+
+    def _contradictions(self) -> Iterator[tuple[Any, str]]:
+        relative = self.moves == "relative"
+        yield relative and not self.max_step, "Relative moves need a max_step above 0, such as 0.5."
+        yield (
+            self.max_step is not None and not relative,
+            "max_step limits relative moves, and these are absolute. Add moves='relative'.",
+        )
+        yield self.rules == "ap-gym" and not relative, "ap-gym's rules need moves='relative'."
 
     @property
     def retina(self) -> Retina:
-        return Retina(self.fovea, self.scales)
+        return Retina(self.fovea, self.scales, self.scotoma, self.blur, self.rules == "ap-gym")
+
+    def moves_in(self, image_size: tuple[int, int] | None) -> Moves:
+        if self.max_step is None:
+            return Moves()
+        if self.rules != "ap-gym":
+            return Moves((self.max_step, self.max_step))
+        if image_size is None:
+            raise ValueError("ap-gym's rules need images of one size. Give image_size a number.")
+        x, y = self.retina.reach(image_size)  # its positions run from -1 to 1 over that range
+        return Moves((self.max_step * x, self.max_step * y), disc=True, limit=(x, y))
 
     @property
     def overview_shape(self) -> tuple[int, int] | None:
@@ -72,8 +134,14 @@ class Sensing:
 
     @property
     def sensing(self) -> dict[str, Any]:
-        """These options as keywords of an environment."""
-        return {name: getattr(self, name) for name in SENSING}
+        """These options as keywords of an environment. Those from `canvas` on only if set."""
+        values = {each: getattr(self, each.name) for each in fields(Sensing)}
+        return {k.name: value for k, value in values.items() if not k.kw_only or value != k.default}
+
+    @property
+    def acting(self) -> dict[str, Any]:
+        """Those that say what an action means, so that no policy can do with others."""
+        return {name: getattr(self, name) for name in ("stop", "moves", "max_step", "rules")}
 
 
 @dataclass(frozen=True)
@@ -86,6 +154,25 @@ class EnvConfig(Sensing):
         _switch,
         "Put the label, and any boxes, in info from reset on. Refused on val and test.",
     )
+    reward: Literal["final", "dense", "gain", "log_loss"] = option(
+        "final",
+        _choice("final", "dense", "gain", "log_loss"),
+        "Pay for the answer, for each right step, for becoming right, or by cross-entropy.",
+    )
+    glimpse_cost: float = option(
+        0.0, amount, "Taken from the reward for each glimpse after the first. It needs stop."
+    )
+
+    def _contradictions(self) -> Iterator[tuple[Any, str]]:
+        yield from super()._contradictions()
+        yield (
+            self.glimpse_cost and not self.stop,
+            "glimpse_cost changes nothing unless the agent may stop. Add stop=True.",
+        )
+        yield (
+            self.stop and self.reward == "dense",
+            "reward='dense' pays for every step, so it would punish stop. Use reward='gain'.",
+        )
 
 
 SENSING = tuple(each.name for each in fields(Sensing))

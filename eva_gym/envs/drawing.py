@@ -4,7 +4,8 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from eva_gym.basics.arrays import rgb
-from eva_gym.envs.retina import Retina, window_corners
+from eva_gym.envs.retina import Retina
+from eva_gym.envs.scene import window_corners
 from eva_gym.envs.windows import WindowScene
 from eva_gym.sources.views import Whole
 
@@ -30,7 +31,7 @@ def draw_scanpath(
 
     An image with a side above `longest` is shrunk to that.
     """
-    picture = Image.fromarray(_enlarged(rgb(image)))
+    picture, path = Image.fromarray(_enlarged(rgb(image))), taken(path)
     if longest:
         picture.thumbnail((longest, longest))
     zoom = picture.height / len(image)
@@ -45,6 +46,8 @@ def draw_scanpath(
         left, top = _corners(image, path, side)[-1] * zoom
         box = (left, top, left + max(side * zoom - 1, 0), top + max(side * zoom - 1, 0))
         pen.rectangle(box, outline=FOVEA if side == retina.fovea else PERIPHERY, width=2)
+    if retina.scotoma:
+        pen.circle(points[-1], retina.scotoma * zoom, fill=(128, 128, 128), outline="black")
     return np.array(picture)
 
 
@@ -52,7 +55,7 @@ def draw_seen(
     image: np.ndarray, path: np.ndarray, retina: Retina, scales: slice = EVERY
 ) -> np.ndarray:
     """Each pixel at the finest of the `scales` at which the retina has delivered it."""
-    height, width, channels = image.shape
+    (height, width, channels), path = image.shape, taken(path)
     patches = patches_at(image, path, retina)
     canvas = Image.new("RGB", (width, height), UNSEEN)
     for scale, side in reversed(list(enumerate(retina.sides))[scales]):
@@ -70,6 +73,11 @@ def patches_at(image: np.ndarray, path: np.ndarray, retina: Retina) -> np.ndarra
         list(scene.glimpse(path.astype(np.float32).clip(-1, 1)).values()), axis=1
     )
     return np.rint(np.moveaxis(stacked, 1, 3) * 255).astype(np.uint8)
+
+
+def taken(path: np.ndarray) -> np.ndarray:
+    """Without the NaN that follow an episode's end."""
+    return path[~np.isnan(path[:, 0])]
 
 
 def _corners(image: np.ndarray, path: np.ndarray, side: int) -> np.ndarray:

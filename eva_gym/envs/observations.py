@@ -16,6 +16,8 @@ def observation_shapes(channels: int, sensing: Sensing, mixed: bool) -> dict[str
         shapes["periphery"] = (channels * wider, fovea, fovea)
     if sensing.overview_shape:
         shapes["overview"] = (channels, *sensing.overview_shape)
+    if sensing.canvas:
+        shapes["canvas"] = (channels + 1, sensing.canvas, sensing.canvas)
     if mixed:
         shapes["size"] = (2,)
     return dict(sorted(shapes.items()))

@@ -1,15 +1,13 @@
 """The retina: nested square windows around a fixation, each averaged down to the fovea's size."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
+from eva_gym.basics.arrays import Array, like, namespace
+from eva_gym.basics.checks import amount, whole_number
+from eva_gym.envs.scene import Scene
 
-from eva_gym.basics.arrays import Array, like, namespace, to_numpy, windows
-from eva_gym.basics.checks import whole_number
-
-MAX_SCALES = 8
+MAX_SCALES, MAX_SCOTOMA, MAX_BLUR = 8, 10_000, 100
 MIXED_REACH = 0.9  # where the images have no one size
 
 
@@ -18,8 +16,10 @@ class Retina:
     """Cuts glimpses from a batch of images, given as NumPy arrays or as torch tensors.
 
     Fixations are (x, y) in [-1, 1]², with (-1, -1) the image's top left corner. Each scale
-    doubles the side of the one before.
+    doubles the side of the one before. `scotoma` and `blur` are those of `EnvConfig`. A `bilinear`
+    retina has the fovea alone, and interpolates it between pixels.
 
+    >>> import numpy as np
     >>> images = np.full((1, 32, 32, 3), 255, np.uint8)
     >>> glimpse = Retina(fovea=8, scales=2)(images, [[-1.0, -1.0]])
     >>> glimpse["fovea"].shape, float(glimpse["periphery"].mean())
@@ -28,10 +28,18 @@ class Retina:
 
     fovea: int = 8
     scales: int = 2
+    scotoma: float = 0
+    blur: float = 0
+    bilinear: bool = False
 
     def __post_init__(self) -> None:
         whole_number("fovea", self.fovea)
         whole_number("scales", self.scales, most=MAX_SCALES)
+        amount("scotoma", self.scotoma, MAX_SCOTOMA)
+        if amount("blur", self.blur, MAX_BLUR) and self.scales == 1:
+            raise ValueError("blur acts on the periphery, and scales=1 has none. Use more scales.")
+        if self.bilinear and self.scales > 1:
+            raise ValueError("ap-gym's bilinear glimpses have no periphery. Use scales=1.")
 
     @property
     def sides(self) -> list[int]:
@@ -61,6 +69,11 @@ class Retina:
                 f"A fovea of {self.fovea} pixels is larger than the {height}×{width} images. "
                 f"Use fovea={min(size)} or less, and images shaped (N, H, W, C)."
             )
+        if max(self.scotoma, self.blur) > 2 * max(size):
+            raise ValueError(
+                f"scotoma and blur are in pixels, and {max(self.scotoma, self.blur):g} is over "
+                f"twice the side of the {height}×{width} images. Use less."
+            )
         if self.sides[-1] > 8 * max(size):
             raise ValueError(
                 f"With scales={self.scales} the widest window has {self.sides[-1]} pixels, over 8 "
@@ -72,79 +85,3 @@ class Retina:
         if size is None:
             return MIXED_REACH, MIXED_REACH
         return 1 - self.fovea / size[1], 1 - self.fovea / size[0]
-
-
-def window_corners(fixations: Array, extent: Array, side: int) -> Array:
-    """The (column, row) at which each window starts, in images whose (W, H) is `extent`."""
-    xp = namespace(fixations)
-    # The odd thousandth keeps pixel centres off rounding ties.
-    corners = xp.floor((fixations + 1) / 2 * extent + (0.501 - side / 2))
-    return xp.asarray(corners, dtype=xp.int64)
-
-
-def margins(size: tuple[int, int], shape: tuple[int, int]) -> tuple[int, int]:
-    """The rows above and the columns left of an image of (H, W) that is fitted into `shape`."""
-    zoom = min(shape[0] / size[0], shape[1] / size[1])
-    top, left = (
-        min(round((n - zoom * own) / 2), (n - 1) // 2) for n, own in zip(shape, size, strict=True)
-    )
-    return top, left
-
-
-class Scene:
-    """Images laid out once with a black border, so that a glimpse costs only its own pixels."""
-
-    def __init__(self, retina: Retina, images: Array) -> None:
-        xp = namespace(images)
-        count, height, width, channels = images.shape
-        retina.check_fits((height, width))
-        self._sides = retina.sides
-        self._border = border = (retina.sides[-1] + 1) // 2
-        shape = (count, channels, height + 2 * border, width + 2 * border)
-        self._planes = xp.zeros(shape, dtype=xp.uint8, device=images.device)
-        self._planes[:, :, border:-border, border:-border] = xp.moveaxis(images, 3, 1)
-        self._slots = xp.arange(count, device=images.device)
-        self._images, self.extent = images, like([width, height], images, xp.float32)
-
-    def images(self, slots: slice) -> Sequence[np.ndarray]:
-        return list(to_numpy(self._images[slots]))
-
-    def glimpse(self, fixations: Array) -> dict[str, Array]:
-        """`fovea` and `periphery` at float32 fixations (N, 2) that lie in [-1, 1]."""
-        fovea, *wider = (self._window(fixations, side) for side in self._sides)
-        if not wider:
-            return {"fovea": fovea}
-        return {"fovea": fovea, "periphery": namespace(fovea).concatenate(wider, axis=1)}
-
-    def overview(self, shape: tuple[int, int], stretch: bool) -> Array:
-        """The whole images, area-averaged to (N, C, *shape), stretched or between margins."""
-        xp, border = namespace(self._planes), self._border
-        planes = xp.asarray(self._planes[:, :, border:-border, border:-border], dtype=xp.float32)
-        if (size := planes.shape[2:]) == shape:
-            return planes / 255
-        blank = (0, 0) if stretch else margins(size, shape)
-        down, across = (like(each, planes) for each in map(_area_weights, shape, size, blank))
-        return xp.asarray(down @ planes @ across.T / 255, dtype=xp.float32).clip(0, 1)
-
-    def _windows(self, corners: Array, side: int, stride: int) -> Array:
-        return windows(self._planes, self._slots, corners + self._border, side, stride)
-
-    def _window(self, fixations: Array, side: int) -> Array:
-        xp, fovea = namespace(fixations), self._sides[0]
-        cell = side // fovea
-        first, *others = self._windows(window_corners(fixations, self.extent, side), side, cell)
-        sums = xp.asarray(first, dtype=xp.float32)
-        for rows in others:
-            sums += rows
-        while sums.shape[-1] > fovea:
-            sums = sums[..., ::2] + sums[..., 1::2]
-        sums /= 255 * cell**2
-        return sums
-
-
-def _area_weights(cells: int, pixels: int, margin: int) -> np.ndarray:
-    """(cells, pixels): the share of each cell that each pixel covers."""
-    inner = cells - 2 * margin
-    covered = np.clip(np.linspace(0, pixels, inner + 1)[:, None] - np.arange(pixels), 0, 1)
-    weights = np.diff(covered, axis=0) * inner / pixels
-    return np.pad(weights, [(margin, margin), (0, 0)]).astype(np.float32)

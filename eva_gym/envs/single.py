@@ -5,6 +5,8 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from eva_gym.envs.catalog import Catalog
+from eva_gym.envs.episode import Record
 from eva_gym.envs.rendering import METADATA, Display
 from eva_gym.envs.task import Task
 
@@ -22,15 +24,19 @@ class GlimpseEnv(gym.Env[Observation, np.ndarray]):
     - `location` (2,): the fixation (x, y) in [-1, 1]², (-1, -1) being the top left corner
     - `time` (1,): t / glimpses for glimpse t = 1, 2, ...
     - `overview` (C, height, width), only when asked for
+    - `canvas` (C + 1, side, side), only when asked for: what has been seen, and where
     - `size` (2,): the image's height and width in pixels, only where images differ in size
 
     **Action**: `Box(-1, 1, (2 + classes,))`: the next fixation, which is clipped to the image, and
-    a score for each class, which is not.
+    a score for each class, which is not. `moves` can make the move relative, and `stop` adds an
+    entry that answers at once.
 
     **Episode**: `reset` gives glimpse 1 and each of the next `glimpses - 1` steps one more. Step
     number `glimpses` takes the highest score as the answer (the lowest class in a tie), pays 1 if
     it is right, repeats the observation, terminates and puts `label` in `info`. Other rewards
-    are 0. Images are drawn without replacement: `reset(seed=...)` starts a new pass, `reset()`
+    are 0, unless `reward` or `glimpse_cost` says otherwise.
+
+    Images are drawn without replacement: `reset(seed=...)` starts a new pass, `reset()`
     continues it, and `reset(options={"index": i, "fixation": (x, y)})` picks image and start.
     The options `glimpses` and `reveal_label` replace those keywords for one episode, and with
     `hold` further steps after its end change nothing and pay nothing.
@@ -52,13 +58,20 @@ class GlimpseEnv(gym.Env[Observation, np.ndarray]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
         super().reset(seed=seed)
-        self.task.begin(1, self.np_random, options, new_pass=seed is not None)
+        self.task.begin(1, self.np_random, options or {}, new_pass=seed is not None)
         return self._observe()
 
     def step(self, action: np.ndarray) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        rewards, ended = self.task.episode.step(self.task.checked_actions(action, ()))
+        rewards, ends = self.task.episode.step(self.task.checked_actions(action, ()))
         observation, info = self._observe()
-        return observation, float(rewards[0]), ended, False, info
+        return observation, float(rewards[0]), bool(ends[0]), False, info
+
+    def catalog(self) -> Catalog:
+        """With `record`, this is how `evaluate` reaches into Gymnasium's vector environments."""
+        return self.task.catalog
+
+    def record(self) -> Record:
+        return self.task.record()
 
     def render(self) -> Any:
         frames = self._display.render(self.task.episode, self.task.retina)
@@ -71,5 +84,5 @@ class GlimpseEnv(gym.Env[Observation, np.ndarray]):
         episode = self.task.episode
         if self.render_mode == "human":
             self.render()
-        info = {k: int(x[0]) if k == "label" else x[0] for k, x in episode.info().items()}
+        info = {k: int(x[0]) if k == "label" else x[0] for k, (x, _) in episode.info().items()}
         return {key: batch[0] for key, batch in episode.observe().items()}, info

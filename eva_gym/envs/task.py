@@ -12,8 +12,9 @@ from eva_gym.basics.arrays import Array, to_device, to_numpy
 from eva_gym.basics.checks import one_of, whole_number
 from eva_gym.envs.actions import ActionLayout
 from eva_gym.envs.batches import batches_of
+from eva_gym.envs.catalog import PICKING_OPTIONS, Catalog
 from eva_gym.envs.config import OPTIONS, EnvConfig
-from eva_gym.envs.episode import Episode
+from eva_gym.envs.episode import Episode, Record, Rules
 from eva_gym.envs.observations import observation_space
 from eva_gym.envs.sampler import Sampler
 from eva_gym.sources.source import ImageSource
@@ -21,6 +22,11 @@ from eva_gym.sources.windowed import WindowSource
 
 HELD_OUT = ("val", "test")
 EPISODE_OPTIONS = ("glimpses", "reveal_label")  # those that `reset` can change for one episode
+RULE_OPTIONS = ("hold", "ignore_stop")
+
+
+class UnknownKeyword(TypeError, ValueError):
+    """Worded as Python words it, since libraries such as TorchRL try keywords out."""
 
 
 class Task:
@@ -32,7 +38,11 @@ class Task:
         load: Any = load_env_creator(loader)
         accepted = inspect.signature(load).parameters
         for name in keywords:
-            one_of("keyword", name, [*accepted, *OPTIONS])
+            if name not in (known := [*accepted, *OPTIONS]):
+                raise UnknownKeyword(
+                    f"The environment got an unexpected keyword argument {name!r}. Unknown keyword "
+                    f"{name!r}: use one of {', '.join(map(repr, known))}."
+                )
         self.loader, self.device = loader, device
         self.source_keywords = {k: v for k, v in keywords.items() if k not in OPTIONS}
         self.split = (
@@ -44,17 +54,24 @@ class Task:
         self._shard = whole_number("the shard's rank", shard[0], 0, self._shards - 1)
 
         self.source: ImageSource = load(**self.source_keywords)
-        self.retina, self.batches = config.retina, batches_of(self.source, config.retina, device)
+        self.retina, self.batches = config.retina, batches_of(self.source, config, device)
         self.labels, self.sizes = self.batches.labels, self.batches.sizes
         self.channels, self.image_size = self.batches.channels, self.batches.image_size
         if self.image_size:
             self.retina.check_fits(self.image_size)
         if config.overview == "full":
             config = replace(config, overview=self._full_overview())
-        self.config, self.layout = config, ActionLayout(len(self.source.classes))
+        self.config, self.layout = config, ActionLayout(len(self.source.classes), config.stop)
+        self.catalog = Catalog(
+            config, tuple(map(str, self.source.classes)), self.sizes, self.image_size
+        )
+        self._rules = Rules(
+            config, self.layout, config.moves_in(self.image_size), not self.image_size
+        )
         self.observation_space: Any = observation_space(self.channels, config, not self.image_size)
         self.sampler: Sampler | None = None
         self._episode: Episode | None = None
+        self._planned: Episode | None = None
 
     @property
     def episode(self) -> Episode:
@@ -63,44 +80,63 @@ class Task:
         return self._episode
 
     def image(self, index: int) -> np.ndarray:
-        """uint8 (H, W, C)."""
-        return self.source[np.array([index])][0]
+        """uint8 (H, W, C), at the contrast at which it is shown."""
+        return self.batches.fetch(np.array([index]), None).scene.images(slice(1))[0]
 
-    def first_fixations(self, rng: np.random.Generator, indices: np.ndarray) -> np.ndarray:
-        if self.config.start == "center":
-            return np.zeros((len(indices), 2), np.float32)
-        uniform = rng.uniform(-1, 1, (len(indices), 2))
-        reach = 1 - self.config.fovea / self.sizes[indices, ::-1]
-        return (uniform * reach.clip(0)).astype(np.float32)
+    def record(self) -> Record:
+        """Of the latest episodes that were given a scanpath, even if others have begun since."""
+        if self._planned is None:
+            raise ValueError("A wrapper dropped the options of reset. Evaluate without it.")
+        return self._planned.record()
 
     def begin(
-        self, count: int, rng: np.random.Generator, options: dict[str, Any] | None, new_pass: bool
+        self,
+        count: int,
+        rng: np.random.Generator,
+        options: dict[str, Any],
+        new_pass: bool,
+        slots: np.ndarray | None = None,
     ) -> None:
-        """Start an episode on the next `count` images of the pass, or those `options` picks."""
-        options = options or {}
+        """Start on the next images of the pass, or on those that `options` picks.
+
+        With `slots`, only those of the `count` do, and the rules of the others hold for them.
+        """
         for name in options:
-            one_of("reset option", name, ("index", "fixation", "hold", *EPISODE_OPTIONS))
-        indices, start = self._picked(options, count)
-        config = self.config
-        if changes := {k: options[k] for k in EPISODE_OPTIONS if options.get(k) is not None}:
-            config = replace(config, **changes)
-            self._check_label_may_show(config)
+            one_of("reset option", name, (*PICKING_OPTIONS, *RULE_OPTIONS, *EPISODE_OPTIONS))
+        indices, start, plan = self.catalog.picked(options, count)
+        rules = self._rules_for(options, self._rules if slots is None else self.episode.rules)
+        if slots is not None:
+            if plan is not None or rules != self.episode.rules:
+                raise ValueError("With reset_mask, only index and fixation can be chosen.")
+            count, indices, start = (
+                len(slots),
+                *(x if x is None else x[slots] for x in (indices, start)),
+            )
+        config = rules.config
         if new_pass or self.sampler is None:
             self.sampler = Sampler(len(self.source), seed=int(rng.integers(2**63)))
         # Every shard draws for all and keeps its part, so that their generators stay alike.
         total, mine = count * self._shards, slice(self._shard, None, self._shards)
         every = self.sampler.draw(total) if indices is None else indices.repeat(self._shards)
         if start is None:
-            start = self.first_fixations(rng, every)[mine]
+            start = self.catalog.first_fixations(rng, every)[mine]
         drawn = self.batches.draw_changes(rng, total)[mine] if config.augment else None
-        self._episode = Episode(
+        errors = None
+        if config.saccade_noise:
+            errors = rng.normal(0, config.saccade_noise, (total, config.glimpses, 2))[mine]
+        episode = Episode(
             self.batches.fetch(every[mine], drawn),
-            to_device(start, self.device),
-            config,
-            self.layout,
-            hold=bool(options.get("hold")),
-            shows_size=not self.image_size,
+            to_device(rules.moves.kept_inside(start), self.device),
+            rules,
+            *(
+                x if x is None else to_device(x.astype(np.float32), self.device)
+                for x in (errors, plan)
+            ),
         )
+        if slots is None:
+            self._episode, self._planned = episode, self._planned if plan is None else episode
+        else:
+            self.episode.replace(slots, episode)
 
     def checked_actions(self, actions: Any, batch: tuple[int, ...]) -> Array:
         """A copy of the actions as (N, width), given that they should have `batch` rows."""
@@ -135,31 +171,12 @@ class Task:
                 "The label is in the info of each episode's last step."
             )
 
-    def _picked(
-        self, options: dict[str, Any], count: int
-    ) -> tuple[np.ndarray | None, np.ndarray | None]:
-        indices = start = None
-        if options.get("index") is not None:
-            indices = to_numpy(options["index"])
-            if indices.shape not in ((), (count,)) or not self.has_images(indices):
-                raise ValueError(
-                    f"options['index'] must be a whole number from 0 to {len(self.source) - 1}, "
-                    f"or one for each environment, not {options['index']!r}."
-                )
-            indices = np.broadcast_to(indices, (count,)).astype(np.int64)
-        if options.get("fixation") is not None:
-            start = to_numpy(options["fixation"]).astype(np.float32)
-            if start.shape not in ((2,), (count, 2)) or not np.isfinite(start).all():
-                raise ValueError(
-                    "options['fixation'] must be a finite (x, y), or one for each environment, "
-                    f"not {options['fixation']!r}."
-                )
-            start = np.broadcast_to(start, (count, 2)).clip(-1, 1)
-        return indices, start
-
-    def has_images(self, indices: np.ndarray) -> bool:
-        whole = indices.dtype.kind in "iu"
-        return whole and bool(((indices >= 0) & (indices < len(self.source))).all())
+    def _rules_for(self, options: dict[str, Any], rules: Rules) -> Rules:
+        if changes := {k: options[k] for k in EPISODE_OPTIONS if options.get(k) is not None}:
+            rules = replace(rules, config=replace(rules.config, **changes))
+            self._check_label_may_show(rules.config)
+        switches: Any = {name: bool(options[name]) for name in RULE_OPTIONS if name in options}
+        return replace(rules, **switches) if switches else rules
 
 
 def task_of(env: Any) -> Task:

@@ -2,10 +2,11 @@
 
 from typing import Any
 
+import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from eva_gym.basics.arrays import Array, namespace, unbatched
+from eva_gym.basics.arrays import Array, from_host, to_numpy, unbatched
 from eva_gym.basics.checks import one_of, whole_number
 from eva_gym.envs.rendering import METADATA, Display
 from eva_gym.envs.sampler import Sampler
@@ -16,7 +17,7 @@ Info = dict[str, Any]
 
 
 class GlimpseVectorEnv(VectorEnv):
-    """`num_envs` of `GlimpseEnv` that share one pass over the images and move in lockstep.
+    """`num_envs` of `GlimpseEnv` that share one pass over the images.
 
     It takes the same keywords, and:
 
@@ -53,27 +54,35 @@ class GlimpseVectorEnv(VectorEnv):
     ) -> tuple[Observations, Info]:
         if isinstance(seed, list | tuple):
             raise ValueError("The environments share one pass, so reset takes a single seed.")
+        options = dict(options or {})
+        mask = self._checked_mask(options.pop("reset_mask")) if "reset_mask" in options else None
         super().reset(seed=seed)
-        self.task.begin(self.num_envs, self.np_random, options, seed is not None)
-        return self._observe()
+        self._begin(mask, options, new_pass=seed is not None)
+        return self._observe(mask)
 
     def step(self, actions: Array) -> tuple[Observations, Array, Array, Array, Info]:
         episode = self.task.episode
-        mode = AutoresetMode.DISABLED if episode.hold else self.autoreset_mode
-        if episode.over and mode is AutoresetMode.NEXT_STEP:
-            observations, info = self.reset()
-            xp = namespace(episode.labels)
-            rewards = xp.zeros_like(episode.labels, dtype=xp.float32)
-            return observations, rewards, self._flags(False), self._flags(False), info
-
-        rewards, ended = episode.step(self.task.checked_actions(actions, (self.num_envs,)))
+        mode = AutoresetMode.DISABLED if episode.rules.hold else self.autoreset_mode
+        waiting = episode.ended if mode is AutoresetMode.NEXT_STEP and episode.finished else None
+        if waiting is None or not episode.over:
+            actions = self.task.checked_actions(actions, (self.num_envs,))
+        rewards, ends = episode.step(actions, may_idle=waiting is not None)
+        if waiting is not None:
+            self._begin(waiting, {})
         observations, info = self._observe()
-        if ended and mode is AutoresetMode.SAME_STEP:
-            last = unbatched(observations, self.num_envs)
-            final = self._masked(final_obs=last, final_info=info)
-            observations, info = self.reset()
+        if mode is AutoresetMode.SAME_STEP and episode.finished:
+            last = np.where(ends, unbatched(observations, self.num_envs), None)  # type: ignore[call-overload]
+            final = {"final_obs": last, "final_info": self._info(ends)}
+            final |= {f"_{key}": self._flags(ends) for key in final}
+            self._begin(ends, {})
+            observations, info = self._observe()
             info |= final
-        return observations, rewards, self._flags(ended), self._flags(False), info
+        outcome = rewards, self._flags(ends), self._flags(np.zeros_like(ends))
+        if self.task.device is not None:
+            from eva_gym.envs.tensors import Outcome
+
+            outcome = tuple(each.as_subclass(Outcome) for each in outcome)
+        return observations, *outcome, info
 
     def peek(self, fixations: Array) -> Observations:
         """The observations (N, K, ...) at fixations (N, K, 2), without a step. Only in training."""
@@ -100,16 +109,34 @@ class GlimpseVectorEnv(VectorEnv):
     def close_extras(self, **kwargs: Any) -> None:
         self._display.close()
 
-    def _observe(self) -> tuple[Observations, Info]:
-        episode = self.task.episode
+    def _checked_mask(self, given: Any) -> np.ndarray:
+        mask = to_numpy(given)
+        if mask.shape != (self.num_envs,) or mask.dtype != bool or not mask.any():
+            raise ValueError(
+                f"options['reset_mask'] must be {self.num_envs} booleans, of which at least one "
+                f"is True, not {given!r}."
+            )
+        return mask
+
+    def _begin(self, mask: np.ndarray | None, options: Info, new_pass: bool = False) -> None:
+        slots = None if mask is None or mask.all() else np.flatnonzero(mask)
+        self.task.begin(self.num_envs, self.np_random, options, new_pass, slots)
+
+    def _observe(self, mask: np.ndarray | None = None) -> tuple[Observations, Info]:
         if self.render_mode == "human":
             self.render()
-        return episode.observe(), self._masked(**episode.info())
+        return self.task.episode.observe(), self._info(mask)
 
-    def _flags(self, value: bool) -> Array:
-        labels = self.task.episode.labels
-        return namespace(labels).full_like(labels, value, dtype=bool)
+    def _info(self, mask: np.ndarray | None) -> Info:
+        """In Gymnasium's layout: beside each entry, which environments have it."""
+        info: Info = {}
+        for key, (values, slots) in self.task.episode.info().items():
+            slots = slots if mask is None else slots & mask
+            if mask is not None:
+                values[self._flags(~slots)] = 0
+            if slots.any():
+                info |= {key: values, f"_{key}": self._flags(slots)}
+        return info
 
-    def _masked(self, **entries: Any) -> Info:
-        """Gymnasium's layout of a vector info: beside each entry, which environments have it."""
-        return entries | {f"_{key}": self._flags(True) for key in entries}
+    def _flags(self, values: np.ndarray) -> Array:
+        return from_host(values.copy(), self.task.episode.labels)

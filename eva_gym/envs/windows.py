@@ -5,19 +5,26 @@ from typing import Any
 
 import numpy as np
 
-from eva_gym.basics.arrays import Array, namespace, to_device, to_numpy, windows
-from eva_gym.envs.retina import Retina, Scene, margins
+from eva_gym.basics.arrays import Array, from_host, namespace, to_device, to_numpy, windows
+from eva_gym.envs.retina import Retina
+from eva_gym.envs.scene import Scene, margins
 from eva_gym.sources.views import Size, View, whole
 
 
 class WindowScene(Scene):
     def __init__(self, retina: Retina, views: Sequence[View], channels: int, device: Any) -> None:
-        self._sides, self._views, self._channels = retina.sides, views, channels
+        self.retina, self._sides = retina, retina.sides
+        self._views, self._channels = list(views), channels
         self._device, self._slots = device, to_device(np.arange(len(views)), device)
         self.extent = to_device(np.array([view.size[::-1] for view in views], np.float32), device)
 
     def images(self, slots: slice) -> Sequence[np.ndarray]:
         return [whole(view) for view in self._views[slots]]
+
+    def replace(self, slots: np.ndarray, other: Any) -> None:
+        self.extent[from_host(slots, self.extent)] = other.extent
+        for slot, view in zip(slots, other._views, strict=True):
+            self._views[slot] = view
 
     def overview(self, shape: Size, stretch: bool) -> Array:
         planes = np.zeros((len(self._views), self._channels, *shape), np.uint8)
@@ -28,15 +35,14 @@ class WindowScene(Scene):
             plane[:, top : top + height, left : left + width] = pixels.transpose(2, 0, 1)
         return to_device(planes, self._device) / np.float32(255)
 
-    def _windows(self, corners: Array, side: int, stride: int) -> Array:
-        planes = np.zeros((len(self._views), self._channels, side, side), np.uint8)
-        for plane, view, (x, y) in zip(
-            planes, self._views, to_numpy(corners).tolist(), strict=True
-        ):
+    def _windows(self, rows: Array, corners: Array, side: int, stride: int) -> Array:
+        planes = np.zeros((len(rows), self._channels, side, side), np.uint8)
+        views = [self._views[slot] for slot in rows.tolist()]
+        for plane, view, (x, y) in zip(planes, views, to_numpy(corners).tolist(), strict=True):
             left, top = max(x, 0), max(y, 0)
             height, width = min(y + side, view.size[0]) - top, min(x + side, view.size[1]) - left
             if height > 0 and width > 0:
                 pixels = view.window(left, top, height, width).transpose(2, 0, 1)
                 plane[:, top - y :, left - x :][:, :height, :width] = pixels
-        origins = namespace(corners).zeros_like(corners)
-        return windows(to_device(planes, self._device), self._slots, origins, side, stride)
+        origins, slots = namespace(corners).zeros_like(corners), self._slots[: len(rows)]
+        return windows(to_device(planes, self._device), slots, origins, side, stride)

@@ -8,8 +8,8 @@ import numpy as np
 
 from eva_gym.basics.arrays import evenly
 from eva_gym.basics.grids import grid_points
-from eva_gym.envs.task import task_of
 from eva_gym.evaluation.evaluate import Policy, evaluate, held_out_for
+from eva_gym.evaluation.playing import player_for
 from eva_gym.evaluation.rollouts import Rollouts
 from eva_gym.evaluation.statistics import paired_interval, share_interval
 
@@ -34,9 +34,10 @@ def controls(
     - `random`: uniform over the places where the fovea is inside the image
     - `center`
 
-    The last three keep each image's first fixation, which is not the policy's to choose. Each entry
-    has the keys of `measures`. The controls add `lead`, which is the policy's own accuracy minus
-    theirs, and its paired 95% `lead_interval`. `fixed` also has its `path`.
+    The last three keep each image's first fixation, which is not the policy's to choose, and no
+    episode stops early. Each entry has the keys of `measures`. The controls add `lead`, which is
+    the policy's own accuracy minus theirs, and its paired 95% `lead_interval`. `fixed` also has
+    its `path`.
 
     Args:
         env: as for `evaluate`, like the arguments after `validation`.
@@ -56,12 +57,12 @@ def controls(
             )
         if isinstance(env, str):
             env, keywords = stack.enter_context(closing(held_out_for(policy, env, keywords))), {}
-        how: dict[str, Any] = {"seed": seed, "deterministic": deterministic}
+        how: dict[str, Any] = {"seed": seed, "deterministic": deterministic, "ignore_stop": True}
         own = evaluate(policy, env, indices=indices, **how, **keywords)
         if len(own.labels) < 2 or own.fixations.shape[1] < 2:
             raise ValueError("The controls need at least two images, and two glimpses of each.")
         path = best_fixed_path(policy, validation, how)
-        rng, fovea = np.random.default_rng([seed, 2]), task_of(env).config.fovea
+        rng, fovea = np.random.default_rng([seed, 2]), player_for(env).catalog.config.fovea
         reach = (1 - fovea / own.image_sizes[:, None, ::-1]).clip(0)
         plans = {
             "swapped": own.fixations[_others(len(own.labels), rng)],
@@ -102,11 +103,13 @@ def measures(rollouts: Rollouts, own: Rollouts | None = None) -> dict[str, Any]:
 
 def best_fixed_path(policy: Policy, validation: Any, how: dict[str, Any]) -> np.ndarray:
     """(T - 1, 2). All candidates meet a few of the images, and the best of them meet more."""
-    task = task_of(validation)
-    few, many = (evenly(len(task.source), most) for most in (FIRST_ROUND, FINAL_ROUND))
+    catalog = player_for(validation).catalog
+    few, many = (evenly(len(catalog.sizes), most) for most in (FIRST_ROUND, FINAL_ROUND))
     own = evaluate(policy, validation, indices=few, **how)
     rng = np.random.default_rng([how["seed"], 3])
-    paths = list(_candidates(own.fixations[:, 1:], task.retina.reach(task.image_size), rng))
+    paths = list(
+        _candidates(own.fixations[:, 1:], catalog.config.retina.reach(catalog.image_size), rng)
+    )
 
     def errors(path: np.ndarray, indices: np.ndarray) -> float:
         plan = np.full((len(indices), 1 + len(path), 2), np.nan)

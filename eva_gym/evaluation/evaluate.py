@@ -1,9 +1,8 @@
 """Run any policy once over every image of a split."""
 
 import math
-from collections import defaultdict
-from collections.abc import Iterable
-from contextlib import closing
+import warnings
+from contextlib import ExitStack, closing
 from typing import Any, Protocol
 
 import gymnasium as gym
@@ -12,18 +11,22 @@ from gymnasium.vector import VectorEnv
 
 from eva_gym.basics.arrays import to_numpy
 from eva_gym.basics.checks import whole_number
-from eva_gym.envs.task import Task, task_of
+from eva_gym.envs.actions import answers
+from eva_gym.envs.catalog import Catalog
+from eva_gym.evaluation.playing import Player, joined, player_for
 from eva_gym.evaluation.rollouts import Rollouts
 from eva_gym.registration import make_held_out, overview_of, reads_files
 from eva_gym.sources.windowed import PictureList
+from eva_gym.wrappers.discrete import beneath_discrete_actions
 
 
 class Policy(Protocol):
     """Anything with Stable-Baselines3's `predict`.
 
     A policy may also offer `sensing` and `image_size` (the environment keywords and the (H, W)
-    that it was trained with), `reseed(seed)` (called once before an evaluation) and `trace(state)`
-    (a dict of arrays with a row for each environment).
+    that it was trained with), `reseed(seed)` (called once before an evaluation), `trace(state)`
+    (a dict of arrays with a row for each environment) and `acting` (the options that its `Box`
+    actions rely on).
     """
 
     def predict(
@@ -41,6 +44,7 @@ def evaluate(
     indices: Any = None,
     traces: bool = False,
     batch_size: int | None = None,
+    ignore_stop: bool = False,
     **keywords: Any,
 ) -> Rollouts:
     """Show each image once. The policy receives observations and nothing else.
@@ -56,25 +60,26 @@ def evaluate(
         traces: whether to keep what `policy.trace` reports after each glimpse.
         batch_size: how many images are seen at once, when `env` is an id. By default 500, or
             fewer if they are large.
+        ignore_stop: whether every episode takes all its glimpses, even if the policy stops.
     """
     if not hasattr(policy, "predict"):
         raise TypeError(f"{policy!r} has no predict method. Open a run with eva_agents.load.")
     if traces and not hasattr(policy, "trace"):
         raise ValueError("traces=True needs a policy with a trace(state) method.")
     whole_number("seed", seed, least=0)
-    if isinstance(env, str):
-        with closing(held_out_for(policy, env, keywords, batch_size, indices)) as made:
-            return _roll_out(policy, made, seed, deterministic, fixations, indices, traces)
-    if keywords:
-        raise ValueError(f"Pass {', '.join(keywords)} where the environment is made, or use an id.")
-    sensing, offered = getattr(policy, "sensing", {}), task_of(env).config.sensing
-    if differing := {key: value for key, value in sensing.items() if offered[key] != value}:
-        raise ValueError(
-            f"The policy was trained with {differing}, but the environment has "
-            f"{ {key: offered[key] for key in differing} }. Make it with **policy.sensing, or, "
-            "to change the sensing on purpose, give evaluate an id and keywords."
-        )
-    return _roll_out(policy, env, seed, deterministic, fixations, indices, traces)
+    with ExitStack() as stack:
+        made = env
+        if isinstance(env, str):
+            made = held_out_for(policy, env, keywords, batch_size, indices)
+            stack.enter_context(closing(made))
+        elif keywords:
+            raise ValueError(
+                f"Pass {', '.join(keywords)} where the environment is made, or use an id."
+            )
+        player = player_for(beneath_discrete_actions(made) if hasattr(policy, "acting") else made)
+        _check_fits(policy, player.catalog, by_id=isinstance(env, str))
+        how = {"greedy": deterministic, "traces": traces}
+        return _roll_out(policy, player, seed, fixations, indices, ignore_stop, how)
 
 
 def held_out_for(
@@ -111,54 +116,69 @@ def suitable_batch(image_size: tuple[int, int] | None) -> int:
     return int(np.clip(max(2**21 // pixels, min(16, 2**25 // pixels)), 1, 500))
 
 
+def _check_fits(policy: Any, catalog: Catalog, by_id: bool) -> None:
+    remedy = "to change the sensing on purpose, give evaluate an id and keywords"
+    for name in ("acting", "sensing")[: 2 - by_id]:
+        own, offered = getattr(policy, name, {}), vars(catalog.config)
+        if differing := {key: value for key, value in own.items() if offered[key] != value}:
+            raise ValueError(
+                f"The policy was trained with {differing}, but the environment has "
+                f"{ {key: offered[key] for key in differing} }. Make it with **policy.sensing"
+                + (f", or, {remedy}." if name == "sensing" else ": actions would be misread.")
+            )
+    # A saved Stable-Baselines3 model keeps its last observation, and no other trace of this.
+    last = getattr(policy, "_last_obs", None)
+    normalized = isinstance(last, dict) and np.min(last.get("fovea", 0)) < 0
+    if normalized and by_id and not policy.get_vec_normalize_env():
+        warnings.warn(
+            "This model was trained on normalised observations, and now gets plain ones. Load it "
+            "with its statistics: PPO.load(path, env=VecNormalize.load(path, envs)).",
+            stacklevel=3,
+        )
+
+
 def _roll_out(
     policy: Any,
-    env: Any,
+    player: Player,
     seed: int,
-    deterministic: bool,
     fixations: Any,
     indices: Any,
-    traces: bool,
+    ignore_stop: bool,
+    how: dict[str, bool],
 ) -> Rollouts:
-    task = task_of(env)
-    indices = np.arange(len(task.source)) if indices is None else to_numpy(indices)
-    if indices.ndim != 1 or not len(indices) or not task.has_images(indices):
-        raise ValueError(f"indices must list whole numbers from 0 to {len(task.source) - 1}.")
-    plan = _plan(task, indices, fixations, seed)
+    catalog = player.catalog
+    indices = np.arange(len(catalog.sizes)) if indices is None else to_numpy(indices)
+    if indices.ndim != 1 or not len(indices) or not catalog.has_images(indices):
+        raise ValueError(f"indices must list whole numbers from 0 to {len(catalog.sizes) - 1}.")
+    plan, count, batches = _plan(catalog, indices, fixations, seed), len(indices), []
     if hasattr(policy, "reseed"):
         policy.reseed(seed)
-
-    slots = getattr(env, "num_envs", 1)
-    records, traced = [], []
-    for first in range(0, len(indices), slots):
-        rows = np.arange(first, first + slots) % len(indices)  # the last batch is filled up
-        options = {"index": indices[rows], "fixation": plan[rows, 0]}
-        observation, _ = env.reset(seed=None if first else seed, options=options)
-        # Dictating and recording happen beneath the wrappers, whatever they make of actions.
-        episode = task.episode
-        episode.dictated = plan[rows]
-        traced.append(_play(policy, env, observation, deterministic, traces))
-        records.append(episode.record())
-
-    def joined(batches: Iterable[np.ndarray]) -> np.ndarray:
-        return np.concatenate(list(batches))[: len(indices)]
-
+    for first in range(0, count, player.slots):
+        rows = np.arange(first, first + player.slots) % count  # the last batch is filled up
+        options = {"index": indices[rows], "fixation": plan[rows, 0], "scanpath": plan[rows]}
+        options["ignore_stop"] = ignore_stop
+        batches.append(player.play(policy, options, None if first else seed, **how))
+    records, traced = zip(*batches, strict=True)
+    record = joined(records, count)
+    record.fixations[np.arange(plan.shape[1]) >= record.lengths[:, None]] = np.nan
+    answered = answers(record.scores) >= 0
     return Rollouts(
         indices=indices,
-        labels=task.labels[indices],
-        fixations=joined(path for path, _ in records),
-        scores=joined(scores for _, scores in records),
-        image_size=task.image_size,
-        classes=tuple(map(str, task.source.classes)),
-        traces={name: joined(batch[name] for batch in traced) for name in traced[0]},
-        image_sizes=task.sizes[indices],
-        boxes=task.batches.boxes(indices),
+        labels=record.labels,
+        fixations=record.fixations,
+        scores=np.where(answered[..., None], record.scores, 0),
+        image_size=catalog.image_size,
+        classes=catalog.classes,
+        traces={name: np.concatenate([t[name] for t in traced])[:count] for name in traced[0]},
+        image_sizes=catalog.sizes[indices],
+        boxes=record.boxes,
+        answered=answered,
     )
 
 
-def _plan(task: Task, indices: np.ndarray, fixations: Any, seed: int) -> np.ndarray:
+def _plan(catalog: Catalog, indices: np.ndarray, fixations: Any, seed: int) -> np.ndarray:
     """(N, T, 2): every start, and the later fixations that are dictated."""
-    shape = (len(indices), task.config.glimpses, 2)
+    shape = (len(indices), catalog.config.glimpses, 2)
     plan = np.full(shape, np.nan) if fixations is None else to_numpy(fixations)
     plan = plan.astype(np.float32)
     if plan.shape != shape or np.isinf(plan).any():
@@ -167,29 +187,7 @@ def _plan(task: Task, indices: np.ndarray, fixations: Any, seed: int) -> np.ndar
             f"NaN; these have shape {plan.shape}."
         )
     # A stream of its own: the environment and the policy are given the bare seed.
-    starts = task.first_fixations(np.random.default_rng([seed, 1]), np.arange(len(task.source)))
+    rng = np.random.default_rng([seed, 1])
+    starts = catalog.first_fixations(rng, np.arange(len(catalog.sizes)))
     plan[:, 0] = np.where(np.isnan(plan[:, 0]), starts[indices], plan[:, 0])
     return plan
-
-
-def _play(
-    policy: Any, env: Any, observation: Any, deterministic: bool, traces: bool
-) -> dict[str, np.ndarray]:
-    """Step an episode to its end, and return the policy's traces, each (slots, T, ...)."""
-    episode, slots = task_of(env).episode, getattr(env, "num_envs", 1)
-    state, traced = None, defaultdict(list)
-    for glimpse in range(episode.glimpses):
-        if isinstance(observation, dict):
-            observation = {key: to_numpy(value) for key, value in observation.items()}
-            if getattr(policy, "image_size", ()) is None and "size" not in observation:
-                # It was trained on mixed sizes, and these images happen to have one.
-                size = task_of(env).sizes[0]
-                observation["size"] = np.broadcast_to(size, observation["location"].shape)
-        starts = np.full(slots, glimpse == 0)
-        action, state = policy.predict(observation, state, starts, deterministic)
-        for name, value in policy.trace(state).items() if traces else ():
-            traced[name].append(np.array(to_numpy(value)))
-        observation, *_ = env.step(action)
-    if not episode.over:
-        raise ValueError("A wrapper kept the episode from ending. Evaluate without it.")
-    return {name: np.stack(steps, axis=1) for name, steps in traced.items()}

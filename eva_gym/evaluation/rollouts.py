@@ -10,7 +10,7 @@ import numpy as np
 
 from eva_gym.sources.boxes import holds
 
-FORMAT_VERSION = 2  # version 1 lacks image_sizes and boxes
+FORMAT_VERSION = 2  # version 1 lacks image_sizes, boxes and answered
 _TRACE = "trace."
 
 
@@ -20,15 +20,18 @@ class Rollouts:
 
     indices: np.ndarray  # (N,) in the split
     labels: np.ndarray  # (N,)
-    fixations: np.ndarray  # (N, T, 2), the first included
-    scores: np.ndarray  # (N, T, classes) after each glimpse
+    fixations: np.ndarray  # (N, T, 2), the first included; NaN after an episode has stopped
+    scores: np.ndarray  # (N, T, classes) after each glimpse; after a stop, the last again
     image_size: tuple[int, int] | None  # (H, W), unless the images differ in size
     classes: tuple[str, ...]
     traces: dict[str, np.ndarray] = field(default_factory=dict)  # each (N, T, ...)
     image_sizes: Any = None  # (N, 2), by default all `image_size`
     boxes: np.ndarray | None = None  # (N, K, 5), if the images have any
+    answered: Any = None  # (N, T): False where an action named no class; by default all True
 
     def __post_init__(self) -> None:
+        if self.answered is None or self.answered.shape != self.scores.shape[:2]:
+            object.__setattr__(self, "answered", np.ones(self.scores.shape[:2], bool))
         if self.image_size is not None:
             object.__setattr__(self, "image_sizes", np.tile(self.image_size, (len(self.labels), 1)))
 
@@ -37,9 +40,19 @@ class Rollouts:
         return f"Rollouts({images} images, {glimpses} glimpses, accuracy {self.accuracy:.4f})"
 
     @property
+    def lengths(self) -> np.ndarray:
+        """(N,): how many glimpses each episode took."""
+        return np.sum(~np.isnan(self.fixations[..., 0]), axis=1)
+
+    @property
+    def predictions_by_glimpse(self) -> np.ndarray:
+        """(N, T): the class with the highest score, or -1 for no answer."""
+        return np.where(self.answered, self.scores.argmax(axis=2), -1)
+
+    @property
     def predictions(self) -> np.ndarray:
-        """(N,): the answers."""
-        return self.scores[:, -1].argmax(axis=1)
+        """(N,): the answers, with -1 for none."""
+        return np.where(self.answered[:, -1], self.scores[:, -1].argmax(axis=1), -1)
 
     @property
     def accuracy(self) -> float:
@@ -48,7 +61,7 @@ class Rollouts:
     @property
     def accuracy_by_glimpse(self) -> np.ndarray:
         """(T,): the accuracy if the episode had ended after each glimpse."""
-        return np.mean(self.scores.argmax(axis=2) == self.labels[:, None], axis=0)
+        return np.mean(self.predictions_by_glimpse == self.labels[:, None], axis=0)
 
     @property
     def has_object(self) -> np.ndarray:
@@ -69,7 +82,7 @@ class Rollouts:
     def top(self, count: int) -> float:
         """The share of images whose label is among the `count` highest final scores."""
         ranked = np.argsort(-self.scores[:, -1], axis=1, kind="stable")[:, :count]
-        return float(np.mean((ranked == self.labels[:, None]).any(axis=1)))
+        return float(np.mean((ranked == self.labels[:, None]).any(axis=1) & self.answered[:, -1]))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a new NumPy .npz file. An existing file is never replaced."""

@@ -1,6 +1,7 @@
 """Spend only what the image needs: stop looking once the answer is confident enough."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -17,15 +18,18 @@ class Stopped:
     threshold: float
     accuracy: float
     glimpses: np.ndarray  # (N,): how many each image took
+    answers: Any = None  # (N,)
+    timed_out: Any = None  # (N,): True where it was never reached, so that the last glimpse answers
 
 
 def stop_early(rollouts: Rollouts, threshold: float) -> Stopped:
     """An agent does not know when it will be stopped, so this equals really stopping it."""
-    confident = rollouts.scores.max(axis=2) >= threshold
-    confident[:, -1] = True
-    last = confident.argmax(axis=1)
-    answers = rollouts.scores[np.arange(len(last)), last].argmax(axis=1)
-    return Stopped(threshold, float(np.mean(answers == rollouts.labels)), last + 1)
+    confident = (rollouts.scores.max(axis=2) >= threshold) & rollouts.answered
+    reached = confident.any(axis=1)
+    glimpses = np.where(reached, confident.argmax(axis=1) + 1, rollouts.lengths)
+    answers = rollouts.predictions_by_glimpse[np.arange(len(glimpses)), glimpses - 1]
+    accuracy = float(np.mean(answers == rollouts.labels))
+    return Stopped(threshold, accuracy, glimpses, answers, timed_out=~reached)
 
 
 def choose_threshold(validation: Rollouts, tolerance: float = 0.01) -> float:

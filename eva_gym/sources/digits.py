@@ -28,16 +28,27 @@ def load(split: str = "train", data_dir: Place = None) -> ArraySource:
     )
 
 
-def _compose(part: str) -> tuple[np.ndarray, np.ndarray]:
+def load_centered(split: str = "train", data_dir: Place = None) -> ArraySource:
+    """Each digit once, in the middle of the canvas, with no clutter."""
+    one_of("split", split, SPLITS)
+    digits, labels = map(np.concatenate, zip(*map(_digits, split.split("+")), strict=True))
+    canvases = np.pad(digits, [(0, 0), *[[(CANVAS - DIGIT) // 2] * 2] * 2])
+    return ArraySource(canvases, labels, None, Augmentation(flip=False, shift=2))
+
+
+def _digits(part: str) -> tuple[np.ndarray, np.ndarray]:
     from sklearn.datasets import load_digits
 
     # RandomState, because NumPy promises that its streams never change.
-    bunch, (rows, copies) = load_digits(), PARTS[part]
-    chosen = np.random.RandomState(0).permutation(len(bunch.target))[rows]
-    digits = np.stack([_enlarge(digit) for digit in bunch.images[chosen]])
-    seed = 1 + list(PARTS).index(part)
+    bunch = load_digits()
+    chosen = np.random.RandomState(0).permutation(len(bunch.target))[PARTS[part][0]]
+    return np.stack([_enlarge(digit) for digit in bunch.images[chosen]]), bunch.target[chosen]
+
+
+def _compose(part: str) -> tuple[np.ndarray, np.ndarray]:
+    (digits, labels), copies, seed = _digits(part), PARTS[part][1], 1 + list(PARTS).index(part)
     canvases = scatter(digits, copies, canvas=CANVAS, scraps=SCRAPS, scrap=SCRAP, seed=seed)
-    return canvases, np.tile(bunch.target[chosen], copies)
+    return canvases, np.tile(labels, copies)
 
 
 def _enlarge(digit: np.ndarray) -> np.ndarray:

@@ -1,58 +1,110 @@
 """Discrete actions, for algorithms such as DQN."""
 
-from typing import Any
+import math
+from typing import Any, Literal, get_args
 
+import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
+from gymnasium.vector import VectorEnv
+from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker
 
-from eva_gym.basics.checks import whole_number
-from eva_gym.envs.actions import ActionLayout
+from eva_gym.basics.checks import one_of, whole_number
+from eva_gym.envs.actions import NO_SCORE, ActionLayout
+from eva_gym.envs.config import Sensing
 from eva_gym.envs.task import task_of
-from eva_gym.wrappers.transform import Memory, Transform, spaces_of, wrap
+from eva_gym.wrappers.transform import Memory, SingleTransformed, Transform, spaces_of, wrap
 
+Answers = Literal["instead", "beside", "joint"]
 MAX_SIDE = 1024
 
 
-def DiscreteActions(env: Any, side: int = 5) -> Any:
-    """Wrap a single or vector environment so that its action is one whole number.
+def DiscreteActions(env: Any, side: int = 5, answers: Answers = "instead") -> Any:
+    """Wrap a single or vector environment so that its actions are whole numbers.
 
-    The first `side²` actions move the eye to the centre of a cell, in reading order, of a grid over
-    the places where the fovea is inside the image. Each further action names a class and leaves the
-    eye where it is. Only the last action answers, and a move then counts as class 0: if an earlier
-    answer stood, agents would learn to give it at once and never to look. Around
-    `eva_agents.FixationsOnly` there are only the moves.
+    A move is one of `side²`, in reading order: to the centre of a cell of a grid over the places
+    where the fovea is inside the image, or with relative moves a step between -1 and 1 each way.
+
+    - `"instead"`: one number. The first are the moves, which give no answer and are never right.
+      Each further one names a class, leaves the eye where it is, and with `stop` ends the episode.
+    - `"beside"`: `MultiDiscrete([side², classes])`, and with `stop` a third entry, 1 to stop.
+    - `"joint"`: their product, as one number in which the last entry varies fastest.
+
+    Around `eva_agents.FixationsOnly` there are no classes.
     """
-    task = task_of(env)
-    return wrap(env, Grid(*spaces_of(env), side, task.retina.reach(task.image_size)))
+    if isinstance(env, VectorEnv):
+        return wrap(env, _grid_of(env, side, answers))
+    return _SingleDiscrete(env, side, answers)
+
+
+def beneath_discrete_actions(env: Any) -> Any:
+    """What `DiscreteActions` wraps, if only `gym.make`'s checkers lie above it, or else `env`."""
+    inner = env
+    while isinstance(inner, OrderEnforcing | PassiveEnvChecker):
+        inner = inner.env
+    return inner.env if isinstance(vars(inner).get("transform"), Grid) else env
 
 
 class Grid(Transform):
     def __init__(
-        self, observation_space: Any, action_space: Any, side: int, reach: tuple[float, float]
+        self,
+        observation_space: Any,
+        action_space: Any,
+        side: int,
+        answers: Answers,
+        sensing: Sensing,
+        image_size: tuple[int, int] | None,
     ) -> None:
         side = whole_number("side", side, least=2, most=MAX_SIDE)
+        one_of("answers", answers, get_args(Answers))
         if not isinstance(action_space, spaces.Box):
             raise ValueError(f"The actions are {action_space} already. Wrap the environment once.")
-        self._layout = ActionLayout.of(action_space)
-        self._classes = self._layout.classes
-        if self._classes and "location" not in getattr(observation_space, "spaces", {}):
+        self._layout, self._relative = ActionLayout.of(action_space, sensing.stop), sensing.max_step
+        classes = self._layout.classes
+        self._instead = answers == "instead" and classes > 0
+        self._stays = self._instead and not self._relative
+        if self._stays and "location" not in getattr(observation_space, "spaces", {}):
             raise ValueError("DiscreteActions reads `location`. Put it inside the other wrappers.")
-        super().__init__(observation_space, spaces.Discrete(side**2 + self._classes))
-        steps = (2 * np.arange(side) + 1) / side - 1
+        self._counts = [side**2, *[classes] * (classes > 0), *[2] * sensing.stop]
+        space: Any = spaces.Discrete(
+            side**2 + classes if self._instead else math.prod(self._counts)
+        )
+        if answers == "beside" and len(self._counts) > 1:
+            space = spaces.MultiDiscrete(self._counts)
+        super().__init__(observation_space, space)
+        steps, reach = (2 * np.arange(side) + 1) / side - 1, sensing.retina.reach(image_size)
+        if self._relative:
+            steps, reach = np.linspace(-1, 1, side), (1, 1)
         self._points = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2) * reach
 
     def observe(self, observations: Any, memory: Memory) -> Any:
-        if self._classes:
+        if self._stays:
             memory["location"] = observations["location"]
         return observations
 
     def act(self, actions: np.ndarray, memory: Memory) -> np.ndarray:
-        moves, count = len(self._points), self.action_space.n
-        if actions.dtype.kind not in "iu" or actions.min() < 0 or actions.max() >= count:
-            raise ValueError(f"An action is a whole number from 0 to {count - 1}, not {actions}.")
-        fixations = self._points[np.minimum(actions, moves - 1)]
-        if self._classes:
-            scores = actions[:, None] == moves + np.arange(self._classes)
-            fixations = np.where(actions[:, None] >= moves, memory["location"], fixations)
-            fixations = self._layout.join(fixations, scores)
-        return fixations.astype(np.float32)
+        space, classes = self.action_space, np.arange(self._layout.classes)
+        counts = space.nvec if actions.ndim > 1 else space.n
+        if actions.dtype.kind not in "iu" or actions.min() < 0 or (actions >= counts).any():
+            raise ValueError(f"An action is whole, and from 0 to {counts - 1}, not {actions}.")
+        if self._instead:
+            named = actions[:, None].astype(int) - len(self._points)
+            moves = self._points[np.minimum(actions, len(self._points) - 1)]
+            moves = np.where(named >= 0, memory.get("location", 0), moves)
+            scores, stops = np.where(named >= 0, named == classes, NO_SCORE), named[:, 0] >= 0
+        else:
+            entries = actions.T if actions.ndim > 1 else np.unravel_index(actions, self._counts)
+            moves, stops = self._points[entries[0]], entries[-1] > 0
+            scores = entries[min(1, len(entries) - 1)][:, None] == classes
+        return self._layout.join(moves, scores, 2.0 * stops - 1).astype(np.float32)
+
+
+def _grid_of(env: Any, side: int, answers: Answers) -> Grid:
+    task = task_of(env)
+    return Grid(*spaces_of(env), side, answers, task.config, task.image_size)
+
+
+class _SingleDiscrete(SingleTransformed):
+    def __init__(self, env: gym.Env, side: int, answers: Answers) -> None:
+        gym.utils.RecordConstructorArgs.__init__(self, side=side, answers=answers)
+        super().__init__(env, _grid_of(env, side, answers))

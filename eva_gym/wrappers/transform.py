@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium.vector import VectorEnv, VectorWrapper
 from gymnasium.vector.utils import batch_space
 
-from eva_gym.basics.arrays import each, to_numpy, unbatched
+from eva_gym.basics.arrays import each, from_host, namespace, to_numpy, unbatched
 from eva_gym.envs.task import task_of
 
 Memory = dict[str, Any]  # what a transform keeps during one episode; empty at the first glimpse
@@ -36,7 +36,31 @@ def spaces_of(env: Any) -> tuple[Any, Any]:
 
 
 def wrap(env: Any, transform: Transform) -> Any:
-    return _Vector(env, transform) if isinstance(env, VectorEnv) else _Single(env, transform)
+    return (
+        _Vector(env, transform) if isinstance(env, VectorEnv) else SingleTransformed(env, transform)
+    )
+
+
+def observed(
+    transform: Transform, observations: Any, memory: Memory, first: np.ndarray
+) -> tuple[Any, Memory]:
+    """What the transform shows, and its new memory. `first` marks the rows that start afresh."""
+    if first.any() and not first.all():
+        uniform = np.ones_like(first), np.zeros_like(first)
+        anew, going_on = (observed(transform, observations, memory, rows) for rows in uniform)
+        return _merged(first, anew, going_on)
+    memory = {} if first.all() else dict(memory)
+    return transform.observe(observations, memory), memory
+
+
+def _merged(rows: np.ndarray, chosen: Any, others: Any) -> Any:
+    """Of nested dicts and tuples of arrays."""
+    if isinstance(chosen, dict):
+        return {key: _merged(rows, value, others[key]) for key, value in chosen.items()}
+    if isinstance(chosen, tuple):
+        return tuple(_merged(rows, *pair) for pair in zip(chosen, others, strict=True))
+    mask = from_host(rows.reshape(-1, *[1] * (chosen.ndim - 1)), chosen)
+    return namespace(chosen).where(mask, chosen, others)
 
 
 class _Viewer:
@@ -47,11 +71,14 @@ class _Viewer:
         self.memory: Memory = {}
         self.shown: Any = None
 
-    def observe(self, observations: Any) -> Any:
+    def observe(self, observations: Any, reset_mask: Any = None) -> Any:
         episode = self.task.episode
-        if not episode.over:
-            self.memory = self.memory if episode.scores else {}
-            self.shown = self.transform.observe(each(to_numpy, observations), self.memory)
+        new = ~episode.ended if reset_mask is None else to_numpy(reset_mask)
+        if new.any():
+            first = new & (episode.taken == 1)
+            now = observed(self.transform, each(to_numpy, observations), self.memory, first)
+            now = now if new.all() else _merged(new, now, (self.shown, self.memory))
+            self.shown, self.memory = now
         return copy.deepcopy(self.shown)
 
     def act(self, actions: Any, count: int) -> np.ndarray:
@@ -65,7 +92,7 @@ class _Viewer:
         return self.transform.act(actions, self.memory)
 
 
-class _Single(gym.Wrapper, gym.utils.RecordConstructorArgs):
+class SingleTransformed(gym.Wrapper, gym.utils.RecordConstructorArgs):
     def __init__(self, env: gym.Env, transform: Transform) -> None:
         gym.utils.RecordConstructorArgs.__init__(self, transform=transform, _disable_deepcopy=True)
         super().__init__(env)
@@ -73,7 +100,7 @@ class _Single(gym.Wrapper, gym.utils.RecordConstructorArgs):
             transform.observation_space,
             transform.action_space,
         )
-        self._viewer = _Viewer(env, transform)
+        self.transform, self._viewer = transform, _Viewer(env, transform)
 
     def reset(self, *, seed: Any = None, options: Any = None) -> Any:
         observation, info = self.env.reset(seed=seed, options=options)
@@ -95,14 +122,16 @@ class _Vector(VectorWrapper):
         self.single_action_space = transform.action_space
         self.observation_space = batch_space(transform.observation_space, env.num_envs)
         self.action_space = batch_space(transform.action_space, env.num_envs)
-        self._viewer = _Viewer(env, transform)
+        self.transform, self._viewer = transform, _Viewer(env, transform)
 
     def reset(self, *, seed: Any = None, options: Any = None) -> Any:
+        mask = (options or {}).get("reset_mask")  # before a wrapper beneath takes it out
         observations, info = self.env.reset(seed=seed, options=options)
-        return self._viewer.observe(observations), info
+        return self._viewer.observe(observations, mask), info
 
     def step(self, actions: Any) -> Any:
         observations, *rest, info = self.env.step(self._viewer.act(actions, self.num_envs))
         if "final_obs" in info:
-            info["final_obs"] = unbatched(self._viewer.shown, self.num_envs)
+            last = unbatched(self._viewer.shown, self.num_envs)
+            info["final_obs"] = np.where(to_numpy(info["_final_obs"]), last, None)  # type: ignore[call-overload]
         return self._viewer.observe(observations), *rest, info

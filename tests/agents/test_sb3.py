@@ -49,18 +49,27 @@ def test_the_vec_env_equals_dummy_vec_env():
         assert native.reset_infos == dummy.reset_infos
 
 
-def test_the_canvas_shows_what_was_seen_where_it_was_seen():
-    keywords = noise(width=40) | {"fovea": 4, "scales": 2}
-    plain = gym.make("EvaImages-v0", **keywords)
-    env = wrap(plain, Canvas(*spaces_of(plain), Spec.of(plain), 20))
-    env.reset(options={"index": 0, "fixation": (-0.5, -0.4)})
-    canvas = env.step([0.5, 0.4, 0, 0, 0])[0]["canvas"]
-    image = keywords["images"][0].reshape(20, 20, 2, 3).mean(axis=2).transpose(2, 0, 1) / 255
-    sharp = canvas[3] == 1
-    assert (sharp.sum(), (canvas[3] > 0).sum()) == (2 * 4 * 2, 2 * 8 * 4)
-    assert sharp[4:8, 4:6].all()
-    np.testing.assert_allclose(canvas[:3, sharp], image[:, sharp], atol=0.04)
-    assert env.reset()[0]["canvas"][3].sum() < canvas[3].sum()
+def test_the_vec_env_keeps_infos_and_each_slots_options_and_resets_slots_apart():
+    batch = gym.make_vec("EvaImages-v0", 3, stop=True, start="center", **noise())
+    envs = Sb3VecEnv(gym.wrappers.vector.RecordEpisodeStatistics(batch))
+    envs.set_options([{"index": 4}, {"fixation": (0.25, -0.5)}, {"index": 3, "fixation": (1, 1)}])
+    assert_same(envs.reset()["location"], [(0, 0), (0.25, -0.5), (1, 1)])
+    envs.step(np.c_[np.zeros((3, 5)), [1, 0, 0]])
+    seen, rewards, _, infos = envs.step(np.c_[np.zeros((3, 5)), [0, 0, 1]])
+    assert_same((seen["time"][:, 0] * 12, rewards), ([2, 3, 1], [0, 0, 1]))
+    assert [info.get("episode", {}).get("l") for info in infos] == [None, None, 2]
+    assert (infos[2]["label"], infos[2]["terminal_observation"]["time"] * 12) == (0, 2)
+    envs.set_options([{}, {"glimpses": 2}, {}])
+    with pytest.raises(ValueError, match="may differ only"):
+        envs.reset()
+
+
+def test_an_agents_own_canvas_is_the_environments():
+    plain, native = (gym.make("EvaImages-v0", canvas=side, **noise()) for side in (None, 7))
+    wrapped = wrap(plain, Canvas(*spaces_of(plain), Spec.of(plain), 7))
+    for seed in (0, None):
+        assert_same(wrapped.reset(seed=seed), native.reset(seed=seed))
+        assert_same(wrapped.step([0.5, 0.4, 0, 0, 0]), native.step([0.5, 0.4, 0, 0, 0]))
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)

@@ -87,7 +87,7 @@ def test_a_bad_action_is_refused_and_costs_no_glimpse(action, message):
         ({"fovea": 2.5}, "whole number"),
         ({"glimpses": 0}, "glimpses must"),
         ({"scales": 7}, "fewer scales"),
-        ({"overview": 10**6}, "overview must"),
+        ({"overview": 10**6}, "overview.* must"),
         ({"start": "centre"}, "'center'"),
         ({"glimpse": 3}, "Unknown keyword 'glimpse'.*'glimpses'"),
         ({"split": "test"}, "Unknown keyword 'split'"),

@@ -1,12 +1,16 @@
+from contextlib import closing
 from pathlib import Path
+from types import SimpleNamespace
 
 import gymnasium as gym
 import numpy as np
 import pytest
 from stable_baselines3 import PPO
+from stable_baselines3.common.vec_env import VecNormalize
 
+from eva_agents import Sb3VecEnv
 from eva_gym import Rollouts, evaluate
-from support import assert_same, noise
+from support import FORKS, assert_same, noise
 
 SHADES = np.array([0, 2, 1, 1, 0, 2, 2])
 DATA = {
@@ -27,6 +31,14 @@ class ShadeReader:
 
     def trace(self, state):
         return {"steps": state}
+
+
+class ShadeStopper(ShadeReader):
+    """Takes one glimpse more than the shade's number."""
+
+    def predict(self, observation, state, episode_start, deterministic):
+        actions, steps = super().predict(observation, state, episode_start, deterministic)
+        return np.c_[actions, steps - actions[:, 2:].argmax(axis=1)], steps
 
 
 def run(**changes):
@@ -59,6 +71,42 @@ def test_a_made_environment_gives_what_the_id_gives(keywords):
     else:
         env = gym.make_vec("EvaImages-v0", 4, **DATA, **keywords)
     assert_same(vars(evaluate(ShadeReader(), env, traces=True)), vars(run(traces=True)))
+
+
+@pytest.mark.parametrize("kind", [gym.vector.SyncVectorEnv, gym.vector.AsyncVectorEnv])
+@pytest.mark.parametrize("mode", gym.vector.AutoresetMode)
+@FORKS
+def test_gymnasiums_vector_environments_give_what_the_id_gives(kind, mode):
+    envs = kind([lambda: gym.make("EvaImages-v0", stop=True, **DATA)] * 3, autoreset_mode=mode)
+    with closing(envs):
+        found = evaluate(ShadeStopper(), envs, traces=True)
+    assert_same(
+        vars(found), vars(evaluate(ShadeStopper(), "EvaImages-v0", stop=True, traces=True, **DATA))
+    )
+
+
+def test_stopped_episodes_have_their_lengths_and_can_be_played_to_the_end():
+    stopped, whole = (
+        evaluate(ShadeStopper(), "EvaImages-v0", stop=True, traces=True, ignore_stop=ignore, **DATA)
+        for ignore in (False, True)
+    )
+    assert_same((stopped.lengths, whole.lengths), (SHADES + 1, [3] * 7))
+    taken = np.arange(3) <= SHADES[:, None]
+    assert_same(stopped.fixations, np.where(taken[..., None], whole.fixations, np.nan))
+    assert_same(stopped.traces["steps"], np.minimum([1, 2, 3], SHADES[:, None] + 1))
+    assert_same(stopped.predictions, SHADES)
+
+
+def test_a_model_is_given_observations_as_vec_normalize_gave_them():
+    envs = VecNormalize(Sb3VecEnv(gym.make_vec("EvaImages-v0", 4, **DATA)))
+    model = PPO("MultiInputPolicy", envs, n_steps=3, batch_size=12, seed=0).learn(12)
+    normalizing = SimpleNamespace(
+        predict=lambda o, *rest: model.predict(envs.normalize_obs(o), *rest)
+    )
+    assert_same(*(evaluate(each, "EvaImages-v0", **DATA).scores for each in (model, normalizing)))
+    model.save("model.zip")
+    with pytest.warns(UserWarning, match="VecNormalize.load"):
+        evaluate(PPO.load("model.zip"), "EvaImages-v0", **DATA)
 
 
 def test_dictated_fixations_overrule_the_policy_beneath_a_wrapper():
@@ -112,6 +160,6 @@ def test_damaged_and_newer_rollouts_are_refused():
     Path("cut.npz").write_bytes(Path("whole.npz").read_bytes()[:500])
     with pytest.raises(ValueError, match="damaged"):
         Rollouts.load("cut.npz")
-    np.savez("newer.npz", format_version=2)
+    np.savez("newer.npz", format_version=3)
     with pytest.raises(ValueError, match="Upgrade"):
         Rollouts.load("newer.npz")

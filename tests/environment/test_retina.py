@@ -64,4 +64,4 @@ def test_bad_input_is_refused(images, fixations, message):
 
 
 def test_the_docstring_example_holds():
-    assert tuple(doctest.testmod(retina)) == (0, 3)
+    assert tuple(doctest.testmod(retina)) == (0, 4)

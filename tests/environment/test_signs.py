@@ -50,10 +50,10 @@ def test_pasted_signs_set_the_label_and_change_only_their_surroundings(noise_for
     source, changed = signs.load(noise_for_cifar / "EvaSigns-v0", "val"), 0
     for index in range(60):
         view, label, boxes = source.augmented(index, np.random.default_rng(index))
-        assert {*boxes[:, 4]} - {-1} == {label} - {0}
+        limits = boxes[boxes[:, 4] > 0].tolist()
+        assert label == max(limits, key=lambda box: box[2] - box[0], default=[0] * 5)[4]
         changed += label != source.labels[index]
         if source.labels[index]:
-            assert label == source.labels[index]
             pasted = (whole(view.view) != whole(source.view(index))).any(axis=2)
             assert not pasted[20:40, 10:30].any()
             for box in boxes[1:]:

@@ -126,9 +126,10 @@ def test_peek_shows_what_steps_would_and_changes_nothing(device):
             envs.peek(wrong)
 
 
-def test_gymnasiums_episode_statistics_count_the_rewards():
-    envs = gym.wrappers.vector.RecordEpisodeStatistics(numbered(2, glimpses=2))
+@pytest.mark.parametrize("device", [None, "cpu"])
+def test_gymnasiums_episode_statistics_count_the_rewards(device):
+    envs = gym.wrappers.vector.RecordEpisodeStatistics(numbered(2, glimpses=2, device=device))
     envs.reset(options={"index": [0, 1]})
-    envs.step(np.zeros((2, 12)))
-    statistics = envs.step(np.zeros((2, 12)))[4]["episode"]
-    assert_same((statistics["r"], statistics["l"]), ([1, 0], [2, 2]))
+    infos = [envs.step(np.zeros((2, 12)))[4] for _ in range(5)]
+    assert_same((infos[1]["episode"]["r"], infos[1]["episode"]["l"]), ([1, 0], [2, 2]))
+    assert ["episode" in info for info in infos] == [False, True, False, False, True]

@@ -33,7 +33,7 @@ def perturbations(policy: Any, envs: Any, own: Rollouts, seed: int = 0) -> dict[
         "grid": grid,
     }
     return {"learned": own.accuracy} | {
-        name: evaluate(policy, envs, fixations=plan, indices=own.indices).accuracy
+        name: evaluate(policy, envs, fixations=plan, indices=own.indices, ignore_stop=True).accuracy
         for name, plan in plans.items()
     }
 

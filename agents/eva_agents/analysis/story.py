@@ -38,7 +38,8 @@ class Story:
     def of(
         cls, rollouts: Rollouts, row: int, image: np.ndarray, retina: Retina, title: str
     ) -> "Story":
-        path, scores = rollouts.fixations[row], rollouts.scores[row]
+        length = rollouts.lengths[row]
+        path, scores = rollouts.fixations[row, :length], rollouts.scores[row, :length]
         return cls(title, image, path, scores, rollouts.classes, retina)
 
     @property

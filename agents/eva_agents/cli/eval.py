@@ -58,16 +58,22 @@ def main(arguments: Sequence[str]) -> None:
         **how,
         "accuracy_by_glimpse": rollouts.accuracy_by_glimpse.tolist(),
     }
+    if agent.spec.stop:
+        report["mean_glimpses"] = float(rollouts.lengths.mean())
     if len(rollouts.classes) >= CLASSES_FOR_TOP:
         report["top5"] = rollouts.top(TOP)
     if flags.controls:
         other = flags.environment(agent, "val")
         report["controls"] = eva_gym.controls(agent, envs, validation=other, **how)
+    whole = rollouts
+    if agent.spec.stop and (flags.perturb or flags.stop_early):
+        whole = eva_gym.evaluate(agent, envs, ignore_stop=True, **how)
     if flags.perturb:
-        report["perturbations"] = perturbations(agent, envs, rollouts, flags.seed)
+        report["perturbations"] = perturbations(agent, envs, whole, flags.seed)
     if flags.stop_early:
-        validation = eva_gym.evaluate(agent, flags.environment(agent, "val"), **how)
-        report["stopping"] = stopping_costs(agent, validation, rollouts, flags.tolerances)
+        other = flags.environment(agent, "val")
+        validation = eva_gym.evaluate(agent, other, ignore_stop=True, **how)
+        report["stopping"] = stopping_costs(agent, validation, whole, flags.tolerances)
     print(json.dumps(report) if flags.json else _in_words(report))
 
 
@@ -77,6 +83,8 @@ def _in_words(report: dict[str, Any]) -> str:
 
     text = "Accuracy: {accuracy:.2%} on {images:,} {split} images of {env}, {fixations} fixations"
     text = (text + ("\nTop 5: {top5:.2%}" if "top5" in report else "")).format(**report)
+    if glimpses := report.get("mean_glimpses"):
+        text += f"\nIt stops after {glimpses:.2f} glimpses on average."
     if part := report.get("with_object"):
         text += f"\n{objects_in_words(part)}"
     if controls := report.get("controls"):

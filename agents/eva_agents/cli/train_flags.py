@@ -75,9 +75,15 @@ def parse_flags(groups: Groups, arguments: Sequence[str], **texts: Any) -> Any:
     """`groups` with the flags applied, as attributes of one object."""
     recipe, theirs = groups["recipe"], {each.name for each in _fields_of(groups.get("model"))}
     aliases = {old: new for old, new in aliases_of(recipe).items() if old not in theirs}
-    shown, flag_of = _giving_way(recipe, theirs, aliases)
+    former = {new: old for old, new in reversed(aliases.items())}
+    flag_of = {name: former.get(name, f"recipe_{name}") for name in theirs & vars(recipe).keys()}
     aliases = {old: flag_of.get(new, new) for old, new in aliases.items()}
-    groups = groups | {"recipe": shown}
+    environment = groups["environment"]
+    shared = theirs & vars(environment).keys()
+    groups = groups | {
+        "recipe": _giving_way(recipe, flag_of),
+        "environment": _giving_way(environment, {name: f"env_{name}" for name in shared}),
+    }
     flags = make_dataclass("Flags", [(name, type(group)) for name, group in groups.items()])
     parsed = tyro.cli(
         flags,
@@ -90,21 +96,17 @@ def parse_flags(groups: Groups, arguments: Sequence[str], **texts: Any) -> Any:
     return parsed
 
 
-def _giving_way(
-    recipe: Any, taken: set[str], aliases: dict[str, str]
-) -> tuple[Any, dict[str, str]]:
-    """Where a user's config has a name of the recipe's, such as gamma, the config gets the flag."""
-    former = {new: old for old, new in reversed(aliases.items())}
-    flag_of = {name: former.get(name, f"recipe_{name}") for name in taken & vars(recipe).keys()}
+def _giving_way(group: Any, flag_of: dict[str, str]) -> Any:
+    """Where an agent's config has a name of the group's, such as gamma, it gets that flag."""
     if not flag_of:
-        return recipe, {}
-    hints = get_type_hints(type(recipe))
+        return group
+    hints = get_type_hints(type(group), include_extras=True)
     renamed: list[Any] = [
-        (name, Annotated[hints[name], tyro.conf.arg(name=flag)], getattr(recipe, name))
+        (name, Annotated[hints[name], tyro.conf.arg(name=flag)], getattr(group, name))
         for name, flag in flag_of.items()
     ]
-    kind = make_dataclass("Recipe", renamed, bases=(type(recipe),), frozen=True)
-    return kind(**vars(recipe)), flag_of
+    kind = make_dataclass(type(group).__name__, renamed, bases=(type(group),), frozen=True)
+    return kind(**vars(group))
 
 
 def _fields_of(group: Any) -> tuple[Any, ...]:

@@ -3,14 +3,14 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
 
 from eva_agents.comparison.records import Record
 from eva_gym import Retina
-from eva_gym.envs.config import SENSING
+from eva_gym.envs.config import SENSING, Sensing
 
 
 @dataclass(frozen=True)
@@ -85,6 +85,10 @@ def _sensing(record: Record, classifier: str | None) -> str:
         return "The whole image at once"
     windows = Retina(spec["fovea"], spec["scales"])
     text = f"{spec['glimpses']} glimpses of {windows}, from a {spec['start']} start"
+    unusual = [
+        each.name for each in fields(Sensing) if each.kw_only and spec[each.name] != each.default
+    ]
+    text += "".join(f", {name}={spec[name]}" for name in unusual)
     return f"{text}; fixations only, for classifier {classifier[:8]}" if classifier else text
 
 

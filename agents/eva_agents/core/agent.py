@@ -16,6 +16,13 @@ from eva_agents.core.seeding import seeded
 from eva_agents.core.spec import Spec
 
 
+class _StoppableState(dict[str, Tensor]):
+    """Beside the agent's own entries, the time that it last saw and the actions that it took."""
+
+    time: Tensor
+    actions: Tensor
+
+
 class Agent(nn.Module):
     """Subclass this and write `initial_state`, and either `encode` and `update` or `step`.
 
@@ -67,6 +74,11 @@ class Agent(nn.Module):
         return self.spec.sensing
 
     @property
+    def acting(self) -> dict[str, Any]:
+        """The environment keywords on which the meaning of its actions rests."""
+        return self.spec.acting
+
+    @property
     def image_size(self) -> tuple[int, int] | None:
         return self.spec.image_size
 
@@ -104,20 +116,54 @@ class Agent(nn.Module):
             actions, state = self._act(batch, state, episode_start, deterministic)
             if self.fixations != "learned":
                 moves = self.control(self.fixations, batch, self.spec.glimpses)
-                self.spec.action_layout.move(actions).copy_(moves)
+                self.spec.action_layout.move(actions).copy_(self._move(moves, batch["location"]))
         return (actions[0] if single else actions).cpu().numpy(), state
 
     def _act(
         self, batch: Tensors, state: Any, episode_start: Any, deterministic: bool
     ) -> tuple[Tensor, Any]:
-        step = self.step(batch, self._continued(state, episode_start, batch))
-        fixations = step.choose(greedy=deterministic or self.fixations != "learned")
-        return self.as_actions(fixations, step.logits), step.state
+        going_on = self._going_on(batch, state, episode_start)
+        state = self._continued(state, episode_start, batch)
+        if going_on is None:
+            actions, state = self._respond(batch, state, deterministic)
+        else:
+            actions, state = state.actions.clone(), {k: x.clone() for k, x in state.items()}
+            parts = ({key: x[going_on] for key, x in each.items()} for each in (batch, state))
+            if len(going_on):
+                actions[going_on], new = self._respond(next(parts), next(parts), deterministic)
+                for key, value in new.items():
+                    state[key][going_on] = value
+        if self.spec.stop:
+            state = _StoppableState(state)
+            state.time, state.actions = batch["time"].clone(), actions.clone()
+        return actions, state
 
-    def as_actions(self, fixations: Tensor, logits: Tensor) -> Tensor:
-        """The environment's actions: fixations inside the image, and class probabilities."""
+    def _going_on(self, batch: Tensors, state: Any, episode_start: Any) -> Tensor | None:
+        """The rows whose time has moved on, unless all have. The others have stopped, and idle."""
+        if not isinstance(state, _StoppableState) or np.any(episode_start):
+            return None
+        rows = (batch["time"] != state.time)[:, 0].nonzero()[:, 0]
+        return rows if len(rows) < len(state.time) else None
+
+    def _respond(self, batch: Tensors, state: Tensors, greedy: bool) -> tuple[Tensor, Tensors]:
+        step = self.step(batch, state)
+        fixations = step.choose(greedy=greedy or self.fixations != "learned")
+        stopping = step.stopping(greedy) if self.spec.stop else None
+        return self.as_actions(fixations, step.logits, batch["location"], stopping), step.state
+
+    def as_actions(
+        self, fixations: Tensor, logits: Tensor, location: Any = None, stopping: Any = None
+    ) -> Tensor:
+        """The environment's actions: moves to fixations in the image, and class probabilities.
+
+        Relative moves need the `location` from which they start.
+        """
         scores = logits.detach().softmax(dim=1, dtype=torch.float32)
-        return self.spec.action_layout.join(fixations.float().clamp(-1, 1), scores)
+        return self.spec.action_layout.join(self._move(fixations, location), scores, stopping)
+
+    def _move(self, fixations: Tensor, location: Tensor) -> Tensor:
+        moves = self.spec.moves_in(self.spec.image_size)
+        return moves.towards(location, fixations.float().clamp(-1, 1))
 
     def control(self, kind: str, observation: Tensors, glimpses: int) -> Tensor:
         """The next fixations (N, 2) of the random, grid or center control."""

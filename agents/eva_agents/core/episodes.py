@@ -19,6 +19,14 @@ class Step:
     state: Tensors
     auxiliary_logits: Tensor | None = None  # trained like `logits`, and never the answer
     losses: Tensors = field(default_factory=dict)  # weighted scalars, averaged over the episode
+    stop: Tensor | None = None  # (N,): the logit of answering now, where the environment allows it
+
+    def stopping(self, greedy: bool) -> Tensor | None:
+        """(N,) between -1 and 1, and above 0 where the agent stops."""
+        if self.stop is None:
+            return None
+        logits = self.stop.detach().float().flatten()
+        return (logits if greedy else logits + torch.rand_like(logits).logit(1e-6)).tanh()
 
     def choose(self, greedy: bool) -> Tensor:
         """The likeliest next fixations (N, 2), or a sample. Neither has a gradient."""
@@ -35,12 +43,13 @@ class Episodes:
 
     observations: list[Tensors]
     steps: list[Step]
-    actions: Tensor  # (T, N, 2 + classes), as the environment got them
+    actions: Tensor  # (T, N, width), as the environment got them
     log_probs: Tensor | None  # (T - 1, N) of the fixations, if the policy sampled them
     rewards: Tensor  # (T, N), as the outermost wrapper paid them; 0 after an episode's end
     active: Tensor  # (T, N): False once an episode has terminated or been truncated
     labels: Tensor  # (N,)
     boxes: Tensor | None = None  # (N, K, 5), as in the environment's info
+    glimpse_cost: float = 0
 
     @property
     def last(self) -> Tensor:

@@ -77,7 +77,8 @@ def flops_by_glimpse(agent: Agent, space: Any = None) -> list[float]:
     blank = agent.blank_observation(COUNTED, space)
     arrays, totals, state = {key: value.cpu().numpy() for key, value in blank.items()}, [], None
     with flop_counter() as counter:
-        for _ in range(agent.spec.glimpses):
+        for number in range(1, agent.spec.glimpses + 1):
+            arrays["time"][:] = number / agent.spec.glimpses
             _, state = agent.predict(arrays, state, deterministic=True)
             totals.append(counter.total / COUNTED)
     return totals

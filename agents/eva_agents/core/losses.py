@@ -1,5 +1,7 @@
 """The default training loss: equations 16 to 18 of the EVA paper."""
 
+from typing import Any
+
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -17,6 +19,8 @@ def loss_terms(episodes: Episodes, recipe: Recipe) -> Tensors:
         terms["auxiliary"] = cross_entropy(torch.stack(auxiliary).float(), episodes, recipe)
     if episodes.log_probs is not None:
         terms |= reinforce(episodes.log_probs, returns(logits, episodes, recipe), episodes, recipe)
+    if len(steps) > 1 and steps[0].stop is not None:
+        terms["stop"] = stopping(logits, episodes)
     for name in steps[0].losses:
         own = torch.stack([step.losses[name] for step in steps]).mean()
         terms[name] = own + terms.get(name, 0)
@@ -57,6 +61,23 @@ def reinforce(log_probs: Tensor, returns: Tensor, episodes: Episodes, recipe: Re
         bonus = (entropies.sum(dim=2) * moved).sum() / count
         terms["entropy"] = -recipe.policy_weight * recipe.ent_coef * bonus
     return terms
+
+
+def stopping(logits: Tensor, episodes: Episodes) -> Tensor:
+    """Optimal stopping by backward induction, as in Longstaff and Schwartz (2001).
+
+    Training episodes never stop, so at each step both outcomes are known: that of answering now,
+    and that of going on under the present rule. The better is the target, weighted by its lead.
+    """
+    right = (logits.argmax(dim=2) == episodes.labels).float()
+    value, total = right[-1], right.new_zeros(())
+    for number in reversed(range(len(logits) - 1)):
+        stop: Any = episodes.steps[number].stop
+        stop, going_on = stop.float().flatten(), value - episodes.glimpse_cost
+        lead = (right[number] - going_on) * episodes.active[number + 1]
+        total = total + (lead.abs() * functional.softplus(-lead.sign() * stop)).mean()
+        value = torch.where((stop > 0) | ~episodes.active[number + 1], right[number], going_on)
+    return total
 
 
 @torch.no_grad()

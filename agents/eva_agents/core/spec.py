@@ -26,12 +26,11 @@ class Spec(Sensing, _Images):
     def of(cls, env: Any) -> "Spec":
         """The spec of a single or vector environment."""
         task = task_of(env)
-        classes = tuple(map(str, task.source.classes))
-        return cls(classes, task.channels, task.image_size, **task.config.sensing)
+        return cls(task.catalog.classes, task.channels, task.image_size, **task.config.sensing)
 
     @property
     def action_layout(self) -> ActionLayout:
-        return ActionLayout(len(self.classes))
+        return ActionLayout(len(self.classes), self.stop)
 
     @property
     def observation_shapes(self) -> dict[str, tuple[int, ...]]:

@@ -18,6 +18,7 @@ from eva_agents.parts.encoder import GlimpseEncoder
 from eva_agents.parts.layers import lstm, zeros
 from eva_agents.parts.locator import Baseline, make_locator, staying
 from eva_agents.parts.score_map import ScoreMap, Scout
+from eva_agents.parts.stopper import Stopper
 from eva_agents.parts.zoom import Zoom
 
 
@@ -55,6 +56,7 @@ class Eva(Agent):
             self.evidence = nn.Linear(features, classes)
         self.zoom = Zoom(spec.channels, config.zoom) if config.zoom else None
         self.baseline = Baseline(config.lower + config.upper + 1, config.head)
+        self.stopper = Stopper(config.lower + config.upper, config.head) if spec.stop else None
 
     def initial_state(self, observation: Tensors) -> Tensors:
         config, classes = self.config, len(self.spec.classes)
@@ -117,7 +119,8 @@ class Eva(Agent):
             fixation, places = self.locator.look(lower, sigma, location, state)  # (5)
             new |= places | self._pooled(features, state)
             new |= {name: observation[name] for name in ("focus", "guesses") if self.zoom}
-            logits = logits + new["pooled"]
+            # Boxes teach the evidence better than a scene's label can.
+            logits = logits + (new["pooled"].detach() if self.needs_boxes else new["pooled"])
         else:
             fixation, new["visited"] = self.locator(lower, sigma, location, state["visited"])  # (5)
 
@@ -131,7 +134,9 @@ class Eva(Agent):
 
         new |= sums | {"lower": lower, "upper": upper, "probabilities": probabilities}
         baseline = self.baseline(lower, upper, observation["time"])
-        return Step(logits, fixation, baseline, new, auxiliary)
+        cues = probabilities, observation["time"], fixation, lower, upper
+        stop = self.stopper(*cues) if self.stopper else None
+        return Step(logits, fixation, baseline, new, auxiliary, stop=stop)
 
     def _pooled(self, features: Tensor, state: Tensors) -> Tensors:
         """One sight of a box's object settles its class. Hints of a label add up."""

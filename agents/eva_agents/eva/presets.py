@@ -52,7 +52,6 @@ _QUICK_RECIPE = replace(
 _DEFAULT_RECIPE = replace(
     PHOTOGRAPH_RECIPE,
     epochs=18,
-    validate_every=2,
     lr=0.02,
     stages=(_ENCODER, Stage(epochs=1, glimpses=6)),
     val_images=500,
@@ -80,8 +79,8 @@ _BOXES = EvaConfig(
     inhibition=12,
     inhibition_width=0.6,
     score_map="boxes",
-    scout_channels=(24, 32, 32),
-    scout_strides=(4, 2, 1),
+    scout_channels=(16, 24, 32, 32),
+    scout_strides=(2, 2, 2, 1),
 )
 _LABELS = replace(
     _BOXES,
@@ -106,14 +105,15 @@ _BOXES_RECIPE = replace(
     label_smoothing=0.02,
     step_weights="last",
     policy_weight=0,
-    stages=(Stage(epochs=40, fixations="guided"), Stage()),
+    stages=(Stage(epochs=40, fixations="guided"), Stage(fixations="greedy")),
 )
+_BY_CONTRAST = Stage(epochs=1, fixations="greedy", frozen=("scout.*", "locator.*"))
 _LABELS_RECIPE = replace(
     _BOXES_RECIPE,
-    epochs=10,
+    epochs=6,
     augment=False,
     validate_every=1,
-    stages=(Stage(epochs=1, frozen=("scout.*", "locator.*")), Stage()),
+    stages=(_BY_CONTRAST, Stage(fixations="greedy")),
 )
 
 
@@ -133,17 +133,23 @@ def eva_presets(kind: str, env: str) -> Presets:
         "long": (_LONG, _LONG_RECIPE),
         "paper": (_PAPER, PAPER_RECIPE),
         "large": (replace(_PAPER, channels=(96, 192, 384, 384)), PAPER_RECIPE),
-        "boxes": (_BOXES, _BOXES_RECIPE),
-        "labels": (_LABELS, _LABELS_RECIPE),
     }
+    if kind == "eva-mobile":
+        return on_backbone(kind, presets)
+    presets |= {"boxes": (_BOXES, _BOXES_RECIPE), "labels": (_LABELS, _LABELS_RECIPE)}
+    if env == "EvaMegapixelMNIST-v0":  # the control whose map is never taught
+        presets["contrast"] = (
+            _LABELS,
+            replace(_LABELS_RECIPE, stages=(replace(_BY_CONTRAST, epochs=None),)),
+        )
     if scenes := {"EvaSigns-v0": "boxes", "EvaMegapixelMNIST-v0": "labels"}.get(env):
         config, recipe = presets["default"] = presets[scenes]
         presets["quick"] = config, replace(recipe, epochs=recipe.epochs // 3)
-    if env == "EvaCIFAR10-v0" and kind != "eva-mobile":
+    if env == "EvaCIFAR10-v0":
         wider = replace(_SKIPPING, channels=(64, 256), features=384)
         presets |= {"default": (wider, _DEFAULT_RECIPE), "quick": (_SKIPPING, _QUICK_RECIPE)}
-    if env == "EvaDigits-v0" and kind != "eva-mobile":
+    if env == "EvaDigits-v0":
         skipping = replace(compact, modulation_units=64, skip=True)
         presets |= dict.fromkeys(("default", "quick"), (skipping, _DIGITS_RECIPE))
     off = ABLATIONS.get(kind, {})
-    return on_backbone(kind, {name: (replace(c, **off), how) for name, (c, how) in presets.items()})
+    return {name: (replace(config, **off), recipe) for name, (config, recipe) in presets.items()}

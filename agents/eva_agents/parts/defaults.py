@@ -101,7 +101,9 @@ _DEFAULTS = {
 
 
 def defaults_for(env: str) -> Defaults:
-    return _DEFAULTS.get(env, Defaults(PHOTOGRAPH_RECIPE))
+    return _DEFAULTS.get(
+        env.replace("Easy", "").replace("EvaAp", "Eva"), Defaults(PHOTOGRAPH_RECIPE)
+    )
 
 
 def on_backbone(kind: str, presets: Presets) -> Presets:

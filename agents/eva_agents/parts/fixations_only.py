@@ -58,9 +58,11 @@ class Frozen(nn.Module):
 
 class Answering(Transform):
     def __init__(self, observation_space: Any, action_space: Any, classifier: Frozen) -> None:
-        if not isinstance(action_space, spaces.Box) or not ActionLayout.of(action_space).classes:
+        self._layout = layout = classifier.agent.spec.action_layout
+        if not isinstance(action_space, spaces.Box) or action_space.shape != (layout.width,):
             raise ValueError("Put FixationsOnly directly around the environment, and only once.")
-        super().__init__(spaces.Box(-np.inf, np.inf, (classifier.width,)), ActionLayout(0).space())
+        self._own = ActionLayout(0, layout.stop)
+        super().__init__(spaces.Box(-np.inf, np.inf, (classifier.width,)), self._own.space())
         self._classifier = classifier
 
     def observe(self, observations: Any, memory: Memory) -> np.ndarray:
@@ -71,9 +73,8 @@ class Answering(Transform):
         return told.cpu().numpy()
 
     def act(self, actions: np.ndarray, memory: Memory) -> np.ndarray:
-        return self._classifier.agent.spec.action_layout.join(
-            actions.astype(np.float32), memory["scores"]
-        )
+        actions, own = actions.astype(np.float32), self._own
+        return self._layout.join(own.move(actions), memory["scores"], own.stopping(actions))
 
 
 def frozen_classifier(spec: Spec, config: Options) -> tuple[Frozen, Options]:

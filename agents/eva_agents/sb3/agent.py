@@ -16,7 +16,7 @@ from eva_agents.sb3.configs import Sb3Config
 from eva_gym.basics.arrays import each, to_numpy
 from eva_gym.envs.observations import observation_space
 from eva_gym.wrappers.discrete import Grid
-from eva_gym.wrappers.transform import Memory, Transform
+from eva_gym.wrappers.transform import Memory, Transform, observed
 
 
 class Sb3Agent(Agent):
@@ -32,10 +32,10 @@ class Sb3Agent(Agent):
         if config.classifier:
             self.classifier, self.config = frozen_classifier(spec, config)
             self._add(Answering, self.classifier)
-        elif config.canvas:
+        elif config.canvas and not spec.canvas:
             self._add(Canvas, spec, config.canvas)
         if config.grid:
-            self._add(Grid, config.grid, spec.retina.reach(spec.image_size))
+            self._add(Grid, config.grid, config.answers, spec, spec.image_size)
         top = self.transforms[-1]
         kind, keywords = policy_of(config, top.observation_space)
         self.policy = kind(top.observation_space, top.action_space, lambda _: 0, **keywords)
@@ -50,16 +50,13 @@ class Sb3Agent(Agent):
     def _act(
         self, batch: Tensors, state: Any, episode_start: Any, deterministic: bool
     ) -> tuple[Tensor, Any]:
-        if state is not None and np.any(episode_start):
-            if not np.all(episode_start):
-                raise ValueError("This agent needs all the episodes of a batch to start together.")
-            state = None
+        first = np.broadcast_to(state is None or np.array(episode_start, bool), len(batch["time"]))
         recurrent, before = state or (None, [Memory()] * len(self.transforms))
-        memories = [dict(memory) for memory in before]
-        pairs, seen = list(zip(self.transforms, memories, strict=True)), each(to_numpy, batch)
-        for transform, memory in pairs:
-            seen = transform.observe(seen, memory)
-        actions, recurrent = self.policy.predict(seen, recurrent, None, deterministic)
-        for transform, memory in reversed(pairs):
+        seen, memories = each(to_numpy, batch), []
+        for transform, memory in zip(self.transforms, before, strict=True):
+            seen, kept = observed(transform, seen, memory, first)
+            memories.append(kept)
+        actions, recurrent = self.policy.predict(seen, recurrent, first, deterministic)
+        for transform, memory in zip(self.transforms[::-1], memories[::-1], strict=True):
             actions = transform.act(actions, memory)
         return torch.tensor(actions, device=self.device), (recurrent, memories)

@@ -1,6 +1,6 @@
 """The options of Stable-Baselines3's algorithms, and the settings that each starts from."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Literal, get_args
 
 import tyro
@@ -9,6 +9,7 @@ from eva_agents.core.aliases import with_aliases
 from eva_agents.core.recipe import Budget, check_options
 from eva_agents.core.registry import Presets
 from eva_agents.parts.options import ClassifierOptions, check_sigma, check_widths
+from eva_gym.wrappers.discrete import Answers
 
 Algorithm = Literal["ppo", "a2c", "sac", "dqn", "recurrent-ppo"]
 ALGORITHMS: tuple[Algorithm, ...] = get_args(Algorithm)
@@ -21,8 +22,10 @@ class Sb3Config(ClassifierOptions):
     algorithm: Annotated[Algorithm, tyro.conf.Suppress] = "ppo"
     grid: int = 5
     """The side of the grid of discrete fixations; 0 for continuous actions."""
+    answers: Answers = field(default="instead", kw_only=True)
+    """Where a discrete action has its class: instead of the move, beside it, or joined with it."""
     canvas: int = 16
-    """The side of the picture in which earlier glimpses are remembered; 0 for no such memory."""
+    """The side of the canvas that it paints itself, if the environment has none; 0 for none."""
     channels: tuple[int, int] = (24, 48)
     """Of the two convolutions that read the canvas, or without one the glimpse."""
     hidden: int = 128

@@ -1,5 +1,6 @@
 """Stable-Baselines3's `VecEnv` over our native batch."""
 
+from operator import itemgetter
 from typing import Any
 
 import gymnasium as gym
@@ -7,7 +8,9 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from stable_baselines3.common.vec_env import VecEnv
 
-from eva_gym.basics.arrays import each, to_numpy, unbatched
+from eva_gym.basics.arrays import each, to_numpy
+
+PER_SLOT = ("index", "fixation")
 
 
 class Sb3VecEnv(VecEnv):
@@ -23,25 +26,42 @@ class Sb3VecEnv(VecEnv):
         super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
 
     def reset(self) -> Any:
-        options = {key: [given[key] for given in self._options] for key in self._options[0]}
-        observations, info = self.envs.reset(seed=self._seeds[0], options=options)
+        """Index and fixation may be set for some slots only. Other options are slot 0's."""
+        given = self._options
+        common = {key: value for key, value in given[0].items() if key not in PER_SLOT}
+        for options in given:
+            if {key: value for key, value in options.items() if key not in PER_SLOT} != common:
+                raise ValueError(f"The slots' options may differ only in {' and '.join(PER_SLOT)}.")
+        kinds = [tuple(key for key in PER_SLOT if key in options) for options in given]
+        for number, kind in enumerate(dict.fromkeys(kinds)):
+            mask, first = np.array([each == kind for each in kinds]), given[kinds.index(kind)]
+            picks = {key: [options.get(key, first[key]) for options in given] for key in kind}
+            if number:
+                observations = self._reset(mask, picks)
+            else:
+                observations, info = self.envs.reset(seed=self._seeds[0], options=common | picks)
+                self.reset_infos = self._split(info)
         self._reset_seeds()
         self._reset_options()
-        self.reset_infos = self._split(info)
         return each(to_numpy, observations)
 
     def step_async(self, actions: np.ndarray) -> None:
         self._actions = actions
 
     def step_wait(self) -> Any:
-        observations, rewards, over, _, info = self.envs.step(self._actions)
-        observations, over = each(to_numpy, observations), to_numpy(over)
-        infos = self._split(info, **{"TimeLimit.truncated": False})
-        if over.all():
-            for own, last in zip(infos, unbatched(observations, self.num_envs), strict=True):
-                own["terminal_observation"] = last
-            observations, info = self.envs.reset()
-            observations, self.reset_infos = each(to_numpy, observations), self._split(info)
+        observations, rewards, terminated, truncated, info = self.envs.step(self._actions)
+        terminated, truncated = to_numpy(terminated), to_numpy(truncated)
+        observations, infos, over = (
+            each(to_numpy, observations),
+            self._split(info),
+            terminated | truncated,
+        )
+        for own, cut in zip(infos, (truncated & ~terminated).tolist(), strict=True):
+            own["TimeLimit.truncated"] = cut
+        if over.any():
+            for slot in np.flatnonzero(over).tolist():
+                infos[slot]["terminal_observation"] = each(itemgetter(slot), observations)
+            observations = each(to_numpy, self._reset(over, {}))
         return observations, to_numpy(rewards), over, infos
 
     def close(self) -> None:
@@ -63,7 +83,28 @@ class Sb3VecEnv(VecEnv):
     def env_is_wrapped(self, wrapper_class: type[gym.Wrapper], indices: Any = None) -> list[bool]:
         return [False for _ in self._get_indices(indices)]
 
-    def _split(self, info: dict[str, Any], **common: Any) -> list[dict[str, Any]]:
-        if "label" not in info:
-            return [dict(common) for _ in range(self.num_envs)]
-        return [common | {"label": label} for label in info["label"].tolist()]
+    def _reset(self, mask: np.ndarray, options: dict[str, Any]) -> Any:
+        # Several of Gymnasium's wrappers refuse any mask.
+        observations, info = self.envs.reset(
+            options=options if mask.all() else options | {"reset_mask": mask}
+        )
+        infos = self._split(info)
+        for slot in np.flatnonzero(mask):
+            self.reset_infos[slot] = infos[slot]
+        return observations
+
+    def _split(self, info: dict[str, Any]) -> list[dict[str, Any]]:
+        """From Gymnasium's dict of arrays to a dict for each slot."""
+        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        for key, value in info.items():
+            if key.startswith("_") and key[1:] in info:
+                continue
+            values: Any = self._split(value) if isinstance(value, dict) else to_numpy(value)
+            if np.shape(values)[:1] != (self.num_envs,):
+                values = [value] * self.num_envs
+            elif isinstance(values, np.ndarray) and values.ndim == 1:
+                values = values.tolist()
+            mask = np.broadcast_to(to_numpy(info.get(f"_{key}", True)), self.num_envs)
+            for slot in np.flatnonzero(mask).tolist():
+                infos[slot][key] = values[slot]
+        return infos

@@ -79,6 +79,8 @@ def _check_answer(step: Step, classes: int) -> None:
         logits = getattr(step, name)
         if _shape(logits) != (COUNT, classes) and (name == "logits" or logits is not None):
             raise _misshapen(name, logits, f"(N, {classes}), a score for each class")
+    if step.stop is not None and _shape(step.stop) not in [(COUNT,), (COUNT, 1)]:
+        raise _misshapen("stop", step.stop, "(N,), the logit of answering now")
     for name, term in step.losses.items():
         if not isinstance(term, Tensor):
             raise _misshapen(f"loss {name!r}", term, "a scalar tensor")

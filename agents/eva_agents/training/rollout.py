@@ -28,7 +28,8 @@ def play(agent: Agent, envs: VectorEnv, glimpses: int, fixations: str) -> Episod
     observations = [_tensors(arrays, device) | revealed]
     path, encoded = _path(agent, observations[0], glimpses, fixations), None
     guide = _guide(agent, observations[0], boxes, glimpses) if fixations == "guided" else None
-    if path and envs is envs.unwrapped and encodes_apart(agent):
+    lands_as_told = task.config.moves == "absolute" and not task.config.saccade_noise
+    if path and lands_as_told and envs is envs.unwrapped and encodes_apart(agent):
         encoded = _encode_ahead(agent, envs, observations[0], path)
 
     steps: list[Step] = []
@@ -43,7 +44,7 @@ def play(agent: Agent, envs: VectorEnv, glimpses: int, fixations: str) -> Episod
         elif path:
             chosen = path[number]
         else:
-            chosen = step.choose(greedy=fixations == "greedy")
+            chosen = step.choose(greedy=fixations != "sampled")
             if guide is not None:
                 chosen = torch.where(guide[number].isnan(), chosen, guide[number])
             if fixations == "sampled":
@@ -51,7 +52,7 @@ def play(agent: Agent, envs: VectorEnv, glimpses: int, fixations: str) -> Episod
                 # which is that of the sample before the environment clips it.
                 log_probs.append(step.fixation.log_prob(chosen).reshape(len(chosen), -1).sum(dim=1))
         # A diverged agent is stopped by its loss, with a better message than the environment's.
-        actions.append(agent.as_actions(chosen, step.logits).nan_to_num())
+        actions.append(agent.as_actions(chosen, step.logits, seen["location"]).nan_to_num())
         given = to_numpy(actions[-1]) if task.device is None else actions[-1]
         arrays, *outcome, _ = envs.step(given)
         outcomes.append([torch.as_tensor(each, device=device).clone() for each in outcome])
@@ -62,8 +63,8 @@ def play(agent: Agent, envs: VectorEnv, glimpses: int, fixations: str) -> Episod
     active = ended.cumsum(dim=0) == ended
     sampled = torch.stack(log_probs) if log_probs else None
     paid = rewards.float() * active
-    taken = torch.stack(actions)
-    return Episodes(observations[:-1], steps, taken, sampled, paid, active, labels, boxes)
+    taken, cost = torch.stack(actions), task.config.glimpse_cost
+    return Episodes(observations[:-1], steps, taken, sampled, paid, active, labels, boxes, cost)
 
 
 def _guide(agent: Agent, first: Tensors, boxes: Any, glimpses: int) -> Tensor:

@@ -12,7 +12,8 @@ from eva_agents.core.spec import Spec
 from eva_agents.runs.environment import environment_record
 from eva_gym.envs.task import HELD_OUT, task_of
 from eva_gym.evaluation.evaluate import suitable_batch
-from eva_gym.registration import VARIANTS, id_of, make_vector, without_module
+from eva_gym.registration import EASY, VARIANTS, id_of, make_vector, without_module
+from eva_gym.wrappers.discrete import beneath_discrete_actions
 
 # The trainer sets these itself.
 RESERVED = {"augment": "Recipe.augment", "num_envs": "Recipe.batch_size"}
@@ -64,6 +65,7 @@ class Splits:
             keywords |= {"shard": shard} if processes > 1 else {}
             keywords |= {} if device.type == "cpu" else {"device": device}  # NumPy is the quicker
             envs = make_vector(envs, recipe.batch_size // processes, keywords)
+        envs = beneath_discrete_actions(envs) if id_of(envs) in EASY else envs
         _check_is_for_training(task_of(envs).split)
         _check_spaces(envs)
         _check_options_arrive(envs)
@@ -137,7 +139,7 @@ def _check_spaces(envs: Any) -> None:
 
 def _check_options_arrive(envs: Any) -> None:
     _, info = envs.reset(options={"reveal_label": True, "hold": True})
-    if not task_of(envs).episode.hold or "label" not in info:
+    if not task_of(envs).episode.rules.hold or "label" not in info:
         raise ValueError(
             "A wrapper dropped the options or the info of reset, through which training asks for "
             "its episodes. Write it as: return self.env.reset(seed=seed, options=options)"

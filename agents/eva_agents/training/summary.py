@@ -3,6 +3,8 @@
 import time
 from typing import Any
 
+import numpy as np
+
 import eva_gym
 from eva_agents.core.agent import Agent
 from eva_agents.core.flops import flops_by_glimpse, parameter_count
@@ -11,15 +13,17 @@ from eva_gym.evaluation.controls import measures
 
 def summarize(agent: Agent, envs: Any | None, space: Any) -> dict[str, Any]:
     """Accuracies are those on `envs`, if there are any. `space` is that of an observation."""
-    summary: dict[str, Any] = {
-        "parameters": parameter_count(agent),
-        "inference_flops": flops_by_glimpse(agent, space)[-1],
-    }
+    flops = np.array(flops_by_glimpse(agent, space))
+    summary: dict[str, Any] = {"parameters": parameter_count(agent)}
+    summary["inference_flops"] = float(flops[-1])
     if envs is not None:
         started = time.perf_counter()
         rollouts = eva_gym.evaluate(agent, envs)
         summary["inference_ms"] = 1000 * (time.perf_counter() - started) / len(rollouts.labels)
         summary["accuracy_by_glimpse"] = rollouts.accuracy_by_glimpse.tolist()
+        if agent.spec.stop:
+            summary["mean_glimpses"] = float(rollouts.lengths.mean())
+            summary["inference_flops"] = float(flops[rollouts.lengths - 1].mean())
         if part := measures(rollouts).get("with_object"):
             summary["with_object"] = part
     return summary

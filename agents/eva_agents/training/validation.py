@@ -29,7 +29,8 @@ def validate(
         agent.fixations = final
     curve = enumerate(rollouts.accuracy_by_glimpse.tolist(), start=1)
     by_glimpse = {f"accuracy_by_glimpse/{glimpse:02}": value for glimpse, value in curve}
-    return {"accuracy/val": rollouts.accuracy, **by_glimpse}, _scanpaths(task, rollouts)
+    lengths = {"glimpses/val": float(rollouts.lengths.mean())} if agent.spec.stop else {}
+    return {"accuracy/val": rollouts.accuracy, **by_glimpse, **lengths}, _scanpaths(task, rollouts)
 
 
 def _scanpaths(task: Any, rollouts: eva_gym.Rollouts) -> np.ndarray:

@@ -1,0 +1,60 @@
+"""A whole `eva-gym train` command: its time and memory, and what its run is worth (Linux)."""
+
+import json
+import os
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+import eva_agents
+import eva_gym
+from eva_agents.runs.environment import environment_of
+
+ROOT = Path(__file__).parents[1]
+
+
+def start(code: Path, arguments: list[str], cores: int) -> psutil.Popen:
+    """Python, with the packages of the checkout `code`, on the first `cores` cores."""
+    variables = os.environ | {"PYTHONPATH": f"{code}{os.pathsep}{code / 'agents'}"}
+    variables.pop("OMP_NUM_THREADS", None)
+    allowed = ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores]))
+    command = ["taskset", "--cpu-list", allowed, sys.executable, *arguments]
+    return psutil.Popen(command, env=variables)
+
+
+def trained(code: Path, command: list[str], seed: int, cores: int, folder: Path) -> dict[str, Any]:
+    """The run's result, beside its wall time and its peak memory."""
+    peak, started = 0, time.perf_counter()
+    process = start(code, [*command, "--seed", str(seed), "--run-dir", str(folder)], cores)
+    while process.poll() is None:
+        peak = max(peak, _resident_bytes(process))
+        time.sleep(0.25)
+    seconds = time.perf_counter() - started
+    if process.returncode:
+        sys.exit(f"Training failed. Delete {folder} before trying again.")
+    result = json.loads((folder / "result.json").read_bytes())
+    del result["format"]
+    return {
+        "seed": seed,
+        "cores": cores,
+        **result,
+        "wall_seconds": seconds,
+        "peak_memory_bytes": peak,
+    }
+
+
+def controls_of(folder: Path) -> dict[str, Any]:
+    agent = eva_agents.load(folder)
+    test, validation = (environment_of(folder, agent, split) for split in ("test", "val"))
+    return eva_gym.controls(agent, test, validation=validation)
+
+
+def _resident_bytes(process: psutil.Popen) -> int:
+    """With its children's. Pages that they share count for each, so this is an upper bound."""
+    try:
+        return sum(each.memory_info().rss for each in [process, *process.children(True)])
+    except psutil.NoSuchProcess:
+        return 0

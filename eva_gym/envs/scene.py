@@ -1,0 +1,140 @@
+"""A batch of images, from which a retina cuts glimpses."""
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from eva_gym.basics.arrays import Array, from_host, like, namespace, to_numpy, windows
+
+if TYPE_CHECKING:
+    from eva_gym.envs.retina import Retina
+
+GREY = 127.5  # of a scotoma
+
+
+def window_corners(fixations: Array, extent: Array, side: int) -> Array:
+    """The (column, row) at which each window starts, in images whose (W, H) is `extent`."""
+    xp = namespace(fixations)
+    # The odd thousandth keeps pixel centres off rounding ties.
+    corners = xp.floor((fixations + 1) / 2 * extent + (0.501 - side / 2))
+    return xp.asarray(corners, dtype=xp.int64)
+
+
+def margins(size: tuple[int, int], shape: tuple[int, int]) -> tuple[int, int]:
+    """The rows above and the columns left of an image of (H, W) that is fitted into `shape`."""
+    zoom = min(shape[0] / size[0], shape[1] / size[1])
+    top, left = (
+        min(round((n - zoom * own) / 2), (n - 1) // 2) for n, own in zip(shape, size, strict=True)
+    )
+    return top, left
+
+
+class Scene:
+    """Images laid out once with a black border, so that a glimpse costs only its own pixels."""
+
+    extent: Array  # (N, 2): each image's width and height
+
+    def __init__(self, retina: "Retina", images: Array) -> None:
+        xp = namespace(images)
+        count, height, width, channels = images.shape
+        retina.check_fits((height, width))
+        self.retina, self._sides = retina, retina.sides
+        self._border = border = (self._sides[-1] + 1) // 2 + _rim(retina.blur) + retina.bilinear
+        shape = (count, channels, height + 2 * border, width + 2 * border)
+        self._planes = xp.zeros(shape, dtype=xp.uint8, device=images.device)
+        self._planes[:, :, border:-border, border:-border] = xp.moveaxis(images, 3, 1)
+        self._slots = xp.arange(count, device=images.device)
+        self.extent = xp.empty((count, 2), dtype=xp.float32, device=images.device)
+        self.extent[:, 0], self.extent[:, 1] = width, height
+
+    def images(self, slots: slice) -> Sequence[np.ndarray]:
+        return list(to_numpy(self._inner()[slots]).transpose(0, 2, 3, 1).copy())
+
+    def replace(self, slots: np.ndarray, other: "Scene") -> None:
+        self._planes[from_host(slots, self._slots)] = other._planes
+
+    def glimpse(self, fixations: Array, slots: np.ndarray | None = None) -> dict[str, Array]:
+        """`fovea` and `periphery` at float32 fixations (N, 2) in [-1, 1], of `slots` or of all."""
+        retina, extent, rows = self.retina, self.extent, self._slots
+        if slots is not None:
+            rows = from_host(slots, rows)
+            extent = extent[rows]
+        read = self._filtered if retina.scotoma or retina.blur or retina.bilinear else self._window
+        fovea, *wider = (read(fixations, extent, rows, side) for side in self._sides)
+        if not wider:
+            return {"fovea": fovea}
+        return {"fovea": fovea, "periphery": namespace(fovea).concatenate(wider, axis=1)}
+
+    def overview(self, shape: tuple[int, int], stretch: bool) -> Array:
+        """The whole images, area-averaged to (N, C, *shape), stretched or between margins."""
+        xp = namespace(self._planes)
+        planes = xp.asarray(self._inner(), dtype=xp.float32)
+        if (size := planes.shape[2:]) == shape:
+            return planes / 255
+        blank = (0, 0) if stretch else margins(size, shape)
+        down, across = (like(each, planes) for each in map(_area_weights, shape, size, blank))
+        return xp.asarray(down @ planes @ across.T / 255, dtype=xp.float32).clip(0, 1)
+
+    def _inner(self) -> Array:
+        return self._planes[:, :, self._border : -self._border, self._border : -self._border]
+
+    def _windows(self, rows: Array, corners: Array, side: int, stride: int) -> Array:
+        return windows(self._planes, rows, corners + self._border, side, stride)
+
+    def _window(self, fixations: Array, extent: Array, rows: Array, side: int) -> Array:
+        xp, fovea = namespace(fixations), self._sides[0]
+        cell = side // fovea
+        first, *others = self._windows(rows, window_corners(fixations, extent, side), side, cell)
+        sums = xp.asarray(first, dtype=xp.float32)
+        for each in others:
+            sums += each
+        while sums.shape[-1] > fovea:
+            sums = sums[..., ::2] + sums[..., 1::2]
+        sums /= 255 * cell**2
+        return sums
+
+    def _filtered(self, fixations: Array, extent: Array, rows: Array, side: int) -> Array:
+        """As `_window`, for a retina with a scotoma, a blur or positions between pixels."""
+        xp, retina = namespace(fixations), self.retina
+        blur = retina.blur if side > retina.fovea else 0
+        centres, wide = (fixations + 1) / 2 * extent, side + 2 * _rim(blur) + retina.bilinear
+        corners = window_corners(fixations, extent, wide)
+        pixels = xp.asarray(self._windows(rows, corners, wide, 1)[0], dtype=xp.float32)
+        # (N, x and y, wide): from the fixation to the pixels' centres
+        steps = xp.arange(wide, dtype=xp.float32, device=fixations.device) + 0.5
+        offsets = (xp.asarray(corners, dtype=xp.float32) - centres)[..., None] + steps
+        hidden = offsets[:, :1, None] ** 2 + offsets[:, 1:, :, None] ** 2 < retina.scotoma**2
+        pixels = xp.where(hidden, GREY, pixels)  # first, or the blur would spread what it hides
+        if blur:
+            weights, rim = like(_gaussian_weights(side, blur), pixels), _rim(blur)
+            inner = slice(rim, rim + side)
+            pixels = xp.where(hidden[:, :, inner, inner], GREY, weights @ pixels @ weights.T)
+        if retina.bilinear:
+            shares = ((1 - side) / 2 - offsets[..., :1, None]).clip(0, 1)
+            pixels = pixels[..., :-1] + shares[:, :1] * (pixels[..., 1:] - pixels[..., :-1])
+            pixels = pixels[:, :, :-1] + shares[:, 1:] * (pixels[:, :, 1:] - pixels[:, :, :-1])
+        cells = pixels.reshape(*pixels.shape[:2], *[retina.fovea, side // retina.fovea] * 2)
+        return xp.asarray(cells.mean(axis=(3, 5)) / 255, dtype=xp.float32).clip(0, 1)
+
+
+def _rim(blur: float) -> int:
+    """The pixels that a blur needs around a window."""
+    return math.ceil(3 * blur)
+
+
+def _gaussian_weights(side: int, blur: float) -> np.ndarray:
+    """(side, side and both rims)."""
+    rim = _rim(blur)
+    distances = np.arange(side + 2 * rim) - rim - np.arange(side)[:, None]
+    weights = np.exp(-0.5 * (distances / blur) ** 2) * (abs(distances) <= rim)
+    return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
+
+
+def _area_weights(cells: int, pixels: int, margin: int) -> np.ndarray:
+    """(cells, pixels): the share of each cell that each pixel covers."""
+    inner = cells - 2 * margin
+    covered = np.clip(np.linspace(0, pixels, inner + 1)[:, None] - np.arange(pixels), 0, 1)
+    weights = np.diff(covered, axis=0) * inner / pixels
+    return np.pad(weights, [(margin, margin), (0, 0)]).astype(np.float32)
