@@ -1,4 +1,4 @@
-"""The training runs behind the docs, but for those of speed.py. Each is one `eva-gym train` command."""
+"""The training runs behind the docs, but for those of speed.py. Each is one command."""
 
 import json
 import os

@@ -91,6 +91,8 @@ def held_out_for(
 ) -> Any:
     """A vector environment with the policy's own sensing, unless the keywords say otherwise."""
     keywords = getattr(policy, "sensing", {}) | keywords
+    if keywords.get("stop"):  # which an easy id's reward contradicts. No reward is read here
+        keywords = {"reward": "final"} | keywords
     size = getattr(policy, "image_size", overview_of(env_id, keywords) or (32, 32))
     if reads_files(env_id) and hasattr(policy, "image_size"):
         keywords = {"image_size": size[0] if size and size[0] == size[1] else "native"} | keywords

@@ -13,7 +13,7 @@ import eva_agents
 from eva_agents import Sb3VecEnv, Spec
 from eva_agents.cli.train import parse
 from eva_agents.sb3.canvas import Canvas
-from eva_agents.sb3.configs import ALGORITHMS
+from eva_agents.sb3.configs import ALGORITHMS, OFF_POLICY
 from eva_agents.sb3.trainer import Sb3Trainer
 from eva_gym import evaluate
 from eva_gym.wrappers.transform import spaces_of, wrap
@@ -97,25 +97,39 @@ def test_it_learns_to_name_a_colour_from_the_reward_alone(algorithm):
     config = replace(config, grid=min(config.grid, 2), canvas=4, channels=(4, 4), hidden=32)
     recipe = replace(recipe, epochs=1, batch_size=32, gradient_steps=2, lr=1e-2)
     recipe = (
-        replace(recipe, gradient_steps=4, lr=3e-3, ent_coef=0.02) if algorithm == "sac" else recipe
+        replace(recipe, gradient_steps=6, lr=3e-3, ent_coef=0.05) if algorithm == "sac" else recipe
     )
     data = {"validation": colours(30), **colours(1600), **CUE_SENSING}
     trained = tiny_run(agent=algorithm, config=config, recipe=recipe, **data)
     assert trained.result["val_accuracy"] == 1
 
 
-def test_a_run_that_was_cut_off_starts_again_with_a_clean_curve(monkeypatch):
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_a_run_that_was_cut_off_goes_on_from_its_checkpoint(algorithm, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(
-            Sb3Trainer,
-            "_on_step",
-            lambda self: setattr(self, "_reward", 1 / (12 - self.n_calls)) or True,
-        )
-        preset_run("a2c", epochs=2)
-    assert metrics("run")
-    resumed = preset_run("a2c", epochs=2, resume=True)
-    assert_same(resumed.agent.state_dict(), preset_run("a2c", "whole", epochs=2).agent.state_dict())
+        patch.setattr(Sb3Trainer, "_on_step", lambda self: 1 / (15 - self.n_calls))
+        preset_run(algorithm, epochs=2)
+    steps = []
+    with monkeypatch.context() as patch:
+        patch.setattr(Sb3Trainer, "_on_step", lambda self: steps.append(self.num_timesteps) or True)
+        resumed = preset_run(algorithm, epochs=2, resume=True)
+    assert steps == list(range(80, 145, 8))
     assert [line["episodes"] for line in metrics("run")] == [24, 24, 48, 48]
+    if algorithm not in OFF_POLICY:  # whose replay buffers start empty again
+        whole = preset_run(algorithm, "whole", epochs=2)
+        assert_same(resumed.agent.state_dict(), whole.agent.state_dict())
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_a_run_on_an_easy_id_opens_on_that_id_however_it_is_made(algorithm):
+    config, recipe = eva_agents.preset(algorithm, env="EvaMNISTEasy-v0")
+    config, recipe = replace(config, hidden=8), replace(recipe, epochs=1, batch_size=32)
+    options = {"stop": True, "reward": "gain", "glimpses": 2}
+    how = {"config": config, "recipe": recipe, "progress": False}
+    trained = eva_agents.train(algorithm, "EvaMNISTEasy-v0", **how, **options)
+    agent = eva_agents.load(trained.run_dir)
+    for env in ("EvaMNISTEasy-v0", gym.make("EvaMNISTEasy-v0", split="test", **options)):
+        assert evaluate(agent, env).accuracy == trained.result["test_accuracy"]
 
 
 def test_the_launcher_names_the_algorithm(monkeypatch):

@@ -37,7 +37,7 @@ class StridedCnn(nn.Sequential):
     def __init__(self, inputs: int, channels: tuple[int, ...], strides: tuple[int, ...]) -> None:
         layers: list[nn.Module] = []
         for outputs, stride in zip(channels, strides, strict=True):
-            side, kind = max(3, stride + 1), nn.Conv2d if layers else _Whitened
+            side, kind = max(3, stride + 1), nn.Conv2d if layers else WhitenedConv2d
             layers += [kind(inputs, outputs, side, stride, side // 2), _Rectified()]
             inputs = outputs
         super().__init__(*layers)
@@ -48,7 +48,7 @@ class StridedCnn(nn.Sequential):
         return super().forward(logarithms.contiguous(memory_format=torch.channels_last))
 
 
-class _Whitened(nn.Conv2d):
+class WhitenedConv2d(nn.Conv2d):
     whitening: Tensor
 
     def __init__(self, inputs: int, outputs: int, side: int, stride: int, padding: int) -> None:

@@ -9,7 +9,7 @@ from stable_baselines3 import A2C, DQN, PPO, SAC
 from torch import nn, optim
 
 from eva_agents.sb3.configs import OFF_POLICY, Sb3Config, Sb3Recipe
-from eva_agents.sb3.extractor import GlimpseExtractor
+from eva_agents.sb3.extractor import GlimpseExtractor, TowerExtractor
 
 CLASSES: dict[str, Any] = {
     "ppo": PPO,
@@ -28,15 +28,18 @@ def policy_of(config: Sb3Config, observation_space: spaces.Space) -> tuple[Any, 
         "net_arch": [config.hidden] * (1 if glimpses or recurrent else 2),
         "activation_fn": nn.ReLU,
         "optimizer_class": optim.Adam,
+        **({"optimizer_kwargs": {"fused": True, "eps": 1e-6}} if config.towers else {}),
     }
     if glimpses:
-        keywords["features_extractor_class"] = GlimpseExtractor
+        keywords["features_extractor_class"] = TowerExtractor if config.towers else GlimpseExtractor
         keywords["features_extractor_kwargs"] = {
             "channels": config.channels,
             "hidden": config.hidden,
         }
     if algorithm not in OFF_POLICY:
         keywords["log_std_init"] = math.log(config.sigma)
+    if algorithm == "sac" and config.towers:  # which the critic then trains
+        keywords |= {"share_features_extractor": True, "net_arch": [config.hidden] * 2}
     if recurrent:
         keywords["lstm_hidden_size"] = config.hidden
     name = ("MultiInput" if glimpses else "Mlp") + ("LstmPolicy" if recurrent else "Policy")

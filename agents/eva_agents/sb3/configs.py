@@ -9,6 +9,7 @@ from eva_agents.core.aliases import with_aliases
 from eva_agents.core.recipe import Budget, check_options
 from eva_agents.core.registry import Presets
 from eva_agents.parts.options import ClassifierOptions, check_sigma, check_widths
+from eva_gym.registration import EASY
 from eva_gym.wrappers.discrete import Answers
 
 Algorithm = Literal["ppo", "a2c", "sac", "dqn", "recurrent-ppo"]
@@ -28,6 +29,8 @@ class Sb3Config(ClassifierOptions):
     """The side of the canvas that it paints itself, if the environment has none; 0 for none."""
     channels: tuple[int, int] = (24, 48)
     """Of the two convolutions that read the canvas, or without one the glimpse."""
+    towers: bool = field(default=False, kw_only=True)
+    """Read the canvas and the glimpse with a CNN each, and pool neither."""
     hidden: int = 128
     """Units in each hidden layer, and in the LSTM."""
     sigma: float = 0.3
@@ -81,6 +84,25 @@ _OWN: dict[Algorithm, dict[str, Any]] = {
 OFF_POLICY = ("sac", "dqn")
 FIXATIONS_ONLY = "fixations-only"
 
+# On the easy ids: changes to the config and to the recipe. The epochs fill a quarter of an hour.
+_EASY: dict[Algorithm, tuple[dict[str, Any], dict[str, Any]]] = {
+    "ppo": ({}, {}),
+    "recurrent-ppo": ({"hidden": 128}, {}),
+    "a2c": ({}, {"batch_size": 64}),
+    "dqn": ({"grid": 3, "answers": "joint"}, {"batch_size": 64, "gamma": 0.2}),
+    "sac": ({"grid": 0}, {"batch_size": 64, "gamma": 0.2, "ent_coef": 0.001}),
+}
+_EPOCHS = {"EvaDigitsEasy-v0": 100, "EvaMNISTEasy-v0": 10}
+
+
+def _easy(algorithm: Algorithm, env: str) -> tuple[Sb3Config, Sb3Recipe]:
+    config = Sb3Config(answers="beside", towers=True, channels=(16, 32), hidden=256)
+    recipe = Sb3Recipe(
+        _EPOCHS.get(env, 5), 256, False, lr=1e-3, passes=1, gamma=0.5, gae_lambda=0.5
+    )
+    options, how = _EASY[algorithm]
+    return replace(config, algorithm=algorithm, **options), replace(recipe, **how)
+
 
 def sb3_presets(algorithm: Algorithm, env: str) -> Presets:
     def recipe(protocol: dict[str, Any]) -> Sb3Recipe:
@@ -92,6 +114,6 @@ def sb3_presets(algorithm: Algorithm, env: str) -> Presets:
     looking = replace(config, grid=config.grid if algorithm == "dqn" else 0, sigma=0.2)
     batch = {"batch_size": 256} if algorithm in OFF_POLICY else {}
     return {
-        "default": (config, recipe(_ANSWERING)),
+        "default": _easy(algorithm, env) if env in EASY else (config, recipe(_ANSWERING)),
         FIXATIONS_ONLY: (looking, recipe(_LOOKING | batch)),
     }

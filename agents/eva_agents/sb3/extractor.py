@@ -1,4 +1,4 @@
-"""A feature extractor made for glimpses. The library's own CNN needs 36 × 36 pixels."""
+"""Feature extractors made for glimpses. The library's own CNN needs 36 × 36 pixels."""
 
 import math
 
@@ -8,7 +8,7 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from torch import Tensor, nn
 
 from eva_agents.core.episodes import Tensors
-from eva_agents.parts.cnn import standardized
+from eva_agents.parts.cnn import WhitenedConv2d, standardized
 from eva_agents.parts.encoder import every_scale
 
 WHERE = 32  # features of the location and the time
@@ -44,3 +44,35 @@ class GlimpseExtractor(BaseFeaturesExtractor):
         # Only the last action is paid for, so that step is marked.
         where = self.where(torch.cat([observation["location"], time, time.floor()], dim=1))
         return torch.cat([what, where], dim=1)
+
+
+class TowerExtractor(BaseFeaturesExtractor):
+    """One CNN on the canvas and one on the glimpse, each with its map kept whole. Then a layer.
+
+    It has more weights than `GlimpseExtractor`, and learns where things are as well as what.
+    """
+
+    def __init__(self, space: spaces.Dict, channels: tuple[int, int], hidden: int) -> None:
+        super().__init__(space, hidden)
+        pictures = self._pictures(
+            {key: torch.zeros(1, *box.shape or ()) for key, box in space.items()}
+        )
+        self.towers = nn.ModuleList(_tower(picture.shape[1], channels) for picture in pictures)
+        width = sum(tower(x).numel() for tower, x in zip(self.towers, pictures, strict=True))
+        self.what, self.where = nn.Linear(width, hidden), nn.Linear(3, hidden, bias=False)
+        self.output = nn.Sequential(nn.LayerNorm(hidden), nn.ReLU())
+
+    def forward(self, observation: Tensors) -> Tensor:
+        pairs = zip(self.towers, self._pictures(observation), strict=True)
+        maps = torch.cat([tower(x).permute(0, 2, 3, 1).flatten(1) for tower, x in pairs], dim=1)
+        where = torch.cat([observation["location"], 2 * observation["time"] - 1], dim=1)
+        return self.output(self.what(maps) + self.where(where))
+
+    def _pictures(self, observation: Tensors) -> list[Tensor]:
+        pictures = [every_scale(observation), *[x for k, x in observation.items() if k == "canvas"]]
+        return [(4 * x - 1).contiguous(memory_format=torch.channels_last) for x in pictures]
+
+
+def _tower(inputs: int, channels: tuple[int, int]) -> nn.Sequential:
+    first = WhitenedConv2d(inputs, channels[0], 4, 2, 1)
+    return nn.Sequential(first, nn.ReLU(), nn.Conv2d(*channels, 3, stride=2, padding=1), nn.ReLU())

@@ -16,8 +16,11 @@ from eva_agents.core.flops import flop_counter
 from eva_agents.core.seeding import seeded
 from eva_agents.runs.folder import Checkpoint
 from eva_agents.sb3.algorithms import CLASSES, algorithm_keywords, policy_of
+from eva_agents.sb3.tally import Tally
 from eva_agents.sb3.vec_env import Sb3VecEnv
+from eva_agents.training.optimizers import restore_states, states_of
 from eva_agents.training.reporter import LOG_EVERY, Progress
+from eva_agents.training.trainer import CHECKPOINT_EVERY
 from eva_gym.envs.task import task_of
 from eva_gym.wrappers.transform import wrap
 
@@ -27,35 +30,42 @@ class _Stopped(Exception):
 
 
 class Sb3Trainer(BaseCallback):
-    """There is one checkpoint, at the end: a run that was cut off starts again."""
+    """A checkpoint lacks the replay buffer of SAC and DQN, which fills anew after `--resume`."""
 
     def __init__(self, agent: Any, recipe: Any, envs: Any, reporter: Any, seed: int) -> None:
         super().__init__()
-        self._agent, self._recipe, self._envs, self._seed = agent, recipe, envs, seed
+        self._agent, self._recipe, self._tally, self._seed = agent, recipe, Tally(envs), seed
         self._reporter, self._progress = reporter, Progress()
         self._epoch_length = math.ceil(len(task_of(envs).source) / recipe.batch_size)
         self._measures: list[dict[str, float]] = []
-        self._counting = ExitStack()
+        self._counting, self._seeding = ExitStack(), ExitStack()
 
     def fit(self, checkpoint: Checkpoint | None) -> dict[str, Any]:
+        recipe, length = self._recipe, self._epoch_length
         if checkpoint:
             self._agent.load_state_dict(checkpoint.weights)
-            return Progress(**checkpoint.progress).result()
-        batches = self._recipe.epochs * self._epoch_length
-        bar = self._reporter.begin(self._progress, batches, 0)
+            self._progress = Progress(**checkpoint.progress)
+        batches, done = recipe.epochs * length, self._progress.updates
+        if done == batches or self._progress.stopped_after:
+            return self._progress.result()
+        bar = self._reporter.begin(self._progress, batches, done)
         with bar, seeded(self._agent.device, self._seed), _other_generators_kept():
-            model = self._build()
-            self._reporter.begin_epoch(0, self._recipe.epochs)
-            self._started = time.perf_counter()
-            with self._counting, suppress(_Stopped):
+            model, steps = self._build(), recipe.batch_size * self._agent.spec.glimpses
+            if checkpoint:
+                restore_states(self._optimizers(), checkpoint.optimizers)
+                model.env.reset()  # which uses up the seed
+                self._tally.unwrapped.load_state_dict(self._progress.position)  # type: ignore[attr-defined]
+                model.num_timesteps = done * steps
+            self._reporter.begin_epoch(done // length, recipe.epochs)
+            self._started = self._saved_at = time.perf_counter()
+            with self._counting, self._seeding, suppress(_Stopped):
                 self._counter = self._counting.enter_context(flop_counter())  # the first batch's
-                steps = batches * self._recipe.batch_size * self._agent.spec.glimpses
-                model.learn(steps, callback=self, log_interval=None)
-        self._reporter.run.save(Checkpoint(self._agent.state_dict(), {}, asdict(self._progress)))
+                self._reseed(model)
+                model.learn((batches - done) * steps, self, None, reset_num_timesteps=False)
         return self._progress.result()
 
     def _build(self) -> Any:
-        agent, envs = self._agent, self._envs
+        agent, envs = self._agent, self._tally
         for transform in agent.transforms[1:]:
             envs = wrap(envs, transform)
         policy, policy_keywords = policy_of(agent.config, envs.single_observation_space)
@@ -72,8 +82,21 @@ class Sb3Trainer(BaseCallback):
         agent.policy = model.policy
         return model
 
+    def _optimizers(self) -> dict[str, Any]:
+        policy = self._agent.policy
+        if self._agent.config.algorithm == "sac":
+            return {"actor": policy.actor.optimizer, "critic": policy.critic.optimizer}
+        return {"policy": policy.optimizer}
+
+    def _reseed(self, model: Any) -> None:
+        """At every logged point, so that a checkpoint needs no generator's state."""
+        key = [self._seed, 1 + self._progress.updates]
+        self._seeding.close()
+        self._seeding.enter_context(seeded(self._agent.device, *key))
+        np.random.seed(key)
+        model.action_space.seed(np.random.randint(2**31))
+
     def _on_step(self) -> bool:
-        self._reward = float(np.mean(self.locals["rewards"]))
         return True
 
     def _on_rollout_start(self) -> None:
@@ -85,22 +108,27 @@ class Sb3Trainer(BaseCallback):
 
     def _end_batch(self) -> None:
         self._counting.close()
-        recipe, reporter = self._recipe, self._reporter
-        self._progress.count(recipe.batch_size, self._counter.total)
-        self._measures.append(self._measure())
+        recipe, reporter, progress = self._recipe, self._reporter, self._progress
+        episodes, means = self._tally.collect()
+        progress.count(episodes, self._counter.total)
+        self._measures.append(means | self._losses())
         reporter.bar.update()
-        epochs_done, into_epoch = divmod(self._progress.updates, self._epoch_length)
+        epochs_done, into_epoch = divmod(progress.updates, self._epoch_length)
         if len(self._measures) < LOG_EVERY and into_epoch:
             return
         reporter.log(self._measures, recipe.batch_size, time.perf_counter() - self._started)
         if not into_epoch:
             self._end_epoch(epochs_done)
+        elif time.perf_counter() - self._saved_at > CHECKPOINT_EVERY:
+            self._save()
+        self._reseed(self.model)
         self._measures, self._started = [], time.perf_counter()
 
     def _end_epoch(self, done: int) -> None:
         recipe, reporter = self._recipe, self._reporter
         if validated := recipe.validates_after(done - 1):
             reporter.validate(self._agent, "learned")
+        self._save()
         if not reporter.call_back(done) and done < recipe.epochs:
             self._progress.stopped_after = done
             if not validated:
@@ -108,8 +136,15 @@ class Sb3Trainer(BaseCallback):
             raise _Stopped
         reporter.begin_epoch(min(done, recipe.epochs - 1), recipe.epochs)
 
-    def _measure(self) -> dict[str, float]:
-        measures = {"accuracy/train": self._reward, "reward/train": self._reward}
+    def _save(self) -> None:
+        self._progress.position, self._saved_at = self._tally.position, time.perf_counter()
+        states = states_of(self._optimizers())
+        self._reporter.run.save(
+            Checkpoint(self._agent.state_dict(), states, asdict(self._progress))
+        )
+
+    def _losses(self) -> dict[str, float]:
+        measures = {}
         for name, value in self.logger.name_to_value.items():
             if name.endswith("loss"):
                 term = name.removeprefix("train/").removesuffix("loss").rstrip("_")

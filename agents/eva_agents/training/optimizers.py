@@ -35,6 +35,24 @@ def frozen(agent: Agent, patterns: tuple[str, ...]) -> Iterator[None]:
             weight.requires_grad_(True)
 
 
+def states_of(optimizers: dict[str, torch.optim.Optimizer]) -> Tensors:
+    return {
+        f"{name}.{number}.{key}": value
+        for name, optimizer in optimizers.items()
+        for number, entries in optimizer.state_dict()["state"].items()
+        for key, value in entries.items()
+    }
+
+
+def restore_states(optimizers: dict[str, torch.optim.Optimizer], tensors: Tensors) -> None:
+    states: dict[str, dict[int, Tensors]] = {name: defaultdict(dict) for name in optimizers}
+    for path, value in tensors.items():
+        name, number, key = path.split(".")
+        states[name][int(number)][key] = value
+    for name, optimizer in optimizers.items():
+        optimizer.load_state_dict(optimizer.state_dict() | {"state": dict(states[name])})
+
+
 class Optimizers:
     def __init__(self, agent: Agent, recipe: Recipe) -> None:
         locator: list[Tensor] = []
@@ -73,20 +91,10 @@ class Optimizers:
             optimizer.zero_grad()
 
     def tensors(self) -> Tensors:
-        return {
-            f"{name}.{number}.{key}": value
-            for name, optimizer in self._each.items()
-            for number, entries in optimizer.state_dict()["state"].items()
-            for key, value in entries.items()
-        }
+        return states_of(self._each)
 
     def restore(self, tensors: Tensors) -> None:
-        states: dict[str, dict[int, Tensors]] = {name: defaultdict(dict) for name in self._each}
-        for path, value in tensors.items():
-            name, number, key = path.split(".")
-            states[name][int(number)][key] = value
-        for name, optimizer in self._each.items():
-            optimizer.load_state_dict(optimizer.state_dict() | {"state": dict(states[name])})
+        restore_states(self._each, tensors)
 
     def _groups(self) -> list[dict]:
         return [group for optimizer in self._each.values() for group in optimizer.param_groups]

@@ -1,0 +1,36 @@
+"""What a trainer has to know of the episodes that a library plays."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium.vector import VectorEnv, VectorWrapper
+
+from eva_gym.basics.arrays import to_numpy
+from eva_gym.envs.actions import answers
+from eva_gym.envs.task import task_of
+
+
+class Tally(VectorWrapper):
+    """`position` is the environment's from before the episodes that are being played."""
+
+    def __init__(self, env: VectorEnv) -> None:
+        super().__init__(env)
+        self._task, self._sums = task_of(env), np.zeros(3)
+        self.position: dict[str, Any] = {}
+
+    def reset(self, *, seed: Any = None, options: Any = None) -> Any:
+        self.position = self.env.unwrapped.state_dict()  # type: ignore[attr-defined]
+        return self.env.reset(seed=seed, options=options)
+
+    def step(self, actions: Any) -> Any:
+        result = self.env.step(actions)
+        rewards, ends = map(to_numpy, result[1:3])
+        right = answers(self._task.layout.scores(actions)) == to_numpy(self._task.episode.labels)
+        self._sums += ends.sum(), (right & ends).sum(), rewards.sum()
+        return result
+
+    def collect(self) -> tuple[int, dict[str, float]]:
+        """How many episodes have ended since the last call, and their means."""
+        (count, right, paid), self._sums = self._sums.tolist(), np.zeros(3)
+        means = {"accuracy/train": right / max(count, 1), "reward/train": paid / max(count, 1)}
+        return int(count), means
