@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import tyro
-from commands import ROOT, controls_of, trained
+from commands import ROOT, by_glimpse, controls_of, trained
 from measuring import save
 
 import eva_agents
@@ -23,9 +23,7 @@ EXPERIMENTS = {
     "long": "eva --preset long",
     "paper": "eva --preset paper",
     "compact": COMPACT,
-    "learned": "eva",
     "grid": "eva --fixations grid",
-    "digits-learned": DIGITS,
     "digits-grid": f"{DIGITS} --fixations grid",
     "mnist": "ram --env EvaMNIST-v0",
     "cluttered": CLUTTERED,
@@ -39,7 +37,7 @@ EXPERIMENTS = {
     "no-aids": f"{SHORT} --no-auxiliary --no-modulate --step-weights equal",
     "gaussian": f"{SHORT} --priority-side 0",
 }
-CONTROLLED = ("learned", "digits-learned", "cluttered", "megapixel", "signs", "signs-labels")
+CONTROLLED = ("cluttered", "megapixel", "signs", "signs-labels")
 
 
 def main(name: str, /, runs: Path, seed: int = 0, gtsdb: Path | None = None) -> None:
@@ -60,6 +58,8 @@ def main(name: str, /, runs: Path, seed: int = 0, gtsdb: Path | None = None) -> 
     curves, config = read_curves(folder), json.loads((folder / "config.json").read_bytes())
     training = [point["accuracy/train"] for point in curves if "accuracy/train" in point]
     record |= {"train_accuracy": sum(training[-4:]) / 4, "precision": config["precision"]}
+    if "--no-test" not in flags:
+        record["by_glimpse"] = by_glimpse(folder)
     if name in CONTROLLED:
         record["controls"] = controls_of(folder)
     if name == "paper":  # which samples its fixations at test

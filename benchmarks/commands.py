@@ -11,6 +11,7 @@ import psutil
 
 import eva_agents
 import eva_gym
+from eva_agents.core.flops import flops_by_glimpse
 from eva_agents.runs.environment import environment_of
 
 ROOT = Path(__file__).parents[1]
@@ -50,6 +51,17 @@ def controls_of(folder: Path) -> dict[str, Any]:
     agent = eva_agents.load(folder)
     test, validation = (environment_of(folder, agent, split) for split in ("test", "val"))
     return eva_gym.controls(agent, test, validation=validation)
+
+
+def by_glimpse(folder: Path) -> dict[str, list[float]]:
+    """Test accuracy and FLOPs, had the episodes ended after each glimpse."""
+    agent = eva_agents.load(folder)
+    test = eva_gym.evaluate(agent, environment_of(folder, agent, "test"))
+    found = {"accuracy": test.accuracy_by_glimpse.tolist(), "flops": flops_by_glimpse(agent)}
+    if test.has_object.any():
+        right = test.predictions_by_glimpse == test.labels[:, None]
+        found["with_object"] = right[test.has_object].mean(axis=0).tolist()
+    return found
 
 
 def _resident_bytes(process: psutil.Popen) -> int:

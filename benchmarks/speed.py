@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import tyro
-from commands import ROOT, start, trained
+from commands import ROOT, controls_of, start, trained
 from measuring import RESULTS, matrix_multiply_rate, save
 
 RELEASE = "91a7558"
@@ -28,7 +28,10 @@ TODAYS = {
 
 def time_training(code: Path, flags: str, seed: int, cores: int, folder: Path) -> dict[str, Any]:
     record: dict[str, Any] = {"flags": flags, "matrix_multiply_rate": matrix_multiply_rate()}
-    return record | trained(code, [str(code / "train/eva.py"), *flags.split()], seed, cores, folder)
+    record |= trained(code, [str(code / "train/eva.py"), *flags.split()], seed, cores, folder)
+    if code == ROOT and "--preset" not in flags:
+        record["controls"] = controls_of(folder)
+    return record
 
 
 def time_inference(code: Path) -> dict[str, Any]:

@@ -2,42 +2,19 @@
 
 import json
 import re
-import statistics
 from pathlib import Path
 from typing import Any
 
+import looking_tables
 import rival_tables
 from measuring import RESULTS
+from records import flags, mean, percent, runs, seeds
 
 from eva_gym.basics.tables import markdown
 
 ROOT = Path(__file__).parents[1]
 PAGES = (ROOT / "README.md", *ROOT.glob("docs/*.md"))
 TABLE = re.compile(r"(<!-- table (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
-
-
-def runs(experiment: str) -> list[dict[str, Any]]:
-    files = sorted(RESULTS.glob(f"*/{experiment}-seed*.json"))
-    return [json.loads(file.read_bytes()) for file in files]
-
-
-def percent(experiment: str, key: str = "test_accuracy") -> str:
-    """The mean over seeds, with the standard deviation if there are several."""
-    values = [100 * run[key] for run in runs(experiment)]
-    spread = f" ± {statistics.stdev(values):.2f}" if len(values) > 1 else ""
-    return f"{statistics.mean(values):.2f}{spread}"
-
-
-def mean(experiment: str, key: str) -> float:
-    return statistics.mean(run[key] for run in runs(experiment))
-
-
-def seeds(experiment: str) -> str:
-    return ", ".join(str(run["seed"]) for run in runs(experiment))
-
-
-def flags(experiment: str) -> str:
-    return f"`{given}`" if (given := runs(experiment)[0]["flags"]) else "(the default)"
 
 
 def headline() -> list[dict[str, Any]]:
@@ -109,23 +86,6 @@ def predict() -> list[dict[str, Any]]:
     ]
 
 
-def controls() -> list[dict[str, Any]]:
-    tasks = {
-        "CIFAR-10, 12 glimpses": ("compact", "grid", "random"),
-        "CIFAR-10, 4 glimpses": ("four", "four-grid", "four-random"),
-        "Digits, 6 glimpses": ("digits-compact", "digits-grid", "digits-random"),
-    }
-    columns = ("Learned", "Fixed grid", "Random")
-    return [
-        {"Task": task}
-        | {
-            column: f"{percent(name)} ({seeds(name)})"
-            for column, name in zip(columns, names, strict=True)
-        }
-        for task, names in tasks.items()
-    ]
-
-
 def departures() -> list[dict[str, Any]]:
     names = ("unchanged", "gaussian", "no-aids", "label-error")
     return [
@@ -146,7 +106,7 @@ def paper() -> list[dict[str, Any]]:
 
 def mnist() -> list[dict[str, Any]]:
     # Mnih et al. (2014), as transcribed by re-implementers.
-    published = {"mnist": "1.12", "cluttered": "4.04", "cluttered-random": "14.4"}
+    published = {"mnist": "1.12", "cluttered": "4.04"}
     return [
         {
             "`eva-gym train`": "`{agent} {flags}`".format(**run),
@@ -161,10 +121,8 @@ def mnist() -> list[dict[str, Any]]:
 
 
 def table(name: str) -> str:
-    made = {
-        each.__name__: each
-        for each in (headline, commands, cores, predict, controls, departures, mnist, paper)
-    }
+    own = headline, commands, cores, predict, departures, mnist, paper
+    made = {each.__name__: each for each in (*own, *looking_tables.TABLES)}
     if name in made:
         return markdown(made[name](), escape=False)
     if name in rival_tables.TABLES:

@@ -1,0 +1,66 @@
+"""The tables of docs/looking.md."""
+
+from typing import Any
+
+from records import flags, mean, percent, runs, seeds
+
+from eva_agents.analysis.controls import with_interval
+
+TASKS = {
+    "signs": "Signs",
+    "signs-labels": "Signs, from labels alone",
+    "megapixel": "Megapixel MNIST",
+    "megapixel-contrast": "Megapixel MNIST, by contrast alone",
+    "cluttered": "Cluttered MNIST",
+    "cluttered-grid": "Cluttered MNIST, on a grid",
+    "digits": "Digits",
+    "digits-grid": "Digits, on a grid",
+    "default": "CIFAR-10",
+    "grid": "CIFAR-10, on a grid",
+}
+CONTROLS = {"swapped": "Swapped", "fixed": "Fixed path", "random": "Random", "center": "Centre"}
+
+
+def looking() -> list[dict[str, Any]]:
+    return [
+        {
+            "Task": task,
+            "Flags": flags(name),
+            "Test accuracy, %": percent(name),
+            "Seeds": seeds(name),
+            "MFLOP an image": mean(name, "inference_flops") / 1e6,
+            "Minutes": mean(name, "wall_seconds") / 60,
+            "Cores": runs(name)[0]["cores"],
+            "Peak memory, GB": max(run["peak_memory_bytes"] for run in runs(name)) / 1e9,
+        }
+        for name, task in TASKS.items()
+        if runs(name)
+    ]
+
+
+def controls() -> list[dict[str, Any]]:
+    return [
+        _leads(task, run["seed"], run["controls"])
+        for name, task in TASKS.items()
+        for run in runs(name)
+        if "controls" in run
+    ]
+
+
+def limits() -> list[dict[str, Any]]:
+    """On the scenes that show a speed limit."""
+    rows = []
+    for name in ("signs", "signs-labels"):
+        for run in runs(name):
+            found = {key: entry["with_object"] for key, entry in run["controls"].items()}
+            hit = {"Signs hit, %": 100 * found["own"]["hit_rate"]}
+            rows.append(_leads(TASKS[name], run["seed"], found) | hit)
+    return rows
+
+
+def _leads(task: str, seed: int, found: dict[str, Any]) -> dict[str, Any]:
+    leads = {title: with_interval(found[key], "lead") for key, title in CONTROLS.items()}
+    return {"Task": task, "Seed": seed, "Accuracy, %": with_interval(found["own"]), **leads}
+
+
+TABLES = (looking, controls, limits)
