@@ -19,6 +19,8 @@ def to_device(array: np.ndarray, device: Any) -> Array:
     """A tensor on the torch device, or the array itself when the device is None."""
     if device is None:
         return array
+    if array.dtype == np.float64 and str(device).startswith("mps"):  # which has no such type
+        array = array.astype(np.float32)
     return importlib.import_module("torch").tensor(np.ascontiguousarray(array), device=device)
 
 

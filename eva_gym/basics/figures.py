@@ -11,8 +11,10 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
 from matplotlib.rcsetup import cycler
+from matplotlib.text import Text
 
 from eva_gym.basics.arrays import rgb
+from eva_gym.basics.fonts import FAMILIES, legible
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, PINK = "#0072B2", "#D55E00", "#009E73", "#CC79A7"
@@ -23,6 +25,7 @@ STYLE: Any = {
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlesize": 10,
+    "font.family": FAMILIES,
     "font.size": 10,
     "legend.frameon": False,
     "text.parse_math": False,  # names stay text, even with a $ in them
@@ -79,11 +82,15 @@ def name_points(axes: Any, points: Sequence[tuple[str, float, float]]) -> None:
 
 
 def short(name: str, most: int = 26) -> str:
-    return name if len(name) <= most else f"{name[: most - 1]}…"
+    """Cut in the middle, since names often differ only at one end."""
+    name, half = legible(name), most // 2
+    return name if len(name) <= most else f"{name[:half]}…{name[half + 1 - most :]}"
 
 
 def rendered(sheet: Figure, kind: str = "png") -> bytes:
     content = io.BytesIO()
+    for text in sheet.findobj(Text):
+        text.set_text(legible(text.get_text()))
     with mpl.rc_context(STYLE):  # some ticks are made only now
         sheet.savefig(content, format=kind)
     return content.getvalue()

@@ -5,14 +5,19 @@ import io
 import itertools
 import re
 import unicodedata
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+import webencodings
 
 MAX_BYTES = 500 * 2**20
 HEADER_WITHIN = 200  # lines of titles and comments
+SEPARATORS = ",;\t| "
+SAMPLE = 200  # rows from which a column is known by its content
+ROW_NUMBERS = re.compile(r"|X(\.\d+)?|Unnamed: [\d.]+|\.\.\.\d+")  # as R and pandas name them
 BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "none", ".", "-")
 GROUPED = re.compile(r"[+-]?[1-9]\d?[.,]\d{3}")  # 1,234: a thousand and more, or a little over one
 
@@ -65,59 +70,113 @@ class Sheet:
         return values
 
 
-def read_sheet(
-    path: Path, needed: Collection[str], optional: Collection[str], aliases: Mapping[str, str] = {}
-) -> Sheet:
-    """Headers match in any letter case or by an alias, and a unit in brackets is ignored."""
+@dataclass(frozen=True)
+class Table:
+    """A file's lines, on the guess that one of them is the header."""
+
+    path: Path
+    lines: list[str]
+    start: int  # the number of lines before the rows
+    separator: str
+    header: list[str]
+
+    @cached_property
+    def sample(self) -> list[list[str]]:
+        return [cells for _, cells in itertools.islice(self._rows(), SAMPLE)]
+
+    def columns_named(self, name: str, aliases: Mapping[str, str] = {}) -> list[int]:
+        """In any letter case and with any unit in brackets, or failing that by an alias."""
+        names = [plain_name(cell) for cell in self.header]
+        found = [at for at, each in enumerate(names) if each == name]
+        numbering = len(list(itertools.takewhile(ROW_NUMBERS.fullmatch, self.header)))
+        found = [at for at in found if at >= numbering] or found
+        return found or [at for at, each in enumerate(names) if aliases.get(each) == name]
+
+    def places(self, names: Collection[str], aliases: Mapping[str, str] = {}) -> dict[str, int]:
+        """Of those columns that there are."""
+        found = {name: self.columns_named(name, aliases) for name in names}
+        for name, places in found.items():
+            if len(places) > 1:
+                both = " and ".join(repr(self.header[at]) for at in places[:2])
+                raise ValueError(f"{self.path} has two columns for {name}: {both}. Rename one.")
+        return {name: places[0] for name, places in found.items() if places}
+
+    def sheet(self, places: Mapping[str, int]) -> Sheet:
+        sheet = Sheet(self.path, [], {name: [] for name in places})
+        titles = [(at, self.header[at].lower()) for at in places.values()]
+        for line, cells in self._rows():
+            if all(cells[at].lower() == title for at, title in titles):
+                continue  # the header again
+            sheet.lines.append(line)
+            if any(cells[len(self.header) :]):
+                raise sheet.refusal(
+                    -1, "it has more cells than the header. Quote any that hold commas."
+                )
+            for name, at in places.items():
+                sheet.columns[name].append(cells[at])
+        return sheet
+
+    @cached_property
+    def _has_row_names(self) -> bool:
+        """R's `write.table` puts a different one before each row, and none in the header."""
+        seen = set()
+        for _, cells in self._split():
+            if len(cells) != len(self.header) + 1 or cells[0] in seen or not cells[-1]:
+                return False
+            seen.add(cells[0])
+        return True
+
+    def _rows(self) -> Iterator[tuple[int, list[str]]]:
+        for line, cells in self._split():
+            yield line, cells[self._has_row_names :] + [""] * (len(self.header) - len(cells))
+
+    def _split(self) -> Iterator[tuple[int, list[str]]]:
+        body = itertools.islice(self.lines, self.start, None)
+        reader = csv.reader(body, delimiter=self.separator, skipinitialspace=True, strict=True)
+        try:
+            for row in reader:
+                if any(cells := [cell.strip() for cell in row]):
+                    yield self.start + reader.line_num, cells
+        except csv.Error as error:
+            place = f"{self.path}, line {self.start + reader.line_num}"
+            raise ValueError(f"{place}: {error}. Check its quotation marks.") from error
+
+
+def possible_tables(path: Path) -> Iterator[Table]:
+    """With each early line as the header, and each separator that parts it."""
     if not path.is_file() or path.stat().st_size > MAX_BYTES:
         raise ValueError(
             f"{path} must be a file of at most {MAX_BYTES >> 20} MB. Check, or split it."
         )
     try:
-        text = path.read_text("utf-8-sig")
+        text, _ = webencodings.decode(path.read_bytes(), "utf-8", errors="strict")
     except UnicodeDecodeError as error:
-        raise ValueError(f"{path} is not UTF-8 text. Save it as CSV UTF-8.") from error
-    start, separator, header = _header(path, text, needed, aliases)
-    known = [name for name in header if name in (*needed, *optional)]
-    if len(set(known)) < len(known):
-        raise ValueError(f"{path} has two columns of one name among {known}. Remove one.")
-    sheet = Sheet(path, [], {name: [] for name in known})
-    places = [header.index(name) for name in known]
-    body = itertools.islice(io.StringIO(text), start + 1, None)
-    reader = csv.reader(body, delimiter=separator, skipinitialspace=True, strict=True)
-    try:
-        for row in reader:
-            cells = [cell.strip() for cell in row] + [""] * (len(header) - len(row))
-            if not any(cells) or all(_name(cells[at], aliases) == header[at] for at in places):
-                continue  # empty, or the header again
-            sheet.lines.append(start + 1 + reader.line_num)
-            if any(cells[len(header) :]):
-                raise sheet.refusal(
-                    -1, "it has more cells than the header. Quote any that hold commas."
-                )
-            for name, place in zip(known, places, strict=True):
-                sheet.columns[name].append(cells[place])
-    except csv.Error as error:
-        line = start + 1 + reader.line_num
-        raise ValueError(f"{path}, line {line}: {error}. Check its quotation marks.") from error
-    return sheet
+        raise ValueError(f"{path} is not Unicode text. Save it as CSV UTF-8.") from error
+    # macOS takes accents apart, so one name may come in two forms.
+    lines = list(io.StringIO(unicodedata.normalize("NFC", text), newline=None))
+    for number, line in enumerate(lines[:HEADER_WITHIN], 1):
+        for separator in SEPARATORS:
+            row = next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True))
+            if sum(map(bool, header := [cell.strip() for cell in row])) > 1:
+                yield Table(path, lines, number, separator, header)
 
 
-def _header(
-    path: Path, text: str, needed: Collection[str], aliases: Mapping[str, str]
-) -> tuple[int, str, list[str]]:
-    for number, line in enumerate(itertools.islice(io.StringIO(text), HEADER_WITHIN)):
-        for separator in ",;\t|":
-            cells = next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True))
-            names = [_name(cell, aliases) for cell in cells]
-            if set(needed) <= set(names):
-                return number, separator, names
-    raise ValueError(
+def read_sheet(
+    path: Path, needed: Collection[str], optional: Collection[str], aliases: Mapping[str, str] = {}
+) -> Sheet:
+    for table in possible_tables(path):
+        if all(table.columns_named(name, aliases) for name in needed):
+            return table.sheet(table.places([*needed, *optional], aliases))
+    raise no_header(path, needed)
+
+
+def no_header(path: Path, needed: Collection[str], other_remedy: str = "") -> ValueError:
+    return ValueError(
         f"{path} has no header with the columns {', '.join(needed)}. Name them so, and separate "
-        "them by commas, semicolons or tabs."
+        f"them by commas, semicolons or tabs.{other_remedy}"
     )
 
 
-def _name(cell: str, aliases: Mapping[str, str]) -> str:
-    name = re.split(r"[(\[]", cell)[0].strip().lower()
-    return aliases.get(re.sub(r"[ -]", "_", name), name)
+def plain_name(title: str) -> str:
+    """`Fixation point X [px]` and R's `Fixation.point.X` are both `fixation_point_x`."""
+    return re.sub(r"[ .-]+", "_", re.split(r"[(\[]", title)[0].strip(" .").lower())

@@ -2,6 +2,7 @@
 
 import inspect
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from eva_gym.envs.config import OPTIONS, EnvConfig
 from eva_gym.envs.episode import Episode, Record, Rules
 from eva_gym.envs.observations import observation_space
 from eva_gym.envs.sampler import Sampler
+from eva_gym.sources.content import digests_of, fingerprint_of
 from eva_gym.sources.source import ImageSource
 from eva_gym.sources.windowed import WindowSource
 
@@ -78,6 +80,14 @@ class Task:
         if self._episode is None:
             raise ResetNeeded("There is no episode yet. Call reset() first.")
         return self._episode
+
+    @cached_property
+    def digests(self) -> np.ndarray | None:
+        return digests_of(self.source)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return fingerprint_of(self.source, self.digests)
 
     def image(self, index: int) -> np.ndarray:
         """uint8 (H, W, C), at the contrast at which it is shown."""

@@ -1,7 +1,6 @@
 """Run any policy once over every image of a split."""
 
 import math
-import warnings
 from contextlib import ExitStack, closing
 from typing import Any, Protocol
 
@@ -15,7 +14,9 @@ from eva_gym.envs.actions import answers
 from eva_gym.envs.catalog import Catalog
 from eva_gym.evaluation.playing import Player, joined, player_for
 from eva_gym.evaluation.rollouts import Rollouts
+from eva_gym.evaluation.suitability import check_images, check_sensing, classes_of
 from eva_gym.registration import make_held_out, overview_of, reads_files
+from eva_gym.sources.source import ArraySource
 from eva_gym.sources.windowed import PictureList
 from eva_gym.wrappers.discrete import beneath_discrete_actions
 
@@ -68,7 +69,7 @@ def evaluate(
         raise ValueError("traces=True needs a policy with a trace(state) method.")
     whole_number("seed", seed, least=0)
     with ExitStack() as stack:
-        made = env
+        made: Any = env
         if isinstance(env, str):
             made = held_out_for(policy, env, keywords, batch_size, indices)
             stack.enter_context(closing(made))
@@ -77,7 +78,8 @@ def evaluate(
                 f"Pass {', '.join(keywords)} where the environment is made, or use an id."
             )
         player = player_for(beneath_discrete_actions(made) if hasattr(policy, "acting") else made)
-        _check_fits(policy, player.catalog, by_id=isinstance(env, str))
+        check_sensing(policy, player.catalog, by_id=isinstance(env, str))
+        check_images(policy, player.catalog, getattr(made.unwrapped, "task", None))
         how = {"greedy": deterministic, "traces": traces}
         return _roll_out(policy, player, seed, fixations, indices, ignore_stop, how)
 
@@ -93,6 +95,8 @@ def held_out_for(
     keywords = getattr(policy, "sensing", {}) | keywords
     if keywords.get("stop"):  # which an easy id's reward contradicts. No reward is read here
         keywords = {"reward": "final"} | keywords
+    if "images" in keywords and "labels" in keywords and classes_of(policy):
+        keywords = {"classes": classes_of(policy)} | keywords  # the labels may not use them all
     size = getattr(policy, "image_size", overview_of(env_id, keywords) or (32, 32))
     if reads_files(env_id) and hasattr(policy, "image_size"):
         keywords = {"image_size": size[0] if size and size[0] == size[1] else "native"} | keywords
@@ -104,39 +108,20 @@ def held_out_for(
 
 def evaluate_unlabelled(agent: Any, images: Any, **keywords: Any) -> Rollouts:
     """For one of our agents, on images of no known class. The rollouts' labels mean nothing."""
-    unknown, classes = np.zeros(len(images), int), agent.spec.classes
-    if agent.image_size is None or isinstance(agent.spec.overview, tuple):
-        keywords["images"] = PictureList(images, unknown, classes)
-    else:
-        keywords |= {"images": images, "labels": unknown, "classes": classes}
-    return evaluate(agent, "EvaImages-v0", indices=np.arange(len(images)), **keywords)
+    windowed = agent.image_size is None or isinstance(agent.spec.overview, tuple)
+    source: Any = (PictureList if windowed else ArraySource)(
+        images, np.zeros(len(images), int), agent.spec.classes
+    )
+    source.digests = None  # with no accuracy to flatter, it is no matter if they were trained on
+    return evaluate(
+        agent, "EvaImages-v0", images=source, indices=np.arange(len(images)), **keywords
+    )
 
 
 def suitable_batch(image_size: tuple[int, int] | None) -> int:
     """As many images as are quick to evaluate together, and take little memory."""
     pixels = math.prod(image_size) if image_size else 2**21
     return int(np.clip(max(2**21 // pixels, min(16, 2**25 // pixels)), 1, 500))
-
-
-def _check_fits(policy: Any, catalog: Catalog, by_id: bool) -> None:
-    remedy = "to change the sensing on purpose, give evaluate an id and keywords"
-    for name in ("acting", "sensing")[: 2 - by_id]:
-        own, offered = getattr(policy, name, {}), vars(catalog.config)
-        if differing := {key: value for key, value in own.items() if offered[key] != value}:
-            raise ValueError(
-                f"The policy was trained with {differing}, but the environment has "
-                f"{ {key: offered[key] for key in differing} }. Make it with **policy.sensing"
-                + (f", or, {remedy}." if name == "sensing" else ": actions would be misread.")
-            )
-    # A saved Stable-Baselines3 model keeps its last observation, and no other trace of this.
-    last = getattr(policy, "_last_obs", None)
-    normalized = isinstance(last, dict) and np.min(last.get("fovea", 0)) < 0
-    if normalized and by_id and not policy.get_vec_normalize_env():
-        warnings.warn(
-            "This model was trained on normalised observations, and now gets plain ones. Load it "
-            "with its statistics: PPO.load(path, env=VecNormalize.load(path, envs)).",
-            stacklevel=3,
-        )
 
 
 def _roll_out(

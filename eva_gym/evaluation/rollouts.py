@@ -1,5 +1,6 @@
 """The record of an evaluation, which is all that metrics and figures read."""
 
+import io
 import os
 import zipfile
 from dataclasses import dataclass, field
@@ -8,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from eva_gym.basics.writing import write_new
 from eva_gym.sources.boxes import holds
 
 FORMAT_VERSION = 2  # version 1 lacks image_sizes, boxes and answered
@@ -86,16 +88,16 @@ class Rollouts:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a new NumPy .npz file. An existing file is never replaced."""
-        if Path(path).exists():
-            raise FileExistsError(f"{path} exists already. Choose another name, or delete it.")
         arrays = {
             name: value
             for name, value in vars(self).items()
             if name != "traces" and value is not None
         }
         arrays |= {_TRACE + name: trace for name, trace in self.traces.items()}
-        with Path(path).open("xb") as file:
-            np.savez_compressed(file, allow_pickle=False, format_version=FORMAT_VERSION, **arrays)
+        if any(np.asarray(each).dtype.hasobject for each in arrays.values()):
+            raise ValueError("A trace holds Python objects, which need pickles. Make it an array.")
+        np.savez_compressed(content := io.BytesIO(), format_version=FORMAT_VERSION, **arrays)
+        write_new(Path(path), content.getvalue())
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Rollouts":

@@ -1,16 +1,18 @@
 """Readers of OSIE, COCO-Search18 and a user's own recordings."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 import scipy.io
 from scipy.io.matlab import MatReadError
 
-from eva_gym.gaze.csv_format import read_csv
+from eva_gym.gaze.csv_format import Rows, read_csv
+from eva_gym.gaze.plausibility import warn_if_displaced
 from eva_gym.gaze.recordings import Frame, Origin, Recordings, Scanpath
 from eva_gym.sources.files import checked_root
-from eva_gym.sources.folder import is_litter
+from eva_gym.sources.listing import is_litter
 from eva_gym.sources.pictures import PICTURE_SUFFIXES, upright_size
 from eva_gym.sources.search18 import image_number, read_trials
 
@@ -84,10 +86,18 @@ def read_own(
     fixations: Place,
     frame: tuple[float, float] | None = None,
     origin: Origin = "top",
+    *,
+    screen: tuple[float, float] | None = None,
+    columns: Mapping[str, str] | None = None,
+    rows: Rows = None,
 ) -> Recordings:
-    """A CSV file of fixations on the pictures under `root`.
+    """Fixations on the pictures under `root`, from a table or from a folder with one a person.
 
-    Coordinates are in each picture's own pixels, unless the file or `frame` gives another size.
+    Args:
+        frame: the width and height at which the pictures were shown; by default each one's own.
+        screen: the size of the screen, if coordinates are its, and the pictures lay in its middle.
+        columns: the file's titles for our columns, as in `{"x": "gaze_x"}`.
+        rows: whether they are `"fixations"`, or raw `"samples"` that are to be joined.
     """
     folder = checked_root(root, "the folder of the images that people saw")
     files = {path.relative_to(folder).as_posix(): path for path in _pictures_under(folder)}
@@ -99,7 +109,11 @@ def read_own(
             frames[image] = Frame(width, height, origin)
         return frames[image]
 
-    scanpaths, notes = read_csv(fixations, files, frame_of)
+    scanpaths, notes = read_csv(
+        fixations, files, frame_of, columns=columns, screen=screen, rows=rows
+    )
+    if not (frame or screen):
+        warn_if_displaced(scanpaths, Path(fixations))
     seen = {path.image for path in scanpaths}
     # Pictures in subfolders take those as their classes, as in EvaImageFolder-v0.
     labels = {image: files[image].parent.name for image in seen if "/" in image}

@@ -12,12 +12,13 @@ from PIL import Image
 
 from eva_gym.basics.checks import one_of
 from eva_gym.gaze.recordings import Frame, Origin, Recordings, Scanpath
+from eva_gym.gaze.samples import SIDE, fixations_of
 from eva_gym.sources import cifar10
 from eva_gym.sources.download import Place
 from eva_gym.sources.files import checked_root
 from eva_gym.sources.pictures import PICTURE_SUFFIXES, read_picture
 
-SIDE, RADIUS, FIXATIONS = 224, 15, 12
+FIXATIONS = 12
 # Of 64 bits. True matches have been seen up to 4 away, and the next best from 12.
 FARTHEST, MARGIN = 8, 4
 _NUMBER = r"\s*([-+]?\d+\.?\d*(?:[eE][-+]?\d+)?)\s*"
@@ -73,18 +74,6 @@ def read_gaze_cifar10(
         f"The origin is taken at the {origin} left; check that in the overlay picture.",
     )
     return Recordings(scanpaths, shown, dict.fromkeys(shown, frame), labels, notes=notes)
-
-
-def fixations_of(samples: np.ndarray, radius: float = RADIUS) -> np.ndarray:
-    """I-DT: the centres (n, 2) of runs of two or more samples, each near the run's mean so far."""
-    runs: list[list] = []  # the sum of the samples, as a complex number, and their count
-    for sample in (complex(x, y) for x, y in samples.tolist()):
-        if runs and abs(sample - runs[-1][0] / runs[-1][1]) < radius:
-            runs[-1] = [runs[-1][0] + sample, runs[-1][1] + 1]
-        else:
-            runs.append([sample, 1])
-    centres = np.array([total / count for total, count in runs if count > 1], complex)
-    return np.column_stack([centres.real, centres.imag])
 
 
 def match(stimuli: Iterable[np.ndarray], images: np.ndarray) -> list[tuple[int, int, bool]]:

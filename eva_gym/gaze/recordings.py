@@ -99,5 +99,6 @@ def check_frame(scanpaths: Sequence[Scanpath], whose: str) -> None:
     if (share := share_outside(scanpaths)) > MOST_OUTSIDE:
         raise ValueError(
             f"In {whose}, {share:.0%} of the fixations lie outside their image, so the coordinates "
-            "are in another frame. Give its size with --frame WIDTH HEIGHT."
+            "are in another frame. Give its size with --frame WIDTH HEIGHT, or if the pictures lay "
+            "in the middle of a larger screen, that of the screen with --screen WIDTH HEIGHT."
         )

@@ -4,7 +4,6 @@ Both files only grow. A line is added to the index after its pixels are on the d
 that is killed loses one chunk at most, and one that is reading meets no change.
 """
 
-import hashlib
 import json
 import mmap
 import os
@@ -21,15 +20,17 @@ import numpy as np
 from filelock import FileLock
 from tqdm import tqdm
 
+from eva_gym.sources.content import digest
 from eva_gym.sources.pictures import (
     Picture,
     UnreadablePicture,
+    depth_for,
     pillow_kept_quiet,
     read_picture,
     upright_size,
 )
 
-FORMAT_VERSION = 1  # part of the folder's name, so another version decodes afresh
+FORMAT_VERSION = 2  # part of the folder's name, so another version decodes afresh
 CHUNK_BYTES = 32 * 2**20
 MAX_THREADS = 16
 
@@ -69,22 +70,29 @@ class Pixels:
 
 @dataclass(frozen=True)
 class Decoded:
-    """`entries` has the row, box and original size of each readable file."""
+    """`entries` has the row, box, original size and digests of each readable file."""
 
     pixels: Pixels
     entries: dict[str, dict[str, Any]]
     unreadable: dict[str, str]  # with the cause
+    note: str  # on the bit depth
 
 
-def decode(root: Path, names: Sequence[str], side: int | None, fit: str, caches: Path) -> Decoded:
+def decode(
+    root: Path,
+    names: Sequence[str],
+    side: int | None,
+    fit: str,
+    caches: Path,
+    bit_depth: int | None = None,
+) -> Decoded:
     """The files `root / name`, of which only new and changed ones are read. None keeps sizes."""
-    key = json.dumps([FORMAT_VERSION, str(root.resolve()), side, fit]).encode()
-    digest = hashlib.sha256(key).hexdigest()[:12]
-    folder = caches / f"{root.resolve().name[:40]}-{side or 'native'}-{digest}"
+    key = json.dumps([FORMAT_VERSION, str(root.resolve()), side, fit, bit_depth]).encode()
+    folder = caches / f"{root.resolve().name[:40]}-{side or 'native'}-{digest(key) % 2**48:012x}"
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / ".lock"):
-            return _Cache(folder, side).update(root, names, fit)
+            return _Cache(folder, side, bit_depth).update(root, names, fit)
     except OSError as error:
         raise OSError(
             f"Could not keep the decoded images in {folder}: {error.strerror or error}. Free some "
@@ -93,7 +101,8 @@ def decode(root: Path, names: Sequence[str], side: int | None, fit: str, caches:
 
 
 class _Cache:
-    def __init__(self, folder: Path, side: int | None) -> None:
+    def __init__(self, folder: Path, side: int | None, bit_depth: int | None) -> None:
+        self._bit_depth = bit_depth
         self._index, self._file = folder / "index.jsonl", folder / "pixels.uint8"
         self._side, self._row_bytes = side, 3 * (side or 1) ** 2
         self._entries: dict[str, dict[str, Any]] = {}
@@ -109,12 +118,18 @@ class _Cache:
             self._clear()
             stale = set(names)
         missing = [name for name in names if name in stale]
-        unreadable = self._decode(root, missing, stamps, fit) if missing else {}
+        unreadable = self._decode(root, missing, stamps, fit, self._bit_depth)
+        deep = {n: self._entries[n] for n in names if n not in unreadable}
+        deep = {name: entry for name, entry in deep.items() if entry["peak"] is not None}
+        # Each was scaled by its own peak. One scale for all keeps a dim picture dim.
+        depth = self._bit_depth or _common_depth(root, deep)
+        self._decode(root, [n for n, e in deep.items() if e["depth"] != depth], stamps, fit, depth)
         entries = {name: self._entries[name] for name in names if name not in unreadable}
         pixels = Pixels(self._file, self._side)
         if entries:
             _ = pixels.file  # opened while the lock is held, since the file may be replaced later
-        return Decoded(pixels, entries, unreadable)
+        note = f"16-bit files are read as holding {depth} bits; --bit-depth says otherwise."
+        return Decoded(pixels, entries, unreadable, note if depth < 16 else "")
 
     def _read(self) -> bool:
         """Read the index and drop what a killed process left half written. False if damaged."""
@@ -139,13 +154,19 @@ class _Cache:
             path.touch()
 
     def _decode(
-        self, root: Path, names: list[str], stamps: dict[str, Any], fit: str
+        self, root: Path, names: list[str], stamps: dict[str, Any], fit: str, depth: int | None
     ) -> dict[str, str]:
-        def read(name: str) -> Picture | str:
+        def read(name: str) -> tuple[Picture, dict[str, Any]] | str:
+            size = (self._side,) * 2 if self._side else None
             try:
-                return read_picture(root / name, (self._side,) * 2 if self._side else None, fit)
+                picture = read_picture(root / name, size, fit, depth)
             except UnreadablePicture as error:
                 return error.cause
+            return picture, {
+                "stamp": stamps[name],
+                "file": digest((root / name).read_bytes()),
+                "depth": depth or depth_for(picture.peak or 0),
+            }
 
         unreadable: dict[str, str] = {}
         threads = min(os.cpu_count() or 1, MAX_THREADS)
@@ -157,7 +178,7 @@ class _Cache:
             for chunk in _chunks(names, lengths):
                 results = dict(zip(chunk, pool.map(read, chunk), strict=True))
                 unreadable |= {n: why for n, why in results.items() if isinstance(why, str)}
-                self._append({n: p for n, p in results.items() if isinstance(p, Picture)}, stamps)
+                self._append({n: p for n, p in results.items() if not isinstance(p, str)})
                 bar.update(len(chunk))
         return unreadable
 
@@ -170,18 +191,34 @@ class _Cache:
         except UnreadablePicture:  # decoding it will say so
             return 0
 
-    def _append(self, pictures: dict[str, Picture], stamps: dict[str, Any]) -> None:
+    def _append(self, pictures: dict[str, tuple[Picture, dict[str, Any]]]) -> None:
         with self._file.open("ab") as file:
-            file.writelines(picture.pixels.tobytes() for picture in pictures.values())
+            file.writelines(picture.pixels.tobytes() for picture, _ in pictures.values())
             file.flush()
             os.fsync(file.fileno())
         chunk = {}
-        for name, (_, box, size) in pictures.items():
-            chunk[name] = {"row": self._rows, "stamp": stamps[name], "box": box, "size": size}
+        for name, ((_, box, size, pixels, peak), entry) in pictures.items():
+            found = {"box": box, "size": size, "pixels": pixels, "peak": peak}
+            chunk[name] = {"row": self._rows, **entry, **found}
             self._rows += self._rows_of(size)
         with self._index.open("a", encoding="ascii") as file:
             print(json.dumps(chunk), file=file)
         self._entries |= chunk
+
+
+def _common_depth(root: Path, entries: dict[str, dict[str, Any]]) -> int:
+    """Of the 16-bit files."""
+    if not entries:
+        return 16
+    names = sorted(entries, key=lambda name: entries[name]["peak"])
+    usual, highest = (depth_for(entries[names[at]]["peak"]) for at in (len(names) // 2, -1))
+    if highest - usual >= 4:
+        raise ValueError(
+            f"Most 16-bit pictures in {root} fill {usual} bits, but {names[-1]} fills {highest}, "
+            f"beside which they are black. Give --bit-depth {usual} or {highest} (in Python, "
+            "bit_depth=)."
+        )
+    return highest
 
 
 def _chunks(names: list[str], lengths: list[int]) -> Iterator[list[str]]:
@@ -193,9 +230,9 @@ def _chunks(names: list[str], lengths: list[int]) -> Iterator[list[str]]:
 
 
 def _stamp(path: str) -> list[int] | None:
-    """What changes when a file is edited or replaced. Reading a missing one will say so."""
+    """What changes when a file is edited or replaced, even if its size and time are kept."""
     try:
         status = os.stat(path)  # noqa: PTH116
-    except OSError:
+    except OSError:  # reading it will say so
         return None
-    return [status.st_size, status.st_mtime_ns]
+    return [status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino]

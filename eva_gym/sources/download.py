@@ -1,15 +1,17 @@
 """Where data sets are kept, and how a missing file gets there."""
 
-import http.client
 import os
-import socket
 import sys
+import time
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import platformdirs
 from filelock import FileLock
 
-TIMEOUT = 5  # seconds of silence after which the network counts as absent
+TIMEOUT = (5, 60)  # seconds to connect, and of silence after that
+ATTEMPTS, PAUSE = 3, 1  # in a row that bring nothing new from a host, and seconds between them
 Place = str | os.PathLike[str] | None
 
 
@@ -18,21 +20,31 @@ def data_root(data_dir: Place) -> Path:
     return Path(chosen).expanduser()
 
 
-def download(url: str, md5: str, target: Path) -> None:
-    """Fetch a file once, however many processes ask. `target` appears only whole and checked."""
+def download(mirrors: Sequence[str], md5: str, target: Path) -> None:
+    """Fetch a file once, however many processes ask. `target` appears only whole and checked.
+
+    What has arrived is kept, so the next attempt, mirror or process goes on from there.
+    """
+    partial, failures = target.with_name(f"{target.name}.partial"), []
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{target}.lock"):
-            if not target.exists():
-                _fetch(url, md5, target)
-    except (OSError, RuntimeError, http.client.HTTPException) as error:
-        # torchvision reports a wrong checksum as a RuntimeError.
+            for url in () if target.exists() else mirrors:
+                if failure := _fetch(url, md5, partial):
+                    failures.append(f"{url} ({failure})")
+                else:
+                    partial.replace(target)
+                    break
+    except OSError as error:
+        failures.append(f"{mirrors[0]} ({error})")
+    if not target.exists():
+        tried = "\nnor ".join(failures)
         raise ConnectionError(
-            f"Could not download {url} ({error}).\n"
-            f"Fetch that file some other way and put it in {target.parent}, or set EVA_GYM_DATA "
-            "to a folder that has it.\n"
+            f"Could not download {tried}.\n"
+            f"Try again, or fetch that file some other way and put it in {target.parent}, or set "
+            "EVA_GYM_DATA to a folder that has it.\n"
             "To train with no download: eva-gym train eva --env EvaDigits-v0"
-        ) from error
+        )
 
 
 def damaged(path: Path, cause: object, url: str) -> ValueError:
@@ -42,16 +54,36 @@ def damaged(path: Path, cause: object, url: str) -> ValueError:
     )
 
 
-def _fetch(url: str, md5: str, target: Path) -> None:
-    from torchvision.datasets.utils import download_url
+def _fetch(url: str, md5: str, partial: Path) -> str | None:
+    """Complete `partial`, or return what went wrong."""
+    import pooch
+    from requests import RequestException
 
-    print(f"Downloading {url} to {target.parent}", file=sys.stderr)
-    partial = target.with_name(f"{target.name}.partial")  # a killed process leaves only this
-    usual_timeout = socket.getdefaulttimeout()
-    socket.setdefaulttimeout(TIMEOUT)  # download_url takes no timeout
-    try:
-        download_url(url, partial.parent, partial.name, md5)
-        partial.replace(target)
-    finally:
-        socket.setdefaulttimeout(usual_timeout)
-        partial.unlink(missing_ok=True)
+    print(f"Downloading {url} to {partial.parent}", file=sys.stderr)
+    most = fruitless = 0
+    while fruitless < ATTEMPTS:
+        time.sleep(PAUSE * fruitless)
+        with partial.open("ab") as file:
+            had = file.tell()
+
+            def start_over(response: Any, file: Any = file, **_: Any) -> None:
+                if response.status_code in (200, 416):  # the host will not send the rest alone
+                    file.truncate(0)
+
+            headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={had}-"} if had else {})
+            how = {"headers": headers, "timeout": TIMEOUT, "hooks": {"response": start_over}}
+            try:
+                pooch.HTTPDownloader(progressbar=True, chunk_size=2**14, **how)(url, file, None)
+                failure = None
+            except RequestException as error:
+                failure = str(error)
+        if pooch.file_hash(partial, "md5") == md5:
+            return None
+        if failure is None:
+            partial.unlink()
+            failure = "it arrived corrupted: its checksum is wrong"
+            if not had:
+                break
+        size = partial.stat().st_size if partial.exists() else 0
+        most, fruitless = max(most, size), 0 if size > max(most, had) else fruitless + 1
+    return failure

@@ -49,6 +49,8 @@ class Files:
         self._rows = np.array([entry["row"] for entry in entries], np.int64)
         self.boxes = np.array([entry["box"] for entry in entries])  # what the images show of them
         self.original_sizes = np.array([entry["size"] for entry in entries])  # (W, H)
+        self.digests = np.array([entry["pixels"] for entry in entries], np.int64)
+        self.file_digests = np.array([entry["file"] for entry in entries], np.int64)
         sizes = [entry["stamp"][0] for entry in entries]
         digest, self.objects = zlib.crc32(ascii([*chosen.items(), sizes]).encode()), None
         if boxes is not None:
@@ -104,7 +106,13 @@ def checked_root(root: Place, wanted: str) -> Path:
 
 
 def decoded_or_refused(
-    root: Path, names: list[str], problems: list[str], size: ImageSize, fit: str, data_dir: Place
+    root: Path,
+    names: list[str],
+    problems: list[str],
+    size: ImageSize,
+    fit: str,
+    data_dir: Place,
+    bit_depth: int | None = None,
 ) -> Decoded:
     """One error names the unreadable files together with the problems that were found before."""
     side = (
@@ -113,7 +121,8 @@ def decoded_or_refused(
         else whole_number('image_size, unless "native",', size, most=MAX_SIDE)
     )
     one_of("fit", fit, FITS)
-    decoded = decode(root, names, side, fit, data_root(data_dir) / "decoded")
+    bit_depth = None if bit_depth is None else whole_number("bit_depth", bit_depth, most=16)
+    decoded = decode(root, names, side, fit, data_root(data_dir) / "decoded", bit_depth)
     problems = problems + [
         f"{name} is unreadable: {why}" for name, why in decoded.unreadable.items()
     ]

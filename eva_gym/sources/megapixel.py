@@ -8,6 +8,7 @@ import numpy as np
 from eva_gym.basics.checks import one_of
 from eva_gym.sources import mnist
 from eva_gym.sources.boxes import from_pixels
+from eva_gym.sources.content import digest
 from eva_gym.sources.download import Place
 from eva_gym.sources.source import SPLITS
 from eva_gym.sources.views import Black, Collage, Size, View
@@ -46,6 +47,11 @@ class Scenes(WindowSource):
         corners = self._corners[:, -DIGITS:]
         boxes = np.dstack([corners, corners + mnist.DIGIT, kinds]).reshape(-1, 5)
         self.objects = list(from_pixels(boxes, (0, 0, SIDE, SIDE)).reshape(-1, DIGITS, 5))
+
+    @property
+    def digests(self) -> np.ndarray:
+        scenes = zip(self._numbers[:, -DIGITS:], self._corners, strict=True)
+        return np.array([digest(self._stamps[n].tobytes() + at.tobytes()) for n, at in scenes])
 
     def view(self, index: int) -> View:
         stamps = list(self._stamps[self._numbers[index], ..., None])

@@ -14,7 +14,10 @@ from eva_gym.sources.canvas import scatter
 from eva_gym.sources.download import Place, damaged, data_root, download
 from eva_gym.sources.source import SPLITS, ArraySource
 
-MIRROR = "https://ossci-datasets.s3.amazonaws.com/mnist/"
+MIRRORS = (
+    "https://ossci-datasets.s3.amazonaws.com/mnist/",
+    "https://storage.googleapis.com/cvdf-datasets/mnist/",
+)
 MD5 = {
     "train-images-idx3-ubyte": "f68b3c2dcbeaaa9fbdd348bbdeb94873",
     "train-labels-idx1-ubyte": "d53e105ee54ea40749a09fcbcd1e9432",
@@ -66,14 +69,14 @@ def _read(root: Path, name: str, each: tuple[int, ...]) -> np.ndarray:
     places = [at / (name + end) for at in (raw, root / "raw", root) for end in ("", ".gz")]
     path = next((place for place in places if place.is_file()), raw / f"{name}.gz")
     if not path.exists():
-        download(MIRROR + path.name, MD5[name], path)
+        download([mirror + path.name for mirror in MIRRORS], MD5[name], path)
     header = struct.Struct(f">{2 + len(each)}I")
     try:
         content = gzip.decompress(path.read_bytes()) if path.suffix else path.read_bytes()
         code, count, *sides = header.unpack_from(content)
     except (gzip.BadGzipFile, zlib.error, EOFError, struct.error) as error:
-        raise damaged(path, error, f"{MIRROR}{name}.gz") from error
+        raise damaged(path, error, f"{MIRRORS[0]}{name}.gz") from error
     size = header.size + count * math.prod(each)
     if (code, tuple(sides), len(content)) != (0x801 + len(each), each, size):
-        raise damaged(path, "its header does not describe it", f"{MIRROR}{name}.gz")
+        raise damaged(path, "its header does not describe it", f"{MIRRORS[0]}{name}.gz")
     return np.frombuffer(content, np.uint8, offset=header.size).reshape(count, *each)

@@ -1,5 +1,6 @@
 """From a picture file, as people really have them, to upright RGB pixels of one size."""
 
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,6 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 from PIL import ExifTags, Image, ImageOps
+
+from eva_gym.sources.content import digest
 
 MAX_PIXELS = 175_000_000  # just below where Pillow itself refuses
 FITS = ("crop", "pad", "stretch")
@@ -23,6 +26,7 @@ PICTURE_SUFFIXES = (
     ".avif",
     ".ppm",
 )
+DEPTHS = (8, 10, 12, 14, 16)  # the bits that cameras and scanners fill in a 16-bit file
 SIDEWAYS = (5, 6, 7, 8)  # EXIF orientations that swap width and height
 Box = tuple[float, float, float, float]  # left, top, right, bottom
 
@@ -31,6 +35,8 @@ class Picture(NamedTuple):
     pixels: np.ndarray  # uint8 (H, W, 3)
     box: Box  # what they cover, in the pixels of the upright original
     original_size: tuple[int, int]  # (W, H), upright
+    digest: int  # of its pixels before they were resized
+    peak: int | None  # the highest value, in a 16-bit file
 
 
 class UnreadablePicture(ValueError):
@@ -47,17 +53,33 @@ def pillow_kept_quiet() -> Iterator[None]:
         yield
 
 
-def read_picture(path: Path, size: tuple[int, int] | None, fit: str = "crop") -> Picture:
-    """To a `size` (H, W), the picture is cropped or padded about its centre, or stretched."""
+def read_picture(
+    path: Path, size: tuple[int, int] | None, fit: str = "crop", bit_depth: int | None = None
+) -> Picture:
+    """To a `size` (H, W), the picture is cropped or padded about its centre, or stretched.
+
+    `bit_depth` says which value of a 16-bit file is white. By default its own peak does.
+    """
     with _opened(path) as file:
-        original = _upright_size(file)
+        original, cut_to_8_bits = _upright_size(file), re.search(r"RGB\w?;16", str(file.tile))
         if size:
             file.draft(None, (2 * max(size),) * 2)  # a JPEG decodes quicker at a smaller scale
-        upright = _rgb(ImageOps.exif_transpose(file))
+        upright, peak = _rgb(ImageOps.exif_transpose(file), bit_depth)
+        pixels = np.asarray(upright)
+        if cut_to_8_bits and bit_depth != 16 and pixels.max() < 16:
+            raise ValueError(
+                "it fills at most 12 bits of its 16-bit colours, of which Pillow reads the top 8; "
+                "save it with 8 bits, or give --bit-depth 16 if it is meant to be so dark"
+            )
     if size is None:
-        return Picture(np.asarray(upright), (0, 0, *original), original)
+        return Picture(pixels, (0, 0, *original), original, digest(pixels), peak)
     box = _box(original, size, fit)
-    return Picture(_resampled(upright, np.divide(box, original * 2), size), box, original)
+    resized = _resampled(upright, np.divide(box, original * 2), size)
+    return Picture(resized, box, original, digest(pixels), peak)
+
+
+def depth_for(peak: int) -> int:
+    return next(depth for depth in DEPTHS if peak < 2**depth)
 
 
 def with_channels(pixels: np.ndarray, channels: int) -> np.ndarray:
@@ -94,16 +116,21 @@ def _opened(path: Path) -> Iterator[Image.Image]:
         raise UnreadablePicture(path, getattr(error, "strerror", None) or str(error)) from error
 
 
-def _rgb(picture: Image.Image) -> Image.Image:
+def _rgb(picture: Image.Image, bit_depth: int | None) -> tuple[Image.Image, int | None]:
+    """With the peak of a 16-bit picture."""
+    peak = None
     if picture.mode.startswith(("I", "F")):  # `convert` would clip these at 255
         values, top = np.asarray(picture), 1 if picture.mode == "F" else 65535
         if not 0 <= values.min() <= values.max() <= top:
             raise ValueError(f"its values do not lie in 0 to {top}; save it with 8 or 16 bits")
-        picture = Image.fromarray(np.rint(values * (255 / top)).astype(np.uint8))
+        if picture.mode != "F":
+            peak = int(values.max())
+            top = 2 ** (bit_depth or depth_for(peak)) - 1
+        picture = Image.fromarray(np.rint(values * (255 / top)).clip(0, 255).astype(np.uint8))
     if not picture.has_transparency_data:
-        return picture.convert("RGB")
+        return picture.convert("RGB"), peak
     paper = Image.new("RGBA", picture.size, "white")
-    return Image.alpha_composite(paper, picture.convert("RGBA")).convert("RGB")
+    return Image.alpha_composite(paper, picture.convert("RGBA")).convert("RGB"), peak
 
 
 def _box(original: tuple[int, int], size: tuple[int, int], fit: str) -> Box:

@@ -23,6 +23,10 @@ def read(text, **keywords):
         CLEAN,
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
+        CLEAN.replace(",", "\t").encode("utf-16"),
+        # R's write.table, and write.csv of what read.csv made of write.csv
+        'image subject x y duration\n1 a 1 10.5 20 200\n2 a 1 30 5 150\n"7" b 1 20 10 90',
+        '"",X,image,subject,x,y,duration\n1,1,a,1,10.5,20,200\n2,2,a,1,30,5,150\n3,3,b,1,20,10,9e1',
         "sep=;\n" + CLEAN.replace(",", ";").replace("10.5", "10,5"),
         CLEAN.replace("10.5", '"10,5"'),
         "My study, May\n\n" + CLEAN.replace(",", "\t").replace("\nb", "\n\t\t\n\nb"),
@@ -43,7 +47,7 @@ def test_files_as_people_save_them_read_alike(text):
     ("text", "message"),
     [
         (CLEAN.replace("subject", "who"), "no header with the columns"),
-        (CLEAN.encode("utf-16"), "Save it as CSV UTF-8"),
+        (CLEAN.replace(",1,", ",Zoé,").encode("cp1252"), "Save it as CSV UTF-8"),
         (CLEAN.replace("10.5", "10,5"), "line 2: it has more cells"),
         (CLEAN.replace("10.5", '"1,005"'), "line 2: .*thousands"),
         (CLEAN.replace(",30,", ',"30,5",'), "line 3: .*thousands"),
@@ -55,6 +59,7 @@ def test_files_as_people_save_them_read_alike(text):
         (CLEAN.replace("duration", "X"), "two columns"),
         (CLEAN.replace(",30,", ",900,"), "--frame WIDTH HEIGHT"),
         ("image,subject,x,y\na,1,0.5,0.25", "--frame 1 1"),
+        ("image,subject,x,y\na,1,0.5,0.25\na,1,0.1,0.2\na,1,7,-3", "--frame 1 1"),
         ("image,subject,x,y\n", "no scanpath"),
     ],
 )

@@ -16,6 +16,7 @@ from eva_agents.core.building import build, check_storable
 from eva_agents.core.fingerprint import code_fingerprint
 from eva_agents.core.recipe import Recipe
 from eva_agents.core.spec import Spec
+from eva_agents.runs import data
 from eva_agents.runs.configs import Config, check_unchanged, settings
 from eva_agents.runs.folder import Checkpoint, Run, open_run
 from eva_agents.runs.loading import load
@@ -79,14 +80,19 @@ class Job:
     ) -> dict[str, Any]:
         """Train to the end, unless that is done already, and return the result."""
         config, reporter, test_envs = self._config(preset), Reporter(), None
-        if stored:
-            check_unchanged(path, settings(stored), settings(config))
+        self.agent.provenance = None
         with ExitStack() as stack:
             if self.group.rank == 0:
                 # Made now, so that a problem with their images shows before the training.
                 validation_envs = self.splits.validation_envs(self.envs)
                 test_envs = self.splits.test_envs(self.envs)
+                met = {"train": self.envs, "val": validation_envs, "test": test_envs}
+                config["data"] = data.fingerprints(**met)
+                if stored:
+                    _check_resumable(path, stored, config)
                 opened = stack.enter_context(open_run(path, config, resume=bool(stored)))
+                if not stored:
+                    data.keep_digests(path, self.envs)
                 reporter = Reporter(opened, validation_envs, callbacks, progress)
                 self._announce(opened, config, progress)
             run = reporter.run
@@ -96,12 +102,15 @@ class Job:
             if result is not None:
                 finished = load(path, type(self.agent))
                 self.agent.load_state_dict(finished.state_dict())
-                self.agent.phase = finished.phase
+                self.agent.phase, self.agent.provenance = finished.phase, finished.provenance
                 return result
-            self.agent.load_state_dict(self.group.broadcast(self.agent.state_dict()))
+            # A pickled tensor would arrive on its sender's GPU.
+            weights = {name: each.cpu() for name, each in self.agent.state_dict().items()}
+            self.agent.load_state_dict(self.group.broadcast(weights))
             result = self._fit(reporter, checkpoint)
             if run:
                 result = self._finish(run, result, reporter.validation_envs, test_envs)
+                self.agent.provenance = data.provenance_of(path, config)
             return self.group.broadcast(result)
 
     def _config(self, preset: str | None) -> Config:
@@ -153,7 +162,7 @@ class Job:
                 f"Watch it with: tensorboard --logdir {shlex.quote(str(run.path))}"
             )
             if not run.checkpoint:
-                run.log.hyperparameters(settings(config), ["accuracy/val", "accuracy/test"])
+                run.log.hyperparameters(settings(config))
         if progress:
             note = getattr(task_of(self.envs).source, "note", "")
             print(f"{news}\n{note}".strip(), file=sys.stderr)
@@ -170,3 +179,15 @@ class Job:
         result = {"test_accuracy": accuracy, **result, **summary, "checksum": checksum(weights)}
         run.finish(weights, self.agent.phase, result)
         return result
+
+
+def _check_resumable(path: Path, stored: Config, config: Config) -> None:
+    then, now = (
+        {name: value for name, value in settings(each).items() if name not in data.SKETCHES}
+        for each in (stored, config)
+    )
+    # Other images may bring other classes or sizes, and other settings may pick other images.
+    asked = [name for name in then | now if name.startswith("env.") and name != "env.classes"]
+    check_unchanged(path, *({name: each.get(name) for name in asked} for each in (then, now)))
+    data.check_same_data(path, stored, config)
+    check_unchanged(path, then, now)

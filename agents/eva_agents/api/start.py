@@ -21,7 +21,6 @@ class Start:
     config: Any
     recipe: Any
     seed: int = 0
-    precision: str = "auto"
     test: bool = True
     keywords: dict[str, Any] = field(default_factory=dict)  # of the environment
 
@@ -49,7 +48,7 @@ def stored_start(stored: dict[str, Any], agent: "type[Agent]") -> Start:
             "the class that it was trained with, or choose another --run-dir."
         ) from error
     env = without_module(stored["env"]["id"])  # never import what a run names
-    start = Start(env, stored.get("preset"), config, recipe, stored["seed"], stored["precision"])
+    start = Start(env, stored.get("preset"), config, recipe, stored["seed"])
     return replace(start, test=stored.get("test", True), keywords=stored_keywords(stored))
 
 

@@ -90,6 +90,9 @@ def train(
             needs = agent.sensing if isinstance(agent, Agent) else agent_class.default_sensing
             keywords = needs | start.keywords | keywords
         splits = Splits(env, keywords, validation, start.test if test is None else test)
+        if stored and precision == "auto":
+            precision = _precision_to_resume(stored, chosen_device)
+            stored = stored | {"precision": precision}
         job = Job(
             kind,
             agent if isinstance(agent, Agent) else agent_class,
@@ -98,7 +101,7 @@ def train(
             splits,
             whole_number("seed", start.seed if seed is None else seed, least=0),
             chosen_device,
-            start.precision if precision == "auto" else precision,
+            precision,
             group,
         )
         result = job.run(path, start.preset, stored, callbacks, progress)
@@ -122,6 +125,14 @@ def _recipe(kind: str, start: Start, given: Budget | None, epochs: int | None) -
     if type(recipe) is not needed:
         raise TypeError(f"{kind} is trained by a {needed.__name__}.")
     return recipe if epochs is None else replace(recipe, epochs=epochs)
+
+
+def _precision_to_resume(stored: Any, device: Any) -> str:
+    """The run's own, unless it has moved to hardware on which that would have to be emulated."""
+    moved = stored["hardware"]["name"] != hardware.describe(device)["name"]
+    if moved and stored["precision"] == "bfloat16":
+        return hardware.choose_precision("auto", device)
+    return stored["precision"]
 
 
 def _check_is_the_same_run(path: Path, stored: Any, kind: str, preset: str | None) -> None:

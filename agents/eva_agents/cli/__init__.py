@@ -2,10 +2,14 @@
 
 import argparse
 import importlib
+import io
+import re
 import signal
 import sys
+import warnings
 from collections.abc import Sequence
 from importlib.metadata import version
+from typing import Any
 
 import gymnasium as gym
 
@@ -21,10 +25,16 @@ TO_GO_ON = {
     "train": " To go on, repeat the command with --resume.",
     "compare": " Repeat it to go on.",
 }
+# How torch's allocators say it, in an ordinary RuntimeError.
+NO_MEMORY = re.compile(
+    r"can't allocate memory|not enough memory|out of memory|size calculation overflow"
+)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
+    if isinstance(sys.stdout, io.TextIOWrapper):  # redirected on Windows, it has no Greek letters
+        sys.stdout.reconfigure(errors="backslashreplace")
     parser = argparse.ArgumentParser(
         prog="eva-gym", description="Agents that classify an image from a few glimpses."
     )
@@ -35,12 +45,25 @@ def main(arguments: Sequence[str] | None = None) -> None:
     command = parser.parse_args(arguments[:1] or ["--help"]).command
 
     usual_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    usual_format, warnings.formatwarning = warnings.formatwarning, _plain_warning
     try:
         importlib.import_module(f"{__name__}.{command}").main(arguments[1:])
-    except (ValueError, OSError, FloatingPointError, MemoryError, gym.error.Error) as error:
+    except (ValueError, OSError, FloatingPointError, gym.error.Error) as error:
         sys.exit(f"error: {error}")
+    except (MemoryError, RuntimeError) as error:
+        if isinstance(error, RuntimeError) and not NO_MEMORY.search(str(error)):
+            raise
+        sys.exit(
+            "error: There is not enough memory. Choose a smaller network, --batch-size or "
+            f"--image-size. ({str(error).partition(chr(10))[0]})"
+        )
     except KeyboardInterrupt:
         print(f"\nStopped.{TO_GO_ON.get(command, '')}", file=sys.stderr)
         sys.exit(130)
     finally:
         signal.signal(signal.SIGTERM, usual_handler)
+        warnings.formatwarning = usual_format
+
+
+def _plain_warning(message: Any, *_: Any, **__: Any) -> str:
+    return f"warning: {message}\n"

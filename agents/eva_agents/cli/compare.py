@@ -2,12 +2,13 @@
 
 import functools
 import itertools
+import os
 import re
 import shlex
 import sys
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -17,7 +18,7 @@ from eva_agents.cli import train
 from eva_agents.comparison.jobs import Job, Outcomes, Slurm, run_locally, run_on_slurm
 from eva_agents.core.registry import class_of
 from eva_gym.basics.checks import whole_number
-from eva_gym.registration import check_is_vectorized
+from eva_gym.registration import check_is_vectorized, make_vector
 
 if TYPE_CHECKING:
     from eva_agents.comparison.records import Record
@@ -68,6 +69,7 @@ def main(arguments: Sequence[str]) -> None:
     if not flags.agents and not flags.runs:
         raise ValueError("Name agents to train with --agents, or give finished run folders.")
     _parse.cache_clear()
+    _data_now.cache_clear()
     jobs = _jobs(flags)
     from eva_agents.comparison import output
 
@@ -88,13 +90,13 @@ def _jobs(flags: Flags) -> list[Job]:
     whole_number("--threads", flags.threads)
     if len(flags.agents) * len(flags.envs) * len(flags.seeds) > MAX_JOBS:
         raise ValueError(f"That is over {MAX_JOBS:,} jobs. Split the comparison.")
-    common = shlex.split(flags.flags)
+    common = _words(flags.flags)
     common += [] if flags.epochs is None else ["--epochs", str(flags.epochs)]
     circumstances = ["--device", flags.device]
     circumstances += ["--data-dir", str(flags.data_dir)] if flags.data_dir else []
     runs, jobs = flags.runs_dir or flags.out / "runs", []
     for seed, env, agent in itertools.product(flags.seeds, flags.envs, flags.agents):
-        words = shlex.split(agent)
+        words = _words(agent)
         arguments = (*words[:1], *common, *words[1:])
         if any(word.partition("=")[0] in OURS_TO_SET for word in arguments):
             raise ValueError(f"compare sets {', '.join(OURS_TO_SET)}. Use --envs and --seeds.")
@@ -103,6 +105,15 @@ def _jobs(flags: Flags) -> list[Job]:
         check_is_vectorized(env)
         _parsed(jobs[-1])
     return list({job.place: job for job in jobs}.values())
+
+
+def _words(text: str) -> list[str]:
+    """As a shell splits them, except that the backslashes of a Windows path stay."""
+    lexer = shlex.shlex(text, posix=True)
+    lexer.whitespace_split, lexer.commenters = True, ""
+    if os.name == "nt" or not re.search(r"\\[\s'\"]", text):
+        lexer.escape = ""
+    return list(lexer)
 
 
 def _parsed(job: Job) -> tuple[Any, Any]:
@@ -123,6 +134,7 @@ def _kept(job: Job, file: Path) -> "Record":
     agent = class_of(agent) if isinstance(agent, str) else agent
     record = Record.read(file, agent)
     record = record.checked_against(agent, getattr(flags, "model", None), flags.recipe)
+    record = record.checked_for_data(_data_now(job.env, flags.environment, record.split))
     if record.outdated:
         print(
             f"warning: {job.name} on {job.env}, seed {job.seed}, is outdated: {record.outdated}. "
@@ -130,6 +142,20 @@ def _kept(job: Job, file: Path) -> "Record":
             file=sys.stderr,
         )
     return record
+
+
+@functools.cache
+def _data_now(env: str, flags: Any, split: str) -> dict[str, Any] | None:
+    """What a run started now would record of its data, if that is a folder which is here."""
+    from eva_agents.runs.data import fingerprints
+    from eva_agents.runs.environment import environment_record
+
+    keywords = {key: value for key, value in asdict(flags).items() if value is not None}
+    if not flags.root or not flags.root.expanduser().is_dir():
+        return None
+    train, held_out = (make_vector(env, 1, keywords | each) for each in ({}, {"split": split}))
+    data = fingerprints(train=train, **{split: held_out})
+    return environment_record(env, keywords, train) | {"data": data}
 
 
 def _given(path: Path) -> list["Record"]:

@@ -59,6 +59,11 @@ def main(arguments: Sequence[str]) -> None:
         raise FileExistsError(f"{flags.out} is not empty, and is never overwritten. Name another.")
     whole_number("--seed", flags.seed, least=0)
     whole_number("--rollouts", flags.rollouts, most=gaze.looking.MAX_ROLLOUTS)
+    for folder in filter(Path.is_dir, flags.models):
+        raise ValueError(
+            f"--models takes CSV files of scanpaths, and {folder} is a folder. Name its files, or "
+            "if it is a run, give it without --models."
+        )
     names = _short_names([*flags.runs, *map(str, flags.models)])
     agents = {names[run]: _load(run, flags) for run in flags.runs}
     fewest = min([LENGTH, *(agent.spec.glimpses for agent in agents.values())])
@@ -66,7 +71,7 @@ def main(arguments: Sequence[str]) -> None:
     people, models = flags.read(flags.data_dir), {}
     for file in flags.models:
         models[names[str(file)]], notes = gaze.read_csv(
-            file, people.stimuli, _frames(people, flags)
+            file, people.stimuli, _frames(people, flags), rows="fixations"
         )
         people = replace(people, notes=people.notes + notes)
     if flags.supervised:

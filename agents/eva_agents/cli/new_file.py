@@ -3,6 +3,8 @@
 import sys
 from pathlib import Path
 
+from eva_gym.basics import writing
+
 
 def check_new(path: Path, *suffixes: str) -> None:
     if path.suffix.lower() not in suffixes:
@@ -14,6 +16,5 @@ def check_new(path: Path, *suffixes: str) -> None:
 
 
 def write_new(path: Path, content: bytes) -> None:
-    with path.open("xb") as file:
-        file.write(content)
+    writing.write_new(path, content)
     print(f"Wrote {path}", file=sys.stderr)

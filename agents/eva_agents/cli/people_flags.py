@@ -14,9 +14,15 @@ class PeopleFlags:
     root: Path | None = None
     """The data set's folder, or that of your own images."""
     fixations: Path | None = None
-    """Your CSV file (image, subject, x, y), or one of COCO-Search18's JSON files."""
+    """Your CSV file or a tracker's export, a folder of them, or a JSON file of COCO-Search18."""
     frame: tuple[float, float] | None = None
     """The width and height that CSV coordinates run to, if not the image's or the data set's."""
+    screen: tuple[float, float] | None = None
+    """The screen's width and height, if coordinates are its and the pictures lay in its middle."""
+    columns: str = ""
+    """The file's own names for our columns, as in image=stimulus,x=gaze_x,y=gaze_y."""
+    rows: Literal["fixations", "samples"] | None = None
+    """What a row of the file is. Raw samples are joined into fixations."""
     origin: Literal["top", "bottom"] = "top"
     """Where y is 0, in Gaze-CIFAR-10 and in CSV files. Check it in overlays.png."""
     order: Literal["numeric", "alphabetical"] | None = None
@@ -30,7 +36,10 @@ class PeopleFlags:
         if self.dataset == "csv":
             if self.fixations is None:
                 raise ValueError("With --dataset csv, name the file with --fixations.")
-            return gaze.read_own(self.root, self.fixations, self.frame, self.origin)
+            how: Any = {"screen": self.screen, "columns": self._columns(), "rows": self.rows}
+            return gaze.read_own(self.root, self.fixations, self.frame, self.origin, **how)
+        if self.screen or self.columns or self.rows:
+            raise ValueError("--screen, --columns and --rows are for your file: add --dataset csv.")
         if self.dataset == "coco-search18":
             return gaze.read_coco_search18(self.root, self.fixations)
         if self.fixations:
@@ -38,3 +47,9 @@ class PeopleFlags:
         if self.dataset == "gaze-cifar10":
             return gaze.read_gaze_cifar10(self.root, self.origin, self.order, data_dir)
         return gaze.read_osie(self.root)
+
+    def _columns(self) -> dict[str, str]:
+        pairs = [part.partition("=") for part in self.columns.split(",") if part.strip()]
+        if not all(title.strip() for _, _, title in pairs):
+            raise ValueError(f"Write --columns like x=gaze_x,y=gaze_y, not {self.columns!r}.")
+        return {name.strip().lower(): title.strip() for name, _, title in pairs}

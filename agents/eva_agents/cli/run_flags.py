@@ -26,6 +26,10 @@ class RunFlags:
     """The folder of images; by default the one that the run was trained on."""
     boxes: Path | None = None
     """That folder's boxes, as CSV or COCO JSON; by default those that the run had."""
+    labels: Path | None = None
+    """That folder's table of labels; by default the one that the run had."""
+    splits: str | None = None
+    """Its split folders, as train=A,val=B,test=C, or none; by default as for the run."""
     search18: Path | None = None
     """COCO-Search18's fixation files, whose images are then COCO's test split."""
 
@@ -36,5 +40,5 @@ class RunFlags:
     def environment(self, agent: Any, split: str) -> Any:
         from eva_agents.runs.environment import PLACES, environment_of
 
-        places = {name: getattr(self, name) for name in PLACES}
+        places = {name: getattr(self, name) for name in (*PLACES, "splits")}
         return environment_of(self.run, agent, split, **places)

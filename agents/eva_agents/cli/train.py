@@ -59,7 +59,7 @@ def parse(arguments: Sequence[str]) -> tuple[Any, Any]:
     entries = config_file.read_entries(early.config) if early.config else {}
     early = _early(program, rest, {name: value for (_, name), value in entries.items()})
     start = _start(agent, early)
-    run = {"env": start.env, "seed": start.seed, "precision": start.precision, "test": start.test}
+    run = {"env": start.env, "seed": start.seed, "test": start.test}
     groups = {
         "run": replace(TrainingFlags(**run), preset=start.preset or TrainingFlags.preset),
         "environment": environment_flags(),

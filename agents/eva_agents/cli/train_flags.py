@@ -51,6 +51,14 @@ class ImageFlags:
     """How they are made square."""
     boxes: Path | None = None
     """A CSV or COCO JSON file of boxes around that folder's objects."""
+    splits: str | None = None
+    """Its split folders, if their names don't tell: train=A,val=B,test=C, or none."""
+    labels: Path | None = None
+    """A CSV file of its pictures' names and classes, in place of class folders."""
+    label_column: str | None = None
+    """The column of that file which holds the classes."""
+    bit_depth: int | None = None
+    """The bits that its 16-bit files fill; by default as many as the brightest needs."""
     search18: Path | None = None
     """COCO-Search18's fixation files. Its images are then EvaCOCO-v0's test split."""
     data_dir: Path | None = None

@@ -50,25 +50,44 @@ class Group:
 
 
 def grouped(records: Iterable[Record]) -> list[Group]:
+    records = _with_data(list(records))
     seeds: dict[str, dict[int, Record]] = defaultdict(dict)
     for record in records:
-        key = json.dumps([record.settings, record.split], sort_keys=True)
+        key = json.dumps([record.settings, record.split, _images(record)], sort_keys=True)
         seeds[key].setdefault(record.config["seed"], record)  # one run given twice counts once
     rows = [[each[seed] for seed in sorted(each)] for each in seeds.values()]
 
+    def task(record: Record) -> str:
+        """With the images' fingerprints, if the same words fit other images too."""
+        alike = {_images(row[0]) for row in rows if _task(row[0]) == _task(record)}
+        trained, measured = _images(record)
+        details = f" of {measured}" if len({each[1] for each in alike}) > 1 else ""
+        details += f", trained on {trained}" if len({each[0] for each in alike}) > 1 else ""
+        return _task(record) + details
+
     groups: dict[tuple[str, str], list[Row]] = defaultdict(list)
     for row in rows:
-        groups[_task(row[0]), _sensing(row[0], row[0].classifier)].append(Row(row[0].name, row))
+        groups[task(row[0]), _sensing(row[0], row[0].classifier)].append(Row(row[0].name, row))
     classifiers = {row[0].classifier for row in rows} - {None}
     for record in (record for row in rows for record in row):
         if (checksum := record.result.get("checksum")) in classifiers:
             alone = Row(f"the classifier ({record.name})", [record])
-            groups[_task(record), _sensing(record, checksum)].append(alone)
+            groups[task(record), _sensing(record, checksum)].append(alone)
 
     def best_first(row: Row) -> tuple[int, float]:
         return row.overview, -row.accuracies.mean()
 
     return [Group(*key, sorted(_told_apart(each), key=best_first)) for key, each in groups.items()]
+
+
+def _with_data(records: list[Record]) -> list[Record]:
+    """A record from before there were fingerprints is taken to have met the usual images."""
+    usual = {_task(each): each.config["data"] for each in records[::-1] if "data" in each.config}
+    return [replace(r, config={"data": usual.get(_task(r), {})} | r.config) for r in records]
+
+
+def _images(record: Record) -> tuple[str | None, str | None]:
+    return record.config["data"].get("train"), record.config["data"].get(record.split)
 
 
 def _task(record: Record) -> str:

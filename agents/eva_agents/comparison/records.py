@@ -8,6 +8,7 @@ from typing import Any
 from eva_agents.core.agent import Agent
 from eva_agents.core.fingerprint import code_fingerprint
 from eva_agents.runs import configs, storage
+from eva_agents.runs.data import data_changes
 from eva_agents.runs.loading import read_config, read_curves, read_result
 
 # Settings that say where and how a run was made, and not what it is.
@@ -72,6 +73,13 @@ class Record:
         elif self.config["code"] != code_fingerprint(agent):
             changes.insert(0, "the agent's code has changed since")
         return replace(self, outdated="; ".join(changes[:MOST_CHANGES]))
+
+    def checked_for_data(self, now: dict[str, Any] | None) -> "Record":
+        """Marked as outdated if its job would now meet other images."""
+        if not (changes := now and data_changes(self.config, now)):
+            return self
+        reasons = [f"the data has changed since ({changes[0]})", self.outdated]
+        return replace(self, outdated="; ".join(filter(None, reasons)))
 
     @property
     def split(self) -> str:

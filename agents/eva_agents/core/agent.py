@@ -34,6 +34,7 @@ class Agent(nn.Module):
     presets: ClassVar[dict[str, tuple[Any, Recipe]]] = {}  # name: (config or None, recipe)
     default_sensing: ClassVar[dict[str, Any]] = {}  # keywords that `train` gives the environment
     phase: str | None = None  # that of the recipe's current stage
+    provenance: Any = None  # of a trained agent: its run, and the data that it met
     reads_labels = False  # if set, observations hold `label` in training, and only then
     needs_boxes = False  # if set, training refuses images that have none
 

@@ -4,6 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from eva_agents.parts.pooling import pooled
+
 
 def standardized(pixels: Tensor) -> Tensor:
     """Pixels in [0, 1] brought to about zero mean and unit variance, for photographs."""
@@ -81,8 +83,8 @@ class CompactCnn(nn.Module):
         super().__init__()
         self.first = WhitenedConvolution(inputs, channels[0], max(side, 8))
         self.second = nn.Linear(4 * channels[0], channels[1])
-        pooled = (max(side, 8) - 1) // 2
-        self.register_buffer("neighbours", _windows(1, pooled, 2), persistent=False)
+        halved = (max(side, 8) - 1) // 2
+        self.register_buffer("neighbours", _windows(1, halved, 2), persistent=False)
         self.map_side = map_side
         self.width = channels[1] * map_side**2
 
@@ -93,7 +95,7 @@ class CompactCnn(nn.Module):
         squares = functional.gelu(maps).flatten(1, 2).index_select(1, self.neighbours)
         maps = self.second(squares.view(count, side, side, -1)).permute(0, 3, 1, 2)
         if side != self.map_side:
-            maps = functional.adaptive_max_pool2d(maps, self.map_side)
+            maps = pooled(maps, self.map_side)
         return functional.gelu(maps.permute(0, 2, 3, 1).flatten(1))
 
 

@@ -10,6 +10,7 @@ from eva_agents.parts.aids import Modulation
 from eva_agents.parts.backbone import Backbone
 from eva_agents.parts.cnn import CompactCnn, PaperCnn, StridedCnn, standardized
 from eva_agents.parts.options import BACKBONES, EncoderOptions, GlimpseOptions
+from eva_agents.parts.pooling import MaxPoolTo, pooled
 
 
 class Patches(nn.Module):
@@ -23,7 +24,7 @@ class Patches(nn.Module):
     def forward(self, observation: Tensors) -> Tensor:
         patches = every_scale(observation)
         if patches.shape[-1] != self.side:
-            patches = functional.adaptive_avg_pool2d(patches, self.side)
+            patches = pooled(patches, self.side, functional.adaptive_avg_pool2d)
         return standardized(patches)
 
 
@@ -48,7 +49,7 @@ class GlimpseEncoder(nn.Module):
         elif self.kind == "strided":
             cnn = StridedCnn(spec.channels, config.channels, config.strides)
             joint = _joint_layer(cnn.width * config.map_side**2, self.width)
-            pooling = nn.AdaptiveMaxPool2d(config.map_side)
+            pooling = MaxPoolTo(config.map_side)
             self.features = nn.Sequential(cnn, pooling, nn.Flatten(), joint)
         elif self.kind == "linear":
             self.features = nn.Sequential(nn.Flatten(), nn.Linear(pixels, self.width), nn.ReLU())

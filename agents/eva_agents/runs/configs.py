@@ -21,7 +21,7 @@ Config = dict[str, Any]
 # Entries that say where and how a run was made, and that may differ when it is resumed.
 CIRCUMSTANCES = (
     *("versions", "hardware", "processes", "recipe.max_processes", "data_dir", "places"),
-    *("preset", "test", "code", "env.reveal_label"),
+    *("preset", "test", "code", "data", "env.reveal_label"),
 )
 
 
@@ -49,6 +49,8 @@ def settings(config: Config) -> Config:
     name = without_module(config["env"]["id"])
     unsaid = _defaults(EnvConfig) | VARIANTS.get(name, {})
     env = {k: v for k, v in config["env"].items() if k not in SENSING and v != unsaid.get(k)}
+    if env.get("splits") == "none":  # the classes show whether it made any difference
+        del env["splits"]
     flat: Config = {}
     for section, value in (config | {"env": env | {"id": name}}).items():
         if isinstance(value, dict) and section not in CIRCUMSTANCES:

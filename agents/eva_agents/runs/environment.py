@@ -17,9 +17,9 @@ from eva_gym.envs.task import task_of
 from eva_gym.evaluation.evaluate import suitable_batch
 from eva_gym.registration import make_vector, reads_files, without_module
 
-PLACES = ("data_dir", "root", "search18", "boxes")
+PLACES = ("data_dir", "root", "search18", "boxes", "labels")
 # Only these keywords are ever taken from a file: `loader`, for one, would run code.
-REUSED = (*OPTIONS, *PLACES, "split", "image_size", "fit")
+REUSED = (*OPTIONS, *PLACES, "split", "image_size", "fit", "splits", "label_column", "bit_depth")
 
 
 def environment_record(env_id: str, keywords: dict[str, Any], envs: Any) -> Config:
@@ -27,8 +27,8 @@ def environment_record(env_id: str, keywords: dict[str, Any], envs: Any) -> Conf
     plain = {name: _plain(value) for name, value in keywords.items()}
     if isinstance(keywords.get("overview"), tuple | list):
         plain["overview"] = list(task_of(envs).config.overview_shape or ())
-    places = {name: plain.pop(name, None) for name in PLACES}
-    places = {k: v and str(Path(v).expanduser().resolve()) for k, v in places.items()}
+    places = {k: plain.pop(k, None) for k in PLACES if k != "labels" or "root" in keywords}
+    places = {k: v and _absolute(v, places["root"]) for k, v in places.items()}
     if fingerprint := getattr(task_of(envs).source, "fingerprint", None):
         plain["images"] = fingerprint
     wrappers = []
@@ -46,6 +46,10 @@ def stored_keywords(config: Config) -> dict[str, Any]:
     saved = config["env"] | (config.get("places") or {})
     if config.get("data_dir") and Path(config["data_dir"]).is_dir():
         saved["data_dir"] = config["data_dir"]
+    if "root" not in saved:
+        saved.pop("labels", None)  # a sketch of an array
+    elif "data" not in config and _has_class_folders(saved["root"], config):
+        saved["splits"] = "none"  # as it was read then, even where that is now asked about
     return {name: saved[name] for name in REUSED if name in saved}
 
 
@@ -67,6 +71,8 @@ def environment_of(run: str | os.PathLike[str], agent: Agent, split: str, **plac
             f"eva_gym.evaluate(eva_agents.load(run), {env!r}, images=..., labels=...)"
         )
     keywords = stored_keywords(config) | agent.sensing | {"split": split, "reveal_label": False}
+    if places.get("root") and "splits" not in config["env"]:
+        keywords.pop("splits", None)  # which was inferred from the other root
     if reads_files(env) and keywords.get("image_size") != "native" and agent.image_size:
         keywords["image_size"] = agent.image_size[0]
     keywords |= {name: place for name, place in places.items() if place is not None}
@@ -76,6 +82,9 @@ def environment_of(run: str | os.PathLike[str], agent: Agent, split: str, **plac
             f"The images' classes are not those that {run} learned; they differ in "
             f"{', '.join(sorted(differing)[:10])}. Give a --root with the same class folders."
         )
+    then, task = config.get("data", {}).get(split), task_of(envs)
+    if not places.get("root") and "root" in keywords:
+        _warn_if_changed(run, split, then, task.fingerprint)
     if (wrappers := config["env"].get("wrappers")) and envs is envs.unwrapped:
         warnings.warn(
             f"{run} was trained through {', '.join(wrappers)}, and is now run without. To keep "
@@ -83,6 +92,27 @@ def environment_of(run: str | os.PathLike[str], agent: Agent, split: str, **plac
             stacklevel=2,
         )
     return envs
+
+
+def _warn_if_changed(run: object, split: str, then: str | None, now: str) -> None:
+    if then and then != now:
+        warnings.warn(
+            f"The data has changed since {run} was trained: its {split} split was {then}, and is "
+            f"now {now}.",
+            stacklevel=3,
+        )
+
+
+def _absolute(place: str, root: str | None) -> str:
+    """A table of labels may be named from inside the root."""
+    path = Path(place).expanduser()
+    inside = Path(root or "").expanduser() / path
+    return str((inside if inside.is_file() and not path.exists() else path).resolve())
+
+
+def _has_class_folders(root: str, config: Config) -> bool:
+    is_folder = without_module(config["env"]["id"]) == "EvaImageFolder-v0"
+    return is_folder and all(Path(root, name).is_dir() for name in config["spec"]["classes"])
 
 
 def _plain(value: Any) -> Any:

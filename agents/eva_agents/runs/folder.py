@@ -14,9 +14,11 @@ from filelock import FileLock, Timeout
 from eva_agents.core.episodes import Tensors
 from eva_agents.runs import storage
 from eva_agents.runs.log import Log
+from eva_gym.basics.writing import PARTIAL
 
 CONFIG, RESULT = "config.json", "result.json"
 WEIGHTS, CHECKPOINT = "weights.safetensors", "checkpoint.safetensors"
+DIGESTS = "digests.safetensors"
 LOCK = ".lock"
 
 
@@ -116,7 +118,7 @@ def _check_usable(path: Path, resume: bool) -> None:
                 f"{path} already holds a run, which is never overwritten. "
                 "Continue it with --resume, or choose another --run-dir."
             )
-    elif {file.name for file in path.glob("*")} - {LOCK, CONFIG + storage.PARTIAL}:
+    elif {file.name for file in path.glob("*")} - {LOCK, CONFIG + PARTIAL}:
         raise FileExistsError(f"{path} is not empty, and holds no run. Choose another --run-dir.")
 
 

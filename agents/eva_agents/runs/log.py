@@ -47,10 +47,11 @@ class Log:
     def picture(self, episodes: int, tag: str, rgb: np.ndarray) -> None:
         self._write(Event(step=episodes, summary=summary.image(tag, rgb, dataformats="HWC")))
 
-    def hyperparameters(self, values: dict[str, Any], metrics: list[str]) -> None:
+    def hyperparameters(self, values: dict[str, Any]) -> None:
         plain = {k: v if isinstance(v, int | float | str) else str(v) for k, v in values.items()}
-        experiment, start, _ = summary.hparams(plain, dict.fromkeys(metrics))
-        self._write(Event(summary=experiment), Event(summary=start))
+        # Given the experiment's summary too, TensorBoard would show one run's columns for all.
+        _, start, _ = summary.hparams(plain, {})
+        self._write(Event(summary=start))
 
     def _files(self) -> list[Path]:
         return [*self._folder.glob(METRICS), *self._folder.glob(f"{EVENTS}*")]

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,9 +12,9 @@ import torch
 from safetensors import SafetensorError, safe_open
 
 from eva_agents.core.episodes import Tensors
+from eva_gym.basics.writing import replace_file as replace_whole
 
 FORMAT_VERSION = 2
-PARTIAL = ".partial"
 
 
 @contextmanager
@@ -30,16 +29,8 @@ def writing(path: Path) -> Iterator[None]:
 
 
 def replace_file(path: Path, content: bytes) -> None:
-    partial = path.with_name(path.name + PARTIAL)
     with writing(path):
-        try:
-            with partial.open("wb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
+        replace_whole(path, content)
 
 
 def write_json(path: Path, record: dict[str, Any]) -> None:

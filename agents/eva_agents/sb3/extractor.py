@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from eva_agents.core.episodes import Tensors
 from eva_agents.parts.cnn import WhitenedConv2d, standardized
 from eva_agents.parts.encoder import every_scale
+from eva_agents.parts.pooling import MaxPoolTo
 
 WHERE = 32  # features of the location and the time
 
@@ -27,7 +28,7 @@ class GlimpseExtractor(BaseFeaturesExtractor):
             nn.ReLU(),
             nn.Conv2d(*channels, 3, stride=2, padding=1),
             nn.ReLU(),
-            nn.AdaptiveMaxPool2d(2),
+            MaxPoolTo(2),
             nn.Flatten(),
         )
         self.glimpse = nn.Linear(math.prod(glimpse.shape), hidden // 2)

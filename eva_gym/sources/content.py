@@ -1,0 +1,44 @@
+"""Images known by what they hold, whatever their names, order or container."""
+
+import hashlib
+from typing import Any
+
+import numpy as np
+
+from eva_gym.basics.arrays import to_numpy
+
+CHUNK_BYTES = 32 * 2**20
+
+
+def digest(content: Any) -> int:
+    """64 bits of the SHA-256 of a buffer."""
+    return int.from_bytes(hashlib.sha256(content).digest()[:8], signed=True)
+
+
+def digests_of(source: Any) -> np.ndarray | None:
+    """(N,): a source's own `digests`, or those of its pixels. None if it draws them at random."""
+    if hasattr(source, "digests"):
+        return source.digests
+
+    def read(first: int, count: int) -> np.ndarray:
+        indices = np.arange(first, min(first + count, len(source)))
+        return np.ascontiguousarray(to_numpy(source[indices]))
+
+    step = 1 if hasattr(source, "sizes") else max(1, CHUNK_BYTES // read(0, 1).nbytes)
+    if not np.array_equal(read(0, min(step, 64)), read(0, min(step, 64))):
+        return None
+    images = (image for first in range(0, len(source), step) for image in read(first, step))
+    return np.fromiter(map(digest, images), np.int64)
+
+
+def fingerprint_of(source: Any, digests: np.ndarray | None) -> str:
+    """Of the images, each with its label and its boxes."""
+    labels = to_numpy(source.labels).astype(np.int64)
+    # Decoders differ in their last bits from version to version, and the files do not.
+    columns = [getattr(source, "file_digests", 0 * labels if digests is None else digests), labels]
+    if (objects := getattr(source, "objects", None)) is not None:
+        columns.append([digest(np.float32(boxes).tobytes()) for boxes in objects])
+    rows = np.array(columns, "<i8").T
+    return (
+        f"{len(rows)} images, {hashlib.sha256(rows[np.lexsort(rows.T)].tobytes()).hexdigest()[:12]}"
+    )

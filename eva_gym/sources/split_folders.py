@@ -1,0 +1,115 @@
+"""Which folders under a root are splits, whatever they are called."""
+
+import re
+import warnings
+from collections import defaultdict
+from collections.abc import Collection
+from pathlib import Path
+
+from eva_gym.sources.listing import has_pictures, pictures, subfolders
+
+USUAL = {
+    **dict.fromkeys(["train", "training"], "train"),
+    **dict.fromkeys(["val", "valid", "validation"], "val"),
+    **dict.fromkeys(["test", "testing"], "test"),
+}
+WORDS = USUAL | {"trainval": "train", "trainset": "train", "testset": "test", "holdout": "test"}
+WORDS |= dict.fromkeys(["dev", "valset", "validate", "eval", "evaluation"], "val")
+SAY_SO = "Say which is which, as in --splits train=A,test=B (in Python, splits=)"
+Folders = dict[str, list[Path]]
+
+
+def split_in(name: str) -> str | None:
+    """The split that a name such as `seg_train`, `val2017` or `TestData` speaks of."""
+    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)
+    found = {WORDS[word.lower()] for word in words if word.lower() in WORDS}
+    return found.pop() if len(found) == 1 else None
+
+
+def split_folders(root: Path, told: str | None) -> Folders:
+    """Each split's folders of class folders. `told` is the keyword `splits`."""
+    if told is not None:
+        return {"train": [root]} if told == "none" else _as_told(root, told)
+    root, named = _unwrapped(root), defaultdict(list)
+    folders = subfolders(root)
+    for name, path in folders.items():
+        named[split_in(name)].append(path)
+    others = named.pop(None, [])
+    if "train" not in named or _is_a_class(named, others):
+        _check_are_classes(root, folders)
+        return {"train": [root]}
+    chosen = {str(split): _one_split(root, paths) for split, paths in named.items()}
+    used = [path for paths in chosen.values() for path in paths]
+    if unused := [k for k, p in folders.items() if p not in used and any(pictures(p, root))]:
+        warnings.warn(f"In {root}, {', '.join(unused)} is not used. {SAY_SO}.", stacklevel=2)
+    return _inner(chosen)
+
+
+def _as_told(root: Path, told: str) -> Folders:
+    found = defaultdict(list)
+    for part in str(told).split(","):
+        split, _, pattern = (each.strip() for each in part.partition("="))
+        if split not in USUAL or not pattern or Path(pattern).is_absolute():
+            raise ValueError(f"splits must be none, or like train=A,val=B,test=C, not {told!r}.")
+        matches = [root / pattern] if (root / pattern).is_dir() else sorted(root.glob(pattern))
+        if not (paths := [path for path in matches if path.is_dir()]):
+            raise FileNotFoundError(f"{root} has no folder {pattern}. Mend splits={told!r}.")
+        found[USUAL[split]] += paths
+    every = [path for paths in found.values() for path in paths]
+    if "train" not in found or len(set(every)) < len(every):
+        raise ValueError(f"splits={told!r} must name a train folder, and no folder twice.")
+    return _inner(found)
+
+
+def _inner(folders: Folders) -> Folders:
+    """Without the folders that archives add, as in `seg_train/seg_train/`."""
+    train = folders["train"]
+    train = train if len(train) > 1 else [_unwrapped(train[0], keep_splits=False)]
+    classes = {name for path in train for name in subfolders(path)}
+    held_out = {k: [_unwrapped(p, classes, False) for p in paths] for k, paths in folders.items()}
+    return held_out | {"train": train}
+
+
+def _unwrapped(folder: Path, classes: Collection[str] = (), keep_splits: bool = True) -> Path:
+    for _ in range(8):  # and no further, since a link may lead round in a circle
+        inner = subfolders(folder)
+        if len(inner) != 1 or inner.keys() & classes:
+            break
+        ((name, path),) = inner.items()
+        if keep_splits and split_in(name) and not any(map(split_in, subfolders(path))):
+            break
+        folder = path
+    return folder
+
+
+def _is_a_class(named: dict[str | None, list[Path]], others: list[Path]) -> bool:
+    """`train` or `bullet_train` among other folders may hold railway trains."""
+    usual = [path for path in named["train"] if path.name.lower() in USUAL]
+    if usual and any(p.name.lower() in USUAL for k in named.keys() - {"train"} for p in named[k]):
+        return False
+    flat = all(has_pictures(path) or not subfolders(path) for path in usual or named["train"])
+    return flat and bool(others or not usual)
+
+
+def _one_split(root: Path, paths: list[Path]) -> list[Path]:
+    """A usual name beats a decorated one, and numbered parts such as `train.X1` belong together."""
+    paths = [path for path in paths if path.name.lower() in USUAL] or paths
+    stems = {re.sub(r"\d+", "", path.name) for path in paths}
+    if len(stems) > 1:
+        names = ", ".join(path.name for path in paths)
+        raise ValueError(f"{root} has two folders for one split among {names}. {SAY_SO}.")
+    return paths
+
+
+def _check_are_classes(root: Path, folders: dict[str, Path]) -> None:
+    """Folders that all hold the same folders may be splits of classes, or classes in parts."""
+    if len(folders) < 2 or any(map(has_pictures, folders.values())):
+        return
+    inner = [set(subfolders(_unwrapped(path, keep_splits=False))) for path in folders.values()]
+    shared = sorted(set.intersection(*inner))
+    if len(shared) > 1:
+        raise ValueError(
+            f"In {root}, {', '.join(list(folders)[:6])} may be splits or classes: each holds "
+            f"folders such as {', '.join(shared[:3])}. If they are classes, give --splits none, "
+            f"which pools what is in each. If they are splits: {SAY_SO}."
+        )
