@@ -29,6 +29,9 @@ def noise(count=12, height=20, width=20, channels=3, classes=3, seed=0):
     return {"images": images, "labels": np.arange(count) % classes}
 
 
+UNSEEN = noise(seed=1)  # by a tiny run, in training
+
+
 def keywords_for(env_id):
     root = f"{os.environ['EVA_GYM_DATA']}/{env_id}"
     if env_id == "EvaSigns-v0":
@@ -82,7 +85,7 @@ QUICK = eva_agents.Recipe(epochs=2, batch_size=8, warmup_steps=2)
 
 def tiny_run(run_dir="run", agent="eva", **changes):
     arguments = {"config": TINY, "recipe": QUICK, "glimpses": 3, "progress": False, **noise(24)}
-    arguments |= {"validation": noise(seed=1), "precision": "float32"}
+    arguments |= {"validation": UNSEEN, "precision": "float32"}
     return eva_agents.train(agent, "EvaImages-v0", run_dir=run_dir, **arguments | changes)
 
 

@@ -35,5 +35,5 @@ def _code(character: str) -> str:
 
 @functools.cache
 def _drawable() -> set[int]:
-    fonts = (font_manager.findfont(font_manager.FontProperties([name])) for name in FAMILIES)
+    fonts = (font_manager.findfont(font_manager.FontProperties(family=[name])) for name in FAMILIES)
     return {code for font in fonts for code in font_manager.get_font(font).get_charmap()}

@@ -24,5 +24,5 @@ class Outcome(torch.Tensor):
     def __deepcopy__(self, memo: Any) -> torch.Tensor:
         return self.clone()
 
-    def __repr__(self, *, tensor_contents: Any = None) -> str:
+    def __repr__(self, *, tensor_contents: Any = None) -> str:  # type: ignore[override]
         return repr(self.as_subclass(torch.Tensor))

@@ -111,7 +111,7 @@ def _scanpaths(
     elif export.in_shares:
         notes.append("The pictures are taken to have filled the screen. If not, give --screen.")
 
-    scanpaths = []
+    scanpaths: list[Scanpath] = []
     for (image, subject, task, *_), rows in _grouped(export, names, kept).items():
         if "order" in values:
             rows.sort(key=values["order"].__getitem__)

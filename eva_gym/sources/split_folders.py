@@ -46,7 +46,7 @@ def split_folders(root: Path, told: str | None) -> Folders:
 
 
 def _as_told(root: Path, told: str) -> Folders:
-    found = defaultdict(list)
+    found: Folders = defaultdict(list)
     for part in str(told).split(","):
         split, _, pattern = (each.strip() for each in part.partition("="))
         if split not in USUAL or not pattern or Path(pattern).is_absolute():

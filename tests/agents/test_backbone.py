@@ -4,7 +4,7 @@ import torch
 
 import eva_agents
 from eva_gym import evaluate
-from support import assert_same, noise, preset_run
+from support import UNSEEN, assert_same, preset_run
 
 SMALL = {"encoder": "mobilenetv3-small"}
 
@@ -30,7 +30,7 @@ def test_a_frozen_backbone_stays_as_it_was_and_reloads_without_the_hub(hub, kind
     loaded = eva_agents.load("run")
     (weights,) = hub
     assert_same(next(m for m in loaded.modules() if hasattr(m, "net")).net.state_dict(), weights)
-    assert_same(*(evaluate(a, "EvaImages-v0", **noise()).scores for a in (loaded, trained.agent)))
+    assert_same(*(evaluate(a, "EvaImages-v0", **UNSEEN).scores for a in (loaded, trained.agent)))
 
 
 def test_fine_tuning_moves_the_backbone_at_its_own_small_rate(hub):

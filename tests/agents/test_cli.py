@@ -120,7 +120,7 @@ def test_a_folder_of_images_is_trained_on_moved_and_evaluated(capsys):
     )
 
     write_folder("own", classes="abcdefghij", count=5)
-    with pytest.raises(SystemExit, match=r"env\.images was 30 files"):
+    with pytest.raises(SystemExit, match="the train split was 30 images"):
         main(command)
     write_folder("own", classes="k")
     with pytest.raises(SystemExit, match="differ in k"):

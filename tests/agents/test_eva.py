@@ -8,7 +8,7 @@ import torch
 import eva_agents
 from eva_agents.training.rollout import play
 from eva_gym import evaluate
-from support import QUICK, TINY, assert_same, tiny_eva, tiny_run
+from support import QUICK, TINY, UNSEEN, assert_same, tiny_eva, tiny_run
 
 
 def test_a_step_follows_algorithm_1():
@@ -59,7 +59,7 @@ def test_the_presets_share_mechanisms_and_the_papers_has_its_size():
 def test_each_mechanism_switches_off_alone(off, scales):
     config = replace(TINY, **{off: False})
     agent = tiny_run(config=config, scales=scales, recipe=replace(QUICK, epochs=1)).agent
-    traces = evaluate(agent, "EvaImages-v0", **tiny_eva()[1] | agent.sensing, traces=True).traces
+    traces = evaluate(agent, "EvaImages-v0", **UNSEEN, traces=True).traces
     present = {
         "cnn": any(isinstance(layer, torch.nn.Conv2d) for layer in agent.modules()),
         "variance_control": np.ptp(traces["sigma"]) > 0,

@@ -7,7 +7,7 @@ import pytest
 import eva_agents
 from eva_agents import FixationsOnly
 from eva_gym import DiscreteActions, evaluate
-from support import assert_same, noise, preset_run, tiny_eva, tiny_run
+from support import UNSEEN, assert_same, noise, preset_run, tiny_eva, tiny_run
 
 
 class Wander:
@@ -44,7 +44,7 @@ def test_a_run_keeps_the_classifier_unchanged_and_opens_without_its_folder(kind)
     shutil.rmtree("classifier")
     loaded = eva_agents.load("run")
     assert_same(loaded.classifier.agent.state_dict(), classifier.state_dict())
-    assert_same(*(evaluate(a, "EvaImages-v0", **noise()).scores for a in (loaded, trained.agent)))
+    assert_same(*(evaluate(a, "EvaImages-v0", **UNSEEN).scores for a in (loaded, trained.agent)))
 
 
 def test_a_missing_or_unfitting_classifier_is_explained():

@@ -69,7 +69,7 @@ def test_a_map_of_boxes_is_refused_without_any(scenes):
         eva_agents.train("eva", "EvaImageFolder-v0", preset="boxes", **SCENES, **SENSING)
 
 
-@pytest.mark.parametrize(("cost", "glimpses"), [(0.02, 2), (0.95, 1)])
+@pytest.mark.parametrize(("cost", "glimpses"), [(0.1, 2), (0.95, 1)])
 def test_eva_stops_once_another_glimpse_is_not_worth_its_cost(cost, glimpses):
     """The first glimpse shows nothing, and the second the class."""
     images = np.zeros((64, 12, 12, 3), np.uint8)

@@ -15,7 +15,7 @@ from eva_agents import Agent, Cells, Eva, Recipe, Stage, Step
 from eva_agents.cli.train import parse
 from eva_agents.training.rollout import play
 from eva_gym import evaluate
-from support import QUICK, TINY, assert_same, metrics, noise, tiny_eva, tiny_run
+from support import QUICK, TINY, UNSEEN, assert_same, metrics, tiny_eva, tiny_run
 
 
 @dataclass(frozen=True)
@@ -112,7 +112,7 @@ def test_a_state_may_grow_if_its_trace_does_not_and_a_choice_of_cells_trains():
     cells = changing(state=growing, fixation=lambda s, _: Cells(s.state["sum"]))
     cells.trace = lambda self, state: {"sum": state["sum"]}
     agent = tiny_run(agent=cells, config=None).agent
-    rollouts = evaluate(agent, "EvaImages-v0", traces=True, **noise())
+    rollouts = evaluate(agent, "EvaImages-v0", traces=True, **UNSEEN)
     assert rollouts.traces["sum"].shape == (12, 3, 4)
     assert (abs(rollouts.fixations[:, 1:]) == 0.5).all()
 

@@ -69,7 +69,7 @@ def test_the_policy_learns_from_a_wrappers_reward_at_every_step(signal):
     recipe = Recipe(epochs=1, signal=signal, locator_lr=0.02, warmup_steps=1, policy_weight=1)
     config = replace(TINY, priority_side=0, cnn=False)
     agent = train(PaidToGoRight(made(32, count=640)), config=config, recipe=recipe).agent
-    assert evaluate(agent, made()).fixations[:, 1:, 0].min() > 0.4  # untrained, it is near 0
+    assert evaluate(agent, made(seed=1)).fixations[:, 1:, 0].min() > 0.4  # untrained, it is near 0
     assert metrics("run")[-1]["reward/train"] > metrics("run")[-1]["accuracy/train"] + 0.5
 
 

@@ -18,6 +18,7 @@ from support import (
     CUE_SENSING,
     ENV_IDS,
     ROOT,
+    UNSEEN,
     assert_same,
     noise,
     planted_cue,
@@ -65,7 +66,7 @@ def test_paper_presets_have_the_published_sizes(kind, scales, millions, within):
 def test_it_trains_loads_back_and_has_a_launcher(kind):
     trained = preset_run(kind, scales=1)
     agents = (trained.agent, eva_agents.load("run"))
-    assert_same(*(vars(evaluate(a, "EvaImages-v0", traces=True, **noise())) for a in agents))
+    assert_same(*(vars(evaluate(a, "EvaImages-v0", traces=True, **UNSEEN)) for a in agents))
     assert f'["train", "{kind}"' in (ROOT / f"train/{kind}.py").read_text()
 
 

@@ -19,7 +19,7 @@ from eva_agents.core import registry
 from eva_agents.training import trainer
 from eva_agents.training.learner import Learner
 from eva_gym import Rollouts, evaluate
-from support import FORKS, QUICK, ROOT, assert_same, contents, metrics, noise, tiny_run
+from support import FORKS, QUICK, ROOT, UNSEEN, assert_same, contents, metrics, noise, tiny_run
 
 STAGED = replace(QUICK, epochs=3, stages=(Stage(glimpses=2, fixations="random"), Stage(epochs=2)))
 
@@ -119,7 +119,7 @@ def test_a_full_disk_keeps_the_last_checkpoint(monkeypatch):
         ({"resume": False}, FileExistsError, "never overwritten"),
         ({"epochs": 5}, ValueError, "recipe.epochs was 2 and is now 5"),
         ({"seed": 1, "glimpses": 2}, ValueError, "glimpses was 3.*seed was 0"),
-        (noise(24, seed=9), ValueError, "env.images was"),
+        (noise(24, seed=9), ValueError, "data has changed .* the train split"),
     ],
 )
 def test_a_run_is_untouched_by_a_command_that_does_not_continue_it(changes, error, message):
@@ -181,7 +181,7 @@ def test_a_loaded_agent_keeps_its_sensing_and_its_control():
         trained.agent.config,
         "grid",
     )
-    assert_same(*(vars(evaluate(a, "EvaImages-v0", **noise())) for a in (loaded, trained.agent)))
+    assert_same(*(vars(evaluate(a, "EvaImages-v0", **UNSEEN)) for a in (loaded, trained.agent)))
 
 
 def test_loading_imports_nothing_that_a_run_names(monkeypatch):
@@ -211,7 +211,8 @@ def test_format_1_still_loads_acts_as_it_did_and_resumes():
     shutil.copytree(ROOT / "tests/fixtures/run-format-1", "run")
     then = Rollouts.load(ROOT / "tests/fixtures/rollouts-format-1.npz")
     agent = eva_agents.load("run")
-    now = evaluate(agent, "EvaImages-v0", **noise())
+    with pytest.warns(UserWarning, match="not finished"):
+        now = evaluate(agent, "EvaImages-v0", **noise())
     np.testing.assert_allclose(now.scores, then.scores, atol=1e-4)
     np.testing.assert_allclose(now.fixations, then.fixations, atol=1e-4)
     stored = json.loads(Path("run/config.json").read_text())["recipe"]

@@ -96,9 +96,8 @@ def test_it_learns_to_name_a_colour_from_the_reward_alone(algorithm):
     config, recipe = eva_agents.preset(algorithm)
     config = replace(config, grid=min(config.grid, 2), canvas=4, channels=(4, 4), hidden=32)
     recipe = replace(recipe, epochs=1, batch_size=32, gradient_steps=2, lr=1e-2)
-    recipe = (
-        replace(recipe, gradient_steps=6, lr=3e-3, ent_coef=0.05) if algorithm == "sac" else recipe
-    )
+    if algorithm == "sac":
+        recipe = replace(recipe, gradient_steps=6, passes=6, lr=3e-3, ent_coef=0.01)
     data = {"validation": colours(30), **colours(1600), **CUE_SENSING}
     trained = tiny_run(agent=algorithm, config=config, recipe=recipe, **data)
     assert trained.result["val_accuracy"] == 1

@@ -28,6 +28,7 @@ def pictures(in_a_scratch_folder):
     pixels = np.zeros((20, 40, 3), np.uint8)
     pixels[5:15, 10:20] = 255
     for place in (f"own/{s}/{c}" for s in ("train", "val", "test") for c in ("cat", "dog")):
+        pixels[0, 0] += 1  # no copies
         Path(place).mkdir(parents=True)
         Image.fromarray(pixels).save(f"{place}/0.png")
 

@@ -96,15 +96,15 @@ def test_a_pickle_cannot_run_code(small):
 def test_with_no_copy_the_binary_archive_is_downloaded(small, monkeypatch):
     archive, asked = write("binary", archive=True), []
 
-    def download(url, md5, target):
-        asked.append(url)
+    def download(mirrors, md5, target):
+        asked.append(mirrors)
         target.parent.mkdir()
         shutil.copy(archive, target)
 
     monkeypatch.setattr(cifar10, "download", download)
     for _ in range(2):
         assert_same(cifar10.load("test", "empty").labels, LABELS[5])
-    assert asked == [cifar10.URL]
+    assert len(asked) == 1 and cifar10.URL in asked[0]
 
 
 def test_the_real_data_is_read_as_published(real_cifar):

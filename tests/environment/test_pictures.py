@@ -41,7 +41,7 @@ def test_the_box_leads_back_to_the_upright_original(fit):
     exif = Image.Exif()
     exif[0x0112] = 6  # to be turned clockwise
     Image.fromarray(np.rot90(upright)).save("photo.jpg", exif=exif)
-    pixels, box, size = read_picture(Path("photo.jpg"), (40, 40), fit)
+    pixels, box, size, *_ = read_picture(Path("photo.jpg"), (40, 40), fit)
     ink = pixels[..., 0] / pixels[..., 0].sum()
     centre = np.array([ink.sum(axis=0), ink.sum(axis=1)]) @ (np.arange(40) + 0.5) / 40
     assert size == (400, 800)

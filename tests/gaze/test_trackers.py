@@ -121,7 +121,8 @@ def test_fixations_that_lie_to_one_side_are_noticed(scale, shift, remedy):
 
 
 def test_the_commands_flags(capsys):
-    file = write("image,who,x,y", [("park", who, *p) for who in "ab" for p in ON_SCREEN])
+    rows = [(image, who, *p) for image in ("park", "street") for who in "ab" for p in ON_SCREEN]
+    file = write("image,who,x,y", rows)
     command = f"gaze --dataset csv --root stimuli --fixations {file} --columns subject=who".split()
     main([*command, "--screen", "100", "100"])
     assert "| human" in capsys.readouterr().out

@@ -72,7 +72,7 @@ def _picture(flags: Flags, agent: Any) -> tuple[np.ndarray, np.ndarray, Box, str
     usual = "pad" if isinstance(agent.spec.overview, tuple) else "crop"
     fit = read_config(flags.run)["env"].get("fit", usual)
     with pillow_kept_quiet():
-        pixels, box, _ = read_picture(path, agent.image_size, fit)
+        pixels, box, *_ = read_picture(path, agent.image_size, fit)
         original = read_picture(path, None).pixels
     return with_channels(pixels, agent.spec.channels), original, box, path.name
 
