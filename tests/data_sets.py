@@ -31,10 +31,12 @@ def write_picture(path, seed=0, size=(24, 20)):
     Image.fromarray(pixels).save(path)
 
 
-def write_folder(root, splits=("train", "val"), classes=("cat", "dog"), count=10, suffix="png"):
+def write_folder(
+    root, splits=("train", "val"), classes=("cat", "dog"), count=10, suffix="png", first_seed=0
+):
     places = [Path(root, split, name) for split in splits for name in classes]
     for seed, (place, number) in enumerate((p, n) for p in places for n in range(count)):
-        write_picture(place / f"{number}.{suffix}", seed)
+        write_picture(place / f"{number}.{suffix}", first_seed + seed)
     return Path(root)
 
 

@@ -30,8 +30,8 @@ def scanpaths_of(
     plan = viewer.empty_plan(centred)
     for number in range(whole_number("rollouts", rollouts, most=MAX_ROLLOUTS)):
         seen = viewer.look(plan, seed=seed + number, deterministic=deterministic)
-        paths = zip(viewer.images, seen.fixations, strict=True)
-        scanpaths += [Scanpath(image, str(number + 1), path) for image, path in paths]
+        paths = zip(viewer.images, seen.fixations, seen.lengths, strict=True)
+        scanpaths += [Scanpath(image, str(number + 1), path[:end]) for image, path, end in paths]
     return scanpaths
 
 
@@ -52,12 +52,12 @@ def guided(
     truth = np.array([people.labels.get(image, "") for image in viewer.images])
     labelled = set(truth) <= set(agent.spec.classes)
     counts = (1, 2, 4, glimpses) if counts is None else counts
-    rows, answers = [], []
+    rows, answers, names = [], [], np.array([*agent.spec.classes, ""])  # -1 is no answer
     for count in sorted({0, *(min(glimpses, whole_number("a count", n, 0)) for n in counts)}):
         plan = viewer.empty_plan(centred=True)
         for row, guide in enumerate(guides):
             plan[row, : min(count, len(guide))] = guide[:count]
-        answers.append(np.array(agent.spec.classes)[viewer.look(plan, seed=seed).predictions])
+        answers.append(names[viewer.look(plan, seed=seed).predictions])
         accuracy = float(np.mean(answers[-1] == truth)) if labelled else None
         changed = float(np.mean(answers[-1] != answers[0]))
         rows.append({"fixations": count, "changed": changed, "accuracy": accuracy})

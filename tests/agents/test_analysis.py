@@ -15,6 +15,8 @@ EPISODES = two_class_rollouts(
 
 def test_confusion_and_calibration_can_be_worked_out_by_hand():
     assert analysis.confusion(EPISODES).tolist() == [[2, 1], [1, 1]]
+    silent = replace(EPISODES, answered=np.tile(EPISODES.labels[:, None] == 0, 2))
+    assert analysis.confusion(silent).tolist() == [[2, 1], [0, 0]]
     found = analysis.calibration(EPISODES)
     np.testing.assert_allclose(found[:3], [[0.65, 0.96], [1, 0.5], [1, 4]])
     assert found.error == pytest.approx((0.35 + 4 * 0.46) / 5)

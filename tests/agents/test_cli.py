@@ -122,6 +122,6 @@ def test_a_folder_of_images_is_trained_on_moved_and_evaluated(capsys):
     write_folder("own", classes="abcdefghij", count=5)
     with pytest.raises(SystemExit, match="the train split was 30 images"):
         main(command)
-    write_folder("own", classes="k")
+    write_folder("own", classes="k", first_seed=1000)
     with pytest.raises(SystemExit, match="differ in k"):
         main(["eval", "run"])

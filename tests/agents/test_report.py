@@ -5,17 +5,30 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import sync_playwright
 
+import eva_agents
 from data_sets import write_folder
 from eva_agents.cli import main
+from eva_gym import evaluate
 
 NAMES = ["<img src=x onerror=alert(1)>", "$\\frac{ & <!--<script>"]
 
 
-def report(agent):
+def report(agent, *flags):
     write_folder("own", classes=NAMES)
     sensing = "--env EvaImageFolder-v0 --root own --image-size 16 --fovea 4 --glimpses 2"
     main(
-        ["train", agent, *sensing.split(), "--epochs", "1", "--batch-size", "8", "--run-dir", "<b>"]
+        [
+            "train",
+            agent,
+            *sensing.split(),
+            "--epochs",
+            "1",
+            "--batch-size",
+            "8",
+            "--run-dir",
+            "<b>",
+            *flags,
+        ]
     )
     main(["report", "<b>"])
     return Path("report.html").read_text("utf-8")
@@ -45,3 +58,9 @@ def test_the_page_works_in_a_browser_loads_nothing_and_keeps_names_as_text():
 def test_what_an_sb3_policy_cannot_supply_is_left_out_with_the_reason():
     reasons = " ".join(re.findall(r"Left out\. (.*)</p>", report("a2c")))
     assert all(words in reasons for words in ("no gate", "no recurrent state", "probabilities"))
+
+
+def test_an_agent_that_stops_gets_every_section():
+    page = report("eva", "--stop", "--glimpse-cost", "0.9", "--lr", "0.5")
+    assert evaluate(eva_agents.load("<b>"), "EvaImageFolder-v0", root="own").lengths.min() == 1
+    assert "Left out. This agent" not in page and "NaN%" not in page

@@ -33,7 +33,9 @@ def saliency(image: np.ndarray) -> np.ndarray:
 def density(agent: Any, image: np.ndarray, rollouts: int = 100, seed: int = 0) -> np.ndarray:
     """A map of the fixations that the agent samples on one image, without the starts."""
     copies = np.broadcast_to(image, (rollouts, *image.shape))
-    paths = evaluate_unlabelled(agent, copies, seed=seed, deterministic=False).fixations
+    paths = evaluate_unlabelled(
+        agent, copies, seed=seed, deterministic=False, ignore_stop=True
+    ).fixations
     return density_of(paths[:, 1:] if paths.shape[1] > 1 else paths)
 
 

@@ -25,10 +25,10 @@ class Calibration(NamedTuple):
 
 
 def confusion(rollouts: Rollouts) -> np.ndarray:
-    """(classes, classes): how many images of each row's class got each column's answer."""
+    """(classes, classes): how many images of each row's class got each column's answer, if any."""
     if (classes := len(rollouts.classes)) > MAX_CONFUSED:
         raise ValueError(f"A confusion matrix is drawn for at most {MAX_CONFUSED:,} classes.")
-    cells = rollouts.labels * classes + rollouts.predictions
+    cells = (rollouts.labels * classes + rollouts.predictions)[rollouts.predictions >= 0]
     return np.bincount(cells, minlength=classes**2).reshape(classes, classes)
 
 

@@ -31,7 +31,7 @@ def sensitivity(
     The initial state is disturbed only in one of our agents that has a recurrent one.
     """
     task, runs = task_of(envs), {"as trained": own}
-    same: dict[str, Any] = {"indices": own.indices, "seed": seed}
+    same: dict[str, Any] = {"indices": own.indices, "seed": seed, "ignore_stop": True}
     for name, start in STARTS.items():
         plan = np.full(own.fixations.shape, np.nan)
         plan[:, 0] = np.multiply(start, task.retina.reach(task.image_size))

@@ -32,7 +32,10 @@ def confusion(study: Study) -> Section:
     if len(classes) > MAX_CONFUSED:
         return f"There are over {MAX_CONFUSED:,} classes, which is too many to draw.", None
     sheet = analysis.confusion_figure(analysis.confusion(study.rollouts), classes)
-    return "Each row shows what the images of one class were taken for.", sheet
+    caption = "Each row shows what the images of one class were taken for."
+    if unanswered := int(np.sum(study.rollouts.predictions < 0)):
+        caption += f" The {unanswered:,} images that got no answer are not counted."
+    return caption, sheet
 
 
 def calibration(study: Study) -> Section:

@@ -29,8 +29,8 @@ class Study:
 
     @cached_property
     def sample(self) -> Rollouts:
-        """Fewer images, with traces."""
-        return self.evaluate(SAMPLE, seed=self.seed, traces=True)
+        """Fewer images, with traces, and with all their glimpses even if the agent stops."""
+        return self.evaluate(SAMPLE, seed=self.seed, traces=True, ignore_stop=True)
 
     def evaluate(self, most: int, **how: Any) -> Rollouts:
         indices = evenly(len(self.envs.task.source), min(most, self.images))
