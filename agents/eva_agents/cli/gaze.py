@@ -21,7 +21,7 @@ class Flags(PeopleFlags):
     """Compare agents' scanpaths with people's, beside references that show up centre bias."""
 
     runs: Annotated[tyro.conf.Positional[tuple[str, ...]], tyro.conf.arg(metavar="RUN")] = ()
-    """Run folders, or the name of a shipped agent: eva-cifar10."""
+    """Run folders, or the name of a shipped agent: eva-cifar10 or eva-signs."""
     models: tuple[Path, ...] = ()
     """CSV files of other models' scanpaths, to score as well."""
     supervised: bool = False
