@@ -34,7 +34,7 @@ def looking() -> list[dict[str, Any]]:
             "Peak memory, GB": max(run["peak_memory_bytes"] for run in runs(name)) / 1e9,
         }
         for name, task in TASKS.items()
-        if runs(name) and "wall_seconds" in runs(name)[0]
+        if runs(name) and "wall_seconds" in runs(name)[0]  # release 0.1.0's records have none
     ]
 
 

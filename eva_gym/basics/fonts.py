@@ -1,6 +1,7 @@
 """Names in any script. Matplotlib's own font would draw Chinese ones as identical boxes."""
 
 import functools
+import logging
 import warnings
 
 from matplotlib import font_manager
@@ -15,6 +16,10 @@ FALLBACKS = (
 )
 INSTALLED = {font.name for font in font_manager.fontManager.ttflist}
 FAMILIES = ["DejaVu Sans", *(name for name in FALLBACKS if name in INSTALLED)]
+# Some have no bold, which Matplotlib would report for titles in any script.
+logging.getLogger("matplotlib.font_manager").addFilter(
+    lambda record: not any(name in record.getMessage() for name in FAMILIES[1:])
+)
 
 
 def legible(text: str) -> str:

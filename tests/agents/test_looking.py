@@ -78,7 +78,9 @@ def test_eva_stops_once_another_glimpse_is_not_worth_its_cost(cost, glimpses):
     data = {"images": images, "labels": np.arange(64) % 4}
     recipe = eva_agents.Recipe(epochs=120, batch_size=64, lr=0.02, fixations="grid", augment=False)
     sensing = CUE_SENSING | {"glimpses": 5, "stop": True, "glimpse_cost": cost}
-    result = tiny_run(**data, **sensing, recipe=replace(recipe, validate_every=120), validation=data)
+    result = tiny_run(
+        **data, **sensing, recipe=replace(recipe, validate_every=120), validation=data
+    )
     assert result.result["mean_glimpses"] == glimpses
     assert result.result["val_accuracy"] == (1 if glimpses == 2 else 0.25)
 
