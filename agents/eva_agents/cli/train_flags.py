@@ -70,7 +70,8 @@ def environment_flags() -> Any:
     options = []
     for each in (each for each in fields(EnvConfig) if each.name not in SET_BY_TRAINING):
         kind: Any = Optional[each.type]  # noqa: UP045, since the type is known only now
-        kind = tyro.conf.DisallowNone[kind] if each.type is bool else kind  # a plain switch
+        if each.type is bool:  # a plain switch
+            kind = tyro.conf.DisallowNone[kind]  # type: ignore[misc]
         described = Annotated[kind, tyro.conf.arg(help=each.metadata["help"])]
         options.append((each.name, described, field(default=None)))
     about = {"__doc__": "None leaves the environment's default."}
