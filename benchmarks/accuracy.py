@@ -19,6 +19,9 @@ DIGITS, CLUTTERED, SIGNS, MEGAPIXEL = (
     f"eva --env Eva{name}-v0" for name in ("Digits", "ClutteredMNIST", "Signs", "MegapixelMNIST")
 )
 SHORT = f"{COMPACT} --epochs 5 --no-test"
+DETECTOR = "detector --env EvaSigns-v0"
+HALF, FULL = (f"{DETECTOR} --overview {size}" for size in ("400 680", "800 1360"))
+NARROW, WIDE = "--channels 16 32 48 48", "--channels 24 48 64 96"
 EXPERIMENTS = {
     "long": "eva --preset long",
     "paper": "eva --preset paper",
@@ -32,6 +35,10 @@ EXPERIMENTS = {
     "megapixel-contrast": f"{MEGAPIXEL} --preset contrast",
     "signs": SIGNS,
     "signs-labels": f"{SIGNS} --preset labels",
+    "detector-200": DETECTOR,
+    "detector-400-narrow": f"{HALF} {NARROW} --strides 4 2 2 1 --crop-side 96 --epochs 180",
+    "detector-400": f"{HALF} {WIDE} --strides 2 2 2 1 --crop-side 64 --epochs 150",
+    "detector-800": f"{FULL} {WIDE} --strides 4 2 2 1 --crop-side 128 --epochs 100",
     "unchanged": SHORT,
     "label-error": f"{SHORT} --error label",
     "no-aids": f"{SHORT} --no-auxiliary --no-modulate --step-weights equal",

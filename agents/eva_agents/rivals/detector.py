@@ -17,6 +17,7 @@ from eva_agents.parts.places import FIRST_LOGIT, Axes, cell_axes, focal_loss, he
 from eva_agents.rivals.configs import DetectorConfig
 
 FLOOR = -2.0  # a class that no cell scores above the floor is not there
+BIAS_SPEED = 10  # the biases set the threshold of a detection, and have only the last stage for it
 
 
 class Detector(Agent):
@@ -44,8 +45,9 @@ class Detector(Agent):
             return {"logits": self.bias.detach().expand(len(observation["time"]), -1)}
         maps = self._maps(observation["overview"])
         best = maps.amax(dim=(2, 3))
-        best = best.clamp(min=FLOOR) if self.config.floor else best
-        return {"logits": best + self.bias, "maps": maps}
+        if self.config.floor:  # boxes teach the cells better than a scene's label can
+            best = best.detach().clamp(min=FLOOR)
+        return {"logits": best + BIAS_SPEED * self.bias, "maps": maps}
 
     def step(self, observation: Tensors, state: Tensors) -> Step:
         return staying(state["logits"], observation["location"], state)
@@ -66,7 +68,9 @@ class Detector(Agent):
             maps = self._maps(crops)
         classes = torch.arange(len(self.spec.classes), device=boxes.device)
         heat = heat_map(axes, boxes, (boxes[:, None, :, 4] == classes[:, None]).float())
-        return terms | {"map": focal_loss(maps, heat).sum() / len(extent)}
+        terms["map"] = focal_loss(maps, heat).sum() / len(extent)
+        terms["class"] = -(heat * maps.log_softmax(dim=1)).sum() / len(extent)
+        return terms
 
     def _maps(self, pixels: Tensor) -> Tensor:
         return self.scores(self.cnn(pixels)).float() + FIRST_LOGIT

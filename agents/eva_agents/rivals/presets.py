@@ -101,11 +101,18 @@ def detector_presets(kind: str, env: str) -> Presets:
     recipe = replace(defaults_for(env).recipe, stages=(Stage(),))
     if env != "EvaSigns-v0":
         return {"default": (DetectorConfig(), recipe)}
-    stages = Stage(phase="crops"), Stage(epochs=10)
     recipe = replace(
-        recipe, epochs=100, batch_size=32, validate_every=10, label_smoothing=0.02, stages=stages
+        recipe,
+        epochs=250,
+        batch_size=8,
+        validate_every=25,
+        lr=0.01,
+        muon_lr=0.02,
+        label_smoothing=0.02,
+        stages=(Stage(phase="crops"), Stage(epochs=8)),
     )
-    return {"default": (DetectorConfig(floor=True), recipe)}
+    config = DetectorConfig(channels=(16, 32, 40), floor=True, crop_side=48)  # at EVA's FLOPs
+    return {"default": (config, recipe)}
 
 
 def reinforce_presets(kind: str, env: str) -> Presets:
