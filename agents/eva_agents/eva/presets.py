@@ -142,8 +142,8 @@ def eva_presets(kind: str, env: str) -> Presets:
             _LABELS,
             replace(_LABELS_RECIPE, stages=(replace(_BY_CONTRAST, epochs=None),)),
         )
-    if env == "EvaSigns-v0":  # so few scenes need as many epochs as with boxes
-        presets["labels"] = _LABELS, replace(_BOXES_RECIPE, stages=_LABELS_RECIPE.stages)
+    if env == "EvaSigns-v0":  # which has few scenes, and an augmentation that reads the boxes
+        presets["labels"] = _LABELS, replace(_LABELS_RECIPE, epochs=100, validate_every=10)
     if scenes := {"EvaSigns-v0": "boxes", "EvaMegapixelMNIST-v0": "labels"}.get(env):
         config, recipe = presets["default"] = presets[scenes]
         presets["quick"] = config, replace(recipe, epochs=recipe.epochs // 3)
