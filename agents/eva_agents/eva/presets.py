@@ -64,6 +64,9 @@ _DIGITS_RECIPE = replace(
     locator_lr=3e-3,
     stages=(Stage(glimpses=4), Stage(epochs=1)),
 )
+_CLUTTERED_RECIPE = replace(
+    _DIGITS_RECIPE, epochs=20, muon_lr=0.02, stages=(Stage(glimpses=4), Stage(epochs=3))
+)
 # The map is taught directly, so REINFORCE has no weight. σ is a few pixels of a large scene.
 _BOXES = EvaConfig(
     encoder="strided",
@@ -153,5 +156,8 @@ def eva_presets(kind: str, env: str) -> Presets:
     if env == "EvaDigits-v0":
         skipping = replace(compact, modulation_units=64, skip=True)
         presets |= dict.fromkeys(("default", "quick"), (skipping, _DIGITS_RECIPE))
+    if env == "EvaClutteredMNIST-v0":
+        wider = replace(compact, modulation_units=64, skip=True, features=192, channels=(32, 64))
+        presets["default"] = wider, _CLUTTERED_RECIPE
     off = ABLATIONS.get(kind, {})
     return {name: (replace(config, **off), recipe) for name, (config, recipe) in presets.items()}
