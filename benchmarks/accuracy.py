@@ -22,6 +22,7 @@ SHORT = f"{COMPACT} --epochs 5 --no-test"
 DETECTOR = "detector --env EvaSigns-v0"
 HALF, FULL = (f"{DETECTOR} --overview {size}" for size in ("400 680", "800 1360"))
 NARROW, WIDE = "--channels 16 32 48 48", "--channels 24 48 64 96"
+FOLDER = "--env EvaImageFolder-v0"
 EXPERIMENTS = {
     "long": "eva --preset long",
     "paper": "eva --preset paper",
@@ -39,26 +40,31 @@ EXPERIMENTS = {
     "detector-400-narrow": f"{HALF} {NARROW} --strides 4 2 2 1 --crop-side 96 --epochs 180",
     "detector-400": f"{HALF} {WIDE} --strides 2 2 2 1 --crop-side 64 --epochs 150",
     "detector-800": f"{FULL} {WIDE} --strides 4 2 2 1 --crop-side 128 --epochs 100",
+    "imagenette": f"eva-mobile {FOLDER} --encoder resnet18 --epochs 6",
+    **{
+        f"resnet-{side}": f"resnet18 {FOLDER} --preset pretrained --overview {side} --epochs 2"
+        for side in (64, 96, 128, 160, 224)
+    },
     "unchanged": SHORT,
     "label-error": f"{SHORT} --error label",
     "no-aids": f"{SHORT} --no-auxiliary --no-modulate --step-weights equal",
     "gaussian": f"{SHORT} --priority-side 0",
 }
-CONTROLLED = ("cluttered", "megapixel", "signs", "signs-labels")
+CONTROLLED = ("cluttered", "megapixel", "signs", "signs-labels", "imagenette")
 
 
-def main(name: str, /, runs: Path, seed: int = 0, gtsdb: Path | None = None) -> None:
+def main(name: str, /, runs: Path, seed: int = 0, root: Path | None = None) -> None:
     """Train one experiment, and keep its result in benchmarks/results/accuracy.
 
     Args:
         name: a key of EXPERIMENTS.
         runs: where to put the run folder.
-        gtsdb: the folder of the road scenes, for the experiments on them.
+        root: GTSDB's folder or Imagenette's, for the experiments on them.
     """
     one_of("experiment", name, EXPERIMENTS)
     flags, folder = EXPERIMENTS[name].split(), runs / f"{name}-seed{seed}"
-    root = ["--root", str(gtsdb)] if "EvaSigns-v0" in flags else []
-    command, cores = ["-m", "eva_agents", "train", *flags, *root], len(os.sched_getaffinity(0))
+    command = ["-m", "eva_agents", "train", *flags, *(["--root", str(root)] if root else [])]
+    cores = len(os.sched_getaffinity(0))
     record: dict[str, Any] = {"agent": flags[0], "flags": " ".join(flags[1:])}
     record |= trained(ROOT, command, seed, cores, folder)
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from downscaling import RIVALS
 from records import flags, mean, percent, runs, seeds
 
 from eva_agents.analysis.controls import with_interval
@@ -17,6 +18,7 @@ TASKS = {
     "digits-grid": "Digits, on a grid",
     "default": "CIFAR-10",
     "grid": "CIFAR-10, on a grid",
+    "imagenette": "Imagenette",
 }
 CONTROLS = {"swapped": "Swapped", "fixed": "Fixed path", "random": "Random", "center": "Centre"}
 
@@ -34,7 +36,7 @@ def looking() -> list[dict[str, Any]]:
             "Peak memory, GB": max(run["peak_memory_bytes"] for run in runs(name)) / 1e9,
         }
         for name, task in TASKS.items()
-        if runs(name) and "wall_seconds" in runs(name)[0]  # release 0.1.0's records have none
+        if runs(name)
     ]
 
 
@@ -58,9 +60,29 @@ def limits() -> list[dict[str, Any]]:
     return rows
 
 
+def detectors() -> list[dict[str, Any]]:
+    rows = []
+    for name in ("signs", *RIVALS["signs"]):
+        limits = [run["with_object"] for run in runs(name)]
+        rows.append(
+            {
+                "`eva-gym train`": "`{agent} {flags}`".format(**runs(name)[0]),
+                "Seeds": seeds(name),
+                "All scenes, %": percent(name),
+                "Those with a limit, %": ", ".join(map(with_interval, limits)),
+                "MFLOP an image": mean(name, "inference_flops") / 1e6,
+                "Scenes trained on": runs(name)[0]["episodes"],
+                "Minutes on one core": ", ".join(
+                    f"{run['wall_seconds'] / 60:.0f}" for run in runs(name)
+                ),
+            }
+        )
+    return rows
+
+
 def _leads(task: str, seed: int, found: dict[str, Any]) -> dict[str, Any]:
     leads = {title: with_interval(found[key], "lead") for key, title in CONTROLS.items()}
     return {"Task": task, "Seed": seed, "Accuracy, %": with_interval(found["own"]), **leads}
 
 
-TABLES = (looking, controls, limits)
+TABLES = (looking, controls, limits, detectors)
