@@ -15,7 +15,7 @@ from eva_agents.gaze.supervised import split, supervised_scanpaths
 from eva_agents.runs.loading import read_result
 from eva_gym import gaze
 from eva_gym.basics.figures import rendered
-from eva_gym.gaze import presentation
+from eva_gym.gaze import figures, presentation
 
 PICTURES = Path(__file__).parents[1] / "docs" / "pictures"
 LENGTH, ROLLOUTS = 7, 3  # the agents for large images make seven fixations
@@ -63,9 +63,9 @@ def main(root: Path, runs: Path) -> None:
         for name, result in zip(found, map(read_result, found.values()), strict=True)
     }
     sheets = {
-        "accuracy": presentation.accuracy_against_gcs(scores, accuracies),
-        "overlays": presentation.overlays(
-            people, supervised | {name: own[name] for name in SHOWN}, LENGTH, photographs=False
+        "accuracy": figures.accuracy_against_gcs(scores, accuracies),
+        "overlays": figures.overlays(
+            people, supervised | {name: own[name] for name in SHOWN}, (), LENGTH, photographs=False
         ),
     }
     for name, sheet in sheets.items():

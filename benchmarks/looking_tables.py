@@ -69,7 +69,7 @@ def detectors() -> list[dict[str, Any]]:
                 "`eva-gym train`": "`{agent} {flags}`".format(**runs(name)[0]),
                 "Seeds": seeds(name),
                 "All scenes, %": percent(name),
-                "Those with a limit, %": ", ".join(map(with_interval, limits)),
+                "Those with a limit, %": ", ".join(f"{with_interval(x)}" for x in limits),
                 "MFLOP an image": mean(name, "inference_flops") / 1e6,
                 "Scenes trained on": runs(name)[0]["episodes"],
                 "Minutes on one core": ", ".join(

@@ -2,7 +2,7 @@
 
 import io
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -28,6 +28,7 @@ STYLE: Any = {
     "font.family": FAMILIES,
     "font.size": 10,
     "legend.frameon": False,
+    "pdf.fonttype": 42,  # TrueType, which publishers ask for
     "text.parse_math": False,  # names stay text, even with a $ in them
 }
 
@@ -64,6 +65,16 @@ def draw_path(axes: Any, fixations: np.ndarray, colour: str) -> None:
     axes.plot(*fixations[0], "s", color=colour, markeredgecolor="black", markersize=7)
 
 
+def number_path(axes: Any, fixations: np.ndarray, colour: str) -> None:
+    outline, points = [withStroke(linewidth=2.5, foreground="black")], fixations.clip(-0.96, 0.96)
+    axes.plot(*points.T, color=colour, linewidth=1.2, path_effects=outline)
+    disc = {"boxstyle": "circle,pad=0.2", "facecolor": colour, "linewidth": 0.5}
+    for number, point in reversed(list(enumerate(points, 1))):
+        axes.text(*point, number, size=6.5, ha="center", va="center", bbox=disc).set_in_layout(
+            False
+        )
+
+
 def bars(axes: Any, names: Sequence[str], values: Any, form: str = "{:.1f}") -> None:
     """Horizontal, the first on top, each with its value at its end."""
     axes.bar_label(axes.barh(np.arange(len(names)), values, color=BLUE), fmt=form, padding=3)
@@ -85,6 +96,10 @@ def short(name: str, most: int = 26) -> str:
     """Cut in the middle, since names often differ only at one end."""
     name, half = legible(name), most // 2
     return name if len(name) <= most else f"{name[:half]}…{name[half + 1 - most :]}"
+
+
+def files_of(sheets: Mapping[str, Figure], kinds: Sequence[str]) -> dict[str, bytes]:
+    return {f"{name}.{kind}": rendered(sheets[name], kind) for name in sheets for kind in kinds}
 
 
 def rendered(sheet: Figure, kind: str = "png") -> bytes:

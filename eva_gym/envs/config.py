@@ -176,4 +176,5 @@ class EnvConfig(Sensing):
 
 
 SENSING = tuple(each.name for each in fields(Sensing))
+EYE = ("scotoma", "blur", "saccade_noise", "contrast")  # which change no observation's shape
 OPTIONS = tuple(each.name for each in fields(EnvConfig))

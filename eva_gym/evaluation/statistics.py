@@ -1,4 +1,4 @@
-"""95% intervals over images, which stay sound with few images and with shares near 0 or 1."""
+"""95% intervals over images. Those of shares stay sound with few images, and near 0 or 1."""
 
 import math
 
@@ -13,6 +13,12 @@ def share_interval(right: np.ndarray) -> list[float]:
     centre = (hits + Z**2 / 2) / (count + Z**2)
     half = Z * math.sqrt(hits * (count - hits) / count + Z**2 / 4) / (count + Z**2)
     return [max(0.0, centre - half), min(1.0, centre + half)]
+
+
+def mean_interval(values: np.ndarray) -> list[float]:
+    """The normal approximation, for the mean of two or more values."""
+    mean, half = float(values.mean()), Z * float(values.std(ddof=1)) / math.sqrt(len(values))
+    return [mean - half, mean + half]
 
 
 def paired_interval(first: np.ndarray, second: np.ndarray) -> list[float]:

@@ -3,9 +3,11 @@
 from eva_gym.gaze.csv_format import read_csv, write_csv
 from eva_gym.gaze.data_sets import read_coco_search18, read_osie, read_own
 from eva_gym.gaze.gaze_cifar10 import read_gaze_cifar10
+from eva_gym.gaze.groups import score_groups
 from eva_gym.gaze.looking import guided, scanpaths_of
 from eva_gym.gaze.metrics import auc, dtw, fixation_map, gcs, movement, nss, scanmatch
 from eva_gym.gaze.recordings import Frame, Recordings, Scanpath
+from eva_gym.gaze.saliency import read_maps, winner_take_all
 from eva_gym.gaze.scoring import Scores, score
 
 __all__ = [
@@ -23,10 +25,13 @@ __all__ = [
     "read_coco_search18",
     "read_csv",
     "read_gaze_cifar10",
+    "read_maps",
     "read_osie",
     "read_own",
     "scanmatch",
     "scanpaths_of",
     "score",
+    "score_groups",
+    "winner_take_all",
     "write_csv",
 ]

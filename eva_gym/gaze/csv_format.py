@@ -6,11 +6,12 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from eva_gym.basics.checks import one_of
+from eva_gym.basics.sheets import BLANKS
 from eva_gym.basics.tables import as_csv
 from eva_gym.basics.writing import write_new
 from eva_gym.gaze import plausibility, samples
@@ -22,6 +23,7 @@ from eva_gym.sources.names import FileNames
 Rows = Literal["fixations", "samples"] | None
 SUFFIXES = (".csv", ".tsv", ".txt", ".xls")
 PLACING = ("order", "left", "top", "width", "height")
+MOST_NAMED = 30  # of the columns that were not used
 
 
 def read_csv(
@@ -45,6 +47,9 @@ def read_csv(
     for file in _files(path):
         export = Export(file, names, columns or {}, own_subject=file != path)
         scanpaths += _scanpaths(export, names, frame_of, display, notes)
+        if unused := export.unused:
+            more = f" and {len(unused) - MOST_NAMED} more" if len(unused) > MOST_NAMED else ""
+            notes.append(f"Columns that were not used: {', '.join(unused[:MOST_NAMED])}{more}.")
         numbered &= bool(export.tracker) or "order" in export.sheet.columns
     if rows == "samples":
         scanpaths = [joined for each in scanpaths if len((joined := _joined(each)).fixations)]
@@ -93,7 +98,7 @@ def _scanpaths(
     notes: list[str],
 ) -> list[Scanpath]:
     sheet = export.sheet
-    for name in ("subject", "task", "trial"):
+    for name in ("subject", "task", "trial", "group"):
         sheet.check_spelling(name)
     values = {k: sheet.numbers(k) for k in ("x", "y", "duration", *PLACING) if k in sheet.columns}
     points = np.column_stack([values["x"], values["y"]])
@@ -111,8 +116,8 @@ def _scanpaths(
     elif export.in_shares:
         notes.append("The pictures are taken to have filled the screen. If not, give --screen.")
 
-    scanpaths: list[Scanpath] = []
-    for (image, subject, task, *_), rows in _grouped(export, names, kept).items():
+    scanpaths, answers = list[Scanpath](), _answers(export, notes)
+    for (image, subject, task, group, *_), rows in _grouped(export, names, kept).items():
         if "order" in values:
             rows.sort(key=values["order"].__getitem__)
         frame = frame_of(image)
@@ -124,8 +129,29 @@ def _scanpaths(
             plausibility.check_are_pixels(points[kept], sheet.path)
         fixations = frame.to_fixations(points[rows] - _margins(frame, screen, image))
         durations = values["duration"][rows] if "duration" in values else None
-        scanpaths.append(Scanpath(image, subject, fixations, durations, task))
+        trial: dict[str, Any] = {"group": group}
+        trial["shown"] = (frame.width, frame.height) if sized and frame.width > 2 else None
+        for name, cells in answers.items():
+            if len(given := {cells[row] for row in rows} - {None}) > 1:
+                notes.append(f"Where one scanpath's rows differ in their {name}, it is left out.")
+            elif given:
+                trial[name] = given.pop()
+        scanpaths.append(Scanpath(image, subject, fixations, durations, task, **trial))
     return scanpaths
+
+
+def _answers(export: Export, notes: list[str]) -> dict[str, list[Any]]:
+    """Each row's response and time, or None. No fault in them keeps the gaze from being read."""
+    sheet, found = export.sheet, dict[str, list[Any]]()
+    if "response" in sheet.columns:
+        missing = set(BLANKS) - {"none"}  # which is a class of the road scenes
+        found["response"] = [None if x.lower() in missing else x for x in sheet.columns["response"]]
+    if "rt" in sheet.columns:
+        try:
+            found["time"] = [time if time > 0 else None for time in sheet.numbers("rt").tolist()]
+        except ValueError as error:
+            notes.append(f"Reaction times are left out. {error}")
+    return found
 
 
 def _kept(export: Export, names: FileNames, placed: np.ndarray, notes: list[str]) -> np.ndarray:
@@ -150,9 +176,11 @@ def _kept(export: Export, names: FileNames, placed: np.ndarray, notes: list[str]
 
 
 def _grouped(export: Export, names: FileNames, kept: np.ndarray) -> dict[tuple, list[int]]:
-    """The rows of each image, subject, task and trial. Of a fixation's rows, the last counts."""
+    """By image, subject, task, group and trial. Of a fixation's rows, the last counts."""
     sheet, blank = export.sheet, [""] * len(kept)
-    texts = (sheet.columns.get(name, blank) for name in ("image", "subject", "task", "trial"))
+    texts = (
+        sheet.columns.get(name, blank) for name in ("image", "subject", "task", "group", "trial")
+    )
     events = sheet.columns.get("event", range(len(kept)))
     groups: dict[tuple, dict[object, int]] = defaultdict(dict)
     showing, previous = 0, None
@@ -166,6 +194,8 @@ def _grouped(export: Export, names: FileNames, kept: np.ndarray) -> dict[tuple, 
         written, *others = (re.sub(r"^'(?=[=+\-@])", "", cell) for cell in cells)
         if not written or not others[0]:
             raise sheet.refusal(row, "the image or the subject is blank. Repeat it in every row.")
+        if "group" in sheet.columns and not others[2]:
+            raise sheet.refusal(row, "the group is blank. Repeat it in every row.")
         groups[names.meant_by(written, sheet.place(row)), *others, showing][events[row]] = row
     return {key: list(rows.values()) for key, rows in groups.items()}
 

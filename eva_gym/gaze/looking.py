@@ -9,6 +9,7 @@ import numpy as np
 from eva_gym.basics.checks import whole_number
 from eva_gym.evaluation.evaluate import evaluate_unlabelled
 from eva_gym.evaluation.rollouts import Rollouts
+from eva_gym.evaluation.stopping import stop_early
 from eva_gym.gaze.metrics import SIDE
 from eva_gym.gaze.recordings import Recordings, Scanpath
 from eva_gym.sources.pictures import with_channels
@@ -33,6 +34,23 @@ def scanpaths_of(
         paths = zip(viewer.images, seen.fixations, seen.lengths, strict=True)
         scanpaths += [Scanpath(image, str(number + 1), path[:end]) for image, path, end in paths]
     return scanpaths
+
+
+def responses_of(
+    agent: Any, people: Recordings, threshold: float, rollouts: int = 3, seed: int = 0
+) -> tuple[np.ndarray, np.ndarray]:
+    """(rollouts, images): the classes named, and the glimpses to `threshold`, from the centre.
+
+    A timeout ends in a forced guess, and counts as one glimpse more than an episode has.
+    """
+    viewer, names = _Viewer(agent, people), np.array([*agent.spec.classes, ""])
+    answers, glimpses = [], []
+    for number in range(rollouts):
+        seen = viewer.look(viewer.empty_plan(True), seed=seed + number, deterministic=False)
+        stopped = stop_early(seen, threshold)
+        answers.append(names[stopped.answers])
+        glimpses.append(np.where(stopped.timed_out, agent.spec.glimpses + 1, stopped.glimpses))
+    return np.array(answers), np.array(glimpses)
 
 
 def guided(

@@ -36,10 +36,15 @@ def dtw(first: Any, second: Any) -> Any:
 
 
 def scanmatch(
-    first: Any, second: Any, bins: tuple[int, int] = BINS, threshold: float = THRESHOLD
+    first: Any,
+    second: Any,
+    bins: tuple[int, int] = BINS,
+    threshold: float = THRESHOLD,
+    *,
+    bin_shape: Any = 1,
 ) -> Any:
     """Needleman-Wunsch on bins (across, down) with free gaps, 0 to 1 (Cristino et al., 2010)."""
-    gains = threshold - _distances(_cells(first, bins), _cells(second, bins))
+    gains = threshold - _distances(*(_cells(each, bins) * bin_shape for each in (first, second)))
     totals = np.zeros((len(gains) + 1, gains.shape[1] + 1, *gains.shape[2:]))
     for i, j in np.ndindex(gains.shape[:2]):
         gap = np.maximum(totals[i, j + 1], totals[i + 1, j])
@@ -47,10 +52,10 @@ def scanmatch(
     return totals[-1, -1] / (threshold * max(gains.shape[:2]))
 
 
-def fixation_map(points: Any, blur: float = BLUR, cells: int = MAP_CELLS) -> np.ndarray:
-    """(..., cells, cells): a Gaussian at each point."""
+def fixation_map(points: Any, blur: Any = BLUR, cells: int = MAP_CELLS) -> np.ndarray:
+    """(..., cells, cells): a Gaussian at each point. `blur` is its σ, or those across and down."""
     centres = (np.arange(cells) + 0.5) * SIDE / cells
-    bumps = np.exp(-0.5 * ((_path(points)[..., None] - centres) / blur) ** 2)
+    bumps = np.exp(-0.5 * ((_path(points)[..., None] - centres) / np.reshape(blur, (-1, 1))) ** 2)
     return bumps[..., 1, :].mT @ bumps[..., 0, :]
 
 
@@ -98,12 +103,15 @@ def auc_at(values: np.ndarray, places: np.ndarray) -> float:
     return float(1 - (alarms.sum() - alarms[-1] / 2) / len(hits))
 
 
-def movement(points: Any) -> dict[str, Any]:
-    """The six statistics of equation 23. A path of one fixation has no saccade, and scores 0."""
+def movement(points: Any, *, scale: Any = 1, collapse: float = COLLAPSE) -> dict[str, Any]:
+    """The six statistics of equation 23. A path of one fixation has no saccade, and scores 0.
+
+    Lengths are in a unit of which a pixel holds `scale`, across and down.
+    """
     points = _path(points)
-    saccades = np.diff(points, axis=-2)
+    saccades = np.diff(points, axis=-2) * scale
     amplitudes, count = np.linalg.norm(saccades, axis=-1), max(1, saccades.shape[-2])
-    moved = amplitudes >= COLLAPSE
+    moved = amplitudes >= collapse
     turns = np.arctan2(saccades[..., 1], saccades[..., 0]) / (2 * np.pi)
     sectors = np.rint(turns * DIRECTIONS) % DIRECTIONS
     tallies = ((sectors[..., None] == np.arange(DIRECTIONS)) & moved[..., None]).sum(axis=-2)
@@ -112,7 +120,7 @@ def movement(points: Any) -> dict[str, Any]:
     return {
         "path_length": amplitudes.sum(axis=-1),
         "amplitude": amplitudes.sum(axis=-1) / count,
-        "centre_distance": np.linalg.norm(points - SIDE / 2, axis=-1).mean(axis=-1),
+        "centre_distance": np.linalg.norm((points - SIDE / 2) * scale, axis=-1).mean(axis=-1),
         "coverage": (1 + np.count_nonzero(np.diff(visited), axis=-1)) / COVERAGE_CELLS**2,
         "entropy": (shares * np.log2(1 / np.maximum(shares, 1e-12))).sum(axis=-1),  # in bits
         "collapse": (~moved).sum(axis=-1) / count,

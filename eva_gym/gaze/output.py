@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from eva_gym.basics.figures import rendered
+from eva_gym.basics.figures import files_of
 from eva_gym.basics.writing import write_all_new
-from eva_gym.gaze import presentation
+from eva_gym.gaze import figures, presentation
 from eva_gym.gaze.csv_format import to_csv
 from eva_gym.gaze.recordings import Recordings, Scanpath
 from eva_gym.gaze.scoring import Scores
@@ -20,16 +20,26 @@ def write(
     models: Mapping[str, Sequence[Scanpath]],
     accuracies: Mapping[str, tuple[str, float]],
     photographs: bool,
+    *,
+    images: Sequence[str] = (),
+    groups: Mapping[str, Scores] | None = None,
+    formats: Sequence[str] = ("png",),
 ) -> None:
-    overlays = presentation.overlays(people, models, scores.length, photographs)
-    files = {
-        "table.md": f"{text}\n".encode(),
-        "table.csv": presentation.to_csv(scores).encode(),
-        "overlays.png": rendered(overlays),
+    files = {"table.md": f"{text}\n".encode(), "table.csv": presentation.to_csv(scores).encode()}
+    sheets = {
+        "overlays": figures.overlays(people, models, images, scores.length, photographs),
+        "scores": figures.scores_figure({"": scores}),
     }
+    if models:
+        sheets["saccades"] = figures.saccades_figure(people, models, scores.length)
+    if accuracies:
+        sheets["accuracy-gcs"] = figures.accuracy_against_gcs(scores, accuracies)
+    if groups:
+        files["groups.csv"] = presentation.groups_csv(groups).encode()
+        names = dict.fromkeys(path.group for path in people.scanpaths)
+        sheets["groups"] = figures.scores_figure({name: groups[name] for name in names})
     for number, (name, paths) in enumerate(models.items(), 1):
         plain = re.sub(r"\W+", "-", name.removesuffix(".csv")).strip("-")[-60:]
         files[f"scanpaths/{number}-{plain}.csv"] = to_csv(paths, people.frames).encode()
-    if accuracies:
-        files["accuracy-gcs.png"] = rendered(presentation.accuracy_against_gcs(scores, accuracies))
+    files |= files_of(sheets, formats)
     write_all_new({out / name: content for name, content in files.items()})

@@ -1,7 +1,7 @@
 """The one type for scanpaths, whether people's or a model's, and the images that they lie on."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -47,6 +47,13 @@ class Scanpath:
     fixations: np.ndarray  # (n, 2) in the environments' coordinates; they may lie outside
     durations: np.ndarray | None = None  # (n,), in the recording's unit
     task: str = ""
+    _: KW_ONLY
+    group: str = ""  # or condition
+    response: str = ""
+    time: float | None = None  # that the response took, in the recording's unit
+    shown: tuple[float, float] | None = (
+        None  # the picture's width and height, if the file gave them
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,8 +66,11 @@ class Recordings:
     labels: dict[str, str] = field(default_factory=dict)  # class names, if the images have any
     letterboxed: bool = False  # images were shown fitted into the frame, with black beside them
     notes: tuple[str, ...] = ()  # what the reader left out or assumed
+    pixels_per_degree: float | None = None  # with it, scores are in degrees of visual angle
 
     def __post_init__(self) -> None:
+        if self.pixels_per_degree is not None and not 0 < self.pixels_per_degree < np.inf:
+            raise ValueError(f"Pixels per degree must be above 0, not {self.pixels_per_degree}.")
         check_frame(self.scanpaths, "the recordings")
 
     def __repr__(self) -> str:
@@ -73,6 +83,12 @@ class Recordings:
     def only(self, images: Collection[str]) -> "Recordings":
         wanted = set(images)
         return replace(self, scanpaths=[path for path in self.scanpaths if path.image in wanted])
+
+    def shown_sizes(self, images: Sequence[str]) -> np.ndarray:
+        """(N, 2): the width and height of each image's frame, as it lay before people."""
+        given = {path.image: path.shown for path in self.scanpaths if path.shown}
+        frames = ((image, self.frames[image]) for image in images)
+        return np.array([given.get(image, (f.width, f.height)) for image, f in frames], float)
 
     def pixels(self, images: Sequence[str], size: tuple[int, int]) -> np.ndarray:
         """uint8 (N, H, W, 3): each image's whole frame, stretched to (H, W)."""

@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 
 from eva_gym.basics.checks import whole_number
+from eva_gym.gaze.geometry import Geometry
 from eva_gym.gaze.metrics import gcs
 from eva_gym.gaze.pairing import MEASURES, Trial, measure
 from eva_gym.gaze.recordings import Recordings, Scanpath, share_outside
+from eva_gym.gaze.saliency import Maps, on_cells
 
 HUMAN, CENTRE, CORNER, RANDOM, SHUFFLED = REFERENCES = (
     "human",
@@ -35,43 +37,91 @@ class Scores:
     images: int
     length: int
     notes: tuple[str, ...]
+    frame: str = "in a frame of 224×224 pixels"
 
     def interval(self, row: str, name: str, minus: str | None = None) -> tuple[float, float, float]:
         """The mean and its 95% interval, or those of the difference from another row."""
         values = self.samples[row][name] - (0 if minus is None else self.samples[minus][name])
-        low, high = np.quantile(values[1:], [0.025, 0.975]).tolist()
+        known = values[1:][~np.isnan(values[1:])]
+        low, high = np.quantile(known, [0.025, 0.975]).tolist() if len(known) else (np.nan, np.nan)
         return float(values[0]), low, high
 
 
+@dataclass(frozen=True)
+class Study:
+    """Each row's trials, before they are measured."""
+
+    trials: dict[str, list[Trial]]
+    images: list[str]
+    length: int
+    geometry: Geometry
+    notes: list[str]
+
+    @classmethod
+    def of(
+        cls,
+        people: Recordings,
+        models: Mapping[str, Sequence[Scanpath]],
+        length: int,
+        rng: np.random.Generator,
+        maps: Mapping[str, Maps] | None,
+    ) -> "Study":
+        length = whole_number("length", length, most=MAX_LENGTH)
+        if clash := set(models) & set(REFERENCES):
+            raise ValueError(f"{', '.join(clash)} is the name of a reference. Rename that model.")
+        viewings, alone, notes = _comparable(_by_viewing(people.scanpaths))
+        images = {image: n for n, image in enumerate(sorted({image for image, _ in viewings}))}
+        if len(images) < 2:
+            raise ValueError("Scores and their intervals need gaze on two or more images.")
+        trials = {HUMAN: _among_people(viewings, images, alone)}
+        for name, paths in (_references(viewings, length, rng) | dict(models)).items():
+            trials[name] = _against_people(name, _by_viewing(paths), viewings, images)
+        for name, each in (maps or {}).items():
+            trials[f"{name}, as a map"] = [
+                trial._replace(saliency=on_cells(each[trial.path.image]))
+                for trial in trials[CENTRE]
+            ]
+        if outside := share_outside(people.scanpaths):
+            notes += [
+                f"{outside:.2%} of people's fixations lay outside, and were moved to the edge."
+            ]
+        return cls(trials, list(images), length, Geometry.of(people, list(images)), notes)
+
+    def scores(self, samples: dict[str, dict[str, np.ndarray]], notes: Sequence[str]) -> Scores:
+        return Scores(samples, len(self.images), self.length, tuple(notes), str(self.geometry))
+
+
 def score(
-    people: Recordings, models: Mapping[str, Sequence[Scanpath]], length: int = 12, seed: int = 0
+    people: Recordings,
+    models: Mapping[str, Sequence[Scanpath]],
+    length: int = 12,
+    seed: int = 0,
+    maps: Mapping[str, Maps] | None = None,
 ) -> Scores:
-    """Compare the first `length` fixations of each model's scanpaths with people's."""
-    length, rng = whole_number("length", length, most=MAX_LENGTH), np.random.default_rng(seed)
-    if clash := set(models) & set(REFERENCES):
-        raise ValueError(f"{', '.join(clash)} is the name of a reference. Rename that model.")
-    viewings, alone, notes = _comparable(_by_viewing(people.scanpaths))
-    images = {image: n for n, image in enumerate(sorted({image for image, _ in viewings}))}
-    if len(images) < 2:
-        raise ValueError("Scores and their intervals need gaze on two or more images.")
+    """Compare the first `length` fixations of each model's scanpaths with people's.
 
-    trials = {HUMAN: _among_people(viewings, images, alone)}
-    for name, paths in (_references(viewings, length, rng) | dict(models)).items():
-        trials[name] = _against_people(name, _by_viewing(paths), viewings, images)
-    tables = {name: measure(each, length, len(images)) for name, each in trials.items()}
-
-    means = {name: [table.mean(axis=0)] for name, table in tables.items()}
+    Each of `maps` has a saliency map for each image, and gets the row "NAME, as a map".
+    """
+    rng = np.random.default_rng(seed)
+    study = Study.of(people, models, length, rng, maps)
+    tables = {
+        row: measure(each, study.length, study.geometry) for row, each in study.trials.items()
+    }
+    count, means = len(study.images), {row: [table.mean(axis=0)] for row, table in tables.items()}
     for _ in range(RESAMPLES):  # the same images for every row, so that differences are paired
-        weights = np.bincount(rng.integers(len(images), size=len(images)), minlength=len(images))
-        for name, table in tables.items():
-            means[name].append(weights @ table / len(images))
+        weights = np.bincount(rng.integers(count, size=count), minlength=count)
+        for row, table in tables.items():
+            means[row].append(weights @ table / count)
+    return study.scores(samples_of(means), [*people.notes, *study.notes])
+
+
+def samples_of(means: Mapping[str, Any]) -> dict[str, dict[str, np.ndarray]]:
+    """Each row's (samples, MEASURES) by name, with their GCS."""
     samples = {n: dict(zip(MEASURES, np.transpose(m), strict=True)) for n, m in means.items()}
     with np.errstate(divide="ignore", invalid="ignore"):  # people may be no better than the corner
         for each in samples.values():
             each["gcs"] = gcs(each, samples[HUMAN], samples[CENTRE], samples[CORNER])
-    if outside := share_outside(people.scanpaths):
-        notes += [f"{outside:.2%} of people's fixations lay outside, and were moved to the edge."]
-    return Scores(samples, len(images), length, (*people.notes, *notes))
+    return samples
 
 
 def _by_viewing(paths: Sequence[Scanpath]) -> Viewings:

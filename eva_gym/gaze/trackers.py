@@ -4,11 +4,12 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from eva_gym.basics.sheets import Sheet, Table, no_header, plain_name, possible_tables
+from eva_gym.basics.sheets import ROW_NUMBERS, Sheet, Table, no_header, plain_name, possible_tables
 from eva_gym.sources.names import FileNames
 
 NEEDED = ("image", "subject", "x", "y")
 OPTIONAL = ("duration", "task", "trial", "order", "width", "height")
+ANSWERS = {"response": "response answer", "rt": "rt response_time reaction_time"}  # of a trial
 # Each of our names with a tracker's titles for it, the best first. A fixation may fill many rows,
 # which then share its `event`. `left` and `top` are the picture's place on the screen.
 TRACKERS = {
@@ -55,8 +56,8 @@ class Export:
         self, path: Path, images: FileNames, columns: Mapping[str, str], own_subject: bool
     ) -> None:
         """With `own_subject`, a file that names no subject holds one person's gaze."""
-        if unknown := columns.keys() - {*NEEDED, *OPTIONAL}:
-            known = ", ".join([*NEEDED, *OPTIONAL])
+        if unknown := columns.keys() - {*NEEDED, *OPTIONAL, *ANSWERS, "group"}:
+            known = ", ".join([*NEEDED, *OPTIONAL, *ANSWERS, "group"])
             raise ValueError(f"There is no column to call {min(unknown)!r}. Use one of: {known}.")
         for table in possible_tables(path):
             self.tracker, places = _places(table, columns)
@@ -71,6 +72,14 @@ class Export:
             if len({tuple(row[at] for row in table.sample) for at in found}) == 1:
                 places["image"] = found[0]
         own_subject = own_subject or self.tracker == "Gazepoint"
+        if "group" in columns.keys() - places.keys():
+            raise ValueError(
+                f"{path} has no column {columns['group']!r} to group by. It has: "
+                f"{', '.join(filter(None, table.header))}."
+            )
+        for name in ANSWERS.keys() - columns.keys():
+            if (at := _best(table, ANSWERS[name])) is not None:
+                places[name] = at
         needed = {*NEEDED, *columns} - ({"subject"} - columns.keys() if own_subject else set())
         if missing := sorted(needed - places.keys()):
             raise no_header(path, [columns.get(name, name) for name in missing], REMEDY)
@@ -82,6 +91,8 @@ class Export:
             places = {
                 k: at for k, at in places.items() if k not in ("left", "top", "width", "height")
             }
+        titles = (title for at, title in enumerate(table.header) if at not in places.values())
+        self.unused = [title for title in titles if not ROW_NUMBERS.fullmatch(title)]
         self.sheet: Sheet = table.sheet(places)
         person = re.sub(r"_(fixations|all_gaze)$", "", path.stem)
         self.sheet.columns.setdefault("subject", [person] * len(self.sheet.lines))

@@ -71,9 +71,30 @@ def test_the_command_writes_scanpaths_that_score_the_same_when_read_back(people,
     with pytest.raises(SystemExit, match="never overwritten"):
         main([*command, "--out", "out"])
     main([*command, "run", "--models", "out/scanpaths/1-run.csv", "--out", "again"])
-    *_, exported, direct = csv.DictReader(Path("again/table.csv").read_text().splitlines())
+    rows = csv.DictReader(Path("again/table.csv").read_text().splitlines())
+    *_, exported, direct, winners, as_map = rows
     assert (exported["scanpaths"], direct["scanpaths"]) == ("1-run.csv", "run")
+    assert (winners["scanpaths"], as_map["gcs"]) == ("spectral residual", "")
+    assert float(as_map["auc"]) > 0.6  # it finds the corner, where half the fixations are
     assert float(exported["gcs"]) == pytest.approx(float(direct["gcs"]), abs=1e-3)
+
+
+def test_an_experiment_gives_groups_agreement_and_figures_for_print(people, capsys):
+    tiny_run()
+    _, *rows = Path("gaze.csv").read_text().splitlines()
+    rows = [
+        f"{row},{kind},0,{n // 4 + 1}" for kind in ("=x", "y") for n, row in enumerate(rows[:24])
+    ]
+    Path("gaze.csv").write_text("\n".join(["image,subject,x,y,kind,response,rt", *rows]))
+    command = "gaze run --dataset csv --root images --fixations gaze.csv --by kind --out out --show"
+    with pytest.raises(SystemExit, match="--show: '99' is none of the images"):
+        main([*command.split(), "99"])
+    main([*command.split(), "3", "--formats", "pdf", "--pixels-per-degree", "2", "--scotoma", "1"])
+    printed = capsys.readouterr().out
+    assert all(words in printed for words in ("10.0° × 10.0°", "## =x − y", "each other | 1.00"))
+    assert "'=x − y,run," in Path("out/groups.csv").read_text("utf-8")
+    drawn = {file.stem for file in Path("out").glob("*.pdf") if file.read_bytes()[:4] == b"%PDF"}
+    assert drawn == {"overlays", "saccades", "scores", "groups"}
 
 
 def test_the_supervised_references_beat_the_centre_on_images_that_they_never_saw(

@@ -128,5 +128,6 @@ def test_the_commands_flags(capsys):
     assert "| human" in capsys.readouterr().out
     with pytest.raises(SystemExit, match="larger than the screen"):
         main([*command, "--screen", "50", "50"])
-    with pytest.raises(SystemExit, match="stimuli is a folder"):
-        main([*command, "--models", "stimuli"])
+    Path("run").mkdir()
+    with pytest.raises(SystemExit, match="run is a folder, and holds no map"):
+        main([*command, "--screen", "100", "100", "--models", "run"])

@@ -1,7 +1,7 @@
 """What an agent did, and why. Each analysis returns data, and has a function that draws it."""
 
 from eva_agents.analysis.controls import controls_figure
-from eva_agents.analysis.density import density, density_figure, saliency
+from eva_agents.analysis.density import density, density_figure
 from eva_agents.analysis.examples import divergent, failures, revisions
 from eva_agents.analysis.outcomes import (
     accuracy_figure,
@@ -12,9 +12,11 @@ from eva_agents.analysis.outcomes import (
     learning_figure,
 )
 from eva_agents.analysis.perturbations import perturbations, perturbations_figure
+from eva_agents.analysis.reaction_times import reaction_times, reaction_times_figure
 from eva_agents.analysis.sensitivity import sensitivity, sensitivity_figure
 from eva_agents.analysis.states import signals_figure, trajectories, trajectories_figure
 from eva_agents.analysis.story import Story, stories_animation, stories_figure
+from eva_gym.gaze.saliency import spectral_residual as saliency
 
 __all__ = [
     "Story",
@@ -31,6 +33,8 @@ __all__ = [
     "learning_figure",
     "perturbations",
     "perturbations_figure",
+    "reaction_times",
+    "reaction_times_figure",
     "revisions",
     "saliency",
     "sensitivity",

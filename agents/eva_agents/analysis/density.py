@@ -5,29 +5,10 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
-from PIL import Image
-from scipy import ndimage
 
-from eva_gym.basics.arrays import rgb
 from eva_gym.basics.figures import figure, show_image
 from eva_gym.evaluation.evaluate import evaluate_unlabelled
 from eva_gym.gaze.metrics import density_of
-
-SALIENCY_SIDE = 64
-
-
-def saliency(image: np.ndarray) -> np.ndarray:
-    """Hou and Zhang's (2007) spectral residual of a uint8 image (H, W, C), as a square map."""
-    grey = Image.fromarray(rgb(image)).convert("F")
-    side = min(SALIENCY_SIDE, *grey.size)  # enlarging would leave frequencies that are only noise
-    pixels = np.asarray(grey.resize((side, side), Image.Resampling.BOX))
-    # The transform wraps around, and the seam would stand out: so the image gets a mirrored margin.
-    margin = side // 4
-    spectrum = np.fft.fft2(np.pad(pixels, margin, mode="reflect"))
-    amplitudes = np.log1p(np.abs(spectrum))
-    residual = amplitudes - ndimage.uniform_filter(amplitudes, 3, mode="wrap")
-    surprise = np.abs(np.fft.ifft2(np.exp(residual + 1j * np.angle(spectrum)))) ** 2
-    return ndimage.gaussian_filter(surprise[margin:, margin:][:side, :side], side / 20)
 
 
 def density(agent: Any, image: np.ndarray, rollouts: int = 100, seed: int = 0) -> np.ndarray:

@@ -26,6 +26,7 @@ def stopping_costs(
                 "threshold": None if threshold == NEVER else round(threshold, 2),
                 "accuracy": stopped.accuracy,
                 "glimpses": float(stopped.glimpses.mean()),
+                "timeouts": None if threshold == NEVER else float(stopped.timed_out.mean()),
                 "flops": float(flops[stopped.glimpses - 1].mean()),
             }
         )
@@ -35,12 +36,17 @@ def stopping_costs(
 def stopping_table(costs: Iterable[dict[str, Any]]) -> str:
     rows = [
         {
-            "Tolerance": None if stop["tolerance"] is None else f"{stop['tolerance']:.1%}",
+            "Tolerance": _percent(stop["tolerance"]),
             "Stops at a confidence of": stop["threshold"],
             "Accuracy": f"{stop['accuracy']:.2%}",
             "Mean glimpses": stop["glimpses"],
+            **({"Timeouts": _percent(stop["timeouts"])} if "timeouts" in stop else {}),
             "MFLOP an image": stop["flops"] / 1e6,
         }
         for stop in costs
     ]
     return markdown(rows)
+
+
+def _percent(share: float | None) -> str | None:
+    return None if share is None else f"{share:.1%}"

@@ -16,6 +16,7 @@ import gymnasium as gym
 COMMANDS = {
     "train": "train an agent, such as: eva-gym train eva --env EvaDigits-v0",
     "eval": "measure the accuracy of a run folder or a shipped agent",
+    "sweep": "measure a run with ever more scotoma, blur or saccade noise, or less contrast",
     "compare": "train several agents and seeds, and compare them in tables and plots",
     "gaze": "compare agents' scanpaths with human gaze",
     "look": "draw where an agent looks in one picture, and what it believes",

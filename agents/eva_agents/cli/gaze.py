@@ -2,18 +2,22 @@
 
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any
 
 import tyro
 
 import eva_agents
+from eva_agents.cli.new_file import FigureFormats, check_new_folder
+from eva_agents.cli.option_flags import Eye, EyeFlags, given
 from eva_agents.cli.own_agent import own_class
 from eva_agents.cli.people_flags import PeopleFlags
-from eva_gym.basics.checks import whole_number
+from eva_gym.basics.checks import amount, whole_number
+from eva_gym.sources.names import FileNames
 
-LENGTH = 12
+LENGTH, MOST_SHOWN = 12, 20
+SPECTRAL = "spectral residual"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,7 +27,11 @@ class Flags(PeopleFlags):
     runs: Annotated[tyro.conf.Positional[tuple[str, ...]], tyro.conf.arg(metavar="RUN")] = ()
     """Run folders, or the name of a shipped agent: eva-cifar10 or eva-signs."""
     models: tuple[Path, ...] = ()
-    """CSV files of other models' scanpaths, to score as well."""
+    """CSV files of other models' scanpaths, or folders of saliency maps, to score as well."""
+    by: Annotated[str | None, tyro.conf.arg(metavar="COLUMN")] = None
+    """Also score each group or condition in this column of your file, and their differences."""
+    threshold: float = 0.9
+    """The confidence at which an agent answers, if your file has responses or their times."""
     supervised: bool = False
     """Train two references on 5/7 of the images' gaze, and score everything on the rest."""
     guided: bool = False
@@ -38,6 +46,9 @@ class Flags(PeopleFlags):
     """Start at the centre, and not where the agent was trained to start."""
     out: Path | None = None
     """A new folder for the tables, the figures and the scanpaths as CSV."""
+    show: Annotated[tuple[str, ...], tyro.conf.arg(metavar="IMAGE [IMAGE ...]")] = ()
+    """The images to draw the overlays on; by default five."""
+    formats: FigureFormats = ("png",)
     photographs: bool = True
     """Draw the overlays on the images. Otherwise on people's density, which is free to share."""
     seed: int = 0
@@ -48,28 +59,31 @@ class Flags(PeopleFlags):
     """A torch device. auto is cuda if there is one, else cpu."""
     data_dir: Path | None = None
     """Where CIFAR-10 is kept, for gaze-cifar10."""
+    eye: EyeFlags = field(default_factory=Eye)
 
 
 def main(arguments: Sequence[str]) -> None:
     flags = tyro.cli(Flags, args=arguments, prog="eva-gym gaze")
     from eva_gym import gaze
-    from eva_gym.gaze import output, presentation, scoring
+    from eva_gym.gaze import agreement, output, presentation, saliency, scoring
 
-    if flags.out and (flags.out.is_file() or any(flags.out.glob("*"))):
-        raise FileExistsError(f"{flags.out} is not empty, and is never overwritten. Name another.")
+    if flags.out:
+        check_new_folder(flags.out)
+    elif flags.show:
+        raise ValueError("--show chooses the images of a figure. Name a folder for it with --out.")
     whole_number("--seed", flags.seed, least=0)
     whole_number("--rollouts", flags.rollouts, most=gaze.looking.MAX_ROLLOUTS)
-    for folder in filter(Path.is_dir, flags.models):
-        raise ValueError(
-            f"--models takes CSV files of scanpaths, and {folder} is a folder. Name its files, or "
-            "if it is a run, give it without --models."
-        )
+    amount("--threshold", flags.threshold, most=1)
     names = _short_names([*flags.runs, *map(str, flags.models)])
     agents = {names[run]: _load(run, flags) for run in flags.runs}
     fewest = min([LENGTH, *(agent.spec.glimpses for agent in agents.values())])
     length = whole_number("--length", flags.length or fewest, most=scoring.MAX_LENGTH)
-    people, models = flags.read(flags.data_dir), {}
-    for file in flags.models:
+    people, models = flags.read(flags.data_dir, flags.by), {}
+    shown = _shown(flags.show, people)
+    maps = {
+        names[str(each)]: gaze.read_maps(each, people) for each in flags.models if each.is_dir()
+    }
+    for file in (each for each in flags.models if not each.is_dir()):
         models[names[str(file)]], notes = gaze.read_csv(
             file, people.stimuli, _frames(people, flags), rows="fixations"
         )
@@ -79,21 +93,41 @@ def main(arguments: Sequence[str]) -> None:
         from eva_agents.gaze.supervised import split, supervised_scanpaths
 
         training, people = split(people)
+        shown = _shown(flags.show, people)
         device = choose_device(flags.device)
         models |= supervised_scanpaths(training, people, length, flags.rollouts, flags.seed, device)
     how = {name: getattr(flags, name) for name in ("rollouts", "deterministic", "centred", "seed")}
     models |= {name: gaze.scanpaths_of(agent, people, **how) for name, agent in agents.items()}
+    if SPECTRAL not in {*models, *maps}:
+        maps[SPECTRAL] = saliency.spectral_residuals(people)
+    models |= {name: gaze.winner_take_all(each, people, length) for name, each in maps.items()}
 
-    scores = gaze.score(people, models, length, flags.seed)
+    scores = gaze.score(people, models, length, flags.seed, maps)
     text = presentation.to_markdown(scores)
+    groups = gaze.score_groups(people, models, length, flags.seed, maps) if flags.by else {}
+    if agreed := agreement.in_words(people, agents, flags.threshold, flags.seed):
+        text += f"\n\n{agreed}"
     if flags.guided and agents:
         led = {name: gaze.guided(agent, people, seed=flags.seed) for name, agent in agents.items()}
         text += f"\n\n{presentation.guided_table(led)}"
+    if groups:
+        text += f"\n\n{presentation.groups_markdown(groups)}"
     if flags.out:
         accuracies = {names[run]: known for run in flags.runs if (known := _accuracy(run))}
-        output.write(flags.out, text, scores, people, models, accuracies, flags.photographs)
+        accuracies = {} if given(flags.eye) else accuracies  # they are those of the trained eye
+        drawn: dict[str, Any] = {"images": shown, "groups": groups, "formats": flags.formats}
+        output.write(
+            flags.out, text, scores, people, models, accuracies, flags.photographs, **drawn
+        )
         print(f"Tables, figures and scanpaths are in {flags.out}", file=sys.stderr)
     print(text)
+
+
+def _shown(written: Sequence[str], people: Any) -> list[str]:
+    if len(written) > MOST_SHOWN:
+        raise ValueError(f"One figure holds {MOST_SHOWN} images. Give --show no more.")
+    names = FileNames(people.images)
+    return [names.meant_by(name, "--show") for name in written]
 
 
 def _short_names(paths: list[str]) -> dict[str, str]:
@@ -112,7 +146,7 @@ def _load(run: str, flags: Flags) -> Any:
     agent = eva_agents.load(run, own, device=flags.device)
     if agent.spec.glimpses == 1:
         raise ValueError(f"{run} takes a single glimpse, so it has no scanpath. Leave it out.")
-    return agent
+    return agent.with_eye(**given(flags.eye))
 
 
 def _frames(people: Any, flags: Flags) -> Any:

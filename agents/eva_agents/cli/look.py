@@ -12,6 +12,7 @@ from eva_agents.cli.new_file import check_new, write_new
 from eva_agents.cli.run_flags import RunFlags
 from eva_gym.basics.checks import whole_number
 from eva_gym.evaluation.evaluate import evaluate_unlabelled
+from eva_gym.sources.contrast import with_contrast
 from eva_gym.sources.pictures import Box, pillow_kept_quiet, read_picture, with_channels
 
 
@@ -22,7 +23,7 @@ class Flags(RunFlags):
     image: Annotated[tyro.conf.Positional[str], tyro.conf.arg(metavar="IMAGE")]
     """A picture file, or the number of a test image."""
     out: Path = Path("look.png")
-    """A new file: .png or .jpg, or .gif for an animation."""
+    """A new file: .png, .jpg, .pdf or .svg, or .gif for an animation."""
     fixations: tuple[str, ...] = ()
     """Also look where you say, as X,Y in the picture's pixels, or auto: 40,25 auto 90,60."""
     deterministic: bool = True
@@ -31,12 +32,13 @@ class Flags(RunFlags):
 
 def main(arguments: Sequence[str]) -> None:
     flags = tyro.cli(Flags, args=arguments, prog="eva-gym look")
-    check_new(flags.out, ".png", ".jpg", ".gif")
+    check_new(flags.out, ".png", ".jpg", ".pdf", ".svg", ".gif")
     from eva_agents.analysis.story import Story, stories_animation, stories_figure
     from eva_gym.basics.figures import rendered
 
     agent = flags.load()
     image, original, box, title = _picture(flags, agent)
+    shown, original = (with_contrast(each, agent.spec.contrast) for each in (image, original))
     plans: dict[str, Any] = {title: None}
     if flags.fixations:
         plans[f"{title}, looking where you said"] = _plan(flags.fixations, box, agent.spec.glimpses)
@@ -44,7 +46,7 @@ def main(arguments: Sequence[str]) -> None:
     for name, plan in plans.items():
         how = {"fixations": plan, "seed": flags.seed, "deterministic": flags.deterministic}
         rollouts = evaluate_unlabelled(agent, image[None], **how)
-        story = Story.of(rollouts, 0, image, agent.spec.retina, name)
+        story = Story.of(rollouts, 0, shown, agent.spec.retina, name)
         stories.append(replace(story, original=original, frame=box))
     kind = flags.out.suffix.lower()[1:]
     content = (
@@ -64,7 +66,7 @@ def _picture(flags: Flags, agent: Any) -> tuple[np.ndarray, np.ndarray, Box, str
         task = flags.environment(agent, "test").task
         index = whole_number("A test image's number", int(flags.image), 0, len(task.source) - 1)
         title = f"Test image {index}, of class {task.source.classes[task.labels[index]]}"
-        image = task.image(index)
+        image = task.source[np.array([index])][0]
         return image, image, (0, 0, image.shape[1], len(image)), title
     if not path.is_file():
         raise FileNotFoundError(f"{path} is no file. Name a picture, or a test image's number.")

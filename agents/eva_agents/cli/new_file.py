@@ -1,9 +1,16 @@
-"""An output file that replaces nothing. It is checked before the work, and made after it."""
+"""Output that replaces nothing. Its place is checked before the work, and it is made after."""
 
 import sys
 from pathlib import Path
+from typing import Annotated, Literal
+
+import tyro
 
 from eva_gym.basics import writing
+
+FigureFormats = Annotated[
+    tuple[Literal["png", "pdf", "svg"], ...], tyro.conf.arg(help="Of the figures: one or several.")
+]
 
 
 def check_new(path: Path, *suffixes: str) -> None:
@@ -13,6 +20,11 @@ def check_new(path: Path, *suffixes: str) -> None:
         raise FileExistsError(f"{path} exists, and is never overwritten. Choose another --out.")
     if not path.parent.is_dir():
         raise FileNotFoundError(f"There is no folder {path.parent}. Make it, or change --out.")
+
+
+def check_new_folder(path: Path) -> None:
+    if path.is_file() or any(path.glob("*")):
+        raise FileExistsError(f"{path} is not empty, and is never overwritten. Name another.")
 
 
 def write_new(path: Path, content: bytes) -> None:

@@ -1,6 +1,6 @@
 """The flags that say whose gaze to read."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -27,8 +27,14 @@ class PeopleFlags:
     """Where y is 0, in Gaze-CIFAR-10 and in CSV files. Check it in overlays.png."""
     order: Literal["numeric", "alphabetical"] | None = None
     """In which Gaze-CIFAR-10's images pair with its gaze files, if that is in doubt."""
+    pixels_per_degree: float | None = None
+    """Of the frame. With it, distances are in degrees, in the stimulus's own shape."""
 
-    def read(self, data_dir: Path | None) -> Any:
+    def read(self, data_dir: Path | None, by: str | None = None) -> Any:
+        """`by` is the column that holds each row's group."""
+        return replace(self._read(data_dir, by), pixels_per_degree=self.pixels_per_degree)
+
+    def _read(self, data_dir: Path | None, by: str | None) -> Any:
         from eva_gym import gaze
 
         if self.root is None:
@@ -36,10 +42,13 @@ class PeopleFlags:
         if self.dataset == "csv":
             if self.fixations is None:
                 raise ValueError("With --dataset csv, name the file with --fixations.")
-            how: Any = {"screen": self.screen, "columns": self._columns(), "rows": self.rows}
+            columns = self._columns() | ({"group": by} if by else {})
+            how: Any = {"screen": self.screen, "columns": columns, "rows": self.rows}
             return gaze.read_own(self.root, self.fixations, self.frame, self.origin, **how)
-        if self.screen or self.columns or self.rows:
-            raise ValueError("--screen, --columns and --rows are for your file: add --dataset csv.")
+        if self.screen or self.columns or self.rows or by:
+            raise ValueError(
+                "--by, --screen, --columns and --rows are for your file: add --dataset csv."
+            )
         if self.dataset == "coco-search18":
             return gaze.read_coco_search18(self.root, self.fixations)
         if self.fixations:

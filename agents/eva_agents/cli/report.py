@@ -10,7 +10,7 @@ import tyro
 from eva_agents.cli.new_file import check_new, write_new
 from eva_agents.cli.people_flags import PeopleFlags
 from eva_agents.cli.run_flags import RunFlags
-from eva_gym.basics.checks import whole_number
+from eva_gym.basics.checks import amount, whole_number
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,8 @@ class Flags(RunFlags):
     """Tune on val; use test only to report."""
     images: int = 10_000
     """At most this many, evenly spread over the split."""
+    threshold: float = 0.9
+    """The confidence at which the agent counts as having answered, for reaction times."""
     gaze: PeopleFlags = field(default_factory=PeopleFlags)
 
 
@@ -30,11 +32,22 @@ def main(arguments: Sequence[str]) -> None:
     flags = tyro.cli(Flags, args=arguments, prog="eva-gym report")
     check_new(flags.out, ".html", ".htm")
     whole_number("--images", flags.images, least=2)
+    amount("--threshold", flags.threshold, most=1)
     from eva_agents.report.page import page
     from eva_agents.report.study import Study
 
     agent = flags.load()
     people = flags.gaze.read(flags.data_dir) if flags.gaze.root else None
     envs, validation = (flags.environment(agent, split) for split in (flags.split, "val"))
-    study = Study(flags.run, agent, envs, flags.split, flags.images, flags.seed, people, validation)
+    study = Study(
+        flags.run,
+        agent,
+        envs,
+        flags.split,
+        flags.images,
+        flags.seed,
+        people,
+        validation,
+        flags.threshold,
+    )
     write_new(flags.out, page(study).encode())

@@ -1,12 +1,13 @@
 """The flags of every command that opens a run."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any
 
 import tyro
 
 import eva_agents
+from eva_agents.cli.option_flags import Eye, EyeFlags, given
 from eva_agents.cli.own_agent import own_class
 
 
@@ -32,10 +33,11 @@ class RunFlags:
     """Its split folders, as train=A,val=B,test=C, or none; by default as for the run."""
     search18: Path | None = None
     """COCO-Search18's fixation files, whose images are then COCO's test split."""
+    eye: EyeFlags = field(default_factory=Eye)
 
     def load(self) -> Any:
         own = own_class(self.agent) if self.agent else None
-        return eva_agents.load(self.run, own, device=self.device)
+        return eva_agents.load(self.run, own, device=self.device).with_eye(**given(self.eye))
 
     def environment(self, agent: Any, split: str) -> Any:
         from eva_agents.runs.environment import PLACES, environment_of

@@ -1,15 +1,16 @@
 """The flags of `eva-gym train`, in four groups. Their defaults depend on the preset, or the run."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields, make_dataclass
+from dataclasses import dataclass, fields, make_dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal, Optional, get_type_hints
+from typing import Annotated, Any, Literal, get_type_hints
 
 import tyro
 
+from eva_agents.cli.option_flags import option_flags
 from eva_agents.core.aliases import aliases_of
 from eva_agents.core.registry import DEFAULT_ENV
-from eva_gym import EnvConfig
+from eva_gym.envs.config import OPTIONS
 
 Groups = dict[str, Any]  # run, environment, recipe and perhaps model: each a dataclass
 SET_BY_TRAINING = ("augment", "reveal_label")
@@ -67,17 +68,8 @@ class ImageFlags:
 
 def environment_flags() -> Any:
     """A flag for each option of `EnvConfig`, and those of the images."""
-    options = []
-    for each in (each for each in fields(EnvConfig) if each.name not in SET_BY_TRAINING):
-        kind: Any = Optional[each.type]  # noqa: UP045, since the type is known only now
-        if each.type is bool:  # a plain switch
-            kind = tyro.conf.DisallowNone[kind]  # type: ignore[misc]
-        described = Annotated[kind, tyro.conf.arg(help=each.metadata["help"])]
-        options.append((each.name, described, field(default=None)))
-    about = {"__doc__": "None leaves the environment's default."}
-    flags = make_dataclass(
-        "Environment", options, bases=(ImageFlags,), namespace=about, frozen=True
-    )
+    names = set(OPTIONS) - set(SET_BY_TRAINING)
+    flags = option_flags(names, "Environment", "None leaves the environment's default.", ImageFlags)
     return flags()
 
 

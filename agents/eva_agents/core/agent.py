@@ -1,8 +1,10 @@
 """What a torch agent is, and how it becomes a policy with Stable-Baselines3's `predict`."""
 
+import copy
 import warnings
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, ClassVar
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import torch
@@ -14,6 +16,8 @@ from eva_agents.core.episodes import Episodes, Step, Tensors
 from eva_agents.core.recipe import Recipe
 from eva_agents.core.seeding import seeded
 from eva_agents.core.spec import Spec
+from eva_gym.basics.checks import one_of
+from eva_gym.envs.config import EYE
 
 
 class _StoppableState(dict[str, Tensor]):
@@ -86,6 +90,14 @@ class Agent(nn.Module):
     @property
     def device(self) -> torch.device:
         return next(self.parameters()).device
+
+    def with_eye(self, **changes: float) -> Self:
+        """The same weights, with another `scotoma`, `blur`, `saccade_noise` or `contrast`."""
+        for name in changes:
+            one_of("An option of the eye", name, EYE)
+        twin = copy.copy(self)
+        twin.spec = replace(self.spec, **changes)  # type: ignore[arg-type]
+        return twin
 
     def blank_observation(self, count: int, space: Any = None) -> Tensors:
         """The first glimpse of `count` black images, with zeros for further entries of `space`."""

@@ -12,12 +12,14 @@ from tqdm import tqdm
 
 from eva_agents import analysis
 from eva_agents.core.flops import parameter_count
+from eva_agents.report.gaze import gaze_sections
 from eva_agents.report.sections import SECTIONS
 from eva_agents.report.study import Study
 from eva_agents.runs.environment import env_id_of
 from eva_agents.runs.loading import read_config
 from eva_gym.basics.arrays import evenly
 from eva_gym.basics.figures import rendered
+from eva_gym.envs.config import EYE
 from eva_gym.envs.drawing import draw_frame
 
 EPISODES_OF_A_KIND = 4
@@ -30,7 +32,13 @@ def page(study: Study) -> str:
     for title, make in tqdm(SECTIONS.items(), "Writing the report", unit=" sections", leave=False):
         caption, sheet = make(study)
         picture = sheet and _embedded(rendered(sheet), "png")
-        sections.append({"title": title, "caption": caption, "picture": picture})
+        sections.append({"title": title, "caption": caption, "picture": picture, "table": []})
+    if study.people and study.agent.spec.glimpses > 1:
+        for title, (caption, drawn, table) in gaze_sections(study, study.people).items():
+            picture = drawn and _embedded(rendered(drawn), "png")
+            sections.append(
+                {"title": title, "caption": caption, "picture": picture, "table": table}
+            )
     source = files(__package__).joinpath("page.html").read_text("utf-8")
     template = jinja2.Template(source, autoescape=True, undefined=jinja2.StrictUndefined)
     name = Path(study.run).resolve().name
@@ -43,11 +51,13 @@ def _facts(study: Study) -> dict[str, str]:
     agent, rollouts = study.agent, study.rollouts
     shape = agent.spec.overview_shape
     overview = f", and an overview of {shape[0]}×{shape[1]}" if shape else ""
+    eye = [f"{name} {value:g}" for name, value in agent.sensing.items() if name in EYE]
     return {
         "Accuracy": f"{rollouts.accuracy:.2%} on {len(rollouts.labels):,} {study.split} images",
         "Agent": f"{read_config(study.run)['kind']}, with {agent.fixations} fixations",
         "Environment": env_id_of(study.run),
         "Sensing": f"{agent.spec.glimpses} glimpses of {agent.spec.retina}{overview}",
+        **({"Eye": ", ".join(eye)} if eye else {}),
         "Parameters": f"{parameter_count(agent):,}",
         "Seed": str(study.seed),
     }

@@ -20,6 +20,7 @@ from eva_gym.sources.pictures import with_channels
 Section = tuple[str, Figure | None]
 PICTURED, EXAMPLES, SEEDS = 5, 2, 3
 NO_PATH: Section = "This agent takes a single glimpse, so it has no scanpath.", None
+NO_PROBABILITIES: Section = "This agent names a class without giving probabilities.", None
 
 
 def accuracy(study: Study) -> Section:
@@ -40,9 +41,21 @@ def confusion(study: Study) -> Section:
 
 def calibration(study: Study) -> Section:
     if not gives_probabilities(study.rollouts.scores[:, -1]):
-        return "This agent names a class without giving probabilities.", None
+        return NO_PROBABILITIES
     caption = "Above the dotted line the agent is right more often than it expects to be."
     return caption, analysis.calibration_figure(analysis.calibration(study.rollouts))
+
+
+def reaction_times(study: Study) -> Section:
+    if study.agent.spec.glimpses == 1:
+        return NO_PATH
+    if not gives_probabilities(study.rollouts.scores[:, -1]):
+        return NO_PROBABILITIES
+    caption = (
+        "The agent answers once it is confident enough. If it never is, the trial times out. On the "
+        "right it trades speed for accuracy, at the thresholds that most trials reach."
+    )
+    return caption, analysis.reaction_times_figure(study.rollouts, study.threshold)
 
 
 def learning(study: Study) -> Section:
@@ -110,7 +123,8 @@ def density(study: Study) -> Section:
             people.pixels(names, spec.image_size or (224, 224)), spec.channels
         )
     else:
-        images = seen = list(map(study.envs.task.image, rows))
+        images = list(map(study.envs.task.image, rows))
+        seen = [study.envs.task.source[np.array([row])][0] for row in rows]  # at full contrast
         caption += " To add people's gaze, give --gaze.root."
     maps = {
         "Saliency": [analysis.saliency(image) for image in images],
@@ -170,6 +184,7 @@ SECTIONS: dict[str, Callable[[Study], Section]] = {
     "Accuracy": accuracy,
     "Confusion": confusion,
     "Calibration": calibration,
+    "Reaction times": reaction_times,
     "Learning": learning,
     "The test of looking": controls,
     "Other fixations": perturbations,

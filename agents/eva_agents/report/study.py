@@ -22,6 +22,7 @@ class Study:
     seed: int
     people: Recordings | None
     validation: Any  # the environment on which a fixed path is chosen
+    threshold: float = 0.9
 
     @cached_property
     def rollouts(self) -> Rollouts:

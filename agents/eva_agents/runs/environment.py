@@ -12,7 +12,7 @@ import numpy as np
 from eva_agents.core.agent import Agent
 from eva_agents.runs.configs import Config
 from eva_agents.runs.loading import read_config
-from eva_gym.envs.config import OPTIONS
+from eva_gym.envs.config import EYE, OPTIONS
 from eva_gym.envs.task import task_of
 from eva_gym.evaluation.evaluate import suitable_batch
 from eva_gym.registration import make_vector, reads_files, without_module
@@ -70,7 +70,8 @@ def environment_of(run: str | os.PathLike[str], agent: Agent, split: str, **plac
             f"{run} was trained on your own images, which it does not hold. In Python: "
             f"eva_gym.evaluate(eva_agents.load(run), {env!r}, images=..., labels=...)"
         )
-    keywords = stored_keywords(config) | agent.sensing | {"split": split, "reveal_label": False}
+    stored = {name: value for name, value in stored_keywords(config).items() if name not in EYE}
+    keywords = stored | agent.sensing | {"split": split, "reveal_label": False}
     if places.get("root") and "splits" not in config["env"]:
         keywords.pop("splits", None)  # which was inferred from the other root
     if reads_files(env) and keywords.get("image_size") != "native" and agent.image_size:

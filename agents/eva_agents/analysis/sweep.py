@@ -1,0 +1,84 @@
+"""How an agent's behaviour changes with one option of its eye."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from eva_gym import Rollouts, stop_early
+from eva_gym.basics.figures import BLUE, figure, panels
+from eva_gym.basics.tables import as_csv, markdown
+from eva_gym.evaluation.statistics import mean_interval, share_interval
+
+Estimate = tuple[float, float, float]  # with the ends of its 95% interval; NaN if there is none
+Sweep = Mapping[float, Mapping[str, Estimate]]
+# Each measure's heading, and the factor that gives its unit.
+MEASURES = {
+    "accuracy": ("Accuracy, %", 100),
+    "glimpses": ("Glimpses taken", 1),
+    "glimpses_to_threshold": ("Glimpses to the threshold", 1),
+    "timeouts": ("Timeouts, %", 100),
+    "saccade": ("Saccade, pixels", 1),
+}
+
+
+def behaviour(rollouts: Rollouts, threshold: float) -> dict[str, Estimate]:
+    stopped, lengths = stop_early(rollouts, threshold), rollouts.lengths
+    steps = np.diff(rollouts.fixations, axis=1) * rollouts.image_sizes[:, None, ::-1] / 2
+    travelled, moved = np.nansum(np.linalg.norm(steps, axis=2), axis=1), lengths > 1
+    return {
+        "accuracy": _share(rollouts.predictions == rollouts.labels),
+        "glimpses": _mean(lengths),
+        "glimpses_to_threshold": _mean(stopped.glimpses[~stopped.timed_out]),
+        "timeouts": _share(stopped.timed_out),
+        "saccade": _mean(travelled[moved] / (lengths[moved] - 1)),
+    }
+
+
+def to_markdown(option: str, found: Sweep) -> str:
+    def cell(estimate: Estimate, unit: int) -> str | None:
+        text = "{:.2f} ({:.2f} to {:.2f})".format(*np.multiply(estimate, unit))
+        return None if math.isnan(estimate[0]) else text
+
+    return markdown(
+        [
+            {option: f"{value:g}"} | {h: cell(row[k], unit) for k, (h, unit) in MEASURES.items()}
+            for value, row in found.items()
+        ]
+    )
+
+
+def to_csv(option: str, found: Sweep) -> str:
+    rows: list[dict[str, Any]] = [{option: value} for value in found]
+    for cells, row in zip(rows, found.values(), strict=True):
+        for name, estimate in row.items():
+            for end, value in zip(("", "_low", "_high"), estimate, strict=True):
+                cells[name + end] = None if math.isnan(value) else value
+    return as_csv(rows)
+
+
+def curves(option: str, found: Sweep) -> Figure:
+    with figure(13, 3) as sheet:
+        for axes, name in zip(panels(sheet, len(MEASURES), 5), MEASURES, strict=True):
+            heading, unit = MEASURES[name]
+            mean, low, high = unit * np.transpose([row[name] for row in found.values()])
+            axes.plot(list(found), mean, "o-", color=BLUE, markersize=4)
+            axes.fill_between(list(found), low, high, color=BLUE, alpha=0.2, linewidth=0)
+            axes.update_datalim([(value, 0) for value in found])
+            axes.autoscale()
+            axes.set(xlabel=option, ylabel=heading)
+        return sheet
+
+
+def _share(true: np.ndarray) -> Estimate:
+    low, high = share_interval(true)
+    return float(true.mean()), low, high
+
+
+def _mean(values: np.ndarray) -> Estimate:
+    if len(values) < 2:
+        return math.nan, math.nan, math.nan
+    low, high = mean_interval(values)
+    return float(values.mean()), low, high
