@@ -20,7 +20,7 @@ DIGITS, CLUTTERED, SIGNS, MEGAPIXEL = (
 )
 SHORT = f"{COMPACT} --epochs 5 --no-test"
 DETECTOR = "detector --env EvaSigns-v0"
-HALF, FULL = (f"{DETECTOR} --overview {size}" for size in ("400 680", "800 1360"))
+QUARTER, HALF, FULL = (f"{DETECTOR} --overview {200 * n} {340 * n}" for n in (1, 2, 4))
 NARROW, WIDE = "--channels 16 32 48 48", "--channels 24 48 64 96"
 FOLDER = "--env EvaImageFolder-v0"
 EXPERIMENTS = {
@@ -36,7 +36,7 @@ EXPERIMENTS = {
     "megapixel-contrast": f"{MEGAPIXEL} --preset contrast",
     "signs": SIGNS,
     "signs-labels": f"{SIGNS} --preset labels",
-    "detector-200": DETECTOR,
+    "detector-200": f"{QUARTER} --channels 16 32 40 --strides 2 2 1 --crop-side 48 --epochs 250",
     "detector-400-narrow": f"{HALF} {NARROW} --strides 4 2 2 1 --crop-side 96 --epochs 180",
     "detector-400": f"{HALF} {WIDE} --strides 2 2 2 1 --crop-side 64 --epochs 150",
     "detector-800": f"{FULL} {WIDE} --strides 4 2 2 1 --crop-side 128 --epochs 100",

@@ -52,8 +52,8 @@ def reaction_times(study: Study) -> Section:
     if not gives_probabilities(study.rollouts.scores[:, -1]):
         return NO_PROBABILITIES
     caption = (
-        "The agent answers once it is confident enough. If it never is, the trial times out. On the "
-        "right it trades speed for accuracy, at the thresholds that most trials reach."
+        "The agent answers once it is confident enough. If it never is, the trial times out. On "
+        "the right it trades speed for accuracy, at the thresholds that most trials reach."
     )
     return caption, analysis.reaction_times_figure(study.rollouts, study.threshold)
 

@@ -103,7 +103,7 @@ def detector_presets(kind: str, env: str) -> Presets:
         return {"default": (DetectorConfig(), recipe)}
     recipe = replace(
         recipe,
-        epochs=250,
+        epochs=100,
         batch_size=8,
         validate_every=25,
         lr=0.01,
@@ -111,7 +111,7 @@ def detector_presets(kind: str, env: str) -> Presets:
         label_smoothing=0.02,
         stages=(Stage(phase="crops"), Stage(epochs=8)),
     )
-    config = DetectorConfig(channels=(16, 32, 40), floor=True, crop_side=48)  # at EVA's FLOPs
+    config = DetectorConfig(channels=(24, 48, 64, 96), strides=(4, 2, 2, 1), floor=True)
     return {"default": (config, recipe)}
 
 
