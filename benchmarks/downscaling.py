@@ -9,7 +9,7 @@ import numpy as np
 import torch
 import tyro
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogFormatter
+from matplotlib.ticker import LogLocator
 from measuring import RESULTS, save
 from records import runs
 
@@ -31,8 +31,9 @@ TITLES = {
     "signs": "The 102 test scenes that show a speed limit",
     "imagenette": "Imagenette's 500 test images, with a frozen ResNet18",
 }
+MOVED: dict[object, tuple[int, int]] = {"800×1360": (0, -13)}  # clear of its neighbour's name
 BATCHES = 4
-DOCS = Path(__file__).parents[1] / "docs"
+PICTURES = Path(__file__).parents[1] / "docs" / "pictures"
 
 
 def milliseconds(run: Path) -> list[float]:
@@ -63,8 +64,8 @@ def plot(task: str, times: dict[str, Any]) -> Figure:
     own = curve(task, times)
     rivals = np.vstack([curve(name, times) for name in RIVALS[task]])
     series = [
-        (own, range(1, len(own) + 1), "o-", BLUE, (-2, 6), "EVA, by glimpses"),
-        (rivals, RIVALS[task].values(), "s", ORANGE, (0, -13), "the whole image, by pixels"),
+        (own, range(1, len(own) + 1), "o-", BLUE, (7, -11), "EVA, by glimpses"),
+        (rivals, RIVALS[task].values(), "s", ORANGE, (0, 7), "the whole image, by pixels"),
     ]
     with figure(10, 4) as sheet:
         both = panels(sheet, 2, 2, sharey=True)
@@ -75,10 +76,11 @@ def plot(task: str, times: dict[str, Any]) -> Figure:
                 axes.plot(*places.T, form, color=colour, label=label)
                 style = {"textcoords": "offset points", "color": colour, "ha": "center", "size": 8}
                 for name, place in zip(names, places, strict=True):
-                    axes.annotate(str(name), place, offset, **style)
+                    axes.annotate(str(name), place, MOVED.get(name, offset), **style)
             axes.set(xlabel=cost, xscale="log")
             axes.xaxis.set_major_formatter("{x:g}")
-            axes.xaxis.set_minor_formatter(LogFormatter(minor_thresholds=(2, 0.5)))
+            axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+            axes.xaxis.set_minor_formatter("")
             axes.margins(0.12)
         both[0].set_ylabel("Accuracy, %")
         both[0].legend(loc="lower right")
@@ -100,7 +102,7 @@ def main(task: str, /, folders: Path | None = None) -> None:
         }
         save(f"downscaling/{task}", {"milliseconds": times})
     times = json.loads((RESULTS / f"downscaling/{task}.json").read_bytes())["milliseconds"]
-    (DOCS / f"downscaling-{task}.png").write_bytes(rendered(plot(task, times)))
+    (PICTURES / f"downscaling-{task}.png").write_bytes(rendered(plot(task, times)))
 
 
 if __name__ == "__main__":

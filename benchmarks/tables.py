@@ -110,6 +110,7 @@ def mnist() -> list[dict[str, Any]]:
     return [
         {
             "`eva-gym train`": "`{agent} {flags}`".format(**run),
+            "Seed": run["seed"],
             "Test error, %": f"{100 - 100 * run['test_accuracy']:.2f}",
             "Mnih et al.'s RAM, %": published.get(name),
             "Episodes": run["episodes"],
