@@ -45,7 +45,7 @@ def test_an_animation_has_a_frame_for_each_glimpse():
     ("arguments", "message"),
     [
         ("a.png --out a.png", "never overwritten"),
-        ("a.png --out a.pdf", "must end in"),
+        ("a.png --out a.doc", "must end in"),
         ("a.png --out no/a.png", "no folder"),
         ("b.png", "is no file"),
         ("notes.txt", "unreadable"),
