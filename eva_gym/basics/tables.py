@@ -2,11 +2,13 @@
 
 import csv
 import io
+import math
 import re
 from collections.abc import Sequence
 from typing import Any
 
 Rows = Sequence[dict[str, Any]]
+Estimate = tuple[float, float, float]  # with the ends of its interval; NaN if there is none
 # An underscore inside a word has no meaning in Markdown.
 _SPECIAL = re.compile(r"([\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_]))")
 
@@ -18,6 +20,18 @@ def shown(value: Any) -> str:
     if value is None:
         return "–"
     return f"{value:,}" if type(value) is int else str(value)
+
+
+def interval_text(estimate: Estimate | None, places: int = 2, unit: float = 1) -> str | None:
+    if estimate is None or math.isnan(estimate[0]):
+        return None
+    mean, low, high = (f"{unit * value:.{places}f}" for value in estimate)
+    return f"{mean} ({low} to {high})"
+
+
+def interval_columns(name: str, estimate: Estimate) -> dict[str, float | None]:
+    ends = zip(("", "_low", "_high"), estimate, strict=True)
+    return {name + end: None if math.isnan(value) else value for end, value in ends}
 
 
 def escaped(text: str) -> str:

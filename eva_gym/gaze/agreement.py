@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from eva_gym.basics.tables import escaped, markdown
+from eva_gym.basics.tables import Estimate, escaped, interval_text, markdown
 from eva_gym.gaze.looking import responses_of
 from eva_gym.gaze.recordings import Recordings
 
@@ -17,7 +17,7 @@ HEADINGS = {
     "time_correlation": "Rank correlation of times",
 }
 PEOPLE = "people, with each other"
-Estimates = dict[str, tuple[float, float, float]]  # each with the ends of its 95% interval
+Estimates = dict[str, Estimate]  # with 95% intervals
 
 
 def agreement(
@@ -43,7 +43,7 @@ def agreement(
     if not (judged or timed):
         return {}, notes
 
-    def estimate(measure: Callable[..., float], *tables: np.ndarray) -> tuple[float, float, float]:
+    def estimate(measure: Callable[..., float], *tables: np.ndarray) -> Estimate:
         with warnings.catch_warnings():  # a constant or an empty column gives NaN, shown as a dash
             warnings.simplefilter("ignore")
             draws = rng.integers(len(images), size=(RESAMPLES, len(images)))
@@ -106,12 +106,8 @@ def in_words(people: Recordings, agents: Mapping[str, Any], threshold: float, se
 
 
 def as_table(rows: Mapping[str, Estimates]) -> list[dict[str, Any]]:
-    def cell(estimate: tuple[float, float, float] | None) -> str | None:
-        known = estimate and not np.isnan(estimate[0])
-        return "{:.2f} ({:.2f} to {:.2f})".format(*estimate) if estimate and known else None
-
     return [
-        {"Observer": name} | {heading: cell(row.get(key)) for key, heading in HEADINGS.items()}
+        {"Observer": name} | {title: interval_text(row.get(k)) for k, title in HEADINGS.items()}
         for name, row in rows.items()
     ]
 

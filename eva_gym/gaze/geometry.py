@@ -14,9 +14,7 @@ NARROWEST, WIDEST = 0.5, 360  # degrees, of a stimulus
 class Geometry(NamedTuple):
     """Of each of some images."""
 
-    scales: (
-        np.ndarray
-    )  # (images, 2): the units in one pixel of the 224 × 224 frame, across and down
+    scales: np.ndarray  # (images, 2): units in a pixel of the square frame, across and down
     blur: float
     collapse: float
     in_degrees: bool

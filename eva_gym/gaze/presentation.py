@@ -1,10 +1,9 @@
 """Gaze scores as tables."""
 
-import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from eva_gym.basics.tables import as_csv, escaped, markdown
+from eva_gym.basics.tables import as_csv, escaped, interval_columns, interval_text, markdown
 from eva_gym.gaze.metrics import MOVEMENTS, SIMILARITIES
 from eva_gym.gaze.scoring import Scores
 
@@ -70,9 +69,7 @@ def guided_table(led: Mapping[str, Sequence[Mapping[str, Any]]]) -> str:
 
 def cell(scores: Scores, row: str, name: str) -> str | None:
     places = HEADINGS[name][1] + (name in LENGTHS and "degrees" in scores.frame)
-    estimate = scores.interval(row, name)
-    mean, low, high = (f"{value:.{places}f}" for value in estimate)
-    return None if math.isnan(estimate[0]) else f"{mean} ({low} to {high})"
+    return interval_text(scores.interval(row, name), places)
 
 
 def _tables(scores: Scores) -> str:
@@ -91,7 +88,6 @@ def _rows(scores: Scores) -> list[dict[str, Any]]:
     for row in scores.samples:
         cells: dict[str, Any] = {"scanpaths": row, "images": scores.images, "length": scores.length}
         for name in HEADINGS:
-            for end, value in zip(("", "_low", "_high"), scores.interval(row, name), strict=True):
-                cells[name + end] = None if math.isnan(value) else value
+            cells |= interval_columns(name, scores.interval(row, name))
         rows.append(cells)
     return rows

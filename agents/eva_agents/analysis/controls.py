@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from eva_gym.basics.figures import BLUE, figure
-from eva_gym.basics.tables import markdown
+from eva_gym.basics.tables import interval_text, markdown
 
 Controls = dict[str, dict[str, Any]]
 NAMES = {
@@ -23,7 +23,7 @@ def with_interval(entry: dict[str, Any], key: str = "accuracy") -> str | None:
     if key not in entry:
         return None
     low, high = entry["interval" if key == "accuracy" else "lead_interval"]
-    return f"{100 * entry[key]:.1f} ({100 * low:.1f} to {100 * high:.1f})"
+    return interval_text((entry[key], low, high), places=1, unit=100)
 
 
 def objects_in_words(entry: dict[str, Any]) -> str:

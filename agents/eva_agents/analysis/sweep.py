@@ -9,10 +9,9 @@ from matplotlib.figure import Figure
 
 from eva_gym import Rollouts, stop_early
 from eva_gym.basics.figures import BLUE, figure, panels
-from eva_gym.basics.tables import as_csv, markdown
+from eva_gym.basics.tables import Estimate, as_csv, interval_columns, interval_text, markdown
 from eva_gym.evaluation.statistics import mean_interval, share_interval
 
-Estimate = tuple[float, float, float]  # with the ends of its 95% interval; NaN if there is none
 Sweep = Mapping[float, Mapping[str, Estimate]]
 # Each measure's heading, and the factor that gives its unit.
 MEASURES = {
@@ -38,24 +37,18 @@ def behaviour(rollouts: Rollouts, threshold: float) -> dict[str, Estimate]:
 
 
 def to_markdown(option: str, found: Sweep) -> str:
-    def cell(estimate: Estimate, unit: int) -> str | None:
-        text = "{:.2f} ({:.2f} to {:.2f})".format(*np.multiply(estimate, unit))
-        return None if math.isnan(estimate[0]) else text
-
-    return markdown(
-        [
-            {option: f"{value:g}"} | {h: cell(row[k], unit) for k, (h, unit) in MEASURES.items()}
-            for value, row in found.items()
-        ]
-    )
+    rows: list[dict[str, Any]] = []
+    for value, row in found.items():
+        cells = {name: interval_text(row[k], unit=unit) for k, (name, unit) in MEASURES.items()}
+        rows.append({option: f"{value:g}", **cells})
+    return markdown(rows)
 
 
 def to_csv(option: str, found: Sweep) -> str:
     rows: list[dict[str, Any]] = [{option: value} for value in found]
     for cells, row in zip(rows, found.values(), strict=True):
         for name, estimate in row.items():
-            for end, value in zip(("", "_low", "_high"), estimate, strict=True):
-                cells[name + end] = None if math.isnan(value) else value
+            cells |= interval_columns(name, estimate)
     return as_csv(rows)
 
 

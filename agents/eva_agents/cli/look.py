@@ -38,7 +38,9 @@ def main(arguments: Sequence[str]) -> None:
 
     agent = flags.load()
     image, original, box, title = _picture(flags, agent)
-    shown, original = (with_contrast(each, agent.spec.contrast) for each in (image, original))
+    shown = image
+    if agent.spec.contrast != 1:
+        shown, original = (with_contrast(each, agent.spec.contrast) for each in (image, original))
     plans: dict[str, Any] = {title: None}
     if flags.fixations:
         plans[f"{title}, looking where you said"] = _plan(flags.fixations, box, agent.spec.glimpses)
