@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import tyro
-from commands import ROOT, by_glimpse, controls_of, trained
+from commands import ROOT, by_glimpse, controls_of, other_thresholds, trained
 from measuring import save
 
 import eva_agents
@@ -40,6 +40,7 @@ EXPERIMENTS = {
     "detector-400-narrow": f"{HALF} {NARROW} --strides 4 2 2 1 --crop-side 96 --epochs 180",
     "detector-400": f"{HALF} {WIDE} --strides 2 2 2 1 --crop-side 64 --epochs 150",
     "detector-800": f"{FULL} {WIDE} --strides 4 2 2 1 --crop-side 128 --epochs 100",
+    "detector-800-deep": f"{FULL} {WIDE} 96 --strides 2 2 2 2 1 --crop-side 96 --epochs 100",
     "imagenette": f"eva-mobile {FOLDER} --encoder resnet18 --epochs 6",
     **{
         f"resnet-{side}": f"resnet18 {FOLDER} --preset pretrained --overview {side} --epochs 2"
@@ -75,6 +76,8 @@ def main(name: str, /, runs: Path, seed: int = 0, root: Path | None = None) -> N
         record["by_glimpse"] = by_glimpse(folder)
     if name in CONTROLLED:
         record["controls"] = controls_of(folder)
+    if name.startswith("detector"):
+        record["thresholds"] = other_thresholds(folder)
     if name == "paper":  # which samples its fixations at test
         sampled = eva_gym.evaluate(eva_agents.load(folder), "EvaCIFAR10-v0", deterministic=False)
         record["sampled_test_accuracy"] = sampled.accuracy

@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import psutil
 
 import eva_agents
@@ -62,6 +63,24 @@ def by_glimpse(folder: Path) -> dict[str, list[float]]:
         right = test.predictions_by_glimpse == test.labels[:, None]
         found["with_object"] = right[test.has_object].mean(axis=0).tolist()
     return found
+
+
+def other_thresholds(folder: Path) -> dict[str, float]:
+    """A Signs run's test accuracy, had it been more or less ready to see a limit."""
+    agent = eva_agents.load(folder)
+    test, validation = (
+        eva_gym.evaluate(agent, environment_of(folder, agent, split)) for split in ("test", "val")
+    )
+
+    def right(rollouts: eva_gym.Rollouts, weight: float) -> np.ndarray:
+        scores = rollouts.scores[:, -1] * np.where(np.equal(rollouts.classes, "none"), weight, 1)
+        return scores.argmax(axis=1) == rollouts.labels
+
+    best = max(np.geomspace(1e-3, 1e3, 121), key=lambda weight: right(validation, weight).mean())
+    return {
+        "chosen_on_validation": right(test, best).mean(),
+        "never_none": right(test, 0)[test.has_object].mean(),
+    }
 
 
 def _resident_bytes(process: psutil.Popen) -> int:
