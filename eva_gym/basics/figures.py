@@ -65,14 +65,13 @@ def draw_path(axes: Any, fixations: np.ndarray, colour: str) -> None:
     axes.plot(*fixations[0], "s", color=colour, markeredgecolor="black", markersize=7)
 
 
-def number_path(axes: Any, fixations: np.ndarray, colour: str) -> None:
-    outline, points = [withStroke(linewidth=2.5, foreground="black")], fixations.clip(-0.96, 0.96)
+def number_path(axes: Any, points: np.ndarray, colour: Any, size: float = 6.5) -> None:
+    outline = [withStroke(linewidth=2.5, foreground="black")]
     axes.plot(*points.T, color=colour, linewidth=1.2, path_effects=outline)
     disc = {"boxstyle": "circle,pad=0.2", "facecolor": colour, "linewidth": 0.5}
     for number, point in reversed(list(enumerate(points, 1))):
-        axes.text(*point, number, size=6.5, ha="center", va="center", bbox=disc).set_in_layout(
-            False
-        )
+        text = axes.text(*point, number, size=size, ha="center", va="center", bbox=disc)
+        text.set_in_layout(False)
 
 
 def bars(axes: Any, names: Sequence[str], values: Any, form: str = "{:.1f}") -> None:

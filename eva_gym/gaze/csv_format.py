@@ -67,16 +67,19 @@ def write_csv(
 
 
 def to_csv(scanpaths: Iterable[Scanpath], frames: Mapping[str, Frame]) -> str:
-    rows = []
-    for trial, each in enumerate(scanpaths, 1):
-        frame, count = frames[each.image], len(each.fixations)
-        durations = [None] * count if each.durations is None else each.durations.tolist()
-        points = frame.from_fixations(each.fixations).round(4).tolist()
-        common = {"image": each.image, "subject": each.subject}
-        rest = {"task": each.task, "trial": trial, "width": frame.width, "height": frame.height}
-        for order, ((x, y), duration) in enumerate(zip(points, durations, strict=True), 1):
-            rows.append(common | {"x": x, "y": y, "duration": duration, "order": order} | rest)
-    return as_csv(rows)
+    numbered = enumerate(scanpaths, 1)
+    return as_csv([row for n, path in numbered for row in rows_of(path, frames[path.image], n)])
+
+
+def rows_of(path: Scanpath, frame: Frame, trial: int) -> list[dict[str, Any]]:
+    durations = [None] * len(path.fixations) if path.durations is None else path.durations.tolist()
+    points = frame.from_fixations(path.fixations).round(4).tolist()
+    rest = {"task": path.task, "trial": trial, "width": frame.width, "height": frame.height}
+    return [
+        {"image": path.image, "subject": path.subject, "x": x, "y": y, "duration": duration}
+        | {"order": order, **rest, "forced": int(path.forced and order == 1)}
+        for order, ((x, y), duration) in enumerate(zip(points, durations, strict=True), 1)
+    ]
 
 
 def _files(path: Path) -> list[Path]:
@@ -100,11 +103,12 @@ def _scanpaths(
     sheet = export.sheet
     for name in ("subject", "task", "trial", "group"):
         sheet.check_spelling(name)
-    values = {k: sheet.numbers(k) for k in ("x", "y", "duration", *PLACING) if k in sheet.columns}
+    numeric = ("x", "y", "duration", "forced", *PLACING)
+    values = {k: sheet.numbers(k) for k in numeric if k in sheet.columns}
     points = np.column_stack([values["x"], values["y"]])
     kept = _kept(export, names, ~np.isnan(points).all(axis=1), notes)
     sized = "width" in values and "height" in values
-    for name in sorted({*values} - {"duration"} - (set() if sized else {"width", "height"})):
+    for name in sorted({*values} - {"duration", "forced", *(() if sized else ("width", "height"))}):
         for row in np.flatnonzero(np.isnan(values[name]) & kept)[:1]:
             raise sheet.refusal(row, f"{name} is blank. Fill it in, or delete the row.")
     if "left" in values:
@@ -130,6 +134,7 @@ def _scanpaths(
         fixations = frame.to_fixations(points[rows] - _margins(frame, screen, image))
         durations = values["duration"][rows] if "duration" in values else None
         trial: dict[str, Any] = {"group": group}
+        trial["forced"] = "forced" in values and bool(values["forced"][rows[0]] == 1)
         trial["shown"] = (frame.width, frame.height) if sized and frame.width > 2 else None
         for name, cells in answers.items():
             if len(given := {cells[row] for row in rows} - {None}) > 1:

@@ -63,6 +63,7 @@ def read_coco_search18(root: Place, fixations: Place | None = None) -> Recording
             frame.to_fixations(np.column_stack([trial["X"], trial["Y"]])),
             np.array(trial["T"], float) if len(trial.get("T", ())) == len(trial["X"]) else None,
             trial["task"],
+            forced=True,
         )
         for trial in kept
     ]

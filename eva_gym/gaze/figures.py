@@ -24,7 +24,7 @@ from eva_gym.basics.figures import (
 from eva_gym.gaze.metrics import SIMILARITIES, density_of
 from eva_gym.gaze.presentation import HEADINGS
 from eva_gym.gaze.recordings import Recordings, Scanpath
-from eva_gym.gaze.scoring import CENTRE, HUMAN, RANDOM, REFERENCES, SHUFFLED, Scores
+from eva_gym.gaze.scoring import CENTRE, HUMAN, RANDOM, REFERENCES, SHUFFLED, SWAPPED, Scores
 
 Models = Mapping[str, Sequence[Scanpath]]
 HUMAN_COLOUR, MODEL_COLOUR = "#56B4E9", "#E69F00"
@@ -48,9 +48,9 @@ def overlays(
                 show_image(axes, pixels, height / width)
                 colour = HUMAN_COLOUR if axes is column[0] else MODEL_COLOUR
                 for path in paths[1:]:
-                    draw_path(axes, path.fixations[:length], "white")
+                    draw_path(axes, path.first(length).fixations, "white")
                 for path in paths[:1]:
-                    number_path(axes, path.fixations[:length], colour)
+                    number_path(axes, path.first(length).fixations.clip(-0.96, 0.96), colour)
             column[0].set_title(short(image))
         for axes, name in zip(grid[:, 0], ["people", *models], strict=True):
             axes.set_ylabel(textwrap.fill(name, 24, max_lines=3))
@@ -65,7 +65,7 @@ def saccades(people: Recordings, paths: Sequence[Scanpath], length: int) -> np.n
     sizes = people.shown_sizes(images) / (people.pixels_per_degree or 1)
     units = dict(zip(images, sizes * (0.5, -0.5), strict=True))
     steps = [
-        np.diff(path.fixations[:length].clip(-1, 1), axis=0) * units[path.image]
+        np.diff(path.first(length).fixations.clip(-1, 1), axis=0) * units[path.image]
         for path in paths
         if path.image in units
     ]
@@ -124,6 +124,7 @@ def accuracy_against_gcs(scores: Scores, accuracies: Mapping[str, tuple[str, flo
     """`accuracies` has agents' tasks, which get a panel each. The other models share the last."""
     counts = Counter(task for task, _ in accuracies.values())
     others = [row for row in scores.samples if row not in {*accuracies, *REFERENCES}]
+    others = [row for row in others if not row.endswith(SWAPPED)]
     others = [row for row in others if not np.isnan(scores.samples[row]["gcs"][0])]
     heights = [max(3, 0.6 + 0.22 * count) for count in counts.values()]
     heights += [0.5 + 0.25 * len(others)] if others else []

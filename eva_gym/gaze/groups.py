@@ -1,4 +1,4 @@
-"""Scores for each group or condition, with intervals over participants as well as images."""
+"""Scores for each participant, and for each group with intervals over participants and images."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from eva_gym.gaze.pairing import Trial, measure_each
+from eva_gym.gaze.pairing import Meetings, means_by, resampled, weighted_means
 from eva_gym.gaze.recordings import Recordings, Scanpath
 from eva_gym.gaze.saliency import Maps
-from eva_gym.gaze.scoring import HUMAN, RESAMPLES, Scores, Study, samples_of
+from eva_gym.gaze.scoring import HUMAN, Scores, Study, by_name, samples_of
 
 MAX_GROUPS = 24
 FEW = 8  # participants, with whom a bootstrap's intervals are too narrow
@@ -37,12 +37,45 @@ def score_groups(
         notes += ["So few make the intervals too narrow."] if count < FEW else []
         found[name] = study.scores(samples_of(means), notes)
     for (first, a), (second, b) in combinations(list(found.items()), 2):
-        samples = {
-            row: {name: values - b.samples[row][name] for name, values in each.items()}
-            for row, each in a.samples.items()
-        }
+        with np.errstate(invalid="ignore"):  # a GCS may be infinite
+            samples = {
+                row: {name: values - b.samples[row][name] for name, values in each.items()}
+                for row, each in a.samples.items()
+            }
         found[f"{first} − {second}"] = replace(a, samples=samples, notes=())
     return found
+
+
+def score_participants(
+    people: Recordings,
+    models: Mapping[str, Sequence[Scanpath]],
+    length: int = 12,
+    seed: int = 0,
+    maps: Mapping[str, Maps] | None = None,
+) -> dict[str, dict[str, dict[str, float]]]:
+    """`[row][subject][measure]`: each row against one person, over the images that they saw.
+
+    In the human row it is that person's scanpaths, against each of the others.
+    """
+    study, found = (
+        Study.of(people, models, length, np.random.default_rng(seed), maps),
+        dict[str, Any](),
+    )
+    for row in study.trials:
+        meetings = study.meetings(row)
+        names, owners = np.unique(_subjects(meetings, row), return_inverse=True)
+        found |= by_name(names.tolist(), {row: means_by(owners, meetings.measure(apart=True))})
+    return found
+
+
+def _subjects(meetings: Meetings, row: str) -> list[str]:
+    """Whom each meeting speaks of."""
+    paths = (
+        [meetings.trials[n].path for n in meetings.trial.tolist()]
+        if row == HUMAN
+        else meetings.people
+    )
+    return [path.subject for path in paths]
 
 
 def _groups(people: Recordings) -> dict[str, list[Scanpath]]:
@@ -75,8 +108,7 @@ def _resampled(members: Iterable[tuple[str, str]], rng: Any) -> dict[str, np.nda
         strata[frozenset(groups)].append(member)
     counts: dict[str, np.ndarray] = {}
     for peers in strata.values():
-        draws = rng.multinomial(len(peers), np.full(len(peers), 1 / len(peers)), RESAMPLES)
-        counts |= zip(peers, np.vstack([np.ones(len(peers)), draws]).T, strict=True)
+        counts |= zip(peers, resampled(len(peers), rng).T, strict=True)
     return counts
 
 
@@ -84,21 +116,16 @@ def _means(
     study: Study, row: str, images: Mapping[str, np.ndarray], subjects: Mapping[str, np.ndarray]
 ) -> np.ndarray:
     """(1 + RESAMPLES, MEASURES). Each scanpath meets one person at a time."""
-    pairs: list[Trial] = [
-        trial._replace(people=[person]) for trial in study.trials[row] for person in trial.people
-    ]
-    values = measure_each(pairs, study.length, study.geometry)
-    number = {subject: n for n, subject in enumerate(subjects)}
-    image, met = np.transpose([(pair.image, number[pair.people[0].subject]) for pair in pairs])
-    own = np.array([number[pair.path.subject] for pair in pairs]) if row == HUMAN else met
+    meetings, number = study.meetings(row), {subject: n for n, subject in enumerate(subjects)}
+    image, met = meetings.image, np.array([number[person.subject] for person in meetings.people])
+    own = np.array([number[subject] for subject in _subjects(meetings, row)])
     shares, two = 1 / np.bincount(image)[image], own != met
     draws = (
         np.transpose([images[name] for name in study.images]),
         np.transpose([*subjects.values()]),
     )
-    means = []
-    for of_image, of_subject in zip(*draws, strict=True):
-        weights = shares * of_image[image] * of_subject[met] * np.where(two, of_subject[own], 1)
-        with np.errstate(invalid="ignore"):  # a resample may hold one person alone
-            means.append(weights @ values / weights.sum())
-    return np.array(means)
+    weights = (
+        shares * of_image[image] * of_subject[met] * np.where(two, of_subject[own], 1)
+        for of_image, of_subject in zip(*draws, strict=True)
+    )
+    return weighted_means(weights, meetings.measure(apart=True))

@@ -1,15 +1,17 @@
 """Similarity of scanpaths (section 3.6 and appendix C.1 of the EVA paper).
 
-Points are (x, y) in one frame of 224 × 224 pixels, from its top left. A scanpath is (n, 2).
-`dtw`, `scanmatch`, `fixation_map` and `movement` also take batches (..., n, 2).
+A scanpath is a `Scanpath`, whose forced fixation is left out, or points (n, 2): (x, y) in the
+pixels of one frame of 224 × 224, from its top left. `dtw`, `scanmatch`, `fixation_map` and
+`movement` also take batches (..., n, 2).
 """
 
 import math
+import warnings
 from typing import Any
 
 import numpy as np
 
-from eva_gym.gaze.recordings import Frame
+from eva_gym.gaze.recordings import MOST_OUTSIDE, Frame, Scanpath
 
 SIDE = 224
 FRAME = Frame(SIDE, SIDE)
@@ -24,15 +26,12 @@ SIMILARITIES = ("dtw", "scanmatch", "nss", "auc")
 MOVEMENTS = ("path_length", "amplitude", "centre_distance", "coverage", "entropy", "collapse")
 
 
-def dtw(first: Any, second: Any) -> Any:
-    """Dynamic time warping: the distances along the best alignment, summed. Lower is closer."""
-    costs = _distances(_path(first), _path(second))
-    totals = np.full((len(costs) + 1, costs.shape[1] + 1, *costs.shape[2:]), np.inf)
-    totals[0, 0] = 0
-    for i, j in np.ndindex(costs.shape[:2]):
-        before = np.minimum(np.minimum(totals[i, j + 1], totals[i + 1, j]), totals[i, j])
-        totals[i + 1, j + 1] = costs[i, j] + before
-    return totals[-1, -1]
+def dtw(first: Any, second: Any, *, scale: Any = 1) -> Any:
+    """Dynamic time warping: the distances along the best alignment, summed. Lower is closer.
+
+    They are in pixels, or in a unit of which a pixel holds `scale`, across and down.
+    """
+    return warping(distances(points_of(first) * scale, points_of(second) * scale))[-1, -1]
 
 
 def scanmatch(
@@ -44,18 +43,16 @@ def scanmatch(
     bin_shape: Any = 1,
 ) -> Any:
     """Needleman-Wunsch on bins (across, down) with free gaps, 0 to 1 (Cristino et al., 2010)."""
-    gains = threshold - _distances(*(_cells(each, bins) * bin_shape for each in (first, second)))
-    totals = np.zeros((len(gains) + 1, gains.shape[1] + 1, *gains.shape[2:]))
-    for i, j in np.ndindex(gains.shape[:2]):
-        gap = np.maximum(totals[i, j + 1], totals[i + 1, j])
-        totals[i + 1, j + 1] = np.maximum(gap, totals[i, j] + gains[i, j])
-    return totals[-1, -1] / (threshold * max(gains.shape[:2]))
+    cells = (_cells(points_of(each), bins) * bin_shape for each in (first, second))
+    gains = threshold - distances(*cells)
+    return best_alignment(gains) / (threshold * max(gains.shape[:2]))
 
 
 def fixation_map(points: Any, blur: Any = BLUR, cells: int = MAP_CELLS) -> np.ndarray:
     """(..., cells, cells): a Gaussian at each point. `blur` is its σ, or those across and down."""
     centres = (np.arange(cells) + 0.5) * SIDE / cells
-    bumps = np.exp(-0.5 * ((_path(points)[..., None] - centres) / np.reshape(blur, (-1, 1))) ** 2)
+    offsets = points_of(points)[..., None] - centres
+    bumps = np.exp(-0.5 * (offsets / np.reshape(blur, (-1, 1))) ** 2)
     return bumps[..., 1, :].mT @ bumps[..., 0, :]
 
 
@@ -66,7 +63,7 @@ def density_of(fixations: np.ndarray) -> np.ndarray:
 
 def nss(saliency: Any, points: Any) -> float:
     """The mean z-score of a map, which covers the frame, at the points. A flat map scores 0."""
-    return nss_at(*_flattened(saliency, points))
+    return _on_map(saliency, points)[0]
 
 
 def auc(saliency: Any, points: Any) -> float:
@@ -74,42 +71,54 @@ def auc(saliency: Any, points: Any) -> float:
 
     The curve crosses a tie along its diagonal, so a flat map scores 0.5.
     """
-    return auc_at(*_flattened(saliency, points))
+    return _on_map(saliency, points)[1]
 
 
-def places_of(points: Any, shape: tuple[int, ...]) -> np.ndarray:
+def places_of(points: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """Where the points lie in a flattened map."""
     return _cells(points, shape[::-1]) @ (1, shape[1])
 
 
-def nss_at(values: np.ndarray, places: np.ndarray) -> float:
-    values = values - values[0]  # so that a flat map is exactly 0
-    values -= values.sum() / len(values)
-    spread = math.sqrt(values @ values / len(values))
-    return float(values[places].sum() / len(places) / spread) if spread else 0.0
+class RankedMap:
+    """A map, made ready to be scored at many sets of places."""
+
+    def __init__(self, saliency: np.ndarray) -> None:
+        values = saliency.ravel() - saliency.flat[0]  # so that a flat map is exactly 0
+        self._depths = -values  # in which the highest comes first
+        self._ranked, self._mean = np.sort(self._depths), values.sum() / len(values)
+        values = values - self._mean
+        self._spread = math.sqrt(values @ values / len(values))
+
+    def scores(self, places: np.ndarray) -> tuple[float, float]:
+        """NSS and AUC."""
+        hits = np.sort(self._depths[places])
+        visited = np.sort(self._depths[list(set(places.tolist()))])
+        others = len(self._ranked) - len(visited)
+        nss = float(-hits.sum() / len(hits) - self._mean) / self._spread if self._spread else 0.0
+        if not others:
+            return nss, 0.5
+        above = self._ranked.searchsorted(hits) - visited.searchsorted(hits)
+        not_below = self._ranked.searchsorted(hits, "right") - visited.searchsorted(hits, "right")
+        first, after = hits.searchsorted(hits), hits.searchsorted(hits, "right")
+        into_tie = (np.arange(1, len(hits) + 1) - first) / (after - first)
+        alarms = (above + (not_below - above) * into_tie) / others
+        # The curve rises by one hit from each rate to the next. Take away the trapezoids beside it.
+        return nss, float(1 - (alarms.sum() - alarms[-1] / 2) / len(hits))
 
 
-def auc_at(values: np.ndarray, places: np.ndarray) -> float:
-    unvisited = np.ones(len(values), bool)
-    unvisited[places] = False
-    hits, others = np.sort(-values[places]), np.sort(-values[unvisited])
-    if not others.size:
-        return 0.5
-    above, not_below = others.searchsorted(hits), others.searchsorted(hits, "right")
-    first, after = hits.searchsorted(hits), hits.searchsorted(hits, "right")
-    into_tie = (np.arange(1, len(hits) + 1) - first) / (after - first)
-    alarms = (above + (not_below - above) * into_tie) / len(others)
-    # The curve rises by one hit from each rate to the next. Take away the trapezoids left of it.
-    return float(1 - (alarms.sum() - alarms[-1] / 2) / len(hits))
-
-
-def movement(points: Any, *, scale: Any = 1, collapse: float = COLLAPSE) -> dict[str, Any]:
+def movement(
+    points: Any, *, scale: Any = 1, collapse: float = COLLAPSE, forced: bool = False
+) -> dict[str, Any]:
     """The six statistics of equation 23. A path of one fixation has no saccade, and scores 0.
 
-    Lengths are in a unit of which a pixel holds `scale`, across and down.
+    Lengths are in a unit of which a pixel holds `scale`, across and down. Of a `forced` first
+    fixation, only the saccade that leaves it counts.
     """
-    points = _path(points)
+    if isinstance(points, Scanpath):
+        points, forced = FRAME.from_fixations(points.fixations), points.forced
+    points = points_of(points)
     saccades = np.diff(points, axis=-2) * scale
+    points = points[..., forced and points.shape[-2] > 1 :, :]
     amplitudes, count = np.linalg.norm(saccades, axis=-1), max(1, saccades.shape[-2])
     moved = amplitudes >= collapse
     turns = np.arctan2(saccades[..., 1], saccades[..., 0]) / (2 * np.pi)
@@ -136,26 +145,59 @@ def gcs(model: Any, human: Any, centre: Any, corner: Any) -> Any:
     return np.mean(gains, axis=0) + MOVEMENT_WEIGHT * np.exp(-distance / MOVEMENT_SCALE)  # (24, 25)
 
 
-def _path(points: Any) -> np.ndarray:
+def points_of(points: Any) -> np.ndarray:
+    """A scanpath in the frame's pixels."""
+    if isinstance(points, Scanpath):
+        return FRAME.from_fixations(points.chosen)
     points = np.asarray(points, float)
     if points.ndim < 2 or points.shape[-1] != 2 or not points.size or not np.isfinite(points).all():
         raise ValueError(f"A scanpath is one or more finite (x, y), not shape {points.shape}.")
+    low, high = points.min(), points.max()
+    huddled = low >= -1.5 and high <= 1.5 and points.any()
+    far = (
+        max(-low, high - SIDE) > SIDE / 10 and (abs(points - SIDE / 2) > 0.6 * SIDE).any(-1).mean()
+    )
+    if huddled or far > MOST_OUTSIDE:
+        warnings.warn(
+            f"These points run from {low:.3g} to {high:.3g}, and the metrics expect the pixels of "
+            f"a frame of {SIDE}×{SIDE}. Pass a Scanpath, or convert them with gaze.Frame.",
+            stacklevel=3,
+        )
     return points
 
 
-def _distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+def warping(costs: np.ndarray) -> np.ndarray:
+    """(1 + n, 1 + m, ...): the least sum of `costs` (n, m, ...) on a path to each entry."""
+    totals = np.full((len(costs) + 1, costs.shape[1] + 1, *costs.shape[2:]), np.inf)
+    totals[0, 0] = 0
+    for i, j in np.ndindex(costs.shape[:2]):
+        before = np.minimum(np.minimum(totals[i, j + 1], totals[i + 1, j]), totals[i, j])
+        totals[i + 1, j + 1] = costs[i, j] + before
+    return totals
+
+
+def best_alignment(gains: np.ndarray) -> Any:
+    """Needleman and Wunsch's highest sum of `gains` (n, m, ...), with free gaps."""
+    totals = np.zeros((len(gains) + 1, gains.shape[1] + 1, *gains.shape[2:]))
+    for i, j in np.ndindex(gains.shape[:2]):
+        gap = np.maximum(totals[i, j + 1], totals[i + 1, j])
+        totals[i + 1, j + 1] = np.maximum(gap, totals[i, j] + gains[i, j])
+    return totals[-1, -1]
+
+
+def distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """(n, m, ...): the batch comes last, so that each step of an alignment is contiguous."""
     across, down = (first[..., :, None, axis] - second[..., None, :, axis] for axis in (0, 1))
     return np.ascontiguousarray(np.moveaxis(np.sqrt(across**2 + down**2), (-2, -1), (0, 1)))
 
 
-def _cells(points: Any, counts: Any) -> np.ndarray:
+def _cells(points: np.ndarray, counts: Any) -> np.ndarray:
     """The (column, row) of each point; one outside the frame is in the nearest cell."""
-    return np.clip(_path(points) * counts / SIDE, 0, np.subtract(counts, 1)).astype(int)
+    return np.clip(points * counts / SIDE, 0, np.subtract(counts, 1)).astype(int)
 
 
-def _flattened(saliency: Any, points: Any) -> tuple[np.ndarray, np.ndarray]:
+def _on_map(saliency: Any, points: Any) -> tuple[float, float]:
     saliency = np.asarray(saliency, float)
     if saliency.ndim != 2 or not np.isfinite(saliency).all():
         raise ValueError(f"A map is a finite array of rows and columns, not {saliency.shape}.")
-    return saliency.ravel(), places_of(points, saliency.shape).ravel()
+    return RankedMap(saliency).scores(places_of(points_of(points), saliency.shape).ravel())

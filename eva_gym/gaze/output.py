@@ -24,8 +24,12 @@ def write(
     images: Sequence[str] = (),
     groups: Mapping[str, Scores] | None = None,
     formats: Sequence[str] = ("png",),
+    tables: Mapping[str, str] | None = None,
 ) -> None:
+    """`tables` are further CSV files, by name."""
     files = {"table.md": f"{text}\n".encode(), "table.csv": presentation.to_csv(scores).encode()}
+    every = {"images.csv": presentation.details_csv("image", scores.by_image), **(tables or {})}
+    files |= {name: content.encode() for name, content in every.items()}
     sheets = {
         "overlays": figures.overlays(people, models, images, scores.length, photographs),
         "scores": figures.scores_figure({"": scores}),

@@ -1,16 +1,20 @@
-"""Which scanpath meets which person's, cut to which length, and what each image then scores."""
+"""Which scanpath meets which person's, cut to which length, and what each meeting scores."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from eva_gym.gaze import metrics
+from eva_gym.gaze import metrics, sequences
 from eva_gym.gaze.geometry import Geometry
 from eva_gym.gaze.metrics import FRAME, MOVEMENTS, SIMILARITIES
 from eva_gym.gaze.recordings import Scanpath
 
-MEASURES = (*SIMILARITIES, *MOVEMENTS)
+SEQUENCES = ("sequence_score", *(f"multimatch_{name}" for name in sequences.MULTIMATCH))
+MEASURES = (*SIMILARITIES, *MOVEMENTS, *SEQUENCES)
+NSS, AUC = MEASURES.index("nss"), MEASURES.index("auc")
+RESAMPLES = 1000
 CELLS_AT_ONCE = 2**18  # of the alignments' tables
 
 
@@ -23,58 +27,133 @@ class Trial(NamedTuple):
     saliency: np.ndarray | None = None  # scored in place of the path, by NSS and AUC alone
 
 
-def measure(trials: Sequence[Trial], length: int, geometry: Geometry) -> np.ndarray:
-    """(images, MEASURES): the means over each image's trials."""
-    sums, owners = np.zeros((len(geometry.scales), len(MEASURES))), [t.image for t in trials]
-    np.add.at(sums, owners, measure_each(trials, length, geometry))
-    return sums / np.bincount(owners)[:, None]
+class Meetings:
+    """Every trial with each of its people in turn.
 
-
-def measure_each(trials: Sequence[Trial], length: int, geometry: Geometry) -> np.ndarray:
-    """(trials, MEASURES).
-
-    A person's first `length` fixations count. The other path is cut to as many or, if it is
-    shorter, stays at its last. Fixations outside the image are moved to its edge.
+    Of each scanpath the first `length` chosen fixations are compared, and those outside the image
+    are moved to its edge. Movement is measured on all that the trial's scanpath has.
     """
-    paths = list(dict.fromkeys(path for trial in trials for path in (trial.path, *trial.people)))
-    row_of = {path: row for row, path in enumerate(paths)}
-    counts = np.array([min(length, len(path.fixations)) for path in paths])
-    held = [path.fixations.take(np.arange(length), axis=0, mode="clip") for path in paths]
-    points = FRAME.from_fixations(np.clip(held, -1, 1))
 
-    places = metrics.places_of(points, (metrics.MAP_CELLS,) * 2)
-    made = np.arange(length) < counts[:, None]
+    def __init__(
+        self, trials: Sequence[Trial], length: int, geometry: Geometry, centres: Sequence[Any]
+    ) -> None:
+        """`centres` are each image's clusters, in the geometry's unit."""
+        self.trials, self._geometry = trials, geometry
+        image_of = {path: t.image for t in trials for path in (t.path, *t.people)}
+        row_of = {path: row for row, path in enumerate(image_of)}
+        self._counts = np.array([min(length, len(path.chosen)) for path in image_of])
+        steps = np.arange(length)  # a scanpath that is shorter stays at its last fixation
+        held = [path.chosen.take(steps, axis=0, mode="clip") for path in image_of]
+        self._points = FRAME.from_fixations(np.clip(held, -1, 1))
+        self._durations = np.array([p.chosen_durations.take(steps, mode="clip") for p in image_of])
+        self._clusters = np.array(
+            [
+                sequences.nearest(points * geometry.scales[image], centres[image])
+                for points, image in zip(self._points, image_of.values(), strict=True)
+            ]
+        )
+        self.people = [person for trial in trials for person in trial.people]
+        self.trial = np.repeat(np.arange(len(trials)), [len(trial.people) for trial in trials])
+        self.image = np.array([trial.image for trial in trials])[self.trial]
+        self._own = np.array([row_of[trial.path] for trial in trials])[self.trial]
+        self._met = np.array([row_of[person] for person in self.people])
 
-    values = np.zeros((len(trials), len(MEASURES)))
-    pairs = []  # the trial's number, its image, the two paths' rows, and how many pairs it has
-    mapped, saliency = None, np.empty(0)
-    for number, trial in enumerate(trials):
-        own, others = row_of[trial.path], np.array([row_of[person] for person in trial.people])
-        if trial.saliency is not None:
-            saliency, values[number] = trial.saliency.ravel(), np.nan
-        else:
-            pairs += [(number, trial.image, own, other, len(others)) for other in others.tolist()]
-            if own != mapped:
-                blur = geometry.blur / geometry.scales[trial.image]
-                mapped, saliency = (
-                    own,
-                    metrics.fixation_map(points[own, : counts[own]], blur).ravel(),
-                )
-        looked = places[others][made[others]]
-        values[number, 2:4] = metrics.nss_at(saliency, looked), metrics.auc_at(saliency, looked)
+    def measure(self, apart: bool) -> np.ndarray:
+        """(meetings, MEASURES), with NaN for what cannot be measured.
 
-    every = np.array(pairs, int).reshape(-1, 5)
-    for count in np.unique(counts[every[:, 3]]):
-        alike = every[counts[every[:, 3]] == count]
-        for batch in np.array_split(alike, 1 + len(alike) * count**2 // CELLS_AT_ONCE):
-            numbers, images, own_rows, other_rows, among = batch.T
-            ours, theirs = points[own_rows, :count], points[other_rows, :count]
-            scale, shape = geometry.scales[images, None], geometry.bin_shapes[images, None]
-            found = {
-                "dtw": metrics.dtw(ours * scale, theirs * scale),
-                "scanmatch": metrics.scanmatch(ours, theirs, bin_shape=shape),
-                **metrics.movement(ours, scale=scale, collapse=geometry.collapse),
-            }
-            for name, each in found.items():
-                np.add.at(values[:, MEASURES.index(name)], numbers, each / among)
-    return values
+        Unless they are `apart`, a trial's people meet its map together.
+        """
+        values = np.full((len(self.trial), len(MEASURES)), np.nan)
+        values[:, [NSS, AUC]] = list(self._on_maps(apart))
+        if self.trials[0].saliency is None:
+            for rows, found in (*self._aligned(), *self._in_sequence()):
+                for name, each in found.items():
+                    values[rows, MEASURES.index(name)] = each
+            values[:, [MEASURES.index(name) for name in MOVEMENTS]] = self._movements()[self.trial]
+        return values
+
+    def _on_maps(self, apart: bool) -> Iterator[tuple[float, float]]:
+        places = metrics.places_of(self._points, (metrics.MAP_CELLS,) * 2)
+        looked, first = [each[:n] for each, n in zip(places, self._counts, strict=True)], 0
+        for trial in self.trials:
+            own, saliency = self._own[first], trial.saliency
+            if saliency is None:
+                blur = self._geometry.blur / self._geometry.scales[trial.image]
+                saliency = metrics.fixation_map(self._points[own, : self._counts[own]], blur)
+            ranked = metrics.RankedMap(saliency)
+            theirs = [looked[row] for row in self._met[first : first + len(trial.people)]]
+            if apart:
+                yield from map(ranked.scores, theirs)
+            else:
+                yield from [ranked.scores(np.concatenate(theirs))] * len(theirs)
+            first += len(theirs)
+
+    def _aligned(self) -> Iterator[tuple[np.ndarray, dict[str, Any]]]:
+        """At the person's length."""
+        for (count,), rows in _batches(self._counts[self._met, None]):
+            ours, theirs = (self._points[each[rows], :count] for each in (self._own, self._met))
+            scale = self._geometry.scales[self.image[rows], None]
+            shape = self._geometry.bin_shapes[self.image[rows], None]
+            yield rows, {"dtw": metrics.dtw(ours, theirs, scale=scale)}
+            yield rows, {"scanmatch": metrics.scanmatch(ours, theirs, bin_shape=shape)}
+
+    def _in_sequence(self) -> Iterator[tuple[np.ndarray, dict[str, Any]]]:
+        """Each at its own length."""
+        for (n, m), rows in _batches(self._counts[np.column_stack([self._own, self._met])]):
+            points, durations, names = (
+                (table[self._own[rows], :n], table[self._met[rows], :m])
+                for table in (self._points, self._durations, self._clusters)
+            )
+            scale = self._geometry.scales[self.image[rows], None]
+            found = sequences.multimatch(*points, durations=durations, scale=scale)
+            yield rows, {f"multimatch_{name}": each for name, each in found.items()}
+            yield rows, {"sequence_score": sequences.common_share(*names)}
+
+    def _movements(self) -> np.ndarray:
+        """(trials, MOVEMENTS)."""
+        values, paths = np.empty((len(self.trials), len(MOVEMENTS))), [t.path for t in self.trials]
+        for rows in rows_by((len(path.fixations), path.forced) for path in paths).values():
+            points = FRAME.from_fixations(np.clip([paths[row].fixations for row in rows], -1, 1))
+            found = metrics.movement(
+                points,
+                forced=paths[rows[0]].forced,
+                scale=self._geometry.scales[[self.trials[row].image for row in rows], None],
+                collapse=self._geometry.collapse,
+            )
+            values[rows] = np.transpose([found[name] for name in MOVEMENTS])
+        return values
+
+
+def means_by(owners: Any, values: np.ndarray) -> np.ndarray:
+    """The mean of the rows of each owner, who are numbered from 0. NaN counts for nothing."""
+    sums, counts = np.zeros((2, np.max(owners) + 1, values.shape[1]))
+    np.add.at(sums, owners, np.nan_to_num(values))
+    np.add.at(counts, owners, ~np.isnan(values))
+    with np.errstate(invalid="ignore"):
+        return sums / counts
+
+
+def resampled(count: int, rng: np.random.Generator) -> np.ndarray:
+    """(1 + RESAMPLES, count): how often each is drawn, which is once, and then by the bootstrap."""
+    return np.vstack([np.ones(count), rng.multinomial(count, np.full(count, 1 / count), RESAMPLES)])
+
+
+def weighted_means(weights: Iterable[np.ndarray], values: np.ndarray) -> np.ndarray:
+    """A mean of the rows for each of the `weights`. NaN counts for nothing."""
+    known, zeroed = 1.0 * ~np.isnan(values), np.nan_to_num(values)
+    with np.errstate(invalid="ignore"):
+        return np.array([each @ zeroed / (each @ known) for each in weights])
+
+
+def rows_by(keys: Iterable[Hashable]) -> dict[Any, list[int]]:
+    rows = defaultdict(list)
+    for row, key in enumerate(keys):
+        rows[key].append(row)
+    return dict(rows)
+
+
+def _batches(lengths: np.ndarray) -> Iterator[tuple[tuple[int, ...], np.ndarray]]:
+    """The rows that have the same lengths, in parts that take little memory."""
+    for key, rows in rows_by(map(tuple, lengths.tolist())).items():
+        for part in np.array_split(rows, 1 + len(rows) * max(key) ** 2 // CELLS_AT_ONCE):
+            yield key, part

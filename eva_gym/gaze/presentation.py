@@ -1,11 +1,14 @@
 """Gaze scores as tables."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from eva_gym.basics.tables import as_csv, escaped, interval_columns, interval_text, markdown
 from eva_gym.gaze.metrics import MOVEMENTS, SIMILARITIES
+from eva_gym.gaze.pairing import SEQUENCES
 from eva_gym.gaze.scoring import Scores
+from eva_gym.gaze.sequences import MULTIMATCH
 
 # Each measure's heading, and its decimal places.
 HEADINGS = {
@@ -20,13 +23,16 @@ HEADINGS = {
     "coverage": ("Coverage", 3),
     "entropy": ("Direction entropy", 2),
     "collapse": ("Collapse rate", 3),
+    "sequence_score": ("Sequence score", 3),
+    "multimatch_shape": ("MultiMatch: shape", 3),
+    **{f"multimatch_{name}": (name.title(), 3) for name in MULTIMATCH[1:]},
 }
 LENGTHS = ("dtw", "path_length", "amplitude", "centre_distance")  # with a place more in degrees
 
 
 def method(scores: Scores) -> str:
     return (
-        f"The first {scores.length} fixations on {scores.images:,} images, {scores.frame}. "
+        f"The first {scores.length} chosen fixations on {scores.images:,} images, {scores.frame}. "
         "In brackets are 95% bootstrap intervals over images."
     )
 
@@ -47,6 +53,18 @@ def groups_markdown(groups: Mapping[str, Scores]) -> str:
 
 def to_csv(scores: Scores) -> str:
     return as_csv(_rows(scores))
+
+
+def details_csv(unit: str, details: Mapping[str, Mapping[str, Mapping[str, float]]]) -> str:
+    """A line for each row of the table on each image, or each participant."""
+    return as_csv(
+        [
+            {"scanpaths": row, unit: name}
+            | {key: None if math.isnan(value) else value for key, value in values.items()}
+            for row, each in details.items()
+            for name, values in each.items()
+        ]
+    )
 
 
 def groups_csv(groups: Mapping[str, Scores]) -> str:
@@ -74,7 +92,7 @@ def cell(scores: Scores, row: str, name: str) -> str | None:
 
 def _tables(scores: Scores) -> str:
     tables = []
-    for names in ([*SIMILARITIES, "gcs"], MOVEMENTS):
+    for names in ([*SIMILARITIES, "gcs"], SEQUENCES, MOVEMENTS):
         rows = {
             row: {HEADINGS[n][0]: cell(scores, row, n) for n in names} for row in scores.samples
         }

@@ -51,9 +51,25 @@ class Scanpath:
     group: str = ""  # or condition
     response: str = ""
     time: float | None = None  # that the response took, in the recording's unit
-    shown: tuple[float, float] | None = (
-        None  # the picture's width and height, if the file gave them
-    )
+    shown: tuple[float, float] | None = None  # the picture's width and height, if a file gave them
+    forced: bool = False  # the first fixation was dictated, as by a fixation cross
+
+    @property
+    def chosen(self) -> np.ndarray:
+        """The fixations after a forced one. If there are none, the eye chose to stay."""
+        return self.fixations[self.forced and len(self.fixations) > 1 :]
+
+    @property
+    def chosen_durations(self) -> np.ndarray:
+        """NaN where they are not known."""
+        count = len(self.chosen)
+        return np.full(count, np.nan) if self.durations is None else self.durations[-count:]
+
+    def first(self, length: int) -> "Scanpath":
+        """Cut after `length` chosen fixations."""
+        end, durations = length + self.forced, self.durations
+        durations = None if durations is None else durations[:end]
+        return replace(self, fixations=self.fixations[:end], durations=durations)
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +99,10 @@ class Recordings:
     def only(self, images: Collection[str]) -> "Recordings":
         wanted = set(images)
         return replace(self, scanpaths=[path for path in self.scanpaths if path.image in wanted])
+
+    def with_forced_starts(self) -> "Recordings":
+        """For trials that began on a fixation cross."""
+        return replace(self, scanpaths=[replace(path, forced=True) for path in self.scanpaths])
 
     def shown_sizes(self, images: Sequence[str]) -> np.ndarray:
         """(N, 2): the width and height of each image's frame, as it lay before people."""

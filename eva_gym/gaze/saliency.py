@@ -71,17 +71,17 @@ def read_maps(folder: str | os.PathLike[str], people: Recordings) -> Maps:
 
 
 def winner_take_all(maps: Maps, people: Recordings, length: int) -> list[Scanpath]:
-    """From the centre, each time to the highest place that is not near an earlier fixation."""
+    """From the centre, `length` times to the highest place that is not near an earlier one."""
     images, scanpaths = people.images, []
     geometry, steps = Geometry.of(people, images), (np.arange(MAP_CELLS) + 0.5) * SIDE / MAP_CELLS
     places = np.stack(np.meshgrid(steps, steps), axis=2).reshape(-1, 2)
     for image, scale in zip(images, geometry.scales, strict=True):
         values, path = on_cells(maps[image]).ravel(), [np.full(2, SIDE / 2)]
         visits = np.zeros(len(places))
-        for _ in range(length - 1):
+        for _ in range(length):
             visits += np.hypot(*((places - path[-1]) * scale).T) < INHIBITED * geometry.blur
             path.append(places[np.where(visits == visits.min(), values, -np.inf).argmax()])
-        scanpaths.append(Scanpath(image, "1", FRAME.to_fixations(path)))
+        scanpaths.append(Scanpath(image, "1", FRAME.to_fixations(path), forced=True))
     return scanpaths
 
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
 
@@ -10,10 +10,11 @@ import numpy as np
 
 from eva_gym.basics.checks import whole_number
 from eva_gym.gaze.geometry import Geometry
-from eva_gym.gaze.metrics import gcs
-from eva_gym.gaze.pairing import MEASURES, Trial, measure
+from eva_gym.gaze.metrics import FRAME, gcs
+from eva_gym.gaze.pairing import MEASURES, Meetings, Trial, means_by, resampled, weighted_means
 from eva_gym.gaze.recordings import Recordings, Scanpath, share_outside
 from eva_gym.gaze.saliency import Maps, on_cells
+from eva_gym.gaze.sequences import BANDWIDTH, clusters
 
 HUMAN, CENTRE, CORNER, RANDOM, SHUFFLED = REFERENCES = (
     "human",
@@ -22,10 +23,11 @@ HUMAN, CENTRE, CORNER, RANDOM, SHUFFLED = REFERENCES = (
     "random",
     "another image's human",
 )
+SWAPPED = ", swapped"  # ends the row in which a model's scanpaths lie on other images
+AT_CENTRE, NEAR_CENTRE = 0.01, 0.08  # in the environments' coordinates
 MAX_LENGTH = 100
 MOST_OTHERS = 30  # with whom one person is compared, so that the cost grows only with the people
 DRAWS = 3  # of the random references, on each image
-RESAMPLES = 1000
 Viewings = dict[tuple[str, str], list[Scanpath]]  # by image and task
 
 
@@ -38,6 +40,8 @@ class Scores:
     length: int
     notes: tuple[str, ...]
     frame: str = "in a frame of 224×224 pixels"
+    by_image: dict[str, dict[str, dict[str, float]]] = field(default_factory=dict, repr=False)
+    """`by_image[row][image][measure]`."""
 
     def interval(self, row: str, name: str, minus: str | None = None) -> tuple[float, float, float]:
         """The mean and its 95% interval, or those of the difference from another row."""
@@ -55,6 +59,7 @@ class Study:
     images: list[str]
     length: int
     geometry: Geometry
+    centres: list[np.ndarray]  # of the clusters of people's fixations on each image
     notes: list[str]
 
     @classmethod
@@ -69,23 +74,40 @@ class Study:
         length = whole_number("length", length, most=MAX_LENGTH)
         if clash := set(models) & set(REFERENCES):
             raise ValueError(f"{', '.join(clash)} is the name of a reference. Rename that model.")
-        viewings, alone, notes = _comparable(_by_viewing(people.scanpaths))
+        moving = moving_paths(people)
+        viewings, alone, notes = _comparable(_by_viewing(moving))
+        if still := len(people.scanpaths) - len(moving):
+            notes.append(f"Left out, with no fixation but the forced one: {still} scanpaths.")
+        if moving and np.median([np.hypot(*path.chosen[0]) for path in moving]) < NEAR_CENTRE:
+            notes.append("Most people start at the centre. If they had to, give --forced-start.")
         images = {image: n for n, image in enumerate(sorted({image for image, _ in viewings}))}
         if len(images) < 2:
             raise ValueError("Scores and their intervals need gaze on two or more images.")
         trials = {HUMAN: _among_people(viewings, images, alone)}
-        for name, paths in (_references(viewings, length, rng) | dict(models)).items():
+        for name, paths in _references(viewings, length, rng).items():
             trials[name] = _against_people(name, _by_viewing(paths), viewings, images)
+        rows = {
+            name: _against_people(name, _by_viewing(_as_scored(paths, length)), viewings, images)
+            for name, paths in models.items()
+        }
         for name, each in (maps or {}).items():
-            trials[f"{name}, as a map"] = [
+            rows[f"{name}, as a map"] = [
                 trial._replace(saliency=on_cells(each[trial.path.image]))
                 for trial in trials[CENTRE]
             ]
+        donors = donors_of(len(images), rng)
+        for name, own in rows.items():
+            trials |= {name: own, name + SWAPPED: _swapped(own, trials[CENTRE], donors)}
         if outside := share_outside(people.scanpaths):
             notes += [
                 f"{outside:.2%} of people's fixations lay outside, and were moved to the edge."
             ]
-        return cls(trials, list(images), length, Geometry.of(people, list(images)), notes)
+        geometry = Geometry.of(people, list(images))
+        centres = _centres(viewings, images, length, geometry)
+        return cls(trials, list(images), length, geometry, centres, notes)
+
+    def meetings(self, row: str) -> Meetings:
+        return Meetings(self.trials[row], self.length, self.geometry, self.centres)
 
     def scores(self, samples: dict[str, dict[str, np.ndarray]], notes: Sequence[str]) -> Scores:
         return Scores(samples, len(self.images), self.length, tuple(notes), str(self.geometry))
@@ -98,21 +120,45 @@ def score(
     seed: int = 0,
     maps: Mapping[str, Maps] | None = None,
 ) -> Scores:
-    """Compare the first `length` fixations of each model's scanpaths with people's.
+    """Compare the first `length` chosen fixations of each model's scanpaths with people's.
 
-    Each of `maps` has a saliency map for each image, and gets the row "NAME, as a map".
+    Each of `maps` has a saliency map for each image, and gets the row "NAME, as a map". Every
+    model also gets the row "NAME, swapped", in which each image has another image's scanpaths.
     """
     rng = np.random.default_rng(seed)
-    study = Study.of(people, models, length, rng, maps)
-    tables = {
-        row: measure(each, study.length, study.geometry) for row, each in study.trials.items()
+    study, tables = Study.of(people, models, length, rng, maps), {}
+    for row, trials in study.trials.items():
+        meetings = study.meetings(row)
+        of_trial = means_by(meetings.trial, meetings.measure(apart=False))
+        tables[row] = means_by([trial.image for trial in trials], of_trial)
+    weights = resampled(len(study.images), rng)  # one set for all rows, to pair their differences
+    samples = samples_of({row: weighted_means(weights, table) for row, table in tables.items()})
+    scores = study.scores(samples, [*people.notes, *study.notes])
+    return replace(scores, by_image=by_name(study.images, tables))
+
+
+def moving_paths(people: Recordings) -> list[Scanpath]:
+    """Those with a fixation that was not forced."""
+    paths = _with_starts_marked(people.scanpaths)
+    return [path for path in paths if len(path.fixations) > path.forced]
+
+
+def donors_of(count: int, rng: np.random.Generator) -> np.ndarray:
+    """For each image another one, and each once."""
+    ring, donors = rng.permutation(count), np.empty(count, int)
+    donors[ring] = np.roll(ring, 1)
+    return donors
+
+
+def by_name(names: Sequence[str], tables: Mapping[str, np.ndarray]) -> dict[str, dict[str, Any]]:
+    """Each row's table (names, MEASURES) as `[row][name][measure]`."""
+    return {
+        row: {
+            name: dict(zip(MEASURES, values, strict=True))
+            for name, values in zip(names, table.tolist(), strict=True)
+        }
+        for row, table in tables.items()
     }
-    count, means = len(study.images), {row: [table.mean(axis=0)] for row, table in tables.items()}
-    for _ in range(RESAMPLES):  # the same images for every row, so that differences are paired
-        weights = np.bincount(rng.integers(count, size=count), minlength=count)
-        for row, table in tables.items():
-            means[row].append(weights @ table / count)
-    return study.scores(samples_of(means), [*people.notes, *study.notes])
 
 
 def samples_of(means: Mapping[str, Any]) -> dict[str, dict[str, np.ndarray]]:
@@ -164,6 +210,40 @@ def _against_people(
     return [Trial(images[k[0]], path, viewings[k]) for k in found for path in found[k] or ()]
 
 
+def _with_starts_marked(paths: Sequence[Scanpath]) -> Sequence[Scanpath]:
+    """Whoever starts at the very centre every time was put there."""
+    put_there = all(np.abs(path.fixations[0]).max() < AT_CENTRE for path in paths)
+    return [replace(path, forced=True) for path in paths] if put_there else paths
+
+
+def _as_scored(paths: Sequence[Scanpath], length: int) -> list[Scanpath]:
+    return [path.first(length) for path in _with_starts_marked(paths)]
+
+
+def _swapped(trials: list[Trial], viewings: list[Trial], donors: np.ndarray) -> list[Trial]:
+    """The people of each of `viewings` meet what the model did on the donor of their image."""
+    of_image: dict[int, list[Trial]] = defaultdict(list)
+    for trial in trials:
+        if trial.people is (of_image[trial.image] or [trial])[0].people:  # of one task
+            of_image[trial.image].append(trial)
+    return [
+        viewing._replace(path=replace(other.path), saliency=other.saliency)
+        for viewing in viewings
+        for other in of_image[donors[viewing.image]]
+    ]
+
+
+def _centres(
+    viewings: Viewings, images: dict[str, int], length: int, geometry: Geometry
+) -> list[np.ndarray]:
+    fixations: dict[str, list[np.ndarray]] = defaultdict(list)
+    for (image, _), paths in viewings.items():
+        fixations[image] += [path.chosen[:length] for path in paths[: MOST_OTHERS + 1]]
+    points = (FRAME.from_fixations(np.vstack(fixations[image]).clip(-1, 1)) for image in images)
+    pairs = zip(points, geometry.scales, strict=True)
+    return [clusters(each * scale, BANDWIDTH * geometry.blur) for each, scale in pairs]
+
+
 def _references(viewings: Viewings, length: int, rng: Any) -> dict[str, Sequence[Scanpath]]:
     images = sorted({image for image, _ in viewings})
     of_image: dict[str, list[Scanpath]] = defaultdict(list)
@@ -174,8 +254,8 @@ def _references(viewings: Viewings, length: int, rng: Any) -> dict[str, Sequence
         paths = of_image[images[(number + rng.integers(1, len(images))) % len(images)]]
         strangers.append(replace(paths[rng.integers(len(paths))], image=image, task=""))
     return {
-        CENTRE: [Scanpath(image, "", np.zeros((1, 2))) for image in images],
-        CORNER: [Scanpath(image, "", np.array([[1.0, -1.0]])) for image in images],  # top right
+        CENTRE: [Scanpath(image, "", np.zeros((length, 2))) for image in images],
+        CORNER: [Scanpath(image, "", np.tile([1.0, -1], (length, 1))) for image in images],
         RANDOM: [Scanpath(image, "", rng.uniform(-1, 1, (length, 2))) for image in images * DRAWS],
         SHUFFLED: strangers,
     }

@@ -67,12 +67,12 @@ class _Viewer:
     """Tells first, later and repeated glimpses apart, whatever the autoreset mode."""
 
     def __init__(self, env: Any, transform: Transform) -> None:
-        self.task, self.transform = task_of(env), transform
+        self._env, self.transform = env, transform
         self.memory: Memory = {}
         self.shown: Any = None
 
     def observe(self, observations: Any, reset_mask: Any = None) -> Any:
-        episode = self.task.episode
+        episode = task_of(self._env).episode
         new = ~episode.ended if reset_mask is None else to_numpy(reset_mask)
         if new.any():
             first = new & (episode.taken == 1)

@@ -14,7 +14,7 @@ from eva_agents.cli import main
 from eva_agents.gaze import supervised
 from eva_agents.gaze.models import PathTransformer
 from eva_gym import evaluate, gaze
-from support import tiny_eva, tiny_run
+from support import TINY, tiny_eva, tiny_run
 
 
 @pytest.fixture
@@ -63,16 +63,20 @@ def test_guidance_replaces_the_first_fixations_and_leaves_the_rest(people):
 def test_the_command_writes_scanpaths_that_score_the_same_when_read_back(people, capsys):
     tiny_run()
     command = ["gaze", "--dataset", "csv", "--root", "images", "--fixations", "gaze.csv"]
-    main([*command, "run", "--guided", "--out", "out"])
+    main([*command, "run", "--guided", "--conditional", "--out", "out"])
     printed = capsys.readouterr().out
     assert "| another image's human |" in printed
     assert "| run | answers that change | 0.0% |" in printed
+    for name, lines in {"images": 11 * 28, "participants": 11 * 2, "conditional": 3 * 56}.items():
+        assert len(Path(f"out/{name}.csv").read_text().splitlines()) == 1 + lines
     assert Path("out/overlays.png").read_bytes().startswith(b"\x89PNG")
     with pytest.raises(SystemExit, match="never overwritten"):
         main([*command, "--out", "out"])
     main([*command, "run", "--models", "out/scanpaths/1-run.csv", "--out", "again"])
     rows = csv.DictReader(Path("again/table.csv").read_text().splitlines())
-    *_, exported, direct, winners, as_map = rows
+    *_, exported, direct, winners, as_map = (
+        row for row in rows if "swapped" not in row["scanpaths"]
+    )
     assert (exported["scanpaths"], direct["scanpaths"]) == ("1-run.csv", "run")
     assert (winners["scanpaths"], as_map["gcs"]) == ("spectral residual", "")
     assert float(as_map["auc"]) > 0.6  # it finds the corner, where half the fixations are
@@ -108,6 +112,16 @@ def test_the_supervised_references_beat_the_centre_on_images_that_they_never_saw
     models = supervised.supervised_scanpaths(training, held_out, 2, 5, 0, torch.device("cpu"))
     scores = gaze.score(held_out, models, length=2)
     assert [scores.interval(name, "gcs", minus="centre")[0] > 0.1 for name in models] == [True] * 2
+
+
+@pytest.mark.parametrize("side", [0, 3])
+def test_a_forecast_is_the_distribution_from_which_the_agent_draws(side):
+    agent, _ = tiny_eva(replace(TINY, priority_side=side, sigma_max=0.3))
+    seen = {key: value.numpy() for key, value in agent.blank_observation(20_000).items()}
+    actions, _ = agent.predict(seen)
+    forecast = agent.forecast(agent.predict({key: x[:1] for key, x in seen.items()})[1], 20)[0]
+    counts = np.histogram2d(actions[:, 1], actions[:, 0], 20, [(-1, 1)] * 2)[0]
+    assert np.abs(counts / len(actions) - forecast.numpy()).sum() < 0.15
 
 
 def test_the_transformer_sees_neither_the_future_nor_other_people():

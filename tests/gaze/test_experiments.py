@@ -129,7 +129,7 @@ def maps(folder):
 def test_a_map_is_scored_as_it_is_and_by_visiting_its_peaks_in_order(folder, maps):
     people = read(folder)
     found = gaze.read_maps(maps, people)
-    for each in gaze.winner_take_all(found, people, 3):
+    for each in gaze.winner_take_all(found, people, 2):
         assert WIDE.from_fixations(each.fixations) == pytest.approx(
             np.array([(400, 200), (100, 200), (700, 200)]), abs=20
         )

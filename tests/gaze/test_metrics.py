@@ -9,10 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.metrics import roc_curve
 
-from eva_gym.gaze import auc, dtw, fixation_map, gcs, movement, nss, scanmatch
+from eva_gym.gaze import Scanpath, auc, dtw, fixation_map, gcs, movement, nss, scanmatch
 from eva_gym.gaze.metrics import MOVEMENTS
 
-PATHS = st.lists(st.tuples(st.integers(0, 223), st.integers(0, 223)), min_size=1, max_size=9)
+PATHS = st.lists(st.tuples(st.integers(2, 223), st.integers(0, 223)), min_size=1, max_size=9)
 
 
 def test_dtw_sums_the_best_alignment():
@@ -86,6 +86,17 @@ def test_gcs_follows_equations_20_to_25():
     centre, model = row((600, 0.3, 0, 0.6), 0), row((400, 0.5, 1, 0.55), 3)
     expected = (0.2 + 0.25 + 0.25 - 0.1) / 4 + 0.1 * math.exp(-0.5)
     assert gcs(model, human, centre, corner) == pytest.approx(expected)
+
+
+def test_a_scanpath_is_converted_and_points_in_another_frame_get_a_warning():
+    path, top_right = (
+        Scanpath("", "", np.array([(-1, 1), (0.5, -0.5)]), forced=True),
+        [[0, 1], [0, 0]],
+    )
+    assert (nss(top_right, path), dtw(path, [(168, 56)])) == pytest.approx((3**0.5, 0))
+    for points in (path.fixations, [(400, 300), (100, 20)]):
+        with pytest.warns(UserWarning, match="frame of 224×224"):
+            nss(top_right, points)
 
 
 @pytest.mark.parametrize("path", [[], [(1, 2, 3)], [(np.nan, 0)], (1, 2)])

@@ -10,11 +10,11 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from eva_agents.analysis.outcomes import gives_probabilities
-from eva_agents.analysis.scene import draw_scene, is_scene, scene_size
+from eva_agents.analysis.scene import draw_on_original, draw_scene, is_scene, scene_size
 from eva_gym import Retina, Rollouts
 from eva_gym.basics.arrays import evenly
 from eva_gym.basics.figures import COLOURS, bars, figure, rendered, short, show_image
-from eva_gym.envs.drawing import draw_scanpath, draw_seen
+from eva_gym.envs.drawing import draw_seen
 from eva_gym.sources.pictures import Box
 
 COLUMNS = 12  # glimpses pictured in a figure, evenly spread if there are more
@@ -61,6 +61,15 @@ class Story:
         sureness = f" ({scores.max():.0%})" if gives_probabilities(self.scores) else ""
         return self.classes[scores.argmax()] + sureness
 
+    def verdict(self, glimpse: int = -1) -> str:
+        """The answer, and the next likeliest classes that have a chance."""
+        scores, text = self.scores[glimpse], self.answer(glimpse)
+        others = [n for n in np.argsort(-scores, kind="stable")[1:3] if scores[n] >= 0.005]
+        if not (others and gives_probabilities(self.scores)):
+            return text
+        named = (f"{short(self.classes[n])} ({scores[n]:.0%})" for n in others)
+        return f"{text}, before {' and '.join(named)}"
+
     def shown(self, most: int) -> list[int]:
         """At most this many glimpses, counted from 0, with the first and the last."""
         return evenly(len(self.scores), most).tolist()
@@ -96,11 +105,11 @@ def stories_animation(stories: Sequence[Story]) -> bytes:
 
 def _draw_story(part: Any, story: Story) -> None:
     image, path, retina, glimpses = story.image, story.fixations, story.retina, story.shown(COLUMNS)
-    part.suptitle(f"{story.title}. Answer: {story.answer()}", x=0.01, ha="left", weight="bold")
+    part.suptitle(f"{story.title}. Answer: {story.verdict()}", x=0.01, ha="left", weight="bold")
     left, right = part.subfigures(1, 2, width_ratios=(1, 3.3))
     overall = left.subplots()
-    show_image(overall, draw_scanpath(image, path, retina))
-    overall.set_xlabel("The path, from the hollow dot")
+    draw_on_original(overall, story, len(path), 8)
+    overall.set_xlabel("The fixations, and the last one's fovea")
 
     kinds = (
         {"Fovea": slice(1), "Periphery": slice(1, None)}
@@ -137,7 +146,7 @@ def _frame(story: Story, glimpse: int) -> Figure:
         sheet.set_layout_engine("none")  # so that nothing moves between frames
         places = ((0.01, 0.1, 0.29, 0.76), (0.31, 0.1, 0.29, 0.76), (0.75, 0.18, 0.22, 0.68))
         looking, seen, belief = map(sheet.add_axes, places)
-        show_image(looking, draw_scanpath(story.image, path, story.retina))
+        draw_on_original(looking, story, len(path), 7)
         show_image(seen, draw_seen(story.image, path, story.retina))
         looking.set_xlabel(f"Glimpse {glimpse + 1} of {len(story.scores)}")
         seen.set_xlabel("What it has seen")

@@ -25,7 +25,7 @@ class Flags(PeopleFlags):
     """Compare agents' scanpaths with people's, beside references that show up centre bias."""
 
     runs: Annotated[tyro.conf.Positional[tuple[str, ...]], tyro.conf.arg(metavar="RUN")] = ()
-    """Run folders, or the name of a shipped agent: eva-cifar10 or eva-signs."""
+    """Run folders, or the name of a shipped agent: eva-cifar10, eva-signs or eva-photo."""
     models: tuple[Path, ...] = ()
     """CSV files of other models' scanpaths, or folders of saliency maps, to score as well."""
     by: Annotated[str | None, tyro.conf.arg(metavar="COLUMN")] = None
@@ -36,8 +36,10 @@ class Flags(PeopleFlags):
     """Train two references on 5/7 of the images' gaze, and score everything on the rest."""
     guided: bool = False
     """Also replace the agents' first fixations with a person's, and report what changes."""
+    conditional: bool = False
+    """Also score the agents' forecasts of each person's next fixation. It plays every scanpath."""
     length: int | None = None
-    """Fixations compared; by default 12, or as many as the agent with the fewest makes."""
+    """Fixations compared; by default 12, or as many as the agent with the fewest chooses."""
     rollouts: int = 3
     """Of each agent on each image."""
     deterministic: bool = False
@@ -76,7 +78,7 @@ def main(arguments: Sequence[str]) -> None:
     amount("--threshold", flags.threshold, most=1)
     names = _short_names([*flags.runs, *map(str, flags.models)])
     agents = {names[run]: _load(run, flags) for run in flags.runs}
-    fewest = min([LENGTH, *(agent.spec.glimpses for agent in agents.values())])
+    fewest = min([LENGTH, *(agent.spec.glimpses - 1 for agent in agents.values())])
     length = whole_number("--length", flags.length or fewest, most=scoring.MAX_LENGTH)
     people, models = flags.read(flags.data_dir, flags.by), {}
     shown = _shown(flags.show, people)
@@ -110,14 +112,28 @@ def main(arguments: Sequence[str]) -> None:
     if flags.guided and agents:
         led = {name: gaze.guided(agent, people, seed=flags.seed) for name, agent in agents.items()}
         text += f"\n\n{presentation.guided_table(led)}"
+    tables = {}
+    if flags.conditional:
+        foreseen = gaze.score_conditional(people, agents, length, flags.seed)
+        text, tables["conditional.csv"] = f"{text}\n\n{foreseen.to_markdown()}", foreseen.to_csv()
     if groups:
         text += f"\n\n{presentation.groups_markdown(groups)}"
     if flags.out:
         accuracies = {names[run]: known for run in flags.runs if (known := _accuracy(run))}
         accuracies = {} if given(flags.eye) else accuracies  # they are those of the trained eye
+        each = gaze.score_participants(people, models, length, flags.seed, maps)
+        tables["participants.csv"] = presentation.details_csv("subject", each)
         drawn: dict[str, Any] = {"images": shown, "groups": groups, "formats": flags.formats}
         output.write(
-            flags.out, text, scores, people, models, accuracies, flags.photographs, **drawn
+            flags.out,
+            text,
+            scores,
+            people,
+            models,
+            accuracies,
+            flags.photographs,
+            tables=tables,
+            **drawn,
         )
         print(f"Tables, figures and scanpaths are in {flags.out}", file=sys.stderr)
     print(text)

@@ -27,12 +27,15 @@ class PeopleFlags:
     """Where y is 0, in Gaze-CIFAR-10 and in CSV files. Check it in overlays.png."""
     order: Literal["numeric", "alphabetical"] | None = None
     """In which Gaze-CIFAR-10's images pair with its gaze files, if that is in doubt."""
+    forced_start: bool = False
+    """Each trial began on a fixation cross, so its first fixation is not scored."""
     pixels_per_degree: float | None = None
     """Of the frame. With it, distances are in degrees, in the stimulus's own shape."""
 
     def read(self, data_dir: Path | None, by: str | None = None) -> Any:
         """`by` is the column that holds each row's group."""
-        return replace(self._read(data_dir, by), pixels_per_degree=self.pixels_per_degree)
+        people = replace(self._read(data_dir, by), pixels_per_degree=self.pixels_per_degree)
+        return people.with_forced_starts() if self.forced_start else people
 
     def _read(self, data_dir: Path | None, by: str | None) -> Any:
         from eva_gym import gaze

@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.distributions import Distribution
 
 from eva_agents.core import losses
 from eva_agents.core.controls import control_fixations
 from eva_agents.core.episodes import Episodes, Step, Tensors
+from eva_agents.core.forecast import masses
 from eva_agents.core.recipe import Recipe
 from eva_agents.core.seeding import seeded
 from eva_agents.core.spec import Spec
@@ -20,10 +22,11 @@ from eva_gym.basics.checks import one_of
 from eva_gym.envs.config import EYE
 
 
-class _StoppableState(dict[str, Tensor]):
-    """Beside the agent's own entries, the time that it last saw and the actions that it took."""
+class _State(dict[str, Tensor]):
+    """Beside the agent's own entries, what `predict` has to remember of its last call."""
 
-    time: Tensor
+    fixation: Distribution  # over the next one
+    time: Tensor  # these two only where episodes may stop
     actions: Tensor
 
 
@@ -39,6 +42,7 @@ class Agent(nn.Module):
     default_sensing: ClassVar[dict[str, Any]] = {}  # keywords that `train` gives the environment
     phase: str | None = None  # that of the recipe's current stage
     provenance: Any = None  # of a trained agent: its run, and the data that it met
+    bit_depth: int | None = None  # of 16-bit pictures, if its run was told
     reads_labels = False  # if set, observations hold `label` in training, and only then
     needs_boxes = False  # if set, training refuses images that have none
 
@@ -46,6 +50,8 @@ class Agent(nn.Module):
         super().__init__()
         self.spec, self.config = spec, config
         self.fixations = "learned"  # or the control that replaces the policy
+        # How a picture of another shape becomes an image. Whole scenes are not to lose their edges.
+        self.picture_fit = "pad" if isinstance(spec.overview, tuple) else "crop"
         self.reseed(0)
 
     def initial_state(self, observation: Tensors) -> Tensors:
@@ -132,6 +138,15 @@ class Agent(nn.Module):
                 self.spec.action_layout.move(actions).copy_(self._move(moves, batch["location"]))
         return (actions[0] if single else actions).cpu().numpy(), state
 
+    def forecast(self, state: Any, side: int) -> Tensor:
+        """(N, side, side): where the next fixation may fall, given the state from `predict`."""
+        if self.fixations != "learned" or not hasattr(state, "fixation"):
+            raise ValueError(
+                "Conditional scores need a distribution over the next fixation, which controls and "
+                "Stable-Baselines3's policies do not give. Score those without --conditional."
+            )
+        return masses(state.fixation, side, self.device)
+
     def _act(
         self, batch: Tensors, state: Any, episode_start: Any, deterministic: bool
     ) -> tuple[Tensor, Any]:
@@ -140,29 +155,30 @@ class Agent(nn.Module):
         if going_on is None:
             actions, state = self._respond(batch, state, deterministic)
         else:
-            actions, state = state.actions.clone(), {k: x.clone() for k, x in state.items()}
+            actions, state = state.actions.clone(), _State({k: x.clone() for k, x in state.items()})
             parts = ({key: x[going_on] for key, x in each.items()} for each in (batch, state))
             if len(going_on):
                 actions[going_on], new = self._respond(next(parts), next(parts), deterministic)
                 for key, value in new.items():
                     state[key][going_on] = value
         if self.spec.stop:
-            state = _StoppableState(state)
             state.time, state.actions = batch["time"].clone(), actions.clone()
         return actions, state
 
     def _going_on(self, batch: Tensors, state: Any, episode_start: Any) -> Tensor | None:
         """The rows whose time has moved on, unless all have. The others have stopped, and idle."""
-        if not isinstance(state, _StoppableState) or np.any(episode_start):
+        if not hasattr(state, "time") or np.any(episode_start):
             return None
         rows = (batch["time"] != state.time)[:, 0].nonzero()[:, 0]
         return rows if len(rows) < len(state.time) else None
 
-    def _respond(self, batch: Tensors, state: Tensors, greedy: bool) -> tuple[Tensor, Tensors]:
+    def _respond(self, batch: Tensors, state: Tensors, greedy: bool) -> tuple[Tensor, _State]:
         step = self.step(batch, state)
         fixations = step.choose(greedy=greedy or self.fixations != "learned")
         stopping = step.stopping(greedy) if self.spec.stop else None
-        return self.as_actions(fixations, step.logits, batch["location"], stopping), step.state
+        new = _State(step.state)
+        new.fixation = step.fixation
+        return self.as_actions(fixations, step.logits, batch["location"], stopping), new
 
     def as_actions(
         self, fixations: Tensor, logits: Tensor, location: Any = None, stopping: Any = None

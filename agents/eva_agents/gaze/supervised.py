@@ -36,7 +36,7 @@ def supervised_scanpaths(
     """Each model's scanpaths on the images of `held_out`, whose gaze it is never given."""
     backbone = Backbone(BACKBONE, 3, BackboneOptions(pretrained=True, frozen=True)).to(device)
     known, unknown = (_features(backbone, each, device) for each in (training, held_out))
-    length = max(2, length)
+    length += 1  # with the start at the centre
     paths, found = _padded(training, length).to(device), {}
     for name, kind in MODELS.items():
         with seeded(device, seed):
@@ -45,7 +45,7 @@ def supervised_scanpaths(
             with torch.no_grad():
                 drawn = [model.sample(x.float(), rollouts, length) for x in unknown.split(BATCH)]
         found[name] = [
-            Scanpath(image, str(number), path)
+            Scanpath(image, str(number), path, forced=True)
             for image, own in zip(held_out.images, torch.cat(drawn).cpu().numpy(), strict=True)
             for number, path in enumerate(own, 1)
         ]
@@ -66,7 +66,8 @@ def _features(backbone: Backbone, people: Recordings, device: Any) -> Tensor:
 def _padded(people: Recordings, length: int) -> Tensor:
     of_image = defaultdict(list)
     for path in people.scanpaths:
-        of_image[path.image].append(path.fixations[:length].clip(-1, 1))
+        start = path.fixations[:1] if path.forced else np.zeros((1, 2))
+        of_image[path.image].append(np.vstack([start, path.chosen])[:length].clip(-1, 1))
     most = min(PEOPLE, max(map(len, of_image.values())))
     paths = np.full((len(of_image), most, length, 2), np.nan, np.float32)
     for row, image in enumerate(people.images):

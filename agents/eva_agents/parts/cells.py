@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.distributions import Distribution
+from torch.nn import functional
 
 from eva_agents.parts.priority import draw, entropy_of
 
@@ -26,6 +27,12 @@ class Cells(Distribution):
 
     def log_prob(self, value: Tensor) -> Tensor:
         return self.logits.log_softmax(dim=1).gather(1, cell_of(value, self.logits.shape[1]))[:, 0]
+
+    def masses(self, side: int) -> Tensor:
+        """(N, side, side), with each cell's probability spread over it."""
+        own = math.isqrt(self.logits.shape[1])
+        shares = self.logits.float().softmax(dim=1).view(-1, own, own)
+        return functional.adaptive_avg_pool2d(shares, side) * (own / side) ** 2
 
     def entropy(self) -> Tensor:
         return entropy_of(self.logits)

@@ -10,6 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.distributions import Categorical, Distribution
+from torch.nn import functional
 
 from eva_agents.core.spec import Spec
 from eva_agents.parts.layers import mlp
@@ -78,6 +79,15 @@ class GaussianMixture(Distribution):
         exponents = (_squared_distances(value, self.points) / variance / 2).clamp(max=40)
         each = self.logits.log_softmax(dim=1) - exponents - (2 * math.pi * variance).log()
         return each.logsumexp(dim=1)
+
+    def masses(self, side: int) -> Tensor:
+        """(N, side, side). What falls outside the image lands on its edge."""
+        edges = torch.linspace(-1, 1, side + 1, device=self.logits.device)[1:-1]
+        below = torch.special.ndtr((edges - self.points[..., None]) / self.sigma[..., None, None])
+        across, down = (
+            functional.pad(below, (0, 1), value=1) - functional.pad(below, (1, 0))
+        ).unbind(2)
+        return (self.logits.float().softmax(dim=1)[..., None] * down).mT @ across
 
     def entropy(self) -> Tensor:
         """That of the choice of a Gaussian, which is all that the policy can change."""

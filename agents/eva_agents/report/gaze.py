@@ -14,7 +14,7 @@ Section = tuple[str, Figure | None, list[dict[str, Any]]]  # a caption, a figure
 
 
 def gaze_sections(study: Study, people: gaze.Recordings) -> dict[str, Section]:
-    length = min(LENGTH, study.agent.spec.glimpses)
+    length = min(LENGTH, max(1, study.agent.spec.glimpses - 1))
     models = {AGENT: gaze.scanpaths_of(study.agent, people, seed=study.seed)}
     sections: dict[str, Section] = {
         "Gaze scores": _scores(people, models, length, study.seed),

@@ -1,0 +1,18 @@
+"""A distribution over the next fixation, as a map."""
+
+import torch
+from torch import Tensor
+from torch.distributions import Distribution
+
+
+def masses(fixation: Distribution, side: int, device: torch.device) -> Tensor:
+    """(N, side, side): the probability of each cell of the image.
+
+    A distribution may have a method of this name. Otherwise its density is read at the centres.
+    """
+    if hasattr(fixation, "masses"):
+        return fixation.masses(side)
+    steps = (2 * torch.arange(side, device=device) + 1) / side - 1
+    densities = fixation.log_prob(torch.cartesian_prod(steps, steps).flip(1)[:, None])
+    densities = densities.sum(dim=2) if densities.ndim == 3 else densities
+    return densities.float().softmax(dim=0).T.unflatten(1, (side, side))

@@ -1,0 +1,108 @@
+"""A policy in front of the pictures that people saw."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from eva_gym.envs.scene import margins
+from eva_gym.envs.task import Task, task_of
+from eva_gym.evaluation.evaluate import evaluate, held_out_for
+from eva_gym.evaluation.rollouts import Rollouts
+from eva_gym.gaze.recordings import Recordings
+from eva_gym.registration import VARIANTS
+from eva_gym.sources.pictures import upright_size, with_channels
+from eva_gym.sources.views import View, Whole
+from eva_gym.sources.windowed import WindowSource
+
+OWN_IMAGES = "EvaImages-v0"
+USUAL_SIZE, USUAL_CLASSES = (32, 32), 10  # CIFAR-10's, for a policy that tells nothing of itself
+PIXELS_KEPT = 2**26
+
+
+class Stimuli(WindowSource):
+    """Each whole frame, stretched to `size` or between margins, or else at the file's size."""
+
+    digests = None  # with no accuracy to flatter, it is no matter if they were trained on
+
+    def __init__(
+        self, people: Recordings, size: Any, channels: int, classes: Any, padded: bool
+    ) -> None:
+        self._people, self._channels, self.images = people, channels, people.images
+        self.labels, self.classes = np.zeros(len(self.images), int), classes
+        frames = people.shown_sizes(self.images)[:, ::-1] if padded else None
+        self.sizes = np.array([size or self._own_size(image) for image in self.images])
+        self._margins = np.zeros_like(self.sizes)
+        if size and frames is not None:
+            self._margins[:] = [margins(frame, size) for frame in frames]
+        self.reach = (1 - 2 * self._margins / self.sizes)[:, ::-1]  # (N, 2): of each frame's edges
+        self._pixels = lru_cache(1 + PIXELS_KEPT // int(self.sizes.prod(axis=1).max()))(self._read)
+
+    def view(self, index: int) -> View:
+        return Whole(self._pixels(int(index)))
+
+    def _read(self, index: int) -> np.ndarray:
+        top, left = self._margins[index]
+        inner = tuple(self.sizes[index] - (2 * top, 2 * left))
+        pixels = with_channels(self._people.pixels([self.images[index]], inner)[0], self._channels)
+        return np.pad(pixels, [(top, top), (left, left), (0, 0)])
+
+    def _own_size(self, image: str) -> tuple[int, int]:
+        stimulus, frame = self._people.stimuli[image], self._people.frames[image]
+        if self._people.letterboxed:
+            return round(frame.height), round(frame.width)
+        return upright_size(stimulus)[::-1] if isinstance(stimulus, Path) else stimulus.shape[:2]
+
+
+class Viewer:
+    """Fixations go in and come out in the coordinates of people's frame."""
+
+    def __init__(self, policy: Any, env: Any, stimuli: Stimuli) -> None:
+        self.policy, self._env, self.stimuli = policy, env, stimuli
+        self.images, self.glimpses = stimuli.images, task_of(env).config.glimpses
+
+    def empty_plan(self, centred: bool, count: int | None = None) -> np.ndarray:
+        plan = np.full((count or len(self.images), self.glimpses, 2), np.nan)
+        plan[:, 0] = 0 if centred else np.nan
+        return plan
+
+    def look(
+        self, plan: np.ndarray, indices: Any = None, policy: Any = None, **how: Any
+    ) -> Rollouts:
+        """At the images of `indices`, by default all. `policy` may stand in for its own."""
+        reach = self.stimuli.reach[slice(None) if indices is None else indices, None]
+        policy = policy or self.policy
+        seen = evaluate(policy, self._env, fixations=plan * reach, indices=indices, **how)
+        seen.fixations[:] /= reach
+        return seen
+
+
+@contextmanager
+def viewing(policy: Any, people: Recordings, env: Any = None, **keywords: Any) -> Iterator[Viewer]:
+    """`env` and `keywords` are as in `evaluate`, and only the environment's images are replaced."""
+    padded = getattr(policy, "picture_fit", None) == "pad"
+    with ExitStack() as stack:
+        if env is None:
+            spec = getattr(policy, "spec", None)
+            size, channels = getattr(policy, "image_size", USUAL_SIZE), getattr(spec, "channels", 3)
+            classes = keywords.pop("classes", None) or getattr(spec, "classes", None)
+            stimuli = Stimuli(people, size, channels, classes or range(USUAL_CLASSES), padded)
+            env, keywords = OWN_IMAGES, keywords | {"images": stimuli}
+        if isinstance(env, str):
+            made = held_out_for(policy, env, keywords, indices=people.images)
+            env = stack.enter_context(closing(made))
+        elif keywords:
+            raise ValueError(f"Pass {', '.join(keywords)} where the environment is made.")
+        if not isinstance((task := task_of(env)).source, Stimuli):
+            stimuli = Stimuli(people, task.image_size, task.channels, task.catalog.classes, padded)
+            options = vars(task.config) | {
+                "images": stimuli,
+                "augment": False,
+                "reveal_label": False,
+            }
+            env.unwrapped.task = Task(VARIANTS[OWN_IMAGES]["loader"], task.device, (0, 1), options)
+            stack.callback(setattr, env.unwrapped, "task", task)
+        yield Viewer(policy, env, stimuli)
