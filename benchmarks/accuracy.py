@@ -41,6 +41,7 @@ EXPERIMENTS = {
     "detector-400": f"{HALF} {WIDE} --strides 2 2 2 1 --crop-side 64 --epochs 150",
     "detector-800": f"{FULL} {WIDE} --strides 4 2 2 1 --crop-side 128 --epochs 100",
     "detector-800-deep": f"{FULL} {WIDE} 96 --strides 2 2 2 2 1 --crop-side 96 --epochs 100",
+    "photo": f"eva-photo {FOLDER}",
     "imagenette": f"eva-mobile {FOLDER} --encoder resnet18 --epochs 6",
     **{
         f"resnet-{side}": f"resnet18 {FOLDER} --preset pretrained --overview {side} --epochs 2"
@@ -72,7 +73,7 @@ def main(name: str, /, runs: Path, seed: int = 0, root: Path | None = None) -> N
     curves, config = read_curves(folder), json.loads((folder / "config.json").read_bytes())
     training = [point["accuracy/train"] for point in curves if "accuracy/train" in point]
     record |= {"train_accuracy": sum(training[-4:]) / 4, "precision": config["precision"]}
-    if "--no-test" not in flags:
+    if "--no-test" not in flags and name != "photo":  # which human_likeness.py measures
         record["by_glimpse"] = by_glimpse(folder)
     if name in CONTROLLED:
         record["controls"] = controls_of(folder)

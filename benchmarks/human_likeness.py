@@ -1,82 +1,131 @@
-"""The runs of comparison.py and imagenette.py, and the `paper` run of accuracy.py, on OSIE."""
+"""eva-photo, part by part, on OSIE's held-out images and on Imagenette."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import imagenette
+import numpy as np
+import torch
 import tyro
-from comparison import CIFAR, FAMILY, folder_of
 from measuring import RESULTS, report
+from torch import Tensor
 
 import eva_agents
-from eva_agents.core.hardware import choose_device
-from eva_agents.eva.presets import ABLATIONS
+import eva_gym
+from eva_agents.core.flops import flop_counter, flops_by_glimpse
 from eva_agents.gaze.supervised import split, supervised_scanpaths
-from eva_agents.runs.loading import read_result
+from eva_agents.photo.agent import EvaPhoto
+from eva_agents.photo.config import PhotoConfig
+from eva_agents.runs.environment import environment_of
 from eva_gym import gaze
 from eva_gym.basics.figures import rendered
-from eva_gym.gaze import figures, presentation
+from eva_gym.gaze import figures, presentation, saliency
 
 PICTURES = Path(__file__).parents[1] / "docs" / "pictures"
-LENGTH, ROLLOUTS = 7, 3  # the agents for large images make seven fixations
-OTHER_SEEDS = {f"eva, seed {seed}": seed for seed in (1, 2)}
-MOBILE = "eva-mobile (Imagenette)"
-SHOWN = ["eva-cifar10", "eva --preset paper", MOBILE, "saccader-mobile (Imagenette)"]
+LENGTH, ROLLOUTS = 9, 3  # eva-photo chooses nine fixations, which is also people's median
+FOLLOWED = 5  # of the 15 people, for the conditional scores
+PHOTO, CIFAR, SPECTRAL = "eva-photo", "eva-cifar10", "spectral residual"
+_FIXED_SIGMA = PhotoConfig(variance_control=False, gate=False)
+UNTRAINED = {
+    "DINOv2's map alone": replace(_FIXED_SIGMA, inhibition=0, nearness=0, centre_bias=0),
+    "+ inhibition of return": replace(_FIXED_SIGMA, nearness=0, centre_bias=0),
+    "+ short saccades and centre bias": _FIXED_SIGMA,
+    "+ variance control and gate": PhotoConfig(),
+}
+TRAINED = "+ learning from labels (`eva-photo`)"
 
 
-def folders(runs: Path) -> dict[str, Any]:
-    found: dict[str, Any] = {
-        "eva-cifar10": "eva-cifar10",
-        "eva --preset paper": runs / "paper-seed0",
-        "eva": folder_of(CIFAR, "eva", 0, runs),
+def remembered(network: Callable[[Tensor], Tensor]) -> Callable[[Tensor], Tensor]:
+    """Every variant reads the same overviews, which is most of its cost."""
+    known: dict[int, Tensor] = {}
+
+    def each(pixels: Tensor) -> Tensor:
+        if (key := hash(pixels.numpy().tobytes())) not in known:
+            known[key] = network(pixels[None])[0]
+        return known[key]
+
+    return lambda batch: torch.stack(list(map(each, batch)))
+
+
+def classified(agents: dict[str, Any], imagenette: Path) -> dict[str, np.ndarray]:
+    """Whether each test image is named rightly, also with no glimpse and with random ones."""
+    photo = agents[TRAINED]
+    envs = environment_of(PHOTO, photo, "test", root=imagenette)
+    seen = {name: eva_gym.evaluate(agent, envs) for name, agent in agents.items()}
+    plan = np.random.default_rng(0).uniform(-0.75, 0.75, seen[TRAINED].fixations.shape)
+    seen["`eva-photo` with random fixations"] = eva_gym.evaluate(photo, envs, fixations=plan)
+    right = {name: each.predictions == each.labels for name, each in seen.items()}
+    batches = np.resize(
+        indices := seen[TRAINED].indices, (-(-len(indices) // envs.num_envs), envs.num_envs)
+    )
+    overviews = (envs.reset(options={"index": batch})[0]["overview"] for batch in batches)
+    maps = torch.cat([photo.backbones.class_maps(torch.tensor(each)) for each in overviews])[
+        : len(indices)
+    ]
+    answers = maps.mean(dim=(1, 2)).argmax(dim=1).numpy()
+    return right | {"the ResNet18 on the overview alone": answers == seen[TRAINED].labels}
+
+
+def main(osie: Path, imagenette: Path) -> None:
+    """Keep the tables and the figures of docs/human-likeness.md."""
+    photo: Any = eva_agents.load(PHOTO)
+    gflop, backbones = flops_by_glimpse(photo)[-1] / 1e9, photo.backbones
+    backbones.attention, backbones.class_maps = map(
+        remembered, (backbones.attention, backbones.class_maps)
+    )
+    agents: dict[str, Any] = {k: EvaPhoto(photo.spec, config) for k, config in UNTRAINED.items()}
+    for agent in agents.values():
+        agent.backbones = backbones
+    agents[TRAINED] = photo
+
+    training, people = split(gaze.read_osie(osie))
+    parts = {name: gaze.scanpaths_of(x, people, rollouts=ROLLOUTS) for name, x in agents.items()}
+    scores, right = gaze.score(people, parts, LENGTH), classified(agents, imagenette)
+    rows = []
+    for name, each in right.items():
+        cells = {"GCS": (name, "gcs"), "NSS": (name, "nss"), "Saccade": (name, "amplitude")}
+        cells["NSS, swapped"] = f"{name}, swapped", "nss"
+        rows.append(
+            {"Agent": name}
+            | {
+                k: presentation.cell(scores, *at) if name in parts else None
+                for k, at in cells.items()
+            }
+            | {"Imagenette, %": f"{100 * each.mean():.1f}"}
+            | {"GFLOP": _resnet_gflop(photo) if "overview" in name else gflop}
+        )
+    report("osie/parts", rows)
+
+    others = {PHOTO: photo, CIFAR: eva_agents.load(CIFAR)}
+    models = supervised_scanpaths(training, people, LENGTH, ROLLOUTS, 0, torch.device("cpu"))
+    models |= {PHOTO: parts[TRAINED], CIFAR: gaze.scanpaths_of(others[CIFAR], people)}
+    maps = {SPECTRAL: saliency.spectral_residuals(people)}
+    models[SPECTRAL] = gaze.winner_take_all(maps[SPECTRAL], people, LENGTH)
+    scores = gaze.score(people, models, LENGTH, maps=maps)
+    few = [path for path in people.scanpaths if int(path.subject) <= FOLLOWED]
+    texts = {
+        "table.md": presentation.to_markdown(scores),
+        "table.csv": presentation.to_csv(scores),
+        "conditional.md": gaze.score_conditional(
+            replace(people, scanpaths=few), others, LENGTH
+        ).to_markdown(),
     }
-    found |= {name: folder_of(CIFAR, "eva", seed, runs) for name, seed in OTHER_SEEDS.items()}
-    for kind in [*ABLATIONS, *FAMILY[1:], "saccader"]:
-        found[kind] = folder_of(CIFAR, kind, 0, runs)
-    for agent in imagenette.agents("resnet18"):
-        if "--preset" not in agent and "--fixations" not in agent:  # these choose no scanpath
-            found[f"{agent.split()[0]} (Imagenette)"] = folder_of(imagenette.ENV, agent, 0, runs)
-    return found
-
-
-def main(root: Path, runs: Path) -> None:
-    """Score them beside the gaze-supervised models, and keep the tables and figures.
-
-    Args:
-        root: OSIE's folder.
-        runs: the folder that those scripts were given.
-    """
-    found, (training, people) = folders(runs), split(gaze.read_osie(root))
-    agents = {name: eva_agents.load(run, device="auto") for name, run in found.items()}
-    supervised = supervised_scanpaths(training, people, LENGTH, ROLLOUTS, 0, choose_device("auto"))
-    own = {name: gaze.scanpaths_of(x, people, rollouts=ROLLOUTS) for name, x in agents.items()}
-    scores = gaze.score(people, supervised | own, LENGTH)
-
-    led = {name: gaze.guided(agents[name], people) for name in SHOWN[:3]}
-    (RESULTS / "osie" / "table.md").write_text(f"{presentation.to_markdown(scores)}\n", "utf-8")
-    (RESULTS / "osie" / "table.csv").write_text(presentation.to_csv(scores), "utf-8")
-    (RESULTS / "osie" / "guided.md").write_text(f"{presentation.guided_table(led)}\n", "utf-8")
-    report("osie/differences", [_minus_eva(scores, name) for name in [*OTHER_SEEDS, *ABLATIONS]])
-
-    accuracies = {
-        name: ("Imagenette" if "Imagenette" in name else "CIFAR-10", result["test_accuracy"])
-        for name, result in zip(found, map(read_result, found.values()), strict=True)
-    }
+    for name, text in texts.items():
+        (RESULTS / "osie" / name).write_text(f"{text.strip()}\n", "utf-8")
+    shown = {name: models[name] for name in (PHOTO, CIFAR, "transformer (gaze-supervised)")}
     sheets = {
-        "accuracy": figures.accuracy_against_gcs(scores, accuracies),
-        "overlays": figures.overlays(
-            people, supervised | {name: own[name] for name in SHOWN}, (), LENGTH, photographs=False
-        ),
+        "saccades": figures.saccades_figure(people, shown, LENGTH),
+        "overlays": figures.overlays(people, shown, (), LENGTH, photographs=False),
     }
     for name, sheet in sheets.items():
         (PICTURES / f"osie-{name}.png").write_bytes(rendered(sheet))
 
 
-def _minus_eva(scores: gaze.Scores, name: str) -> dict[str, str]:
-    def cell(measure: str) -> str:
-        return "{:+.3f} ({:+.3f} to {:+.3f})".format(*scores.interval(name, measure, minus="eva"))
-
-    return {"Agent": name, "GCS, minus eva's": cell("gcs"), "NSS, minus eva's": cell("nss")}
+def _resnet_gflop(photo: Any) -> float:
+    with flop_counter() as counter:
+        photo.backbones.logits(photo.blank_observation(1)["overview"])
+    return counter.total / 1e9
 
 
 if __name__ == "__main__":

@@ -4,6 +4,8 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from eva_agents.api.export import export as export
+    from eva_agents.api.predict import predict as predict
     from eva_agents.api.train import train as train
     from eva_agents.core.agent import Agent as Agent
     from eva_agents.core.episodes import Episodes as Episodes
@@ -33,7 +35,9 @@ _HOMES = {
     "Spec": "core.spec",
     "Stage": "core.recipe",
     "Step": "core.episodes",
+    "export": "api.export",
     "load": "runs.loading",
+    "predict": "api.predict",
     "preset": "core.registry",
     "register": "core.registry",
     "train": "api.train",

@@ -46,10 +46,10 @@ def markdown(rows: Rows, escape: bool = True) -> str:
     return "\n".join(f"| {' | '.join(map(cell, line))} |" for line in lines)
 
 
-def as_csv(rows: Rows) -> str:
+def as_csv(rows: Rows, header: bool = True) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerows([rows[0], *(map(_no_formula, row.values()) for row in rows)])
+    writer.writerows([*rows[:header], *(map(_no_formula, row.values()) for row in rows)])
     return text.getvalue()
 
 

@@ -108,14 +108,18 @@ def held_out_for(
 
 def evaluate_unlabelled(agent: Any, images: Any, **keywords: Any) -> Rollouts:
     """For one of our agents, on images of no known class. The rollouts' labels mean nothing."""
-    windowed = agent.image_size is None or isinstance(agent.spec.overview, tuple)
-    source: Any = (PictureList if windowed else ArraySource)(
-        images, np.zeros(len(images), int), agent.spec.classes
-    )
+    kind: Any = PictureList if isinstance(agent.spec.overview, tuple) else ArraySource
+    kind = _OfMixedSizes if agent.image_size is None else kind
+    images = np.asarray(images) if kind is ArraySource else images
+    source = kind(images, np.zeros(len(images), int), agent.spec.classes)
     source.digests = None  # with no accuracy to flatter, it is no matter if they were trained on
     return evaluate(
         agent, "EvaImages-v0", images=source, indices=np.arange(len(images)), **keywords
     )
+
+
+class _OfMixedSizes(PictureList):
+    image_size = None  # even if these happen to have one
 
 
 def suitable_batch(image_size: tuple[int, int] | None) -> int:

@@ -1,7 +1,7 @@
 """A folder of labelled pictures: the user's own, and ImageNet-100."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib.resources import files as package_files
 from pathlib import Path
 from typing import Any
@@ -36,9 +36,12 @@ def load(
     labels: Place = None,
     label_column: str | None = None,
     bit_depth: int | None = None,
+    classes: Mapping[str, str] | Sequence[str] | None = None,
 ) -> Files:
+    """`classes` names every class that may be answered, in order. A mapping's keys are folders."""
     folder = checked_root(root, "a folder of class folders, or of train, val and test with them")
     layout = layout_of(folder, None, splits, labels, label_column, boxes)
+    layout = layout if classes is None else _among(layout, classes)
     return _source(folder, layout, split, boxes, image_size, fit, data_dir, bit_depth)
 
 
@@ -56,6 +59,23 @@ def load_imagenet100(
     classes = {line for line in listed.splitlines() if not line.startswith("#")}
     layout = layout_of(folder, classes, splits, boxes=boxes)
     return _source(folder, layout, split, boxes, image_size, fit, data_dir)
+
+
+def _among(layout: Layout, classes: Mapping[str, str] | Sequence[str]) -> Layout:
+    if not isinstance(classes, Mapping):
+        classes = {name: name for name in classes}
+    names = {name: name for name in classes.values()} | dict(classes)
+    if unknown := [label for label in layout.classes if label not in names]:
+        folder, name = next(iter(classes.items()))
+        raise ValueError(
+            f"{', '.join(unknown[:5])} is not among the {len(classes):,} classes to choose from. "
+            f"Name each folder after its class, as in {' or '.join({folder: 0, name: 0})}."
+        )
+    given = {
+        split: {file: names[label] for file, label in each.items()}
+        for split, each in layout.given.items()
+    }
+    return layout._replace(given=given, classes=list(classes.values()))
 
 
 def _source(root: Path, layout: Layout, split: str, boxes: Place, *decoding: Any) -> Files:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from PIL import ExifTags, Image, ImageFile, ImageOps
+from PIL import ExifTags, Image, ImageOps
 
 from eva_gym.sources.content import digest
 
@@ -28,6 +28,7 @@ PICTURE_SUFFIXES = (
 )
 DEPTHS = (8, 10, 12, 14, 16)  # the bits that cameras and scanners fill in a 16-bit file
 SIDEWAYS = (5, 6, 7, 8)  # EXIF orientations that swap width and height
+GREY_WEIGHTS = (0.299, 0.587, 0.114)  # as in Pillow
 Box = tuple[float, float, float, float]  # left, top, right, bottom
 
 
@@ -40,7 +41,7 @@ class Picture(NamedTuple):
 
 
 class UnreadablePicture(ValueError):
-    def __init__(self, path: Path, cause: str) -> None:
+    def __init__(self, path: object, cause: str) -> None:
         super().__init__(f"{path} is unreadable: {cause}. Save it again as PNG or JPEG.")
         self.cause = cause
 
@@ -54,14 +55,18 @@ def pillow_kept_quiet() -> Iterator[None]:
 
 
 def read_picture(
-    path: Path, size: tuple[int, int] | None, fit: str = "crop", bit_depth: int | None = None
+    path: Path | Image.Image,
+    size: tuple[int, int] | None,
+    fit: str = "crop",
+    bit_depth: int | None = None,
 ) -> Picture:
     """To a `size` (H, W), the picture is cropped or padded about its centre, or stretched.
 
     `bit_depth` says which value of a 16-bit file is white. By default its own peak does.
     """
     with _opened(path) as file:
-        original, cut_to_8_bits = _upright_size(file), re.search(r"RGB\w?;16", str(file.tile))
+        original = _upright_size(file)
+        cut_to_8_bits = re.search(r"RGB\w?;16", str(getattr(file, "tile", "")))
         if size:
             file.draft(None, (2 * max(size),) * 2)  # a JPEG decodes quicker at a smaller scale
         upright, peak = _rgb(ImageOps.exif_transpose(file), bit_depth)
@@ -86,8 +91,7 @@ def with_channels(pixels: np.ndarray, channels: int) -> np.ndarray:
     """RGB pixels (..., 3) as they are, or in grey (..., 1)."""
     if channels not in (1, 3):
         raise ValueError(f"Pictures are grey or RGB, and this agent sees {channels} channels.")
-    grey = (0.299, 0.587, 0.114)  # as in Pillow
-    return pixels if channels == 3 else np.rint(pixels @ grey).astype(np.uint8)[..., None]
+    return pixels if channels == 3 else np.rint(pixels @ GREY_WEIGHTS).astype(np.uint8)[..., None]
 
 
 def upright_size(path: Path) -> tuple[int, int]:
@@ -102,9 +106,9 @@ def _upright_size(file: Image.Image) -> tuple[int, int]:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[ImageFile.ImageFile]:
+def _opened(path: Path | Image.Image) -> Iterator[Image.Image]:
     try:
-        with Image.open(path) as file:
+        with path.copy() if isinstance(path, Image.Image) else Image.open(path) as file:
             if file.width * file.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
             yield file

@@ -102,7 +102,8 @@ class Job:
             if result is not None:
                 finished = load(path, type(self.agent))
                 self.agent.load_state_dict(finished.state_dict())
-                self.agent.phase, self.agent.provenance = finished.phase, finished.provenance
+                self.agent.phase = finished.phase
+                data.acquaint(self.agent, path, stored or config)
                 return result
             # A pickled tensor would arrive on its sender's GPU.
             weights = {name: each.cpu() for name, each in self.agent.state_dict().items()}
@@ -110,7 +111,7 @@ class Job:
             result = self._fit(reporter, checkpoint)
             if run:
                 result = self._finish(run, result, reporter.validation_envs, test_envs)
-                self.agent.provenance = data.provenance_of(path, config)
+                data.acquaint(self.agent, path, config)
             return self.group.broadcast(result)
 
     def _config(self, preset: str | None) -> Config:

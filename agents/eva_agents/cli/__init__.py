@@ -20,6 +20,8 @@ COMMANDS = {
     "compare": "train several agents and seeds, and compare them in tables and plots",
     "gaze": "compare agents' scanpaths with human gaze",
     "look": "draw where an agent looks in one picture, and what it believes",
+    "predict": "classify pictures that have no labels, and say where the agent looked",
+    "export": "write an agent as one ONNX graph",
     "report": "write one page on what an agent does, and why",
 }
 TO_GO_ON = {

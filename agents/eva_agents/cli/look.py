@@ -13,7 +13,7 @@ from eva_agents.cli.run_flags import RunFlags
 from eva_gym.basics.checks import whole_number
 from eva_gym.evaluation.evaluate import evaluate_unlabelled
 from eva_gym.sources.contrast import with_contrast
-from eva_gym.sources.pictures import Box, pillow_kept_quiet, read_picture, with_channels
+from eva_gym.sources.pictures import Box, pillow_kept_quiet, read_picture
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,7 +61,7 @@ def main(arguments: Sequence[str]) -> None:
 
 def _picture(flags: Flags, agent: Any) -> tuple[np.ndarray, np.ndarray, Box, str]:
     """The pixels that the agent gets, the picture, the part of it that they cover, and a title."""
-    from eva_agents.runs.loading import read_config
+    from eva_agents.api.predict import picture_for
 
     path = Path(flags.image).expanduser()
     if flags.image.isdecimal() and not path.exists():
@@ -72,13 +72,10 @@ def _picture(flags: Flags, agent: Any) -> tuple[np.ndarray, np.ndarray, Box, str
         return image, image, (0, 0, image.shape[1], len(image)), title
     if not path.is_file():
         raise FileNotFoundError(f"{path} is no file. Name a picture, or a test image's number.")
-    # An agent that searches whole scenes is not to lose their edges.
-    usual = "pad" if isinstance(agent.spec.overview, tuple) else "crop"
-    fit = read_config(flags.run)["env"].get("fit", usual)
+    picture = picture_for(agent, path)
     with pillow_kept_quiet():
-        pixels, box, *_ = read_picture(path, agent.image_size, fit)
-        original = read_picture(path, None).pixels
-    return with_channels(pixels, agent.spec.channels), original, box, path.name
+        original = read_picture(path, None, bit_depth=agent.bit_depth).pixels
+    return picture.pixels, original, picture.box, path.name
 
 
 def _plan(places: Sequence[str], box: Box, glimpses: int) -> np.ndarray:

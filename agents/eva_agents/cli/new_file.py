@@ -13,13 +13,13 @@ FigureFormats = Annotated[
 ]
 
 
-def check_new(path: Path, *suffixes: str) -> None:
+def check_new(path: Path, *suffixes: str, flag: str = "--out") -> None:
     if path.suffix.lower() not in suffixes:
-        raise ValueError(f"--out must end in {' or '.join(suffixes)}, and {path} does not.")
+        raise ValueError(f"{flag} must end in {' or '.join(suffixes)}, and {path} does not.")
     if path.exists():
-        raise FileExistsError(f"{path} exists, and is never overwritten. Choose another --out.")
+        raise FileExistsError(f"{path} exists, and is never overwritten. Choose another {flag}.")
     if not path.parent.is_dir():
-        raise FileNotFoundError(f"There is no folder {path.parent}. Make it, or change --out.")
+        raise FileNotFoundError(f"There is no folder {path.parent}. Make it, or change {flag}.")
 
 
 def check_new_folder(path: Path) -> None:

@@ -12,15 +12,26 @@ from eva_agents.cli.own_agent import own_class
 
 
 @dataclass(frozen=True)
-class RunFlags:
+class AgentFlags:
     run: Annotated[tyro.conf.Positional[str], tyro.conf.arg(metavar="RUN")]
-    """A run folder, or the name of a shipped agent: eva-cifar10 or eva-signs."""
+    """A run folder, or the name of a shipped agent: eva-cifar10, eva-signs or eva-photo."""
     seed: int = 0
     """Decides the first fixations, and any sampling."""
     agent: str | None = None
     """The run's class, if it is your own: FILE.py:CLASS."""
     device: str = "auto"
     """A torch device. auto is cuda if there is one, else cpu."""
+    eye: EyeFlags = field(default_factory=Eye)
+
+    def load(self) -> Any:
+        own = own_class(self.agent) if self.agent else None
+        return eva_agents.load(self.run, own, device=self.device).with_eye(**given(self.eye))
+
+
+@dataclass(frozen=True)
+class RunFlags(AgentFlags):
+    """With the places of the run's images."""
+
     data_dir: Path | None = None
     """Where data sets are kept; by default where the run found them."""
     root: Path | None = None
@@ -33,11 +44,6 @@ class RunFlags:
     """Its split folders, as train=A,val=B,test=C, or none; by default as for the run."""
     search18: Path | None = None
     """COCO-Search18's fixation files, whose images are then COCO's test split."""
-    eye: EyeFlags = field(default_factory=Eye)
-
-    def load(self) -> Any:
-        own = own_class(self.agent) if self.agent else None
-        return eva_agents.load(self.run, own, device=self.device).with_eye(**given(self.eye))
 
     def environment(self, agent: Any, split: str) -> Any:
         from eva_agents.runs.environment import PLACES, environment_of

@@ -29,6 +29,7 @@ _FAMILIES = [
         "eva eva-no-cnn eva-cnn-only eva-no-gate eva-gate-only eva-no-variance eva-variance-only "
         "eva-label-error eva-mobile",
     ),
+    ("photo.agent:EvaPhoto", "photo.config:photo_presets", "eva-photo"),
     ("rivals.ram:Ram", "rivals.presets:ram_presets", "ram mram"),
     ("rivals.dram:Dram", "rivals.presets:dram_presets", "dram dram-mobile"),
     ("rivals.saccader:Saccader", "rivals.presets:saccader_presets", "saccader saccader-mobile"),

@@ -12,7 +12,7 @@ from eva_agents.core.spec import Spec
 from eva_agents.eva import teaching
 from eva_agents.eva.config import EvaConfig
 from eva_agents.eva.gate import Gate, gate_penalties
-from eva_agents.eva.variance import control_variance, label_error, self_error
+from eva_agents.eva.variance import control_variance, first_variance, label_error, self_error
 from eva_agents.parts.aids import RunningClassifier
 from eva_agents.parts.encoder import GlimpseEncoder
 from eva_agents.parts.layers import lstm, zeros
@@ -68,10 +68,8 @@ class Eva(Agent):
         state = {
             **zeros(observation, **widths, visited=config.priority_side**2),
             **zeros(observation, feature_sum=self.encoder.width, seen=1),
-            **dict.fromkeys(["short_error", "long_error", "top_down", "bottom_up"], zero),
-            **dict.fromkeys(
-                ["sigma", "next_sigma"], zero + (config.sigma_min + config.sigma_max) / 2
-            ),
+            **dict.fromkeys(["top_down", "bottom_up"], zero),
+            **first_variance(zero, config),
             "probabilities": zero.new_full((len(zero), classes), 1 / classes),
         }
         if self.scout and isinstance(self.locator, ScoreMap):

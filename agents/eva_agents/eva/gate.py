@@ -32,7 +32,7 @@ class Gate(nn.Module):
         upper, sigma, memory = state["upper"], sigma[:, None], self.config.gate_memory
         top_down = self.top_down(upper).relu()
         bottom_up = self.bottom_up(state["lower"]).relu()
-        instant = ((top_down - sigma) * (bottom_up + sigma)).clamp(0, 1)  # β_t (9)
+        instant = instant_gate(top_down, bottom_up, sigma)
         gate = memory * state["gate"] + (1 - memory) * instant  # (10)
 
         query, key, value = self.query(upper), self.key(evidence), self.value(evidence)  # (11, 12)
@@ -42,6 +42,10 @@ class Gate(nn.Module):
         kept = gate * upper  # ρ_t (14)
         means = {"top_down": top_down.mean(dim=1), "bottom_up": bottom_up.mean(dim=1)}
         return torch.cat([admitted, kept], dim=1), {"gate": gate, **means}  # (15)
+
+
+def instant_gate(top_down: Tensor, bottom_up: Tensor, sigma: Tensor) -> Tensor:
+    return ((top_down - sigma) * (bottom_up + sigma)).clamp(0, 1)  # β_t (9)
 
 
 def gate_penalties(top_down: Tensor, bottom_up: Tensor, config: EvaConfig) -> Tensors:

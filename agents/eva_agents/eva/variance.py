@@ -1,10 +1,11 @@
 """Section 3.3: the prediction error sets the spread of the next fixation (equations 6 to 8)."""
 
+from typing import Any
+
 import torch
 from torch import Tensor
 
 from eva_agents.core.episodes import Tensors
-from eva_agents.eva.config import EvaConfig
 
 
 def self_error(probabilities: Tensor, previous: Tensor) -> Tensor:
@@ -17,7 +18,13 @@ def label_error(probabilities: Tensor, labels: Tensor) -> Tensor:
     return 1 - probabilities.gather(1, labels[:, None])[:, 0]
 
 
-def control_variance(error: Tensor, state: Tensors, config: EvaConfig) -> Tensors:
+def first_variance(zero: Tensor, config: Any) -> Tensors:
+    """The state before any error. `zero` is (N,)."""
+    sigma = zero + (config.sigma_min + config.sigma_max) / 2
+    return {"short_error": zero, "long_error": zero, "sigma": sigma, "next_sigma": sigma}
+
+
+def control_variance(error: Tensor, state: Tensors, config: Any) -> Tensors:
     """The two running errors and σ_{t+1}, each (N,), after the error e_t."""
     short, long = config.short_memory, config.long_memory  # τ
     short_error = short * state["short_error"] + (1 - short) * error  # (6)

@@ -1,5 +1,7 @@
 """ImageNet architectures from timm, with or without their pretrained weights."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -68,11 +70,18 @@ class Backbone(nn.Module):
 def _create(name: str, fetch: bool, **keywords: Any) -> Any:
     import timm  # which takes seconds
 
-    try:
+    scratch = " An agent can also train from scratch: eva-gym train ... --no-pretrained --no-frozen"
+    with fetching(f"timm/{name}", scratch):
         return timm.create_model(name, pretrained=fetch, **keywords)
+
+
+@contextmanager
+def fetching(repository: str, way_out: str = "") -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise ConnectionError(
-            f"Could not get the weights of timm/{name} from the Hugging Face Hub ({error}).\n"
-            "Connect once, or copy its folder into $HF_HOME/hub from a machine that has it. "
-            "An agent can also train from scratch: eva-gym train ... --no-pretrained --no-frozen"
+            f"Could not get the weights of {repository} from the Hugging Face Hub ({error}).\n"
+            "Connect once, or copy its folder into $HF_HOME/hub from a machine that has it."
+            + way_out
         ) from error

@@ -5,11 +5,14 @@ from typing import Any
 
 import torch
 
+from eva_agents.core.agent import Agent
 from eva_agents.runs import storage
 from eva_agents.runs.configs import Config, differences
 from eva_agents.runs.folder import DIGESTS, RESULT
+from eva_gym.basics.checks import one_of
 from eva_gym.envs.task import task_of
 from eva_gym.evaluation.suitability import Provenance
+from eva_gym.sources.pictures import FITS
 
 # All that runs knew of their data before they had fingerprints: samples, names and sizes.
 SKETCHES = ("env.images", "env.labels")
@@ -47,7 +50,11 @@ def keep_digests(path: Path, training: Any) -> None:
         storage.write_tensors(path / DIGESTS, {"train": torch.tensor(task.digests)}, {})
 
 
-def provenance_of(path: Path, config: Config) -> Provenance:
+def acquaint(agent: Agent, path: Path, config: Config) -> None:
+    """Tell an agent of its run: the data that it met, and how pictures were read."""
     file = path / DIGESTS
     digests = storage.read_tensors(file)[0]["train"].numpy() if file.exists() else None
-    return Provenance(str(path), (path / RESULT).exists(), config.get("data", {}), digests)
+    finished, env = (path / RESULT).exists(), config["env"]
+    agent.provenance = Provenance(str(path), finished, config.get("data", {}), digests)
+    agent.picture_fit = one_of("The run's fit", env.get("fit", agent.picture_fit), FITS)
+    agent.bit_depth = env.get("bit_depth")

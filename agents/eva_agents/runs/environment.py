@@ -76,6 +76,8 @@ def environment_of(run: str | os.PathLike[str], agent: Agent, split: str, **plac
         keywords.pop("splits", None)  # which was inferred from the other root
     if reads_files(env) and keywords.get("image_size") != "native" and agent.image_size:
         keywords["image_size"] = agent.image_size[0]
+    if reads_files(env) and "classes" in agent.default_sensing:
+        keywords["classes"] = agent.default_sensing["classes"]
     keywords |= {name: place for name, place in places.items() if place is not None}
     envs = make_vector(env, suitable_batch(agent.image_size), keywords)
     if differing := set(task_of(envs).source.classes) ^ set(agent.spec.classes):

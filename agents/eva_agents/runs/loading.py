@@ -12,7 +12,7 @@ from eva_agents.core.registry import class_of
 from eva_agents.core.spec import Spec
 from eva_agents.runs import storage
 from eva_agents.runs.configs import options_of, upgraded
-from eva_agents.runs.data import provenance_of
+from eva_agents.runs.data import acquaint
 from eva_agents.runs.folder import CONFIG, RESULT, WEIGHTS
 from eva_agents.runs.log import METRICS
 
@@ -42,7 +42,7 @@ def load(
             f"{path} does not fit the class {kind.__name__}. Load it with the class, and the "
             f"{CONFIG}, that it was trained with. ({error})"
         ) from error
-    loaded.provenance = provenance_of(path, config)
+    acquaint(loaded, path, config)
     return loaded.to(choose_device(device)).eval()
 
 

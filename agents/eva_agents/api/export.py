@@ -1,0 +1,115 @@
+"""An agent and its retina as one ONNX graph."""
+
+import io
+import json
+import logging
+import os
+import warnings
+from contextlib import redirect_stdout
+from pathlib import Path
+
+import numpy as np
+import onnx
+import torch
+from onnx import TensorProto, helper
+from torch import Tensor, nn
+
+from eva_agents.core.agent import Agent
+from eva_agents.core.registry import kind_of
+from eva_agents.runs.loading import load
+from eva_gym.basics.writing import write_new
+from eva_gym.envs.scene import Scene
+from eva_gym.envs.sight import Sight
+from eva_gym.sources.contrast import with_contrast
+from eva_gym.sources.pictures import GREY_WEIGHTS
+
+EXPORTABLE = ("eva", "eva-photo", "ram", "dram")  # each stands for all kinds of its class
+OPSET = 18
+OUTPUTS = ["scores", "fixations"]
+
+
+def export(agent: Agent | str | os.PathLike[str], path: str | os.PathLike[str]) -> None:
+    """Write a new ONNX file, which does what `predict` does once a picture has the run's size.
+
+    Its input `image` is uint8 (N, H, W, 3). Its outputs are `scores` (N, glimpses, classes), which
+    are probabilities, and `fixations` (N, glimpses, 2) in ±1. Its metadata has `classes` as JSON,
+    and `fit`: whether pictures are to be cropped, padded or stretched.
+    """
+    agent = agent if isinstance(agent, Agent) else load(agent)
+    size = _checked_size(agent)
+    image = torch.zeros(1, *size, 3, dtype=torch.uint8, device=agent.device)
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"), redirect_stdout(io.StringIO()), torch.no_grad():
+        episode = _Episode(agent).eval()
+        program = torch.onnx.export(episode, (image,), opset_version=OPSET, verbose=False)
+    assert program is not None
+    model = _for_each_image(program.model_proto, agent, size)
+    metadata = {"classes": json.dumps(agent.spec.classes), "fit": agent.picture_fit}
+    helper.set_model_props(model, metadata)
+    write_new(Path(path), model.SerializeToString())
+
+
+def _checked_size(agent: Agent) -> tuple[int, int]:
+    reasons = {
+        "only EVA, eva-photo, RAM, MRAM and DRAM can be": kind_of(type(agent)) not in EXPORTABLE,
+        "a graph has one size of image, and its images had many": agent.image_size is None,
+        "it is a control, which does not choose its fixations": agent.fixations != "learned",
+        "its saccades have random errors": agent.spec.saccade_noise,
+        "it sees neither grey nor RGB": agent.spec.channels not in (1, 3),
+    }
+    for reason in (reason for reason, holds in reasons.items() if holds):
+        raise ValueError(f"This agent cannot be exported: {reason}. Use eva-gym predict instead.")
+    assert agent.image_size
+    return agent.image_size
+
+
+class _Episode(nn.Module):
+    """One image (1, H, W, 3), looked at greedily from its centre."""
+
+    def __init__(self, agent: Agent) -> None:
+        super().__init__()
+        self.agent = agent
+
+    def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
+        agent, spec = self.agent, self.agent.spec
+        if spec.channels == 1:
+            grey = image.double() * image.new_tensor(GREY_WEIGHTS, dtype=torch.double)
+            image = grey.sum(dim=3, keepdim=True).round().byte()
+        if spec.contrast != 1:
+            image = with_contrast(image, spec.contrast)
+        moves, location = spec.moves_in(spec.image_size), torch.zeros(1, 2, device=image.device)
+        sight = Sight(Scene(spec.retina, image), location, spec, mixed_sizes=False)
+        scores, fixations, stopped = list[Tensor](), list[Tensor](), location[:, :1] > 0
+        for number in range(1, spec.glimpses + 1):
+            observation = sight.observe(location, np.array([number]), keep=False)
+            if number == 1:
+                state = agent.initial_state(observation)
+            step = agent.step(observation, state)
+            believed, state = step.logits.softmax(dim=1), step.state
+            scores.append(torch.where(stopped, scores[-1], believed) if scores else believed)
+            fixations.append(torch.where(stopped, torch.nan, location))
+            if spec.stop and step.stop is not None:
+                stopped = stopped | (step.stop.view(1, 1) > 0)
+            move = moves.towards(location, step.choose(greedy=True).clamp(-1, 1))
+            location = moves.kept_inside(moves.aim(location, move))
+            sight.look(location, None)
+        return torch.cat(scores), torch.cat(fixations)
+
+
+def _for_each_image(model: onnx.ModelProto, agent: Agent, size: tuple[int, int]) -> onnx.ModelProto:
+    """A loop around the graph, since tracing has fixed its batch at one."""
+    body = onnx.compose.add_prefix_graph(model.graph, "episode/")
+    for node in body.node:
+        del node.metadata_props[:]  # stack traces, with the paths of this machine
+    nodes = [
+        helper.make_node("Constant", [], ["axes"], value_ints=[1]),
+        helper.make_node("Unsqueeze", ["image", "axes"], ["batches"]),
+        helper.make_node("Scan", ["batches"], OUTPUTS, body=body, num_scan_inputs=1),
+    ]
+    outputs = [
+        helper.make_tensor_value_info(name, TensorProto.FLOAT, ["N", agent.spec.glimpses, width])
+        for name, width in zip(OUTPUTS, (len(agent.spec.classes), 2), strict=True)
+    ]
+    image = helper.make_tensor_value_info("image", TensorProto.UINT8, ["N", *size, 3])
+    model.graph.CopyFrom(helper.make_graph(nodes, "eva-gym", [image], outputs))
+    return model

@@ -1,0 +1,133 @@
+"""Any agent on pictures that have no labels."""
+
+import os
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from eva_agents.core.agent import Agent
+from eva_agents.runs.loading import load
+from eva_gym.evaluation.evaluate import evaluate_unlabelled, suitable_batch
+from eva_gym.sources import listing
+from eva_gym.sources.pictures import (
+    Picture,
+    UnreadablePicture,
+    pillow_kept_quiet,
+    read_picture,
+    with_channels,
+)
+
+Source = Path | Image.Image
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    image: str  # the file's path, or the picture's number among those given
+    answer: str | None  # None if the agent's last action named no class
+    probabilities: dict[str, float] = field(repr=False)  # of every class, the likeliest first
+    fixations: np.ndarray = field(repr=False)  # (glimpses, 2): x and y in the original's pixels
+    size: tuple[int, int]  # the original's width and height, upright
+
+    @property
+    def probability(self) -> float:
+        return next(iter(self.probabilities.values()))
+
+
+def predict(agent: Agent | str | os.PathLike[str], pictures: Any, *, seed: int = 0) -> Any:
+    """A `Prediction` for one picture, and a list of them for a folder or for several.
+
+    The agent starts at the centre, and takes its likeliest fixations. Among several pictures,
+    one that cannot be read gets a warning, and is left out.
+
+    Args:
+        agent: an agent, a run folder, or the name of a shipped agent.
+        pictures: a path, a PIL image or a uint8 array (H, W, C) or (H, W), or a list of those.
+        seed: of saccade noise, and of agents whose fixations are random.
+    """
+    agent = agent if isinstance(agent, Agent) else load(agent)
+    several = isinstance(pictures, list | tuple | Iterator) or getattr(pictures, "ndim", 0) == 4
+    sources = sources_in(pictures if several else [pictures])
+    if several or (
+        isinstance(pictures, str | os.PathLike) and Path(pictures).expanduser().is_dir()
+    ):
+        return list(predictions(agent, sources, seed))
+    return _answered(agent, [(_name(sources[0], 0), picture_for(agent, sources[0]))], seed)[0]
+
+
+def sources_in(pictures: Iterable[Any]) -> list[Source]:
+    """With the pictures in each folder, at any depth, and each file once."""
+    sources, seen = list[Source](), set[Path]()
+    for each in pictures:
+        if not isinstance(each, str | os.PathLike):
+            sources.append(each if isinstance(each, Image.Image) else _from_array(each))
+            continue
+        if not (path := Path(each).expanduser()).exists():
+            raise FileNotFoundError(f"There is no {path}. Name a picture, or a folder of them.")
+        names = sorted(listing.pictures(path, path)) if path.is_dir() else [""]
+        if not names:
+            raise ValueError(f"{path} holds no picture. Name another folder.")
+        files = [path / name for name in names if path / name not in seen]
+        sources += files
+        seen.update(files)
+    return sources
+
+
+def predictions(agent: Agent, sources: Iterable[Source], seed: int) -> Iterator[Prediction]:
+    """Only one batch of pictures is in memory at a time."""
+    readable = _readable(agent, sources)
+    while batch := list(islice(readable, suitable_batch(agent.image_size))):
+        yield from _answered(agent, batch, seed)
+
+
+def picture_for(agent: Agent, source: Source) -> Picture:
+    """As the agent's training pictures were read."""
+    with pillow_kept_quiet():
+        picture = read_picture(source, agent.image_size, agent.picture_fit, agent.bit_depth)
+    return picture._replace(pixels=with_channels(picture.pixels, agent.spec.channels))
+
+
+def _readable(agent: Agent, sources: Iterable[Source]) -> Iterator[tuple[str, Picture]]:
+    for number, source in enumerate(sources):
+        try:
+            yield _name(source, number), picture_for(agent, source)
+        except UnreadablePicture as error:
+            warnings.warn(f"Left out: {error}", stacklevel=2)
+
+
+def _answered(agent: Agent, batch: Sequence[tuple[str, Picture]], seed: int) -> list[Prediction]:
+    images: Any = [picture.pixels for _, picture in batch]
+    plan = np.full((len(batch), agent.spec.glimpses, 2), np.nan)
+    plan[:, 0] = 0
+    seen, found = evaluate_unlabelled(agent, images, fixations=plan, seed=seed), []
+    ends = zip(seen.predictions, seen.scores[:, -1], seen.fixations, seen.lengths, strict=True)
+    for (name, picture), (answer, scores, path, length) in zip(batch, ends, strict=True):
+        ranked = {seen.classes[n]: float(scores[n]) for n in np.argsort(-scores, kind="stable")}
+        low, high = np.reshape(picture.box, (2, 2))
+        points = low + (path[:length] + 1) / 2 * (high - low)
+        named = seen.classes[answer] if answer >= 0 else None
+        found.append(Prediction(name, named, ranked, points, picture.original_size))
+    return found
+
+
+def _name(source: Source, number: int) -> str:
+    return source.as_posix() if isinstance(source, Path) else str(number)
+
+
+def _from_array(pixels: Any) -> Image.Image:
+    pixels = np.asarray(pixels)
+    if (
+        pixels.dtype != np.uint8
+        or pixels.shape[2:] not in ((), (1,), (3,), (4,))
+        or pixels.ndim < 2
+    ):
+        raise ValueError(
+            f"A picture is a path, a PIL image or a uint8 array (H, W, C), not {pixels.dtype} "
+            f"{pixels.shape}. Put the channels last, and scale the values to 0 to 255."
+        )
+    return Image.fromarray(pixels[..., 0] if pixels.shape[2:] == (1,) else pixels)

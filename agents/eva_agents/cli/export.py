@@ -1,0 +1,30 @@
+"""`eva-gym export RUN --out FILE.onnx`."""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import tyro
+
+from eva_agents.cli.new_file import check_new
+from eva_agents.cli.run_flags import AgentFlags
+
+
+@dataclass(frozen=True, kw_only=True)
+class Flags(AgentFlags):
+    """Write an agent and its retina as one ONNX graph: picture in, scores and fixations out."""
+
+    out: Path = Path("agent.onnx")
+    """A new file."""
+
+
+def main(arguments: Sequence[str]) -> None:
+    flags = tyro.cli(Flags, args=arguments, prog="eva-gym export")
+    check_new(flags.out, ".onnx")
+    from eva_agents.api.export import export
+
+    agent = flags.load()
+    export(agent, flags.out)
+    height, width = agent.image_size
+    print(f"Wrote {flags.out}, which takes uint8 images (N, {height}, {width}, 3)", file=sys.stderr)

@@ -1,0 +1,1 @@
+"""An agent for photographs, on public backbones."""

@@ -1,0 +1,98 @@
+"""EVA's loop around public backbones, with a belief over ImageNet's classes for its memory.
+
+There are no LSTMs, which would need images of every class to learn from. No weight of its own
+belongs to a class, so labels of a few classes can teach it.
+"""
+
+from collections import Counter
+from typing import Any, ClassVar
+
+import torch
+from timm.data import ImageNetInfo
+from torch import Tensor, nn
+
+from eva_agents.core.agent import Agent
+from eva_agents.core.episodes import Step, Tensors
+from eva_agents.core.spec import Spec
+from eva_agents.eva.gate import instant_gate
+from eva_agents.eva.variance import control_variance, first_variance, self_error
+from eva_agents.photo.backbones import PATCH, Backbones
+from eva_agents.photo.config import PhotoConfig
+from eva_agents.photo.locator import PhotoLocator
+
+OVERVIEW_WEIGHT = 8.0  # in glimpses, before labels have had their say
+
+
+def imagenet_classes() -> dict[str, str]:
+    """From WordNet id to name, in the order of the ResNet's logits. A shared name gets its id."""
+    info = ImageNetInfo()
+    names = {id_: info.label_name_to_description(id_).split(",")[0] for id_ in info.label_names()}
+    counts = Counter(names.values())
+    return {id_: name if counts[name] == 1 else f"{name} ({id_})" for id_, name in names.items()}
+
+
+class EvaPhoto(Agent):
+    config_type = PhotoConfig
+    config: PhotoConfig
+    default_sensing: ClassVar[dict[str, Any]] = {
+        **{"image_size": 448, "fit": "pad", "classes": imagenet_classes()},
+        **{"overview": 224, "fovea": 112, "scales": 1, "glimpses": 10, "start": "center"},
+    }
+
+    def __init__(self, spec: Spec, config: PhotoConfig | None = None) -> None:
+        config = config or PhotoConfig()
+        super().__init__(spec, config)
+        if list(spec.classes) != list(self.default_sensing["classes"].values()):
+            raise ValueError("eva-photo answers with ImageNet's classes. Use EvaImageFolder-v0.")
+        if spec.needed_overview % PATCH:
+            raise ValueError(f"DINOv2 needs an overview whose side is a multiple of {PATCH}.")
+        self.picture_fit = "pad"
+        self.backbones, self.locator = Backbones(spec.needed_overview), PhotoLocator(config)
+        self.log_overview_weight = nn.Parameter(torch.tensor(OVERVIEW_WEIGHT).log())
+        self.log_gain = nn.Parameter(torch.zeros(()))
+        # Of the belief's confidence, the glimpse's, and their agreement. At first the gate
+        # closes when the belief is sure (top-down) and the glimpse is not (bottom-up).
+        self.gate_weights = nn.Parameter(torch.tensor([[1.0, 0, 0], [0, -1, 0]]))
+        self.gate_biases = nn.Parameter(torch.tensor([0.0, 1]))
+
+    def initial_state(self, observation: Tensors) -> Tensors:
+        overview, zero = observation["overview"], torch.zeros_like(observation["time"][:, 0])
+        attention, class_maps = (
+            self.backbones.attention(overview),
+            self.backbones.class_maps(overview),
+        )
+        logits, weight = class_maps.mean(dim=(1, 2)), zero + self.log_overview_weight.exp()
+        likeliest = class_maps.take_along_dim(logits.argmax(dim=1).view(-1, 1, 1, 1), dim=3)
+        worth = self.locator.worth(overview, attention, likeliest[..., 0])
+        return {
+            **{"worth": worth, "visited": torch.zeros_like(worth)},
+            **{"evidence": weight[:, None] * logits, "weight": weight, "gate": zero},
+            **first_variance(zero, self.config),
+            "probabilities": logits.softmax(dim=1),
+        }
+
+    def step(self, observation: Tensors, state: Tensors) -> Step:
+        seen, sigma = self.backbones.logits(observation["fovea"]), state["next_sigma"]
+        gate = self._gate(seen.softmax(dim=1), state) if self.config.gate else state["gate"]
+        evidence = state["evidence"] + (1 - gate)[:, None] * seen
+        weight = state["weight"] + 1 - gate
+        logits = self.log_gain.exp() * evidence / weight[:, None]
+        probabilities = logits.detach().softmax(dim=1)
+        new = {"evidence": evidence, "weight": weight, "probabilities": probabilities}
+        new |= {"gate": gate, "sigma": sigma}
+        if self.config.variance_control:
+            error = self_error(probabilities, state["probabilities"])
+            new |= control_variance(error, state, self.config)
+        fixation, new["visited"] = self.locator(sigma, observation["location"], state)
+        return Step(logits, fixation, torch.zeros_like(sigma), state | new)
+
+    def trace(self, state: Tensors) -> Tensors:
+        return {name: state[name] for name in ("sigma", "gate")}
+
+    def _gate(self, seen: Tensor, state: Tensors) -> Tensor:
+        """β_t (N,): how much of the glimpse is kept out."""
+        believed = state["probabilities"]
+        cues = believed.amax(dim=1), seen.amax(dim=1), (believed * seen).sqrt().sum(dim=1)
+        drives = (torch.stack(cues, dim=1)[:, None] * self.gate_weights).sum(dim=2)
+        top_down, bottom_up = (drives + self.gate_biases).relu().unbind(1)
+        return instant_gate(top_down, bottom_up, state["next_sigma"])

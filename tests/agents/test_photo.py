@@ -1,0 +1,85 @@
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+import timm
+import torch
+from PIL import Image
+
+import eva_agents
+from eva_agents.cli import main
+from eva_agents.photo import backbones
+from eva_agents.photo.config import PhotoConfig
+from eva_agents.photo.locator import PhotoLocator
+from eva_gym import gaze
+from support import assert_same
+
+
+@pytest.fixture
+def small_backbones(monkeypatch):
+    """Untrained, in place of the download."""
+
+    def published(side):
+        torch.manual_seed(0)
+        dino = timm.create_model(backbones.DINO_ARCHITECTURE, img_size=side, depth=1, embed_dim=24)
+        return dino, timm.create_model("resnet18", channels=(4, 4, 4, 4))
+
+    monkeypatch.setattr(backbones, "published", published)
+
+
+def test_it_learns_from_a_few_of_imagenets_classes_and_stores_no_backbone(small_backbones, capsys):
+    for name in ("n01440764", "goldfish"):
+        Path(f"images/{name}").mkdir(parents=True)
+        for number, pixels in enumerate(np.random.default_rng(len(name)).random((10, 20, 30, 3))):
+            Image.fromarray(np.uint8(255 * pixels)).save(f"images/{name}/{number}.png")
+    sizes = {"image_size": 56, "overview": 28, "fovea": 16, "glimpses": 3, "progress": False}
+    how = {"run_dir": "run", "root": "images", "precision": "float32", **sizes}
+    trained = eva_agents.train("eva-photo", "EvaImageFolder-v0", **how).agent
+    assert trained.spec.classes[:2] == ("tench", "goldfish")
+    assert len(set(trained.spec.classes)) == 1000
+    assert trained.locator.heads.any()
+    assert trained.log_gain != 0
+    assert Path("run/weights.safetensors").stat().st_size < 2000
+    both = (eva_agents.predict(each, "images/goldfish/0.png") for each in (trained, "run"))
+    assert_same(*map(vars, both))
+    main(["eval", "run"])
+    assert "0.00%" in capsys.readouterr().out
+    Path("images/goldfish").rename("images/pets")
+    with pytest.raises(SystemExit, match="pets is not among the 1,000 classes"):
+        main(["eval", "run"])
+
+
+def test_it_visits_the_nearer_peak_and_then_the_other_and_never_the_margins():
+    overview, attention = torch.ones(1, 3, 32, 32), torch.zeros(1, backbones.HEADS, 32, 32)
+    overview[:, :, :4], attention[..., 1, 16] = 0, 30
+    attention[..., 16, 20] = attention[..., 16, 6] = 9
+    places = []
+    for inhibition in (4, 0):
+        locator = PhotoLocator(replace(PhotoConfig(), inhibition=3 * inhibition))
+        worth = locator.worth(overview, attention, torch.zeros(1, 7, 7))
+        location, state = torch.zeros(1, 2), {"worth": worth, "visited": 0}
+        for _ in range(2):
+            fixation, state["visited"] = locator(torch.ones(1), location, state)
+            location = fixation.mode
+            places.append((16 * location[0] + 15.5).tolist())
+    assert places == [[20, 16], [6, 16], [20, 16], [20, 16]]
+
+
+def test_without_the_hub_the_error_names_the_weights(monkeypatch, tmp_path):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    with pytest.raises(SystemExit, match="weights of facebook/dinov2-small"):
+        main(["export", "eva-photo"])
+
+
+def test_the_shipped_agent_names_a_real_picture_and_looks_where_people_do(shared_data):
+    try:
+        agent = eva_agents.load("eva-photo")
+    except ConnectionError:
+        pytest.skip("eva-photo's backbones are not in the Hugging Face cache")
+    church = min((shared_data / "imagenette/val/n03028079").iterdir())
+    assert eva_agents.predict(agent, church).answer == "church"
+    people = gaze.read_osie(shared_data / "osie")
+    people = people.only(people.images[:8])
+    scores = gaze.score(people, {"it": gaze.scanpaths_of(agent, people, rollouts=1)}, 9)
+    assert scores.interval("it", "nss", minus="it, swapped")[0] > 0.4
