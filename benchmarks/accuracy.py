@@ -12,6 +12,7 @@ from measuring import save
 import eva_agents
 import eva_gym
 from eva_agents.runs.loading import read_curves
+from eva_agents.sb3.configs import ALGORITHMS
 from eva_gym.basics.checks import one_of
 
 COMPACT = "eva --preset compact"
@@ -47,6 +48,11 @@ EXPERIMENTS = {
         f"resnet-{side}": f"resnet18 {FOLDER} --preset pretrained --overview {side} --epochs 2"
         for side in (64, 96, 128, 160, 224)
     },
+    **{
+        f"ppo-{name.lower()}": f"ppo --env Eva{name}Easy-v0"
+        for name in ("ClutteredMNIST", "CIFAR10")
+    },
+    **{f"{name}-mnist": f"{name} --env EvaMNISTEasy-v0" for name in ALGORITHMS},
     "unchanged": SHORT,
     "label-error": f"{SHORT} --error label",
     "no-aids": f"{SHORT} --no-auxiliary --no-modulate --step-weights equal",
@@ -73,6 +79,7 @@ def main(name: str, /, runs: Path, seed: int = 0, root: Path | None = None) -> N
     curves, config = read_curves(folder), json.loads((folder / "config.json").read_bytes())
     training = [point["accuracy/train"] for point in curves if "accuracy/train" in point]
     record |= {"train_accuracy": sum(training[-4:]) / 4, "precision": config["precision"]}
+    record["curve"] = [[p["episodes"], p["accuracy/val"]] for p in curves if "accuracy/val" in p]
     if "--no-test" not in flags and name != "photo":  # which human_likeness.py measures
         record["by_glimpse"] = by_glimpse(folder)
     if name in CONTROLLED:

@@ -37,7 +37,7 @@ class Sb3Agent(Agent):
         if config.grid:
             self._add(Grid, config.grid, config.answers, spec, spec.image_size)
         top = self.transforms[-1]
-        kind, keywords = policy_of(config, top.observation_space)
+        kind, keywords = policy_of(config, top.observation_space, spec.glimpses)
         self.policy = kind(top.observation_space, top.action_space, lambda _: 0, **keywords)
 
     def trace(self, state: Any) -> Tensors:

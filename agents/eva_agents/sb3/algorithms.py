@@ -10,7 +10,9 @@ from torch import nn, optim
 
 from eva_agents.sb3.configs import OFF_POLICY, Sb3Config, Sb3Recipe
 from eva_agents.sb3.extractor import GlimpseExtractor, TowerExtractor
+from eva_agents.sb3.optimizer import MuonAndAdam
 
+LAYERS_AFTER_TOWERS = {"dqn": 1, "sac": 2}
 CLASSES: dict[str, Any] = {
     "ppo": PPO,
     "a2c": A2C,
@@ -20,26 +22,30 @@ CLASSES: dict[str, Any] = {
 }
 
 
-def policy_of(config: Sb3Config, observation_space: spaces.Space) -> tuple[Any, dict[str, Any]]:
-    """The policy's class and keywords."""
+def policy_of(
+    config: Sb3Config, observation_space: spaces.Space, steps: int, muon_gain: float = 0
+) -> tuple[Any, dict[str, Any]]:
+    """The policy's class and keywords, for episodes of so many `steps`."""
     algorithm, glimpses = config.algorithm, isinstance(observation_space, spaces.Dict)
-    recurrent = algorithm == "recurrent-ppo"
+    recurrent, towers = algorithm == "recurrent-ppo", config.towers and glimpses
+    layers = 1 if glimpses or recurrent else 2
     keywords: dict[str, Any] = {
-        "net_arch": [config.hidden] * (1 if glimpses or recurrent else 2),
+        "net_arch": [config.hidden] * (LAYERS_AFTER_TOWERS.get(algorithm, 0) if towers else layers),
         "activation_fn": nn.ReLU,
         "optimizer_class": optim.Adam,
-        **({"optimizer_kwargs": {"fused": True, "eps": 1e-6}} if config.towers else {}),
     }
+    if muon_gain:
+        keywords |= {"optimizer_class": MuonAndAdam, "optimizer_kwargs": {"muon_gain": muon_gain}}
     if glimpses:
-        keywords["features_extractor_class"] = TowerExtractor if config.towers else GlimpseExtractor
-        keywords["features_extractor_kwargs"] = {
-            "channels": config.channels,
-            "hidden": config.hidden,
-        }
+        sizes = {"channels": config.channels, "hidden": config.hidden}
+        keywords["features_extractor_class"] = TowerExtractor if towers else GlimpseExtractor
+        keywords["features_extractor_kwargs"] = sizes | ({"glimpses": steps} if towers else {})
     if algorithm not in OFF_POLICY:
         keywords["log_std_init"] = math.log(config.sigma)
-    if algorithm == "sac" and config.towers:  # which the critic then trains
-        keywords |= {"share_features_extractor": True, "net_arch": [config.hidden] * 2}
+    if algorithm == "sac" and towers:  # which the critic then trains
+        keywords["share_features_extractor"] = True
+    if recurrent and towers:
+        keywords |= {"shared_lstm": True, "enable_critic_lstm": False}
     if recurrent:
         keywords["lstm_hidden_size"] = config.hidden
     name = ("MultiInput" if glimpses else "Mlp") + ("LstmPolicy" if recurrent else "Policy")
@@ -52,6 +58,7 @@ def algorithm_keywords(config: Sb3Config, recipe: Sb3Recipe, glimpses: int) -> d
     batch = max(2, steps * recipe.passes // recipe.gradient_steps)
     common = {"learning_rate": lambda left: recipe.lr * left, "gamma": recipe.gamma}
     on_policy = {"n_steps": glimpses, "gae_lambda": recipe.gae_lambda, "ent_coef": recipe.ent_coef}
+    on_policy["vf_coef"] = recipe.vf_coef
     ppo = on_policy | {"n_epochs": recipe.passes, "batch_size": min(batch, steps)}
     off_policy = {
         "train_freq": glimpses,

@@ -63,6 +63,10 @@ class Sb3Recipe(Budget):
     """The weight of the entropy bonus, for all but DQN."""
     buffer_size: int = 50_000
     """Steps kept for replay, for SAC and DQN."""
+    vf_coef: float = field(default=0.5, kw_only=True)
+    """The weight of the critic's loss, for PPO and A2C."""
+    muon_gain: float = field(default=0.0, kw_only=True)
+    """Above 0, Muon trains the hidden layers, at this multiple of Adam's rate."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -84,24 +88,44 @@ _OWN: dict[Algorithm, dict[str, Any]] = {
 OFF_POLICY = ("sac", "dqn")
 FIXATIONS_ONLY = "fixations-only"
 
-# On the easy ids: changes to the config and to the recipe. The epochs fill a quarter of an hour.
-_EASY: dict[Algorithm, tuple[dict[str, Any], dict[str, Any]]] = {
+# On the easy ids: changes to the config and to the recipe, by algorithm and then by task. The
+# epochs take under a quarter of an hour on one core.
+_EASY_CONFIG = Sb3Config(grid=4, answers="beside", towers=True, channels=(16, 32))
+_EASY_RECIPE = Sb3Recipe(
+    epochs=20,
+    augment=False,
+    lr=3e-3,
+    gradient_steps=6,
+    passes=1,
+    gamma=0.9,
+    gae_lambda=0,
+    ent_coef=0.15,
+    vf_coef=2,
+    muon_gain=4,
+)
+_EASY_REPLAY = {"epochs": 10, "lr": 1e-3, "muon_gain": 10, "gradient_steps": 4, "gamma": 0.2}
+_WIDER = {"channels": (32, 32)}
+_HARDER = {"epochs": 10, "muon_gain": 5, "gradient_steps": 8, "ent_coef": 0.05}
+_EASY: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
     "ppo": ({}, {}),
-    "recurrent-ppo": ({"hidden": 128}, {}),
-    "a2c": ({}, {"batch_size": 64}),
-    "dqn": ({"grid": 3, "answers": "joint"}, {"batch_size": 64, "gamma": 0.2}),
-    "sac": ({"grid": 0}, {"batch_size": 64, "gamma": 0.2, "ent_coef": 0.001}),
+    "recurrent-ppo": ({}, {"epochs": 12, "batch_size": 128, "gradient_steps": 3}),
+    "a2c": ({}, {"epochs": 16, "batch_size": 64}),
+    "dqn": ({"grid": 3, "answers": "joint"}, _EASY_REPLAY | {"batch_size": 64, "passes": 2}),
+    "sac": (
+        {"grid": 0},
+        _EASY_REPLAY | {"epochs": 2, "batch_size": 32, "passes": 4, "ent_coef": 0.003},
+    ),
+    "EvaDigitsEasy-v0": ({}, {"epochs": 100, "validate_every": 10}),
+    "EvaClutteredMNISTEasy-v0": (_WIDER, _HARDER | {"gamma": 0.3, "gae_lambda": 0.5, "vf_coef": 1}),
+    "EvaCIFAR10Easy-v0": (_WIDER, _HARDER | {"gamma": 0.5}),
 }
-_EPOCHS = {"EvaDigitsEasy-v0": 100, "EvaMNISTEasy-v0": 10}
 
 
 def _easy(algorithm: Algorithm, env: str) -> tuple[Sb3Config, Sb3Recipe]:
-    config = Sb3Config(answers="beside", towers=True, channels=(16, 32), hidden=256)
-    recipe = Sb3Recipe(
-        _EPOCHS.get(env, 5), 256, False, lr=1e-3, passes=1, gamma=0.5, gae_lambda=0.5
+    options, how = (
+        {**a, **b} for a, b in zip(_EASY[algorithm], _EASY.get(env, ({}, {})), strict=True)
     )
-    options, how = _EASY[algorithm]
-    return replace(config, algorithm=algorithm, **options), replace(recipe, **how)
+    return replace(_EASY_CONFIG, algorithm=algorithm, **options), replace(_EASY_RECIPE, **how)
 
 
 def sb3_presets(algorithm: Algorithm, env: str) -> Presets:

@@ -13,6 +13,7 @@ from eva_agents.parts.encoder import every_scale
 from eva_agents.parts.pooling import MaxPoolTo
 
 WHERE = 32  # features of the location and the time
+CLOCK = 4.0  # the size of the one-hot entry, which has to be heard among hundreds of features
 
 
 class GlimpseExtractor(BaseFeaturesExtractor):
@@ -51,10 +52,15 @@ class TowerExtractor(BaseFeaturesExtractor):
     """One CNN on the canvas and one on the glimpse, each with its map kept whole. Then a layer.
 
     It has more weights than `GlimpseExtractor`, and learns where things are as well as what.
+    The glimpse's number stands one-hot beside its features. Without that, a policy fails to learn
+    a sequence of places, and returns to the best one or two.
     """
 
-    def __init__(self, space: spaces.Dict, channels: tuple[int, int], hidden: int) -> None:
-        super().__init__(space, hidden)
+    def __init__(
+        self, space: spaces.Dict, channels: tuple[int, int], hidden: int, glimpses: int
+    ) -> None:
+        super().__init__(space, hidden + glimpses)
+        self.glimpses = glimpses
         pictures = self._pictures(
             {key: torch.zeros(1, *box.shape or ()) for key, box in space.items()}
         )
@@ -67,7 +73,9 @@ class TowerExtractor(BaseFeaturesExtractor):
         pairs = zip(self.towers, self._pictures(observation), strict=True)
         maps = torch.cat([tower(x).permute(0, 2, 3, 1).flatten(1) for tower, x in pairs], dim=1)
         where = torch.cat([observation["location"], 2 * observation["time"] - 1], dim=1)
-        return self.output(self.what(maps) + self.where(where))
+        numbers = torch.arange(1, self.glimpses + 1, device=maps.device)
+        clock = (observation["time"] * self.glimpses).round() == numbers
+        return torch.cat([self.output(self.what(maps) + self.where(where)), CLOCK * clock], dim=1)
 
     def _pictures(self, observation: Tensors) -> list[Tensor]:
         pictures = [every_scale(observation), *[x for k, x in observation.items() if k == "canvas"]]

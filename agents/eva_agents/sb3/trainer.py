@@ -68,7 +68,8 @@ class Sb3Trainer(BaseCallback):
         agent, envs = self._agent, self._tally
         for transform in agent.transforms[1:]:
             envs = wrap(envs, transform)
-        policy, policy_keywords = policy_of(agent.config, envs.single_observation_space)
+        space, gain = envs.single_observation_space, self._recipe.muon_gain
+        policy, policy_keywords = policy_of(agent.config, space, agent.spec.glimpses, gain)
         model = CLASSES[agent.config.algorithm](
             policy,
             Sb3VecEnv(envs),
@@ -85,8 +86,11 @@ class Sb3Trainer(BaseCallback):
     def _optimizers(self) -> dict[str, Any]:
         policy = self._agent.policy
         if self._agent.config.algorithm == "sac":
-            return {"actor": policy.actor.optimizer, "critic": policy.critic.optimizer}
-        return {"policy": policy.optimizer}
+            found = {"actor": policy.actor.optimizer, "critic": policy.critic.optimizer}
+        else:
+            found = {"policy": policy.optimizer}
+        muons = {f"{name}-muon": getattr(each, "muon", None) for name, each in found.items()}
+        return found | {name: muon for name, muon in muons.items() if muon}
 
     def _reseed(self, model: Any) -> None:
         """At every logged point, so that a checkpoint needs no generator's state."""
