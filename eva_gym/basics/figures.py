@@ -2,6 +2,7 @@
 
 import io
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -68,9 +69,13 @@ def draw_path(axes: Any, fixations: np.ndarray, colour: str) -> None:
 def number_path(axes: Any, points: np.ndarray, colour: Any, size: float = 6.5) -> None:
     outline = [withStroke(linewidth=2.5, foreground="black")]
     axes.plot(*points.T, color=colour, linewidth=1.2, path_effects=outline)
-    disc = {"boxstyle": "circle,pad=0.2", "facecolor": colour, "linewidth": 0.5}
-    for number, point in reversed(list(enumerate(points, 1))):
-        text = axes.text(*point, number, size=size, ha="center", va="center", bbox=disc)
+    disc = {"boxstyle": "round,pad=0.2,rounding_size=0.7", "facecolor": colour, "linewidth": 0.5}
+    visits = defaultdict(list)  # a place that is visited again has all its numbers
+    for number, point in enumerate(points.round(3).tolist(), 1):
+        visits[tuple(point)].append(str(number))
+    for place, numbers in reversed(visits.items()):
+        label = ",".join(numbers[:3]) + "…" * (len(numbers) > 3)
+        text = axes.text(*place, label, size=size, ha="center", va="center", bbox=disc)
         text.set_in_layout(False)
 
 

@@ -59,7 +59,13 @@ def algorithm_keywords(config: Sb3Config, recipe: Sb3Recipe, glimpses: int) -> d
     common = {"learning_rate": lambda left: recipe.lr * left, "gamma": recipe.gamma}
     on_policy = {"n_steps": glimpses, "gae_lambda": recipe.gae_lambda, "ent_coef": recipe.ent_coef}
     on_policy["vf_coef"] = recipe.vf_coef
-    ppo = on_policy | {"n_epochs": recipe.passes, "batch_size": min(batch, steps)}
+    # A remainder of one step has no spread to normalise its advantage by.
+    even = min(
+        (n for n in range(2, steps + 1) if not steps % n),
+        key=lambda n: abs(n - batch),
+        default=steps,
+    )
+    ppo = on_policy | {"n_epochs": recipe.passes, "batch_size": even}
     off_policy = {
         "train_freq": glimpses,
         "gradient_steps": recipe.gradient_steps,
