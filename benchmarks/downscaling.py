@@ -24,6 +24,7 @@ RIVALS = {
         "detector-400-narrow": "400×680, narrow",
         "detector-400": "400×680",
         "detector-800": "800×1360",
+        "detector-800-deep": "800×1360, deep",
     },
     "imagenette": {f"resnet-{side}": str(side) for side in (64, 96, 128, 160, 224)},
 }

@@ -33,7 +33,7 @@ UNTRAINED = {
     "+ short saccades and centre bias": _FIXED_SIGMA,
     "+ variance control and gate": PhotoConfig(),
 }
-TRAINED = "+ learning from labels (`eva-photo`)"
+TRAINED = "+ learning from labels (eva-photo)"
 
 
 def remembered(network: Callable[[Tensor], Tensor]) -> Callable[[Tensor], Tensor]:
@@ -54,7 +54,7 @@ def classified(agents: dict[str, Any], imagenette: Path) -> dict[str, np.ndarray
     envs = environment_of(PHOTO, photo, "test", root=imagenette)
     seen = {name: eva_gym.evaluate(agent, envs) for name, agent in agents.items()}
     plan = np.random.default_rng(0).uniform(-0.75, 0.75, seen[TRAINED].fixations.shape)
-    seen["`eva-photo` with random fixations"] = eva_gym.evaluate(photo, envs, fixations=plan)
+    seen["eva-photo with random fixations"] = eva_gym.evaluate(photo, envs, fixations=plan)
     right = {name: each.predictions == each.labels for name, each in seen.items()}
     batches = np.resize(
         indices := seen[TRAINED].indices, (-(-len(indices) // envs.num_envs), envs.num_envs)

@@ -70,6 +70,8 @@ def detectors() -> list[dict[str, Any]]:
                 "Seeds": seeds(name),
                 "All scenes, %": percent(name),
                 "Those with a limit, %": ", ".join(f"{with_interval(x)}" for x in limits),
+                "All, at the best threshold, %": _at_threshold(name, "chosen_on_validation"),
+                "With a limit, never answering none, %": _at_threshold(name, "never_none"),
                 "MFLOP an image": mean(name, "inference_flops") / 1e6,
                 "Scenes trained on": runs(name)[0]["episodes"],
                 "Minutes on one core": ", ".join(
@@ -78,6 +80,11 @@ def detectors() -> list[dict[str, Any]]:
             }
         )
     return rows
+
+
+def _at_threshold(name: str, key: str) -> float | None:
+    found = runs(name)[0].get("thresholds")
+    return found and 100 * found[key]
 
 
 def _leads(task: str, seed: int, found: dict[str, Any]) -> dict[str, Any]:

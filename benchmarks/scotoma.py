@@ -17,7 +17,7 @@ SETTLED = slice(3, None)  # the first glimpses go to finding the digit
 
 
 def measures(agent: Any, centroids: np.ndarray) -> list[float]:
-    """Accuracy, and in pixels the fixations' distance from the ink's centroid and their mean offset."""
+    """Accuracy, and the fixations' distance and mean offset from the ink's centroid."""
     seen = eva_gym.evaluate(agent, ENV)
     offsets = (seen.fixations[:, SETTLED] + 1) / 2 * seen.image_size - centroids[:, None]
     distances = np.linalg.norm(offsets, axis=2)

@@ -77,7 +77,7 @@ def rows_of(path: Scanpath, frame: Frame, trial: int) -> list[dict[str, Any]]:
     rest = {"task": path.task, "trial": trial, "width": frame.width, "height": frame.height}
     return [
         {"image": path.image, "subject": path.subject, "x": x, "y": y, "duration": duration}
-        | {"order": order, **rest, "forced": int(path.forced and order == 1)}
+        | {"order": order, **rest, "forced_start": int(path.forced and order == 1)}
         for order, ((x, y), duration) in enumerate(zip(points, durations, strict=True), 1)
     ]
 
@@ -103,12 +103,14 @@ def _scanpaths(
     sheet = export.sheet
     for name in ("subject", "task", "trial", "group"):
         sheet.check_spelling(name)
-    numeric = ("x", "y", "duration", "forced", *PLACING)
+    numeric = ("x", "y", "duration", "forced_start", *PLACING)
     values = {k: sheet.numbers(k) for k in numeric if k in sheet.columns}
     points = np.column_stack([values["x"], values["y"]])
     kept = _kept(export, names, ~np.isnan(points).all(axis=1), notes)
     sized = "width" in values and "height" in values
-    for name in sorted({*values} - {"duration", "forced", *(() if sized else ("width", "height"))}):
+    for name in sorted(
+        {*values} - {"duration", "forced_start", *(() if sized else ("width", "height"))}
+    ):
         for row in np.flatnonzero(np.isnan(values[name]) & kept)[:1]:
             raise sheet.refusal(row, f"{name} is blank. Fill it in, or delete the row.")
     if "left" in values:
@@ -134,7 +136,7 @@ def _scanpaths(
         fixations = frame.to_fixations(points[rows] - _margins(frame, screen, image))
         durations = values["duration"][rows] if "duration" in values else None
         trial: dict[str, Any] = {"group": group}
-        trial["forced"] = "forced" in values and bool(values["forced"][rows[0]] == 1)
+        trial["forced"] = "forced_start" in values and bool(values["forced_start"][rows[0]] == 1)
         trial["shown"] = (frame.width, frame.height) if sized and frame.width > 2 else None
         for name, cells in answers.items():
             if len(given := {cells[row] for row in rows} - {None}) > 1:

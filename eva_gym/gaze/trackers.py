@@ -8,7 +8,7 @@ from eva_gym.basics.sheets import ROW_NUMBERS, Sheet, Table, no_header, plain_na
 from eva_gym.sources.names import FileNames
 
 NEEDED = ("image", "subject", "x", "y")
-OPTIONAL = ("duration", "task", "trial", "order", "width", "height", "forced")
+OPTIONAL = ("duration", "task", "trial", "order", "width", "height", "forced_start")
 ANSWERS = {"response": "response answer", "rt": "rt response_time reaction_time"}  # of a trial
 # Each of our names with a tracker's titles for it, the best first. A fixation may fill many rows,
 # which then share its `event`. `left` and `top` are the picture's place on the screen.
