@@ -6,13 +6,17 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 import pytest
+import torch
 from PIL import Image
 
 import eva_agents
 from data_sets import write_folder
 from eva_agents.api import predict as predicting
+from eva_agents.api.export import _OneImage
 from eva_agents.cli import main
-from eva_gym import evaluate, gaze
+from eva_gym import Retina, evaluate, gaze
+from eva_gym.envs.windows import WindowScene
+from eva_gym.sources.views import Whole
 from support import QUICK, TINY, UNSEEN, assert_same, noise, preset_run, tiny_eva, tiny_run
 
 
@@ -121,6 +125,13 @@ def test_the_exported_graph_agrees_with_predict(kind, options):
             each.probabilities, abs=1e-4
         )
         assert_same(10 * path[~np.isnan(path[:, 0])] + 10, each.fixations, 1e-3)
+
+
+@pytest.mark.parametrize("shape", [(9, 13), (20, 12)])
+def test_the_graphs_overview_of_a_large_scene_is_the_environments_to_the_level(shape):
+    images, retina = noise(1, 40, 68)["images"], Retina(4, 1)
+    expected = WindowScene(retina, [Whole(images[0])], 3, None).overview(shape, False)
+    assert_same(_OneImage(retina, torch.tensor(images)).overview(shape, False), expected)
 
 
 def test_an_agent_that_cannot_be_exported_is_told_why():

@@ -12,13 +12,15 @@ import numpy as np
 import onnx
 import torch
 from onnx import TensorProto, helper
+from PIL import Image
 from torch import Tensor, nn
+from torch.nn import functional
 
 from eva_agents.core.agent import Agent
 from eva_agents.core.registry import kind_of
 from eva_agents.runs.loading import load
 from eva_gym.basics.writing import write_new
-from eva_gym.envs.scene import Scene
+from eva_gym.envs.scene import Scene, margins
 from eva_gym.envs.sight import Sight
 from eva_gym.sources.contrast import with_contrast
 from eva_gym.sources.pictures import GREY_WEIGHTS
@@ -38,7 +40,8 @@ def export(agent: Agent | str | os.PathLike[str], path: str | os.PathLike[str]) 
     agent = agent if isinstance(agent, Agent) else load(agent)
     size = _checked_size(agent)
     image = torch.zeros(1, *size, 3, dtype=torch.uint8, device=agent.device)
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    for name in ("torch.onnx", "onnxscript"):  # which report what they leave unoptimised
+        logging.getLogger(name).setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"), redirect_stdout(io.StringIO()), torch.no_grad():
         episode = _Episode(agent).eval()
         program = torch.onnx.export(episode, (image,), opset_version=OPSET, verbose=False)
@@ -63,6 +66,29 @@ def _checked_size(agent: Agent) -> tuple[int, int]:
     return agent.image_size
 
 
+class _OneImage(Scene):
+    def overview(self, shape: tuple[int, int], stretch: bool) -> Tensor:
+        """A large scene's is made by Pillow, which rounds after each axis."""
+        if stretch:
+            return super().overview(shape, stretch)
+        planes = self._inner().float()
+        (top, left), (height, width) = margins(planes.shape[2:], shape), planes.shape[2:]
+        for pixels, cells in ((width, shape[1] - 2 * left), (height, shape[0] - 2 * top)):
+            planes = (planes @ planes.new_tensor(_box_weights(pixels, cells)) + 0.501).floor().mT
+        return functional.pad(planes / 255, (left, left, top, top))
+
+    def _windows(self, rows: Tensor, corners: Tensor, side: int, stride: int) -> Tensor:
+        """`unfold` is a view in torch, and in ONNX a copy of every window that an image has."""
+        xs, ys = corners[0, :, None] + self._border + torch.arange(side, device=corners.device)
+        square = self._planes.index_select(2, ys).index_select(3, xs)
+        return square.unflatten(2, (-1, stride)).movedim(3, 0)
+
+
+def _box_weights(pixels: int, cells: int) -> np.ndarray:
+    identity = Image.fromarray(np.eye(pixels, dtype=np.float32))
+    return np.array(identity.resize((cells, pixels), Image.Resampling.BOX))
+
+
 class _Episode(nn.Module):
     """One image (1, H, W, 3), looked at greedily from its centre."""
 
@@ -78,7 +104,7 @@ class _Episode(nn.Module):
         if spec.contrast != 1:
             image = with_contrast(image, spec.contrast)
         moves, location = spec.moves_in(spec.image_size), torch.zeros(1, 2, device=image.device)
-        sight = Sight(Scene(spec.retina, image), location, spec, mixed_sizes=False)
+        sight = Sight(_OneImage(spec.retina, image), location, spec, mixed_sizes=False)
         scores, fixations, stopped = list[Tensor](), list[Tensor](), location[:, :1] > 0
         for number in range(1, spec.glimpses + 1):
             observation = sight.observe(location, np.array([number]), keep=False)
