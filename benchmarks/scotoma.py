@@ -21,7 +21,7 @@ def measures(agent: Any, centroids: np.ndarray) -> list[float]:
     seen = eva_gym.evaluate(agent, ENV)
     offsets = (seen.fixations[:, SETTLED] + 1) / 2 * seen.image_size - centroids[:, None]
     distances = np.linalg.norm(offsets, axis=2)
-    shift = np.linalg.norm(offsets.mean(axis=(0, 1)))
+    shift = float(np.linalg.norm(offsets.mean(axis=(0, 1))))
     return [100 * seen.accuracy, distances.mean(), 100 * np.mean(distances > RADIUS), shift]
 
 
@@ -32,7 +32,7 @@ def main(runs: Path) -> None:
     centroids = np.array([ndimage.center_of_mass(image)[::-1] for image in images]) + 0.5
 
     def trained(scotoma: int, seed: int) -> Any:
-        how = {"run_dir": runs / f"scotoma{scotoma}-seed{seed}", "resume": True, "seed": seed}
+        how: Any = {"run_dir": runs / f"scotoma{scotoma}-seed{seed}", "resume": True, "seed": seed}
         return eva_agents.train("eva", ENV, scotoma=scotoma, **how).agent
 
     healthy = [trained(0, seed) for seed in SEEDS]

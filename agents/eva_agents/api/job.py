@@ -66,6 +66,7 @@ class Job:
             )
         check_storable(self.agent)
         self.agent.to(device).fixations = getattr(recipe, "fixations", "learned")
+        self.agent.deterministic = getattr(recipe, "evaluation", None) != "sampled"
         if self.ours:
             check_boxes(self.agent, recipe, self.envs)
             check_agent(self.agent, recipe, self.envs.single_observation_space)

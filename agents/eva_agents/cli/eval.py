@@ -25,8 +25,8 @@ class Flags(RunFlags):
     """Tune on val; use test only to report."""
     json: bool = False
     """Print the result as JSON."""
-    deterministic: bool = True
-    """Take the likeliest fixation. --no-deterministic samples, as the paper does."""
+    deterministic: tyro.conf.DisallowNone[bool | None] = None
+    """Take the likeliest fixation, or sample as the paper does; by default as the run says."""
     fixations: Fixations | None = None
     """Replace the fixations that the agent was trained with."""
     controls: bool = False
@@ -47,7 +47,8 @@ def main(arguments: Sequence[str]) -> None:
 
     agent = flags.load()
     agent.fixations = flags.fixations or agent.fixations
-    how: dict[str, Any] = {"seed": flags.seed, "deterministic": flags.deterministic}
+    deterministic = agent.deterministic if flags.deterministic is None else flags.deterministic
+    how: dict[str, Any] = {"seed": flags.seed, "deterministic": deterministic}
     envs = flags.environment(agent, flags.split)
     rollouts = eva_gym.evaluate(agent, envs, **how)
     report: dict[str, Any] = {
@@ -58,6 +59,8 @@ def main(arguments: Sequence[str]) -> None:
         **how,
         "accuracy_by_glimpse": rollouts.accuracy_by_glimpse.tolist(),
     }
+    if flags.deterministic is None and not deterministic:
+        report["greedy_accuracy"] = eva_gym.evaluate(agent, envs, seed=flags.seed).accuracy
     if agent.spec.stop:
         report["mean_glimpses"] = float(rollouts.lengths.mean())
     if len(rollouts.classes) >= CLASSES_FOR_TOP:
@@ -82,6 +85,9 @@ def _in_words(report: dict[str, Any]) -> str:
     from eva_agents.analysis.stopping import stopping_table
 
     text = "Accuracy: {accuracy:.2%} on {images:,} {split} images of {env}, {fixations} fixations"
+    text += "" if report["deterministic"] else ", sampled"
+    if "greedy_accuracy" in report:
+        text += "\nWith the likeliest fixations instead: {greedy_accuracy:.2%}"
     text = (text + ("\nTop 5: {top5:.2%}" if "top5" in report else "")).format(**report)
     if glimpses := report.get("mean_glimpses"):
         text += f"\nIt stops after {glimpses:.2f} glimpses on average."

@@ -48,7 +48,8 @@ def main(arguments: Sequence[str]) -> None:
             patient.spec.retina.check_fits(patient.image_size)
     found = {}
     for value, patient in patients.items():
-        rollouts = evaluate(patient, flags.environment(patient, flags.split), seed=flags.seed)
+        envs = flags.environment(patient, flags.split)
+        rollouts = evaluate(patient, envs, seed=flags.seed, deterministic=patient.deterministic)
         found[value] = sweep.behaviour(rollouts, flags.threshold)
     text = (
         f"{sweep.to_markdown(option, found)}\n\nOn {len(rollouts.labels):,} {flags.split} images, "

@@ -41,6 +41,7 @@ class Agent(nn.Module):
     presets: ClassVar[dict[str, tuple[Any, Recipe]]] = {}  # name: (config or None, recipe)
     default_sensing: ClassVar[dict[str, Any]] = {}  # keywords that `train` gives the environment
     phase: str | None = None  # that of the recipe's current stage
+    deterministic = True  # unless its recipe says that it is to be evaluated by sampling
     provenance: Any = None  # of a trained agent: its run, and the data that it met
     bit_depth: int | None = None  # of 16-bit pictures, if its run was told
     reads_labels = False  # if set, observations hold `label` in training, and only then

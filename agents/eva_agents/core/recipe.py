@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_right
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import accumulate
 from numbers import Real
 from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
@@ -124,6 +124,8 @@ class Recipe(Budget):
     """At most this many images in each validation but the last; 0 for all."""
     max_processes: int = 1
     """On a CPU under Linux, up to this many processes share each batch, one to a core."""
+    evaluation: Literal["greedy", "sampled"] = field(default="greedy", kw_only=True)
+    """Whether the run is measured on its likeliest fixations or, as in the paper, on samples."""
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -35,6 +35,7 @@ class Study:
 
     def evaluate(self, most: int, **how: Any) -> Rollouts:
         indices = evenly(len(self.envs.task.source), min(most, self.images))
+        how.setdefault("deterministic", self.agent.deterministic)
         return evaluate(self.agent, self.envs, indices=indices, **how)
 
     def story(self, rollouts: Rollouts, row: int, note: str = "") -> Story:

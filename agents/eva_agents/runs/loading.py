@@ -36,6 +36,7 @@ def load(
         loaded = rebuild(kind, config["agent"], options_of(Spec, config["spec"]))
         loaded.load_state_dict(weights)
         loaded.fixations = config["recipe"].get("fixations", "learned")
+        loaded.deterministic = config["recipe"].get("evaluation") != "sampled"
         loaded.phase = record.get("phase")
     except (KeyError, TypeError, AttributeError, RuntimeError) as error:
         raise ValueError(

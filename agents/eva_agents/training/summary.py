@@ -18,7 +18,7 @@ def summarize(agent: Agent, envs: Any | None, space: Any) -> dict[str, Any]:
     summary["inference_flops"] = float(flops[-1])
     if envs is not None:
         started = time.perf_counter()
-        rollouts = eva_gym.evaluate(agent, envs)
+        rollouts = eva_gym.evaluate(agent, envs, deterministic=agent.deterministic)
         summary["inference_ms"] = 1000 * (time.perf_counter() - started) / len(rollouts.labels)
         summary["accuracy_by_glimpse"] = rollouts.accuracy_by_glimpse.tolist()
         if agent.spec.stop:

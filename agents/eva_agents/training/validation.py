@@ -24,7 +24,7 @@ def validate(
     final = agent.fixations
     agent.fixations = "random" if fixations in RANDOM else final
     try:
-        rollouts = eva_gym.evaluate(agent, envs, indices=indices)
+        rollouts = eva_gym.evaluate(agent, envs, indices=indices, deterministic=agent.deterministic)
     finally:
         agent.fixations = final
     curve = enumerate(rollouts.accuracy_by_glimpse.tolist(), start=1)
