@@ -9,10 +9,13 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 MOMENTUM = 0.9
 ITERATIONS = 3
 QUINTIC = (3.4445, -4.7750, 2.0315)  # Jordan et al.'s Newton-Schulz coefficients
+# A dead unit's momentum decays into subnormal numbers, which slow Intel's processors manyfold.
+NEGLIGIBLE = 1e-8
 
 
 def orthogonalized(matrix: Tensor) -> Tensor:
@@ -20,7 +23,7 @@ def orthogonalized(matrix: Tensor) -> Tensor:
     if matrix.shape[0] > matrix.shape[1]:
         return orthogonalized(matrix.T).T  # the smaller Gram matrix is cheaper
     linear, cubic, quintic = QUINTIC
-    matrix = matrix / (matrix.norm() + 1e-12)
+    matrix = functional.hardshrink(matrix / (matrix.norm() + 1e-12), NEGLIGIBLE)
     for _ in range(ITERATIONS):
         gram = matrix @ matrix.T
         polynomial = torch.addmm(gram, gram, gram, beta=cubic, alpha=quintic)
@@ -42,6 +45,7 @@ class Muon(torch.optim.Optimizer):
                 if not state:
                     state["momentum"] = torch.zeros_like(weight)
                 state["momentum"].lerp_(weight.grad, 1 - MOMENTUM)
+                state["momentum"] = functional.hardshrink(state["momentum"], NEGLIGIBLE**2)
                 nesterov = weight.grad.lerp(state["momentum"], MOMENTUM).flatten(1)
                 rows, columns = nesterov.shape
                 rate = group["lr"] * max(1, rows / columns) ** 0.5
