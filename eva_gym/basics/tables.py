@@ -26,7 +26,7 @@ def interval_text(estimate: Estimate | None, places: int = 2, unit: float = 1) -
     if estimate is None or math.isnan(estimate[0]):
         return None
     mean, low, high = (f"{unit * value:.{places}f}" for value in estimate)
-    return f"{mean} ({low} to {high})"
+    return mean if math.isnan(estimate[1]) else f"{mean} ({low} to {high})"
 
 
 def interval_columns(name: str, estimate: Estimate) -> dict[str, float | None]:

@@ -2,7 +2,7 @@ import pytest
 import torch
 from torch.nn import functional
 
-from eva_agents.parts.cnn import CompactCnn, PaperCnn
+from eva_agents.parts.cnn import CompactCnn, PaperCnn, SmallMapConv2d
 
 
 @pytest.mark.parametrize(("side", "map_side"), [(8, 1), (8, 2), (11, 2), (12, 1)])
@@ -26,3 +26,9 @@ def test_the_compact_cnn_equals_plain_convolutions(side, map_side):
 def test_any_fovea_gives_the_stated_width(side):
     for cnn in (CompactCnn(1, side, (4, 6), 2), PaperCnn(1, (2, 3, 4, 5))):
         assert cnn(torch.ones(2, 1, side, side)).shape == (2, cnn.width)
+
+
+def test_the_product_on_a_small_map_is_the_padded_convolution():
+    layer, maps = SmallMapConv2d(3, 5, 3, 1, 1), torch.randn(4, 3, 2, 2)
+    expected = torch.nn.functional.conv2d(maps, layer.weight, layer.bias, padding=1)
+    torch.testing.assert_close(layer(maps), expected)

@@ -14,7 +14,7 @@ from eva_agents.cli import compare, main, train
 from eva_agents.comparison import output
 from eva_agents.comparison.groups import grouped
 from eva_agents.comparison.records import Record
-from eva_agents.comparison.tables import table_rows, to_csv, to_markdown
+from eva_agents.comparison.tables import table_rows, to_csv, to_latex, to_markdown
 from eva_agents.core.registry import BUILT_IN
 from support import QUICK, ROOT, TINY, preset_run, tiny_run
 
@@ -141,7 +141,30 @@ def test_seeds_are_pooled_and_only_like_is_ranked_with_like_in_tables_and_plots(
     assert ("the classifier (eva --fixations grid)", "3", True) in rows
     text = Path("comparison/table.md").read_text("utf-8")
     assert (text.count("### "), text.count("(fewer)"), len(rows)) == (3, 1, 7)
-    assert len(list(Path("comparison/plots").glob("*.png"))) == text.count("![") == 9
+    assert len(list(Path("comparison/plots").glob("*.png"))) == text.count("![") == 12
+    assert Path("comparison/plots/group-1-accuracy.pdf").read_bytes().startswith(b"%PDF")
+
+
+def seeds_of(name, accuracies):
+    record = Record.of_run(Path("run"), name)
+    config = record.config | {"kind": name}
+    return [
+        replace(record, config=config | {"seed": n}, result=record.result | {"val_accuracy": x})
+        for n, x in accuracies.items()
+    ]
+
+
+def test_differences_from_a_baseline_are_paired_by_seed():
+    tiny_run()
+    records = seeds_of("eva", {0: 0.5, 1: 0.7, 2: 0.6, 3: 0.1}) + seeds_of("dram", {9: 0.5})
+    records += seeds_of("ram", {2: 0.63, 1: 0.72, 0: 0.51})
+    output.claim(Path("comparison"))
+    text = output.write(Path("comparison"), records, "eva")
+    assert "| ram | 2.00 (-0.48 to 4.48) | 3 | 0.0742 | 0.0742 |" in text  # t(2) = 4.303
+    assert {row["agent"]: row["pairs"] for row in table()} == {"ram": "3", "dram": "0", "eva": "0"}
+    assert "ram & 2.00 ({-}0.48 to 4.48) & 3" in Path("comparison/table.tex").read_text("utf-8")
+    with pytest.raises(ValueError, match="No agent is called 'EVA'.*'eva'"):
+        output.write(Path("comparison"), records, "EVA")
 
 
 def test_a_seed_from_before_an_option_existed_is_pooled_with_later_ones():
@@ -163,6 +186,9 @@ def test_names_stay_text():
     groups = grouped([Record.of_run(Path("run"), "=SUM(A1) | <b>_x_")])
     assert "'=SUM(A1)" in to_csv(groups)
     assert r"=SUM(A1) \| \<b\>\_x\_" in to_markdown(groups)
+    groups = grouped([Record.of_run(Path("run"), r"[a] \input{b} 5% & $c_1$ --d")])
+    escaped = r"{[}a{]} \textbackslash{}input\{b\} 5\% \& \$c\_1\$ {-}{-}d &"
+    assert escaped in to_latex(groups)
 
 
 @pytest.mark.parametrize(
@@ -173,6 +199,7 @@ def test_names_stay_text():
         (["--agents", "ram --seed 3"], "--seeds"),
         (["--agents", "no.py:Agent"], "Cannot find"),
         (["--agents", "ram", "--out", "."], "in use"),
+        (["--agents", "ram", "--baseline", "eva"], "Give --baseline one of: 'ram'"),
         (["thesis.tex"], "damaged"),
         (["nowhere"], "not a run folder"),
     ],

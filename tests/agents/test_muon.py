@@ -17,3 +17,12 @@ def test_muon_agrees_with_torchs_on_the_flattened_matrix(shape):
             optimizer.step()
     torch.testing.assert_close(ours.flatten(1), theirs, atol=0.01, rtol=0)  # torch's is bfloat16
     assert (ours - start * 0.98**4).abs().max() > 0.1
+
+
+def test_a_dead_units_momentum_never_becomes_subnormal():
+    weight = torch.nn.Parameter(torch.ones(2, 2))
+    optimizer = muon.Muon([weight], 0.1, 0)
+    for step in range(850):
+        weight.grad = torch.tensor([[1.0, 1.0], [step == 0, 0]])
+        optimizer.step()
+    assert optimizer.state[weight]["momentum"][1].tolist() == [0, 0]

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from eva_agents import EvaConfig
-from eva_agents.eva.variance import control_variance, label_error, self_error
+from eva_agents.eva.variance import control_variance, self_error, training_error
 
 
 def test_sigma_follows_equations_6_to_8():
@@ -24,7 +24,16 @@ def test_sigma_follows_equations_6_to_8():
         assert [value.item() for value in state.values()] == pytest.approx(expected)
 
 
-def test_the_two_errors():
+def test_the_self_error():
     now, before = torch.tensor([[0.7, 0.2, 0.1]]), torch.tensor([[0.2, 0.3, 0.5]])
     assert self_error(now, before).item() == pytest.approx(0.5)
-    assert label_error(now, torch.tensor([1])).item() == pytest.approx(0.8)
+
+
+@pytest.mark.parametrize(
+    ("reading", "expected"),
+    [("label", [0.8, 0.4]), ("label-change", [0.1, 0.5]), ("label-batch", [0.6, 0.6])],
+)
+def test_the_readings_of_the_label_based_error(reading, expected):
+    now, before = torch.tensor([[0.8, 0.2], [0.6, 0.4]]), torch.tensor([[0.7, 0.3], [0.1, 0.9]])
+    errors = training_error(reading, now, before, torch.tensor([1, 0]))
+    assert errors.tolist() == pytest.approx(expected)

@@ -47,6 +47,8 @@ class Flags:
     """The budget of every agent that does not name its own."""
     flags: str = ""
     """Further flags for every agent, such as --flags="--preset paper --no-test"."""
+    baseline: str | None = field(default=None, kw_only=True)
+    """An agent, as the table names it. Every other is tested against it, seed by seed."""
     out: Path = Path("comparison")
     """For tables, plots and records. A job whose record is here is done."""
     runs_dir: Path | None = None
@@ -71,15 +73,18 @@ def main(arguments: Sequence[str]) -> None:
     _parse.cache_clear()
     _data_now.cache_clear()
     jobs = _jobs(flags)
-    from eva_agents.comparison import output
+    from eva_agents.comparison import baseline, output
 
     given = [record for path in flags.runs for record in _given(path)]
+    if flags.baseline and not given:  # whose rows get their names only as they are told apart
+        baseline.check_baseline(flags.baseline, (job.name for job in jobs))
     output.claim(flags.out)
     files = {job: flags.out / output.RECORDS / f"{job.place}.json" for job in jobs}
     missing = {job: file for job, file in files.items() if not file.exists()}
     failures = _run(flags, missing) if missing else []
     if records := [_kept(job, file) for job, file in files.items() if file.exists()] + given:
-        print(output.write(flags.out, records))
+        failed = flags.baseline not in {record.name for record in records} and failures
+        print(output.write(flags.out, records, None if failed else flags.baseline))
         print(f"Tables and plots are in {flags.out}", file=sys.stderr)
     if failures:
         raise ValueError("\n".join(["These jobs failed. Repeat the command to retry.", *failures]))

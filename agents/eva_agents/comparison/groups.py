@@ -20,7 +20,12 @@ class Row:
 
     @property
     def accuracies(self) -> np.ndarray:
-        return np.array([100 * record.accuracy for record in self.records])
+        return np.array(list(self.by_seed.values()))
+
+    @property
+    def by_seed(self) -> dict[int, float]:
+        """Accuracy in %."""
+        return {record.config["seed"]: 100 * record.accuracy for record in self.records}
 
     @property
     def overview(self) -> int:

@@ -6,12 +6,13 @@ from pathlib import Path
 from eva_agents.comparison.groups import grouped
 from eva_agents.comparison.plots import plots
 from eva_agents.comparison.records import Record
-from eva_agents.comparison.tables import to_csv, to_markdown
+from eva_agents.comparison.tables import to_csv, to_latex, to_markdown
 from eva_agents.runs.storage import replace_file
-from eva_gym.basics.figures import rendered
+from eva_gym.basics.figures import files_of
 from eva_gym.basics.tables import escaped
 
 RECORDS, PLOTS = "records", "plots"
+KINDS = ("png", "pdf")
 
 
 def claim(out: Path) -> None:
@@ -21,18 +22,21 @@ def claim(out: Path) -> None:
     (out / RECORDS).mkdir(parents=True, exist_ok=True)
 
 
-def write(out: Path, records: Iterable[Record]) -> str:
-    """Write table.md, table.csv and the plots, and return the tables."""
+def write(out: Path, records: Iterable[Record], baseline: str | None = None) -> str:
+    """Write the tables and the plots, and return the Markdown tables."""
     groups, pictures = grouped(records), []
+    tables = to_markdown(groups, baseline)
     (out / PLOTS).mkdir(exist_ok=True)
-    for stale in out.glob(f"{PLOTS}/group-*.png"):
-        stale.unlink()
+    for kind in KINDS:
+        for stale in out.glob(f"{PLOTS}/group-*.{kind}"):
+            stale.unlink()
     for number, group in enumerate(groups, 1):
         for name, sheet in plots(group).items():
-            path = f"{PLOTS}/group-{number}-{name}.png"
-            replace_file(out / path, rendered(sheet))
-            pictures.append(f"![{escaped(group.task)}, {group.sensing}: {name}]({path})\n")
-    tables = to_markdown(groups)
+            path = f"{PLOTS}/group-{number}-{name}"
+            for file, content in files_of({path: sheet}, KINDS).items():
+                replace_file(out / file, content)
+            pictures.append(f"![{escaped(group.task)}, {group.sensing}: {name}]({path}.png)\n")
     replace_file(out / "table.md", "\n".join([tables, "## Plots\n", *pictures]).encode())
-    replace_file(out / "table.csv", to_csv(groups).encode())
+    replace_file(out / "table.csv", to_csv(groups, baseline).encode())
+    replace_file(out / "table.tex", to_latex(groups, baseline).encode())
     return tables

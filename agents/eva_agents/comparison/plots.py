@@ -9,7 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter, MaxNLocator
 
 from eva_agents.comparison.groups import Group, Row
-from eva_gym.basics.figures import BLUE, GREY, ORANGE, figure, name_points, panels
+from eva_agents.comparison.statistics import interval
+from eva_gym.basics.figures import BLUE, GREY, ORANGE, figure, name_points, panels, short
 
 COLUMNS = 4
 Curves = list[np.ndarray]  # (points, 2) for each seed
@@ -17,11 +18,27 @@ Curves = list[np.ndarray]  # (points, 2) for each seed
 
 def plots(group: Group) -> dict[str, Figure]:
     made = {
+        "accuracy": _accuracies(group),
         "learning": _curves(group, _learning, "Episodes, thousands", "Validation accuracy, %"),
         "glimpses": _curves(group, _by_glimpse, "Glimpses", "Accuracy, %"),
         "cost": _costs(group),
     }
     return {name: sheet for name, sheet in made.items() if sheet is not None}
+
+
+def _accuracies(group: Group) -> Figure:
+    with figure(8, 1.5 + 0.3 * len(group.rows)) as sheet:
+        axes = sheet.subplots()
+        for place, row in enumerate(group.rows):
+            mean, *ends = interval(row.accuracies)
+            axes.plot(ends, [place, place], color=BLUE)
+            axes.plot(mean, place, "o", color=BLUE)
+            axes.plot(row.accuracies, [place] * len(row.records), "|", color="black")
+        axes.set_yticks(range(len(group.rows)), [short(row.name, 40) for row in group.rows])
+        axes.set_ylim(len(group.rows) - 0.5, -0.5)
+        axes.set_xlabel("Accuracy, %: each seed, and the mean with its 95% interval")
+        sheet.suptitle(_title(group))
+        return sheet
 
 
 def _learning(row: Row) -> Curves:

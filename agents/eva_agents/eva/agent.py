@@ -12,7 +12,7 @@ from eva_agents.core.spec import Spec
 from eva_agents.eva import teaching
 from eva_agents.eva.config import EvaConfig
 from eva_agents.eva.gate import Gate, gate_penalties
-from eva_agents.eva.variance import control_variance, first_variance, label_error, self_error
+from eva_agents.eva.variance import control_variance, first_variance, self_error, training_error
 from eva_agents.parts.aids import RunningClassifier
 from eva_agents.parts.encoder import GlimpseEncoder
 from eva_agents.parts.layers import lstm, zeros
@@ -35,7 +35,7 @@ class Eva(Agent):
     def __init__(self, spec: Spec, config: EvaConfig | None = None) -> None:
         config = config or EvaConfig()
         super().__init__(spec, config)
-        self.reads_labels = config.error == "label"
+        self.reads_labels = config.error != "self"
         self.encoder = GlimpseEncoder(spec, config)
         features, classes = self.encoder.width, len(spec.classes)
         evidence = config.lower + features
@@ -124,10 +124,11 @@ class Eva(Agent):
 
         probabilities = logits.detach().float().softmax(dim=1)
         if self.config.variance_control:
+            beliefs = probabilities, state["probabilities"]
             if self.reads_labels and self.training:
-                error = label_error(probabilities, observation["label"])
+                error = training_error(self.config.error, *beliefs, observation["label"])
             else:
-                error = self_error(probabilities, state["probabilities"])
+                error = self_error(*beliefs)
             new |= control_variance(error, state, self.config)  # σ_{t+1} (6 to 8)
 
         new |= sums | {"lower": lower, "upper": upper, "probabilities": probabilities}

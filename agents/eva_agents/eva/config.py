@@ -15,8 +15,8 @@ class EvaConfig(EncoderOptions):
     """Without it, σ stays at its first value."""
     gate: bool = True
     """Without the gate, the upper LSTM reads the lower state and the features directly."""
-    error: Literal["self", "label"] = "self"
-    """The prediction error in training. The paper's label-based one leaks the label."""
+    error: Literal["self", "label", "label-change", "label-batch"] = "self"
+    """The prediction error in training: the self-error, or a reading of the paper's leaky one."""
 
     skip: bool = field(default=False, kw_only=True)
     """Add the auxiliary classifier's logits, if there is one, to those of the upper LSTM."""

@@ -18,6 +18,14 @@ def label_error(probabilities: Tensor, labels: Tensor) -> Tensor:
     return 1 - probabilities.gather(1, labels[:, None])[:, 0]
 
 
+def training_error(reading: str, probabilities: Tensor, previous: Tensor, labels: Tensor) -> Tensor:
+    """Section 3.5 does not define its e_t. The second reading leaks less, and the third least."""
+    error = label_error(probabilities, labels)
+    if reading == "label-change":
+        return (error - label_error(previous, labels)).abs()
+    return error.mean().expand_as(error) if reading == "label-batch" else error
+
+
 def first_variance(zero: Tensor, config: Any) -> Tensors:
     """The state before any error. `zero` is (N,)."""
     sigma = zero + (config.sigma_min + config.sigma_max) / 2

@@ -15,19 +15,34 @@ def standardized(pixels: Tensor) -> Tensor:
 class PaperCnn(nn.Sequential):
     """Four 3×3 convolutions; on an 8×8 patch, two at 8×8, one at 4×4 and one at 2×2."""
 
-    def __init__(self, inputs: int, channels: tuple[int, ...]) -> None:
+    def __init__(self, inputs: int, channels: tuple[int, ...], whiten: bool = False) -> None:
         layers: list[nn.Module] = []
         for number, outputs in enumerate(channels):
-            convolution = nn.Conv2d(inputs, outputs, 3, padding=1)
+            kind = WhitenedConv2d if whiten and not number else SmallMapConv2d
+            convolution = kind(inputs, outputs, 3, 1, 1)
             nn.init.kaiming_normal_(convolution.weight)
             pool = [nn.MaxPool2d(2, ceil_mode=True)] if 0 < number < len(channels) - 1 else []
-            layers += [convolution, *pool, nn.ReLU()]
+            layers += [convolution, *pool, nn.ReLU(inplace=True)]
             inputs = outputs
         super().__init__(*layers, nn.AdaptiveAvgPool2d(1), nn.Flatten())
         self.width = inputs
 
     def forward(self, patch: Tensor) -> Tensor:
         return super().forward(patch.contiguous(memory_format=torch.channels_last))
+
+
+class SmallMapConv2d(nn.Conv2d):
+    """A padded 3×3 convolution. On a 2×2 map it is one matrix product, which skips the padding."""
+
+    def forward(self, maps: Tensor) -> Tensor:
+        if maps.shape[2:] != (2, 2):
+            return super().forward(maps)
+        taps = self.weight.permute(0, 2, 3, 1)
+        windows = [taps[:, y : y + 2, x : x + 2] for y in (1, 0) for x in (1, 0)]
+        pixels = maps.permute(0, 2, 3, 1).flatten(1)
+        biases = None if self.bias is None else self.bias.repeat(4)
+        outputs = functional.linear(pixels, torch.cat(windows).flatten(1), biases)
+        return outputs.unflatten(1, (2, 2, -1)).permute(0, 3, 1, 2)
 
 
 class StridedCnn(nn.Sequential):

@@ -44,7 +44,7 @@ class GlimpseEncoder(nn.Module):
         if self.kind == "compact":
             self.features = EveryScaleCnn(spec, config, self.patches.side)
         elif self.kind == "paper":
-            self.features = PaperCnn(spec.channels, config.channels)
+            self.features = PaperCnn(spec.channels, config.channels, config.whiten)
             self.width = self.features.width
         elif self.kind == "strided":
             cnn = StridedCnn(spec.channels, config.channels, config.strides)

@@ -69,6 +69,8 @@ class EncoderOptions(BackboneOptions, GlimpseOptions):
     """Of each convolution. The compact encoder gives the fovea half as many."""
     strides: tuple[int, ...] = field(default=(), kw_only=True)
     """Of the strided encoder's convolutions."""
+    whiten: bool = field(default=False, kw_only=True)
+    """Train the paper's first convolution on whitened pixels. It computes the same functions."""
     map_side: int = 1
     """The compact and the strided encoder pool their last maps to this side."""
     backbone_scales: int = 1

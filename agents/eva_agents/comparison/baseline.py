@@ -1,0 +1,37 @@
+"""Each agent's accuracy less that of a chosen baseline on the same task, seed by seed."""
+
+from collections.abc import Iterable
+
+from eva_agents.comparison.groups import Group, Row
+from eva_agents.comparison.statistics import Difference, differences, paired
+
+Differences = dict[tuple[str, str, str], Difference]  # by task, sensing and agent
+
+
+def check_baseline(name: str, names: Iterable[str]) -> None:
+    if name not in (names := list(dict.fromkeys(names))):
+        raise ValueError(
+            f"No agent is called {name!r}. Give --baseline one of: {', '.join(map(repr, names))}."
+        )
+
+
+def from_baseline(groups: list[Group], name: str) -> Differences:
+    """In points. All that have a seed in common with the baseline make one family of tests."""
+    check_baseline(name, (row.name for group in groups for row in group.rows))
+    samples = {}
+    for group in groups:
+        if (baseline := _baseline_of(group, groups, name)) is None:
+            continue
+        for row in group.rows:
+            if row is not baseline and len(sample := paired(row.by_seed, baseline.by_seed)):
+                samples[group.task, group.sensing, row.name] = sample
+    return dict(zip(samples, differences(list(samples.values())), strict=True))
+
+
+def _baseline_of(group: Group, groups: list[Group], name: str) -> Row | None:
+    """In the group's own table, or else the only agent of that name on its task."""
+    for tables in ([group], [each for each in groups if each.task == group.task]):
+        found = [row for each in tables for row in each.rows if row.name == name]
+        if len(found) == 1:
+            return found[0]
+    return None
