@@ -80,15 +80,15 @@ def main(name: str, /, runs: Path, seed: int = 0, root: Path | None = None) -> N
     training = [point["accuracy/train"] for point in curves if "accuracy/train" in point]
     record |= {"train_accuracy": sum(training[-4:]) / 4, "precision": config["precision"]}
     record["curve"] = [[p["episodes"], p["accuracy/val"]] for p in curves if "accuracy/val" in p]
-    if "--no-test" not in flags and name != "photo":  # which human_likeness.py measures
+    if "--no-test" not in flags and name not in ("photo", "paper"):
         record["by_glimpse"] = by_glimpse(folder)
     if name in CONTROLLED:
         record["controls"] = controls_of(folder)
     if name.startswith("detector"):
         record["thresholds"] = other_thresholds(folder)
-    if name == "paper":  # which samples its fixations at test
-        sampled = eva_gym.evaluate(eva_agents.load(folder), "EvaCIFAR10-v0", deterministic=False)
-        record["sampled_test_accuracy"] = sampled.accuracy
+    if name == "paper":  # whose test accuracy is that of sampled fixations
+        greedy = eva_gym.evaluate(eva_agents.load(folder), "EvaCIFAR10-v0")
+        record["greedy_test_accuracy"] = greedy.accuracy
     save(f"accuracy/{folder.name}", record)
 
 

@@ -163,7 +163,7 @@ def test_differences_from_a_baseline_are_paired_by_seed():
     assert "| ram | 2.00 (-0.48 to 4.48) | 3 | 0.0742 | 0.0742 |" in text  # t(2) = 4.303
     assert {row["agent"]: row["pairs"] for row in table()} == {"ram": "3", "dram": "0", "eva": "0"}
     assert "ram & 2.00 ({-}0.48 to 4.48) & 3" in Path("comparison/table.tex").read_text("utf-8")
-    with pytest.raises(ValueError, match="No agent is called 'EVA'.*'eva'"):
+    with pytest.raises(ValueError, match=r"No agent is called 'EVA'.*'eva'"):
         output.write(Path("comparison"), records, "EVA")
 
 

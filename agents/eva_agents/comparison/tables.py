@@ -17,7 +17,7 @@ NOTES = (
     "jobs."
 )
 TESTS = (
-    "Differences are in points, over the seeds that both agents have. p is that of a paired t-test, "
+    "Differences are in points, over the seeds that both have. p is that of a paired t-test, "
     "and is corrected by Benjamini and Hochberg's method for the {count} tests of this comparison. "
     "The intervals are not corrected. A true difference of the detectable size would be found four "
     "times in five, so a smaller one may well be missed."

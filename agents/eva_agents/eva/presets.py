@@ -7,11 +7,16 @@ from eva_agents.core.recipe import Stage
 from eva_agents.core.registry import Presets
 from eva_agents.eva.config import EvaConfig
 from eva_agents.parts.defaults import (
+    AIDED_RECIPE,
+    AIDS,
     CHEAP,
+    NARROW_ENCODER,
+    NARROW_UNITS,
     PAPER_ENCODER,
-    PAPER_RECIPE,
     PHOTOGRAPH_RECIPE,
+    SIGMA_RANGE,
     defaults_for,
+    narrow_recipe,
     on_backbone,
 )
 
@@ -34,7 +39,15 @@ _LONG_RECIPE = replace(
     decay_share=0.8,
     stages=(CHEAP, Stage(epochs=4), Stage(epochs=3, fixations="greedy")),
 )
-_PAPER = EvaConfig(**PAPER_ENCODER, lower=256, upper=256, sigma_min=0.1, sigma_max=0.4)
+_PAPER = EvaConfig(
+    **PAPER_ENCODER | AIDS,
+    whiten=True,
+    lower=256,
+    upper=256,
+    sigma_min=SIGMA_RANGE[0],
+    sigma_max=SIGMA_RANGE[1],
+)
+_NARROW = replace(_PAPER, **NARROW_ENCODER, lower=NARROW_UNITS, upper=NARROW_UNITS)
 
 # With the skip, the LSTMs need not catch up with the encoder, which learns alone for most of a run.
 _SKIPPING = EvaConfig(
@@ -134,8 +147,9 @@ def eva_presets(kind: str, env: str) -> Presets:
         "quick": (compact, replace(task.recipe, epochs=(task.recipe.epochs + 1) // 2)),
         "compact": (compact, task.recipe),  # the parts and the recipe that the rivals have too
         "long": (_LONG, _LONG_RECIPE),
-        "paper": (_PAPER, PAPER_RECIPE),
-        "large": (replace(_PAPER, channels=(96, 192, 384, 384)), PAPER_RECIPE),
+        "paper": (_PAPER, AIDED_RECIPE),
+        "large": (replace(_PAPER, channels=(96, 192, 384, 384)), AIDED_RECIPE),
+        "narrow": (_NARROW, narrow_recipe(kind)),
     }
     if kind == "eva-mobile":
         return on_backbone(kind, presets)

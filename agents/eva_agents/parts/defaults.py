@@ -36,6 +36,32 @@ PAPER_ENCODER: dict[str, Any] = {
     "context": 128,
     **WITHOUT_AIDS,
 }
+# The published networks with our aids and schedule. REINFORCE keeps the terminal reward.
+AIDS: dict[str, Any] = {"modulate": True, "auxiliary": True}
+AIDED_RECIPE = replace(
+    _SMALL,
+    epochs=24,
+    muon_lr=0.015,
+    lr=5e-3,
+    locator_lr=3e-4,
+    signal="reward",
+    policy_weight=1,
+    stages=(CHEAP, Stage(epochs=4)),
+    val_images=1000,
+    evaluation="sampled",
+)
+SIGMA_RANGE = (0.25, 0.5)  # of EVA's Gaussian, whose noise has to cover the image
+# A quarter of the published widths, at which every row of Table 1 can be trained to its end.
+NARROW_ENCODER = PAPER_ENCODER | AIDS | {"whiten": True, "channels": (16, 32, 64, 64)}
+NARROW_ENCODER |= {"features": 64, "context": 32}
+NARROW_UNITS = 64
+_NARROW_RATES = {"eva": 0.02}  # Muon's, by family, from benchmarks/table1.py
+
+
+def narrow_recipe(kind: str) -> Recipe:
+    rate = _NARROW_RATES.get(kind.partition("-")[0], 0.02)
+    stages = (CHEAP, Stage(epochs=6))
+    return replace(AIDED_RECIPE, epochs=48, validate_every=4, muon_lr=rate, lr=0.01, stages=stages)
 
 
 @dataclass(frozen=True)
@@ -107,12 +133,12 @@ def defaults_for(env: str) -> Defaults:
 
 
 def on_backbone(kind: str, presets: Presets) -> Presets:
-    """For a mobile kind, the presets on a pretrained MobileNetV3, frozen except in `paper`."""
+    """For a mobile kind, the presets on a pretrained MobileNetV3, frozen by default."""
     if not kind.endswith("-mobile"):
         return presets
     backbone = {"encoder": "mobilenetv3-large", "pretrained": True}
     return {
-        name: (replace(config, **backbone, frozen=name != "paper"), recipe)
+        name: (replace(config, **backbone, frozen=name == "default"), recipe)
         for name, (config, recipe) in presets.items()
-        if name in ("default", "paper")
+        if name in ("default", "paper", "narrow")
     }
