@@ -50,7 +50,9 @@ class BackboneOptions:
     frozen: bool = False
     """Leave the backbone's weights as they are."""
 
-    def check_backbone(self, encoder: str) -> None:
+    def check_backbone(self, encoder: str, share: float = 1) -> None:
+        if share != 1 and (self.pretrained or encoder != "resnet18"):
+            raise ValueError("Only a ResNet that is not pretrained can be narrowed. Use --share 1.")
         if self.pretrained and encoder not in BACKBONES:
             raise ValueError(f"Only these encoders can be pretrained: {', '.join(BACKBONES)}.")
         if self.frozen and not self.pretrained:

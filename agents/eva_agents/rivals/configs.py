@@ -1,6 +1,6 @@
 """The rivals' options. The defaults are the compact presets'."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
 import tyro
@@ -66,10 +66,12 @@ class SaccaderConfig(BackboneOptions):
     """Of the compact CNN's convolutions. The map is halved between each two."""
     attention: int = 32
     """The width of the attention network."""
+    share: float = field(default=1.0, kw_only=True)
+    """Of ResNet's usual channels."""
 
     def __post_init__(self) -> None:
         check_options(self)
-        self.check_backbone(self.encoder)
+        self.check_backbone(self.encoder, self.share)
         check_widths(self, "attention")
         for count in self.channels or [0]:
             whole_number("each of channels", count)
@@ -100,10 +102,8 @@ class WholeImageConfig(BackboneOptions):
 
     def __post_init__(self) -> None:
         check_options(self)
-        self.check_backbone(self.encoder)
+        self.check_backbone(self.encoder, self.share)
         check_widths(self, "width", "depth", "heads", "head_width", "hidden")
-        if self.share != 1 and (self.pretrained or self.encoder != "resnet18"):
-            raise ValueError("Only a ResNet that is not pretrained can be narrowed. Use --share 1.")
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The rivals' presets: a compact default that suits the task, and the EVA paper's sizes."""
+"""The rivals' presets: a compact default that suits the task, and the EVA paper's networks."""
 
 from dataclasses import replace
 from typing import Any, Literal
@@ -6,10 +6,15 @@ from typing import Any, Literal
 from eva_agents.core.recipe import Recipe, Stage
 from eva_agents.core.registry import Presets
 from eva_agents.parts.defaults import (
+    AIDS,
+    NARROW_ENCODER,
+    NARROW_UNITS,
     PAPER_ENCODER,
     PAPER_RECIPE,
+    SIGMA_RANGE,
     WITHOUT_AIDS,
     defaults_for,
+    narrow_recipe,
     on_backbone,
 )
 from eva_agents.rivals.configs import (
@@ -22,8 +27,9 @@ from eva_agents.rivals.configs import (
 )
 
 # The loss and the σ of the MRAM authors' public code.
-_RAM_RECIPE = replace(PAPER_RECIPE, step_weights="last", policy_weight=0.01)
+_RAM_RECIPE = replace(PAPER_RECIPE, step_weights="last", policy_weight=0.01, evaluation="sampled")
 _RAM_SIGMA = 0.05
+_NARROW_SIGMA = sum(SIGMA_RANGE) / 2  # that of EVA without its variance control
 _SACCADER_STAGES = (
     Stage(glimpses=1, phase="cnn"),
     Stage(epochs=1, fixations="greedy", phase="order"),
@@ -43,12 +49,15 @@ def ram_presets(kind: str, env: str) -> Presets:
     levels: Literal[1, 2] = 2 if kind == "mram" else 1
     task = defaults_for(env)
     sizes = {"features": 256, "hidden": 128, "units": 256, "head": 128, **WITHOUT_AIDS}
+    published = RamConfig(**sizes, levels=levels, sigma=_RAM_SIGMA, detach=True)
+    quarter = {"features": 64, "hidden": 32, "units": NARROW_UNITS, "head": 32, **AIDS}
     return {
         "default": (
             RamConfig(**task.glimpse | task.ram, levels=levels, sigma=task.fixed_sigma),
             task.recipe,
         ),
-        "paper": (RamConfig(**sizes, levels=levels, sigma=_RAM_SIGMA, detach=True), _RAM_RECIPE),
+        "paper": (published, _RAM_RECIPE),
+        "narrow": (replace(published, **quarter, sigma=_NARROW_SIGMA), narrow_recipe(kind)),
     }
 
 
@@ -58,6 +67,12 @@ def dram_presets(kind: str, env: str) -> Presets:
     presets: Presets = {
         "default": (DramConfig(**task.glimpse | task.encoder | own), task.recipe),
         "paper": (DramConfig(**PAPER_ENCODER, lower=256, upper=256, sigma=_RAM_SIGMA), _RAM_RECIPE),
+        "narrow": (
+            DramConfig(
+                **NARROW_ENCODER, lower=NARROW_UNITS, upper=NARROW_UNITS, sigma=_NARROW_SIGMA
+            ),
+            narrow_recipe(kind),
+        ),
     }
     return on_backbone(kind, presets)
 
@@ -74,23 +89,39 @@ def saccader_presets(kind: str, env: str) -> Presets:
             staged(replace(PAPER_RECIPE, step_weights="last", policy_weight=0.1)),
         ),
     }
+    if kind == "saccader":  # an epoch shows it every pixel, so it needs fewer
+        recipe = replace(narrow_recipe(kind), epochs=20, policy_weight=0.1, evaluation="greedy")
+        config = SaccaderConfig(encoder="resnet18", share=0.25, attention=56)
+        presets["narrow"] = config, staged(replace(recipe, step_weights="last"))
     return on_backbone(kind, presets)
 
 
 def whole_image_presets(kind: str, env: str) -> Presets:
     task = defaults_for(env)
-    compact, published = {
-        "resnet18": (WholeImageConfig(share=0.25, fine=True), WholeImageConfig()),
+    compact, published, narrow = {
+        "resnet18": (
+            WholeImageConfig(share=0.25, fine=True),
+            WholeImageConfig(),
+            WholeImageConfig(share=0.25),
+        ),
         "mobilenetv3": (
             WholeImageConfig(encoder="mobilenetv3-small", fine=True),
             WholeImageConfig(encoder="mobilenetv3-large"),
+            WholeImageConfig(encoder="mobilenetv3-small"),
         ),
-        "vit": (WholeImageConfig(encoder="vit"), WholeImageConfig(encoder="vit", **_VIT)),
+        "vit": (
+            WholeImageConfig(encoder="vit"),
+            WholeImageConfig(encoder="vit", **_VIT),
+            WholeImageConfig(
+                encoder="vit", **_VIT | {"width": 128, "head_width": 16, "hidden": 64}
+            ),
+        ),
     }[kind]
     recipe = replace(task.recipe, stages=(Stage(),))
     presets: Presets = {
         "default": (replace(compact, fine=compact.fine and not task.large), recipe),
         "paper": (published, PAPER_RECIPE),
+        "narrow": (narrow, replace(narrow_recipe(kind), stages=(Stage(),), evaluation="greedy")),
     }
     if kind != "vit":
         presets["pretrained"] = replace(published, pretrained=True, frozen=True), recipe

@@ -88,7 +88,7 @@ class Representation(nn.Module):
             self.maps, self.width = nn.Sequential(*layers), config.channels[-1]
         else:
             dilated = {"output_stride": 8} if small and config.encoder == "resnet18" else {}
-            keywords: dict[str, Any] = {"fine": small, **dilated}
+            keywords: dict[str, Any] = {"fine": small, "share": config.share, **dilated}
             self.maps = Backbone(config.encoder, spec.channels, config, **keywords)
             self.width = self.maps.map_width
         self.scores = nn.Conv2d(self.width, len(spec.classes), 1)

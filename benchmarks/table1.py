@@ -1,0 +1,103 @@
+"""The paper's Table 1 at a quarter of its widths: one run, with all that docs/paper.md needs."""
+
+import gzip
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+import tyro
+from commands import ROOT, trained
+from measuring import RESULTS, save
+
+import eva_agents
+import eva_gym
+from eva_agents.analysis import perturbations
+from eva_agents.comparison.records import Record
+from eva_agents.core.agent import Agent
+from eva_agents.eva.presets import ABLATIONS
+from eva_agents.gaze.supervised import split
+from eva_agents.runs.environment import environment_of
+from eva_agents.training.rollout import play
+from eva_gym import gaze
+from eva_gym.basics.checks import one_of
+from eva_gym.gaze.csv_format import to_csv
+
+FAMILY, WHOLE = ("ram", "dram", "mram"), ("resnet18", "mobilenetv3", "vit")
+ROWS = {
+    **{kind: kind for kind in ("eva", *ABLATIONS, *FAMILY, "saccader", *WHOLE, "eva-mobile")},
+    **{f"eva-{error}": f"eva --error {error}" for error in ("label-change", "label-batch")},
+    **{f"eva-{control}": f"eva --fixations {control}" for control in ("grid", "random")},
+    **{f"{kind}-one-scale": f"{kind} --scales 1" for kind in FAMILY},
+    **{f"{kind}-doubled": f"{kind} --epochs 96" for kind in ("eva", "ram")},
+    "eva-large": "eva --channels 24 48 96 96",
+}
+TRIAL_SEED, TRIAL_EPOCHS = 100, 16
+GAZE_LENGTH, GAZE_ROLLOUTS = 9, 3  # as in human_likeness.py
+METRICS = ("gcs", "dtw", "scanmatch", "nss", "auc")
+
+
+def train(flags: str, seed: int, folder: Path) -> dict[str, Any]:
+    command = ["-m", "eva_agents", "train", *flags.split(), "--preset", "narrow", "--resume"]
+    return trained(ROOT, command, seed, len(os.sched_getaffinity(0)), folder)
+
+
+def rate(kind: str, muon_lr: float, /, runs: Path, epochs: int = TRIAL_EPOCHS) -> None:
+    """Try a learning rate on the validation split, with a third of the epochs."""
+    flags, name = f"{kind} --muon-lr {muon_lr} --epochs {epochs} --no-test", f"{kind}-{muon_lr}"
+    found = train(flags, TRIAL_SEED, runs / name)
+    kept = {key: found[key] for key in ("seed", "val_accuracy")}
+    save(f"table1/rates/{name}", {"agent": kind, "muon_lr": muon_lr, "epochs": epochs, **kept})
+
+
+def row(name: str, /, runs: Path, osie: Path, seed: int = 0) -> None:
+    """Train a row for one seed, and keep its record, its measures and its scanpaths.
+
+    Args:
+        name: a key of ROWS.
+        runs: where to put the run folder.
+        osie: OSIE's folder.
+    """
+    one_of("row", name, ROWS)
+    folder, out = runs / f"{name}-seed{seed}", RESULTS / "table1"
+    found = train(ROWS[name], seed, folder)
+    measures = {key: found[key] for key in ("seed", "cores", "test_accuracy")}
+    if name not in WHOLE:
+        agent = eva_agents.load(folder)
+        envs = environment_of(folder, agent, "test")
+        own = eva_gym.evaluate(agent, envs, deterministic=agent.deterministic)
+        measures["perturbations"] = perturbations(agent, envs, own)
+        measures["greedy_accuracy"] = eva_gym.evaluate(agent, envs).accuracy
+        measures |= gaze_scores(agent, osie, out / "scanpaths" / f"{folder.name}.csv.gz")
+        if "label" in name:
+            measures["accuracy_with_labels"] = with_labels(agent, envs, len(own.labels))
+    Record.of_run(folder, ROWS[name]).write(out / "records" / f"{folder.name}.json")
+    save(f"table1/measures/{folder.name}", measures)
+
+
+def gaze_scores(agent: Agent, osie: Path, scanpaths: Path) -> dict[str, dict[str, float]]:
+    """On OSIE's held-out images, and with each image given another's scanpaths."""
+    _, people = split(gaze.read_osie(osie))
+    paths = gaze.scanpaths_of(agent, people, rollouts=GAZE_ROLLOUTS)
+    scanpaths.parent.mkdir(parents=True, exist_ok=True)
+    scanpaths.write_bytes(gzip.compress(to_csv(paths, people.frames).encode(), mtime=0))
+    scores = gaze.score(people, {"own": paths}, GAZE_LENGTH)
+    return {
+        key: {metric: scores.interval(name, metric)[0] for metric in METRICS}
+        for key, name in {"gaze": "own", "gaze_swapped": "own, swapped"}.items()
+    }
+
+
+@torch.no_grad()
+def with_labels(agent: Agent, envs: Any, images: int) -> float:
+    """The size of the leak, and no accuracy to claim: the error is made from the test labels."""
+    torch.manual_seed(0)
+    batches = range(-(-images // envs.num_envs))
+    played = (play(agent.train(), envs, agent.spec.glimpses, "sampled") for _ in batches)
+    right = [each.steps[-1].logits.argmax(dim=1) == each.labels for each in played]
+    return float(np.concatenate(right)[:images].mean())
+
+
+if __name__ == "__main__":
+    tyro.extras.subcommand_cli_from_dict({"row": row, "rate": rate})
