@@ -1,6 +1,5 @@
 """The paper's Table 1 at a quarter of its widths: one run, with all that docs/paper.md needs."""
 
-import gzip
 import os
 from pathlib import Path
 from typing import Any
@@ -19,10 +18,8 @@ from eva_agents.core.agent import Agent
 from eva_agents.eva.presets import ABLATIONS
 from eva_agents.gaze.supervised import split
 from eva_agents.runs.environment import environment_of
-from eva_agents.training.rollout import play
 from eva_gym import gaze
 from eva_gym.basics.checks import one_of
-from eva_gym.gaze.csv_format import to_csv
 
 FAMILY, WHOLE = ("ram", "dram", "mram"), ("resnet18", "mobilenetv3", "vit")
 ROWS = {
@@ -69,9 +66,9 @@ def row(name: str, /, runs: Path, osie: Path, seed: int = 0) -> None:
         own = eva_gym.evaluate(agent, envs, deterministic=agent.deterministic)
         measures["perturbations"] = perturbations(agent, envs, own)
         measures["greedy_accuracy"] = eva_gym.evaluate(agent, envs).accuracy
-        measures |= gaze_scores(agent, osie, out / "scanpaths" / f"{folder.name}.csv.gz")
+        measures |= gaze_scores(agent, osie, out / "scanpaths" / f"{folder.name}.npz")
         if "label" in name:
-            measures["accuracy_with_labels"] = with_labels(agent, envs, len(own.labels))
+            measures["accuracy_with_labels"] = with_labels(agent, envs, own)
     Record.of_run(folder, ROWS[name]).write(out / "records" / f"{folder.name}.json")
     save(f"table1/measures/{folder.name}", measures)
 
@@ -81,7 +78,8 @@ def gaze_scores(agent: Agent, osie: Path, scanpaths: Path) -> dict[str, dict[str
     _, people = split(gaze.read_osie(osie))
     paths = gaze.scanpaths_of(agent, people, rollouts=GAZE_ROLLOUTS)
     scanpaths.parent.mkdir(parents=True, exist_ok=True)
-    scanpaths.write_bytes(gzip.compress(to_csv(paths, people.frames).encode(), mtime=0))
+    fixations = np.array([path.fixations for path in paths], dtype=np.float16)
+    np.savez_compressed(scanpaths, images=[path.image for path in paths], fixations=fixations)
     scores = gaze.score(people, {"own": paths}, GAZE_LENGTH)
     return {
         key: {metric: scores.interval(name, metric)[0] for metric in METRICS}
@@ -90,13 +88,22 @@ def gaze_scores(agent: Agent, osie: Path, scanpaths: Path) -> dict[str, dict[str
 
 
 @torch.no_grad()
-def with_labels(agent: Agent, envs: Any, images: int) -> float:
-    """The size of the leak, and no accuracy to claim: the error is made from the test labels."""
+def with_labels(agent: Agent, envs: Any, own: eva_gym.Rollouts) -> float:
+    """The size of the leak, and no accuracy to claim: as in training, the error reads the label."""
     torch.manual_seed(0)
-    batches = range(-(-images // envs.num_envs))
-    played = (play(agent.train(), envs, agent.spec.glimpses, "sampled") for _ in batches)
-    right = [each.steps[-1].logits.argmax(dim=1) == each.labels for each in played]
-    return float(np.concatenate(right)[:images].mean())
+    agent.train()
+    right = []
+    for batch in torch.arange(len(own.labels)).split(envs.num_envs):
+        filled = np.resize(batch.numpy(), envs.num_envs)
+        labels = torch.as_tensor(own.labels[filled])
+        arrays, state = envs.reset(options={"index": own.indices[filled]})[0], None
+        for _ in range(agent.spec.glimpses):
+            seen = {key: torch.tensor(x) for key, x in arrays.items()} | {"label": labels}
+            step = agent.step(seen, state or agent.initial_state(seen))
+            actions = agent.as_actions(step.choose(greedy=False), step.logits, seen["location"])
+            arrays, state = envs.step(actions.numpy())[0], step.state
+        right.append((step.logits.argmax(dim=1) == labels)[: len(batch)])
+    return torch.cat(right).float().mean().item()
 
 
 if __name__ == "__main__":
