@@ -42,8 +42,6 @@ def policy_of(
         keywords["features_extractor_kwargs"] = sizes | ({"glimpses": steps} if towers else {})
     if algorithm not in OFF_POLICY:
         keywords["log_std_init"] = math.log(config.sigma)
-    if algorithm == "sac" and towers:  # which the critic then trains
-        keywords["share_features_extractor"] = True
     if recurrent and towers:
         keywords |= {"shared_lstm": True, "enable_critic_lstm": False}
     if recurrent:
