@@ -5,6 +5,7 @@ import shlex
 from pathlib import Path
 
 import tyro
+from measuring import RESULTS
 
 import eva_agents
 import eva_gym
@@ -30,7 +31,7 @@ ECONOMIES = {
 CLASSIFIER = "classifier"  # its folder, among the runs
 
 
-def main(runs: Path, out: Path = Path("docs/comparison"), full: bool = False) -> None:
+def main(runs: Path, out: Path = RESULTS / "comparison", full: bool = False) -> None:
     """Train what is missing, and write the tables and plots.
 
     Args:

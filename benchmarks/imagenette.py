@@ -5,6 +5,7 @@ from pathlib import Path
 
 import tyro
 from comparison import folder_of
+from measuring import RESULTS
 
 import eva_agents
 import eva_gym
@@ -28,7 +29,7 @@ def agents(backbone: BackboneName) -> list[str]:
 
 
 def main(
-    root: Path, runs: Path, out: Path = Path("docs/imagenette"), backbone: BackboneName = "resnet18"
+    root: Path, runs: Path, out: Path = RESULTS / "imagenette", backbone: BackboneName = "resnet18"
 ) -> None:
     """Train what is missing, and write the tables and plots.
 

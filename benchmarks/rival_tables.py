@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
+
+from measuring import RESULTS
 
 from eva_agents.analysis.stopping import stopping_table
 from eva_agents.comparison.groups import grouped
@@ -11,7 +12,6 @@ from eva_agents.comparison.tables import table_rows
 from eva_agents.runs.storage import read_json
 from eva_gym.basics.tables import markdown
 
-DOCS = Path(__file__).parents[1] / "docs"
 LEFT_TO_THE_FULL_TABLE = ("Rank", "ms an image", "Training minutes")
 
 # Accuracies in %, from the EVA paper's Table 1, Figure 5 and Table 3, and from Mnih et al. (2014).
@@ -56,7 +56,7 @@ MNIH = {"ram": "95.96"}
 
 def accuracies(folder: str, heading: str, published: dict[str, str]) -> str:
     """A table for each kind of sensing, from the records in `folder`."""
-    groups, parts = grouped(map(Record.read, sorted(DOCS.glob(f"{folder}/*.json")))), []
+    groups, parts = grouped(map(Record.read, sorted(RESULTS.glob(f"{folder}/*.json")))), []
     budget = max(row.mean("episodes") for group in groups for row in group.rows)
     for group in sorted(groups, key=lambda group: -len(group.rows)):
         rows = []
@@ -78,7 +78,7 @@ def _bare(agent: str) -> str:
 
 def perturbations() -> str:
     rows = []
-    for agent, found in read_json(DOCS / "comparison" / "perturbations.json").items():
+    for agent, found in read_json(RESULTS / "comparison" / "perturbations.json").items():
         theirs = dict(zip(found, TABLE_3[agent], strict=False))  # which has no grid
         cells = {
             name: f"{100 * share:.1f}" + (f" ({theirs[name]})" if name in theirs else "")
@@ -89,7 +89,7 @@ def perturbations() -> str:
 
 
 def stopping() -> str:
-    found = read_json(DOCS / "imagenette" / "stopping.json")
+    found = read_json(RESULTS / "imagenette" / "stopping.json")
     top = f"With all glimpses, its top-5 accuracy is {found['top5']:.1%}."
     return f"{stopping_table(found['rows'])}\n\n{top}"
 

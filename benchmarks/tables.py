@@ -13,7 +13,7 @@ from records import flags, mean, percent, runs, seeds
 from eva_gym.basics.tables import markdown
 
 ROOT = Path(__file__).parents[1]
-PAGES = (ROOT / "README.md", *ROOT.glob("docs/*.md"))
+PAGES = (ROOT / "README.md", *ROOT.glob("docs/**/*.md"))
 TABLE = re.compile(r"(<!-- table (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
@@ -121,6 +121,12 @@ def mnist() -> list[dict[str, Any]]:
     ]
 
 
+def spaces(ids: list[str]) -> list[dict[str, Any]]:
+    every = json.loads((RESULTS / "spaces.json").read_bytes())["spaces"]
+    keys = sorted({key for name in ids for key in every[name]}, key=lambda k: (k == "Action", k))
+    return [{"Space": key} | {f"`{name}`": every[name].get(key) for name in ids} for key in keys]
+
+
 def table(name: str) -> str:
     own = headline, commands, cores, predict, departures, mnist, paper
     made = {each.__name__: each for each in (*own, *looking_tables.TABLES)}
@@ -128,6 +134,8 @@ def table(name: str) -> str:
         return markdown(made[name](), escape=False)
     if name in rival_tables.TABLES:
         return rival_tables.TABLES[name]()
+    if name.startswith("Eva"):
+        return markdown(spaces(name.split(",")), escape=False)
     if name.endswith(".md"):  # as a command wrote it
         return (RESULTS / name).read_text(encoding="utf-8").strip()
     record = json.loads((RESULTS / f"{name}.json").read_bytes())

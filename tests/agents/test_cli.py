@@ -1,4 +1,5 @@
 import json
+import re
 import runpy
 import signal
 import subprocess
@@ -89,6 +90,32 @@ def test_help_does_not_wait_for_torch(command):
     assert "--device" in shown.stdout
     assert " torch\n" not in shown.stderr
     assert " numpy\n" in shown.stderr
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_help_begins_with_a_few_flags_that_exist(command, capsys):
+    shown = []
+    for flag in ("-h", "--help"):
+        with pytest.raises(SystemExit, match="0"):
+            main([command, flag])
+        shown.append(capsys.readouterr().out)
+    common, every = shown[1].split("usage:")
+    assert shown[0].startswith(common)
+    assert len(shown[0].splitlines()) < 12
+    assert set() < set(re.findall(r"--[\w-]+", common)) <= set(re.findall(r"--[\w-]+", every))
+
+
+def test_a_run_that_is_meant_to_sample_is_measured_so_and_eval_says_it_first(capsys):
+    flags = ["--preset", "narrow", "--epochs", "1", "--run-dir", "run"]
+    main(["train", "eva", *SMALL, *flags])
+    trained = json.loads(Path("run/result.json").read_bytes())["test_accuracy"]
+    agent = eva_agents.load("run")
+    sampled, greedy = (evaluate(agent, "EvaDigits-v0", deterministic=x) for x in (False, True))
+    assert trained == sampled.accuracy != greedy.accuracy
+    capsys.readouterr()
+    main(["eval", "run"])
+    said = capsys.readouterr().out
+    assert said.index(f"{sampled.accuracy:.2%}") < said.index(f"{greedy.accuracy:.2%}")
 
 
 def test_the_custom_agent_is_short_and_learns(capsys):

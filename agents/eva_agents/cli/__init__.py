@@ -13,8 +13,10 @@ from typing import Any
 
 import gymnasium as gym
 
+from eva_agents.cli.common_flags import short_help
+
 COMMANDS = {
-    "train": "train an agent, such as: eva-gym train eva --env EvaDigits-v0",
+    "train": "train an agent",
     "eval": "measure the accuracy of a run folder or a shipped agent",
     "sweep": "measure a run with ever more scotoma, blur or saccade noise, or less contrast",
     "compare": "train several agents and seeds, and compare them in tables and plots",
@@ -46,6 +48,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
     for name, summary in COMMANDS.items():
         commands.add_parser(name, help=summary)
     command = parser.parse_args(arguments[:1] or ["--help"]).command
+    if "-h" in arguments:
+        print(f"{short_help(command)}\nUse --help for every flag.")
+        sys.exit(0)
+    if "--help" in arguments:
+        print(short_help(command))
 
     usual_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
     usual_format, warnings.formatwarning = warnings.formatwarning, _plain_warning

@@ -46,7 +46,7 @@ def main(arguments: Sequence[str]) -> None:
 
 def parse(arguments: Sequence[str]) -> tuple[Any, Any]:
     """The agent, and its flags. Those that are not given come from the config file or the start."""
-    if list(arguments[:1]) in (["-h"], ["--help"]):
+    if list(arguments[:1]) == ["--help"]:
         arguments = ["eva", "--help"]
     if not arguments or arguments[0].startswith("-"):
         raise ValueError(f"Name the agent first: eva-gym train AGENT [FLAGS]. {AGENTS}")

@@ -52,8 +52,8 @@ AIDED_RECIPE = replace(
 )
 SIGMA_RANGE = (0.25, 0.5)  # of EVA's Gaussian, whose noise has to cover the image
 # A quarter of the published widths, at which every row of Table 1 can be trained to its end.
-NARROW_ENCODER = PAPER_ENCODER | AIDS | {"whiten": True, "channels": (16, 32, 64, 64)}
-NARROW_ENCODER |= {"features": 64, "context": 32}
+_QUARTER: dict[str, Any] = {"channels": (16, 32, 64, 64), "features": 64, "context": 32}
+NARROW_ENCODER: dict[str, Any] = PAPER_ENCODER | AIDS | _QUARTER | {"whiten": True}
 NARROW_UNITS = 64
 _NARROW_RATES = {"eva": 0.02}  # Muon's, by family, from benchmarks/table1.py
 

@@ -43,6 +43,7 @@ _VIT: dict[str, Any] = {
     "hidden": 256,
     "dropout": 0.1,
 }
+_NARROW_VIT: dict[str, Any] = _VIT | {"width": 128, "head_width": 16, "hidden": 64}
 
 
 def ram_presets(kind: str, env: str) -> Presets:
@@ -112,9 +113,7 @@ def whole_image_presets(kind: str, env: str) -> Presets:
         "vit": (
             WholeImageConfig(encoder="vit"),
             WholeImageConfig(encoder="vit", **_VIT),
-            WholeImageConfig(
-                encoder="vit", **_VIT | {"width": 128, "head_width": 16, "hidden": 64}
-            ),
+            WholeImageConfig(encoder="vit", **_NARROW_VIT),
         ),
     }[kind]
     recipe = replace(task.recipe, stages=(Stage(),))
