@@ -44,3 +44,11 @@ def test_every_id_has_a_page_with_its_spaces(env_id, monkeypatch):
     if "root" not in keywords_for(env_id) and env_id != "EvaImages-v0":
         spaces_of = runpy.run_path(str(ROOT / "benchmarks/gallery.py"))["spaces_of"]
         assert shown[env_id] == spaces_of(gym.make(env_id, split="val"))
+
+
+@pytest.mark.parametrize("package", ["eva_gym", "eva_agents"])
+def test_the_api_reference_lists_every_public_name(package):
+    page = (ROOT / f"docs/api/{package}.md").read_text("utf-8")
+    assert set(re.findall(r"\w+", page.partition("members:")[2])) == set(
+        __import__(package).__all__
+    )

@@ -16,9 +16,13 @@ GREY = 127.5  # of a scotoma
 
 def window_corners(fixations: Array, extent: Array, side: int) -> Array:
     """The (column, row) at which each window starts, in images whose (W, H) is `extent`."""
-    xp = namespace(fixations)
+    return _corners((fixations + 1) / 2 * extent, side)
+
+
+def _corners(centres: Array, side: int) -> Array:
+    xp = namespace(centres)
     # The odd thousandth keeps pixel centres off rounding ties.
-    corners = xp.floor((fixations + 1) / 2 * extent + (0.501 - side / 2))
+    corners = xp.floor(centres + (0.501 - side / 2))
     return xp.asarray(corners, dtype=xp.int64)
 
 
@@ -62,9 +66,10 @@ class Scene:
             rows = from_host(slots, rows)
             extent = extent[rows]
         read = self._filtered if retina.scotoma or retina.blur or retina.bilinear else self._window
-        fovea, *wider = (read(fixations, extent, rows, side) for side in self._sides)
-        if not wider:
-            return {"fovea": fovea}
+        centres = (fixations + 1) / 2 * extent
+        fovea, *wider = [read(centres, rows, side) for side in self._sides]
+        if len(wider) < 2:
+            return {"fovea": fovea, "periphery": wider[0]} if wider else {"fovea": fovea}
         return {"fovea": fovea, "periphery": namespace(fovea).concatenate(wider, axis=1)}
 
     def overview(self, shape: tuple[int, int], stretch: bool) -> Array:
@@ -83,27 +88,27 @@ class Scene:
     def _windows(self, rows: Array, corners: Array, side: int, stride: int) -> Array:
         return windows(self._planes, rows, corners + self._border, side, stride)
 
-    def _window(self, fixations: Array, extent: Array, rows: Array, side: int) -> Array:
-        xp, fovea = namespace(fixations), self._sides[0]
+    def _window(self, centres: Array, rows: Array, side: int) -> Array:
+        xp, fovea = namespace(centres), self._sides[0]
         cell = side // fovea
-        first, *others = self._windows(rows, window_corners(fixations, extent, side), side, cell)
-        sums = xp.asarray(first, dtype=xp.float32)
-        for each in others:
-            sums += each
+        dealt = self._windows(rows, _corners(centres, side), side, cell)
+        sums = xp.asarray(dealt[0], dtype=xp.float32)
+        for number in range(1, cell):
+            sums += dealt[number]
         while sums.shape[-1] > fovea:
             sums = sums[..., ::2] + sums[..., 1::2]
         sums /= 255 * cell**2
         return sums
 
-    def _filtered(self, fixations: Array, extent: Array, rows: Array, side: int) -> Array:
+    def _filtered(self, centres: Array, rows: Array, side: int) -> Array:
         """As `_window`, for a retina with a scotoma, a blur or positions between pixels."""
-        xp, retina = namespace(fixations), self.retina
+        xp, retina = namespace(centres), self.retina
         blur = retina.blur if side > retina.fovea else 0
-        centres, wide = (fixations + 1) / 2 * extent, side + 2 * _rim(blur) + retina.bilinear
-        corners = window_corners(fixations, extent, wide)
+        wide = side + 2 * _rim(blur) + retina.bilinear
+        corners = _corners(centres, wide)
         pixels = xp.asarray(self._windows(rows, corners, wide, 1)[0], dtype=xp.float32)
         # (N, x and y, wide): from the fixation to the pixels' centres
-        steps = xp.arange(wide, dtype=xp.float32, device=fixations.device) + 0.5
+        steps = xp.arange(wide, dtype=xp.float32, device=centres.device) + 0.5
         offsets = (xp.asarray(corners, dtype=xp.float32) - centres)[..., None] + steps
         hidden = offsets[:, :1, None] ** 2 + offsets[:, 1:, :, None] ** 2 < retina.scotoma**2
         pixels = xp.where(hidden, GREY, pixels)  # first, or the blur would spread what it hides
