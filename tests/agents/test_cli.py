@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import eva_agents
@@ -27,7 +28,10 @@ def test_train_then_eval_report_the_same_test_accuracy(capsys):
     assert (report["images"], len(report["accuracy_by_glimpse"])) == (1785, 2)
     assert f"Test accuracy: {report['accuracy']:.2%}" in trained.out
     main(["eval", "run", "--split", "val", "--fixations", "center"])
-    assert "1,200 val images of EvaDigits-v0, center fixations" in capsys.readouterr().out
+    said, plan = capsys.readouterr().out, np.tile([[np.nan, np.nan], [0, 0]], (1200, 1, 1))
+    staring = evaluate(eva_agents.load("run"), "EvaDigits-v0", split="val", fixations=plan)
+    assert "1,200 val images of EvaDigits-v0, center fixations" in said
+    assert f"{staring.accuracy:.2%}" in said
 
 
 def test_flags_change_the_preset_that_was_chosen(monkeypatch):
@@ -102,11 +106,11 @@ def test_help_begins_with_a_few_flags_that_exist(command, capsys):
     common, every = shown[1].split("usage:")
     assert shown[0].startswith(common)
     assert len(shown[0].splitlines()) < 12
-    assert set() < set(re.findall(r"--[\w-]+", common)) <= set(re.findall(r"--[\w-]+", every))
+    assert set() < set(re.findall(r"  (--[\w-]+)", common)) <= set(re.findall(r"--[\w-]+", every))
 
 
 def test_a_run_that_is_meant_to_sample_is_measured_so_and_eval_says_it_first(capsys):
-    flags = ["--preset", "narrow", "--epochs", "1", "--run-dir", "run"]
+    flags = ["--preset", "narrow", "--epochs", "1", "--batch-size", "100", "--run-dir", "run"]
     main(["train", "eva", *SMALL, *flags])
     trained = json.loads(Path("run/result.json").read_bytes())["test_accuracy"]
     agent = eva_agents.load("run")

@@ -129,3 +129,12 @@ def test_only_reinforce_trains_the_locator_and_only_its_own_loss_the_baseline(pr
     assert [name for name, parts in reached.items() if "baseline" in parts] == ["baseline"]
     assert reached["baseline"] == {"baseline"}
     assert reached["cross_entropy"] == {"encoder", "lower", "gate", "upper", "classifier"}
+
+
+@pytest.mark.parametrize(("cost", "stops"), [(0.3, [True, False]), (1.2, [True, True])])
+def test_the_head_is_taught_to_stop_where_going_on_is_not_worth_its_cost(cost, stops):
+    """Its answers are right, wrong and right. It has stopped nowhere so far."""
+    episodes, heads = worked_example(), torch.full((3, 1), -1.0, requires_grad=True)
+    steps = [replace(step, stop=head) for step, head in zip(episodes.steps, heads, strict=True)]
+    loss_terms(replace(episodes, steps=steps, glimpse_cost=cost), PAPER)["stop"].backward()
+    assert (heads.grad[:2, 0] < 0).tolist() == stops

@@ -109,7 +109,8 @@ def test_an_episode_reads_nothing_back_from_the_device(monkeypatch, kind):
     )
     agent, envs = built(kind, device="meta", glimpses=2)
     sum(loss_terms(play(agent.to("meta"), envs, 2, "sampled"), Recipe()).values()).backward()
-    assert any(weight.grad is not None for weight in agent.parameters())
+    parts = {name.split(".")[0] for name, w in agent.named_parameters() if w.grad is not None}
+    assert parts >= ({"cnn", "attention"} if kind == "saccader" else {"classifier"})
 
 
 def test_saccaders_phases_train_the_cnn_and_then_the_attention_alone():
@@ -159,3 +160,37 @@ def test_each_ablation_differs_and_every_task_has_every_preset():
     assert all(
         eva_agents.preset(kind, env=env).recipe.epochs for kind in BUILT_IN for env in ENV_IDS
     )
+
+
+@pytest.mark.parametrize("kind", ["ram", "mram", "dram"])
+def test_it_scatters_by_its_sigma_and_remembers_its_glimpses(kind):
+    agent, envs = built(kind, "narrow")
+    episodes = play(agent, envs, 2, "sampled")
+    first, second = episodes.steps
+    assert second.fixation.stddev.unique().tolist() == [0.375]
+    for name in {"lower", "lower_cell"} | ({"upper", "upper_cell"} if kind == "mram" else set()):
+        forgetful = first.state | {name: torch.zeros_like(first.state[name])}
+        assert not agent.step(episodes.observations[1], forgetful).logits.allclose(second.logits)
+
+
+def test_saccader_is_taught_to_visit_the_most_telling_cell_first():
+    agent, envs = built("saccader", glimpses=2)
+    agent.phase = "order"
+    episodes = play(agent, envs, 2, "greedy")
+    first = episodes.steps[0]
+    first.fixation.logits.retain_grad()
+    agent.loss_terms(episodes, Recipe())["order"].backward()
+    for scores, visits, gradient in zip(
+        first.state["scores"], first.state["visits"], first.fixation.logits.grad, strict=True
+    ):
+        telling = scores[:, scores.mean(dim=0).argmax()].masked_fill(visits > 0, -torch.inf)
+        assert gradient.argmin() == telling.argmax()
+
+
+@pytest.mark.parametrize("kind", ["eva", *RIVALS])
+def test_the_narrow_preset_is_a_small_part_of_the_published_network(kind):
+    narrow, paper = (
+        sum(weight.numel() for weight in built(kind, preset)[0].parameters())
+        for preset in ("narrow", "paper")
+    )
+    assert narrow / paper == pytest.approx(0.36 if kind == "mobilenetv3" else 1 / 16, abs=0.02)
