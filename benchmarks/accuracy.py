@@ -53,6 +53,7 @@ EXPERIMENTS = {
         for name in ("ClutteredMNIST", "CIFAR10")
     },
     **{f"{name}-mnist": f"{name} --env EvaMNISTEasy-v0" for name in ALGORITHMS},
+    "ppo-mnist-final": "ppo --env EvaMNISTEasy-v0 --reward final --gamma 1",
     "unchanged": SHORT,
     "label-error": f"{SHORT} --error label",
     "no-aids": f"{SHORT} --no-auxiliary --no-modulate --step-weights equal",

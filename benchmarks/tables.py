@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+import leaderboard
 import looking_tables
 import rival_tables
 from measuring import RESULTS
@@ -129,7 +130,7 @@ def spaces(ids: list[str]) -> list[dict[str, Any]]:
 
 def table(name: str) -> str:
     own = headline, commands, cores, predict, departures, mnist, paper
-    made = {each.__name__: each for each in (*own, *looking_tables.TABLES)}
+    made = {each.__name__: each for each in (*own, *looking_tables.TABLES, *leaderboard.TABLES)}
     if name in made:
         return markdown(made[name](), escape=False)
     if name in rival_tables.TABLES:

@@ -12,7 +12,7 @@ from eva_agents.sb3.configs import OFF_POLICY, Sb3Config, Sb3Recipe
 from eva_agents.sb3.extractor import GlimpseExtractor, TowerExtractor
 from eva_agents.sb3.optimizer import MuonAndAdam
 
-LAYERS_AFTER_TOWERS = {"dqn": 1, "sac": 2}
+SAC_FEATURE_SCALE = 0.2  # or the features drown the action in the critic's input
 CLASSES: dict[str, Any] = {
     "ppo": PPO,
     "a2c": A2C,
@@ -30,7 +30,7 @@ def policy_of(
     recurrent, towers = algorithm == "recurrent-ppo", config.towers and glimpses
     layers = 1 if glimpses or recurrent else 2
     keywords: dict[str, Any] = {
-        "net_arch": [config.hidden] * (LAYERS_AFTER_TOWERS.get(algorithm, 0) if towers else layers),
+        "net_arch": [config.hidden] * (int(algorithm == "dqn") if towers else layers),
         "activation_fn": nn.ReLU,
         "optimizer_class": optim.Adam,
     }
@@ -42,6 +42,10 @@ def policy_of(
         keywords["features_extractor_kwargs"] = sizes | ({"glimpses": steps} if towers else {})
     if algorithm not in OFF_POLICY:
         keywords["log_std_init"] = math.log(config.sigma)
+    if algorithm == "sac" and towers:
+        # Only the actor would train a shared extractor, so the one critic has its own.
+        keywords |= {"net_arch": {"pi": [], "qf": [config.hidden] * 2}, "n_critics": 1}
+        keywords["features_extractor_kwargs"]["scale"] = SAC_FEATURE_SCALE
     if recurrent and towers:
         keywords |= {"shared_lstm": True, "enable_critic_lstm": False}
     if recurrent:

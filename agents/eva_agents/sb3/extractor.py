@@ -57,10 +57,15 @@ class TowerExtractor(BaseFeaturesExtractor):
     """
 
     def __init__(
-        self, space: spaces.Dict, channels: tuple[int, int], hidden: int, glimpses: int
+        self,
+        space: spaces.Dict,
+        channels: tuple[int, int],
+        hidden: int,
+        glimpses: int,
+        scale: float = 1,
     ) -> None:
         super().__init__(space, hidden + glimpses)
-        self.glimpses = glimpses
+        self.glimpses, self.scale = glimpses, scale
         pictures = self._pictures(
             {key: torch.zeros(1, *box.shape or ()) for key, box in space.items()}
         )
@@ -75,7 +80,8 @@ class TowerExtractor(BaseFeaturesExtractor):
         where = torch.cat([observation["location"], 2 * observation["time"] - 1], dim=1)
         numbers = torch.arange(1, self.glimpses + 1, device=maps.device)
         clock = (observation["time"] * self.glimpses).round() == numbers
-        return torch.cat([self.output(self.what(maps) + self.where(where)), CLOCK * clock], dim=1)
+        features = self.output(self.what(maps) + self.where(where))
+        return self.scale * torch.cat([features, CLOCK * clock], dim=1)
 
     def _pictures(self, observation: Tensors) -> list[Tensor]:
         pictures = [every_scale(observation), *[x for k, x in observation.items() if k == "canvas"]]

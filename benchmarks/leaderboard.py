@@ -1,0 +1,131 @@
+"""The tables of docs/leaderboard.md. Run it to draw that page's curves."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from measuring import RESULTS
+from records import mean, percent, runs, seeds
+from stopping import TASKS as STOPPING
+
+from eva_agents.comparison.records import Record
+from eva_agents.sb3.configs import ALGORITHMS
+from eva_gym.basics.figures import figure, panels, rendered
+
+PICTURE = Path(__file__).parents[1] / "docs" / "pictures" / "leaderboard.png"
+GLIMPSES = {"MNIST": 6, "ClutteredMNIST": 8, "CIFAR10": 12}
+STOCK = {
+    "stock-mnist": '`PPO("MultiInputPolicy", gym.make("EvaMNISTEasy-v0"))`',
+    "stock-digits": '`PPO("MultiInputPolicy", gym.make("EvaDigitsEasy-v0"))`',
+    "single-file-mnist": "`python train/ppo.py`, on `EvaMNISTEasy-v0`",
+}
+PEER = {
+    "circling": "circling",
+    "circling-augmented": "circling, with flips and shifts",
+    "eva-steps": "EVA, 3 epochs",
+    "eva-minutes": "EVA, 28 epochs",
+    "eva-mnist": "EVA on MNIST, 2 epochs",
+}
+
+
+def _entries(task: str) -> dict[str, str]:
+    """Each label, with its experiment in accuracy.py."""
+    names = {algorithm: f"{algorithm}-{task.lower()}" for algorithm in ALGORITHMS}
+    names["ppo --reward final --gamma 1"] = f"ppo-{task.lower()}-final"
+    return {label: name for label, name in names.items() if runs(name)}
+
+
+def easy() -> list[dict[str, Any]]:
+    return [
+        {
+            "`--env`": f"`Eva{task}Easy-v0`",
+            "`--algo`": f"`{label}`",
+            "Test accuracy, %": percent(name),
+            "Seeds": seeds(name),
+            "Million steps": mean(name, "episodes") * glimpses / 1e6,
+            "Minutes on one core": mean(name, "wall_seconds") / 60,
+            "On the plain id, %": _on_the_plain_id(task, label),
+        }
+        for task, glimpses in GLIMPSES.items()
+        for label, name in _entries(task).items()
+    ]
+
+
+def _on_the_plain_id(task: str, algorithm: str) -> float | None:
+    records = map(Record.read, RESULTS.glob(f"comparison/records/Eva{task}-v0/*.json"))
+    found = [r.accuracy for r in records if r.config["kind"] == algorithm and not r.classifier]
+    return 100 * float(np.mean(found)) if found else None
+
+
+def stock() -> list[dict[str, Any]]:
+    return [
+        {
+            "Algorithm": label,
+            "Test accuracy, %": percent(name),
+            "Seeds": seeds(name),
+            "Steps": runs(name)[0]["curve"][-1][0],
+            "Minutes on one core": mean(name, "wall_seconds") / 60,
+        }
+        for name, label in STOCK.items()
+        if runs(name)
+    ]
+
+
+def learned_stopping() -> list[dict[str, Any]]:
+    return [
+        {
+            "Task": title,
+            "Cost of a glimpse": "never stops" if row["cost"] is None else str(row["cost"]),
+            "Test accuracy, %": f"{100 * row['accuracy']:.2f}",
+            "Mean glimpses": float(row["glimpses"]),
+            "ms an image": row["milliseconds"],
+        }
+        for task, (title, *_) in STOPPING.items()
+        for row in json.loads((RESULTS / f"stopping/{task}.json").read_bytes())["rows"]
+    ]
+
+
+def peer() -> list[dict[str, Any]]:
+    return [
+        {
+            "Agent": label,
+            "Training split, %": percent(name, "train_accuracy"),
+            "Test split, %": percent(name),
+            "Seeds": seeds(name),
+            "Episodes": runs(name)[0]["episodes"],
+            "Minutes on one core": mean(name, "wall_seconds") / 60,
+        }
+        for name, label in PEER.items()
+        if runs(name)
+    ]
+
+
+def _draw_curve(axes: Any, name: str, label: str, steps_each: int) -> None:
+    """The mean over seeds, in a band from the worst to the best."""
+    curves = np.array([run["curve"] for run in runs(name)])
+    steps, accuracies = curves[0, :, 0] * steps_each / 1e6, 100 * curves[:, :, 1]
+    (line,) = axes.plot(steps, accuracies.mean(axis=0), ".-", label=label)
+    band = accuracies.min(axis=0), accuracies.max(axis=0)
+    axes.fill_between(steps, *band, color=line.get_color(), alpha=0.2, linewidth=0)
+
+
+def main() -> None:
+    with figure(10, 6.4) as sheet:
+        *tuned, plain = panels(sheet, 4, 2)
+        for axes, (task, glimpses) in zip(tuned, GLIMPSES.items(), strict=True):
+            axes.set_title(f"train/sb3.py on Eva{task}Easy-v0")
+            for label, name in _entries(task).items():
+                _draw_curve(axes, name, label.removesuffix(" --gamma 1"), glimpses)
+        plain.set_title("train/ppo.py on EvaMNISTEasy-v0")
+        _draw_curve(plain, "single-file-mnist", "ppo", 1)
+        for axes in (*tuned, plain):
+            axes.set(xlabel="Million steps", ylabel="Validation accuracy, %", xlim=(0, None))
+            axes.legend(loc="lower right")
+    PICTURE.write_bytes(rendered(sheet))
+
+
+TABLES = (easy, stock, learned_stopping, peer)
+
+if __name__ == "__main__":
+    main()
