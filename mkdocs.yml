@@ -63,6 +63,7 @@ nav:
   - Results:
       - results.md
       - looking.md
+      - leaderboard.md
       - rivals.md
       - human-likeness.md
       - speed.md

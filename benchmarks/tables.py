@@ -8,6 +8,7 @@ from typing import Any
 import leaderboard
 import looking_tables
 import rival_tables
+from headline import headline
 from measuring import RESULTS
 from records import flags, mean, percent, runs, seeds
 
@@ -18,11 +19,12 @@ PAGES = (ROOT / "README.md", *ROOT.glob("docs/**/*.md"))
 TABLE = re.compile(r"(<!-- table (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
-def headline() -> list[dict[str, Any]]:
+def presets() -> list[dict[str, Any]]:
     rows = []
     for name in ("quick", "default", "long", "paper", "digits"):
         first = runs(name)[0]
-        minutes = f"{mean(name, 'wall_seconds') / 60:.1f}" if "wall_seconds" in first else None
+        timed = "wall_seconds" in first and first["cores"] == 2
+        minutes = f"{mean(name, 'wall_seconds') / 60:.1f}" if timed else None
         rows.append(
             {
                 "Flags": flags(name),
@@ -101,7 +103,7 @@ def departures() -> list[dict[str, Any]]:
 
 
 def paper() -> list[dict[str, Any]]:
-    keys = {"the likeliest": "test_accuracy", "sampled, as in the paper": "sampled_test_accuracy"}
+    keys = {"sampled, as in the paper": "test_accuracy", "the likeliest": "greedy_test_accuracy"}
     return [{"Fixations": k, "Test accuracy, %": percent("paper", key)} for k, key in keys.items()]
 
 
@@ -129,7 +131,7 @@ def spaces(ids: list[str]) -> list[dict[str, Any]]:
 
 
 def table(name: str) -> str:
-    own = headline, commands, cores, predict, departures, mnist, paper
+    own = headline, presets, commands, cores, predict, departures, mnist, paper
     made = {each.__name__: each for each in (*own, *looking_tables.TABLES, *leaderboard.TABLES)}
     if name in made:
         return markdown(made[name](), escape=False)
