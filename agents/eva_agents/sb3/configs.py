@@ -104,7 +104,7 @@ _EASY_RECIPE = Sb3Recipe(
     muon_gain=4,
 )
 _EASY_REPLAY = {"epochs": 10, "lr": 1e-3, "muon_gain": 10, "gradient_steps": 4, "gamma": 0.2}
-_SAC = {"epochs": 5, "batch_size": 64, "gradient_steps": 2, "passes": 2, "lr": 2e-3}
+_SAC = {"epochs": 7, "batch_size": 64, "gradient_steps": 2, "passes": 2, "lr": 2e-3}
 
 _WIDER = {"channels": (32, 32)}
 _HARDER = {"epochs": 10, "muon_gain": 5, "gradient_steps": 8, "ent_coef": 0.05}
@@ -113,7 +113,7 @@ _EASY: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
     "recurrent-ppo": ({}, {"epochs": 12, "batch_size": 128, "gradient_steps": 3}),
     "a2c": ({}, {"epochs": 16, "batch_size": 64}),
     "dqn": ({"grid": 3, "answers": "joint"}, _EASY_REPLAY | {"batch_size": 64, "passes": 2}),
-    "sac": ({"grid": 0}, _EASY_REPLAY | _SAC | {"ent_coef": 0.003}),
+    "sac": ({"grid": 0}, _EASY_REPLAY | _SAC | {"ent_coef": 0.002, "gamma": 0.5}),
     "EvaDigitsEasy-v0": ({}, {"epochs": 100, "validate_every": 10}),
     "EvaClutteredMNISTEasy-v0": (_WIDER, _HARDER | {"gamma": 0.3, "gae_lambda": 0.5, "vf_coef": 1}),
     "EvaCIFAR10Easy-v0": (_WIDER, _HARDER | {"gamma": 0.5}),
