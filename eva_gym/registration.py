@@ -55,6 +55,7 @@ EASY = {
     for name, side in {"Digits": 24, "MNIST": 14, "ClutteredMNIST": 20, "CIFAR10": 16}.items()
 }
 EASY["EvaDigitsEasy-v0"]["loader"] = "eva_gym.sources.digits:load_centered"
+EASY["EvaMNISTEasy-v0"]["side"] = 3  # nine foveas cover the digit, and are sooner explored
 VARIANTS |= EASY
 
 

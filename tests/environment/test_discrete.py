@@ -63,11 +63,12 @@ def test_each_form_holds_the_move_the_answer_and_the_stop(answers, space, go, st
 def test_an_easy_id_has_a_canvas_a_dense_reward_and_discrete_actions(env_id):
     env, envs = gym.make(env_id, split="val"), gym.make_vec(env_id, 2, split="val")
     check_env(env, skip_render_check=True)
-    assert env.action_space == envs.single_action_space == gym.spaces.MultiDiscrete([25, 10])
+    places = 9 if env_id == "EvaMNISTEasy-v0" else 25
+    assert env.action_space == envs.single_action_space == gym.spaces.MultiDiscrete([places, 10])
     assert "canvas" in env.reset(options={"index": 0})[0]
     task = env.unwrapped.task
     assert env.step([3, task.labels[0]])[1] == pytest.approx(1 / task.config.glimpses)
-    assert gym.make(env_id, split="val", answers="joint").action_space.n == 250
+    assert gym.make(env_id, split="val", answers="joint").action_space.n == 10 * places
     assert gym.make(env_id, split="val", side=None).action_space.shape == (12,)
     assert {*evaluate(Repeating([0, 4]), env_id, indices=[0, 1, 2]).predictions} == {4}
 
