@@ -89,7 +89,7 @@ OFF_POLICY = ("sac", "dqn")
 FIXATIONS_ONLY = "fixations-only"
 
 # On the easy ids: changes to the config and to the recipe, by algorithm and then by task. The
-# epochs take under a quarter of an hour on one core.
+# epochs take 10 to 17 minutes on one core.
 _EASY_CONFIG = Sb3Config(grid=4, answers="beside", towers=True, channels=(16, 32))
 _EASY_RECIPE = Sb3Recipe(
     epochs=20,
