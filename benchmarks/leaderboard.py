@@ -31,7 +31,7 @@ PEER = {
 
 def _entries(task: str) -> dict[str, str]:
     """Each label, with its experiment in accuracy.py."""
-    names = {algorithm: f"{algorithm}-{task.lower()}" for algorithm in ALGORITHMS}
+    names: dict[str, str] = {each: f"{each}-{task.lower()}" for each in ALGORITHMS}
     names["ppo --reward final --gamma 1"] = f"ppo-{task.lower()}-final"
     return {label: name for label, name in names.items() if runs(name)}
 
