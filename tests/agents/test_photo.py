@@ -77,8 +77,8 @@ def test_the_shipped_agent_names_a_real_picture_and_looks_where_people_do(shared
         agent = eva_agents.load("eva-photo")
     except ConnectionError:
         pytest.skip("eva-photo's backbones are not in the Hugging Face cache")
-    church = min((shared_data / "imagenette/val/n03028079").iterdir())
-    assert eva_agents.predict(agent, church).answer == "church"
+    balls = sorted((shared_data / "imagenette/val/n03445777").iterdir())[:10]
+    assert [found.answer for found in eva_agents.predict(agent, balls)].count("golf ball") > 5
     people = gaze.read_osie(shared_data / "osie")
     people = people.only(people.images[:8])
     scores = gaze.score(people, {"it": gaze.scanpaths_of(agent, people, rollouts=1)}, 9)
