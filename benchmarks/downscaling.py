@@ -10,7 +10,7 @@ import torch
 import tyro
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
-from measuring import RESULTS, save
+from measuring import PICTURES, RESULTS, save
 from records import runs
 
 import eva_agents
@@ -34,7 +34,6 @@ TITLES = {
 }
 MOVED: dict[object, tuple[int, int]] = {"800×1360": (0, -13)}  # clear of its neighbour's name
 BATCHES = 4
-PICTURES = Path(__file__).parents[1] / "docs" / "pictures"
 
 
 def milliseconds(run: Path) -> list[float]:

@@ -7,32 +7,14 @@ from contextlib import closing
 from typing import Any
 
 import gymnasium as gym
-import numpy as np
-from ap_gym.envs.image import ImageClassificationDataset, ImagePerceptionConfig
+from ap_gym.envs.image import ImagePerceptionConfig
 from ap_gym.envs.image_classification import ImageClassificationEnv, ImageClassificationVectorEnv
 from measuring import report, seconds_for
+from peer import Images
 
-from eva_gym.sources import cifar10
+from eva_gym.envs.task import task_of
 
 GLIMPSES, FOVEA = 12, 8
-
-
-class SameImages(ImageClassificationDataset):
-    def __init__(self) -> None:
-        super().__init__()
-        self.source = cifar10.load()
-
-    def _get_length(self) -> int:
-        return len(self.source)
-
-    def _get_num_classes(self) -> int:
-        return len(self.source.classes)
-
-    def _get_num_channels(self) -> int:
-        return 3
-
-    def _get_data_point_batch(self, idx: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return self.source[idx], self.source.labels[idx]
 
 
 def steps_per_second(env: Any, slots: int) -> float:
@@ -61,7 +43,7 @@ def ours(slots: int, scales: int) -> Any:
 
 
 def main() -> None:
-    config = ImagePerceptionConfig(SameImages(), (FOVEA, FOVEA), step_limit=GLIMPSES)
+    config = ImagePerceptionConfig(Images(task_of(ours(1, 1))), (FOVEA, FOVEA), step_limit=GLIMPSES)
     rows = []
     for slots in (1, 256):
         single = slots == 1

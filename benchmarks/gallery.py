@@ -7,7 +7,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 import tyro
-from measuring import save
+from measuring import PICTURES, save
 from PIL import Image
 from sklearn.datasets import load_sample_image
 
@@ -15,7 +15,6 @@ import eva_agents
 import eva_gym
 from eva_gym.registration import VARIANTS
 
-PICTURES = Path(__file__).parents[1] / "docs" / "pictures" / "envs"
 PAGES = {
     "digits": "EvaDigits-v0",
     "cifar10": "EvaCIFAR10-v0",
@@ -68,7 +67,7 @@ def main(gtsdb: Path) -> None:
             if page == "signs":
                 agent = eva_agents.load("eva-signs")
                 path = eva_gym.evaluate(agent, name, root=gtsdb, indices=[1]).fixations[0]
-            frame(envs[name], path).save(PICTURES / f"{page}.jpg", quality=88)
+            frame(envs[name], path).save(PICTURES / f"envs/{page}.jpg", quality=88)
 
 
 if __name__ == "__main__":

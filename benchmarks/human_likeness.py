@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 import tyro
-from measuring import RESULTS, report
+from measuring import PICTURES, RESULTS, report
 from torch import Tensor
 
 import eva_agents
@@ -22,7 +22,6 @@ from eva_gym import gaze
 from eva_gym.basics.figures import rendered
 from eva_gym.gaze import figures, presentation, saliency
 
-PICTURES = Path(__file__).parents[1] / "docs" / "pictures"
 LENGTH, ROLLOUTS = 9, 3  # eva-photo chooses nine fixations, which is also people's median
 FOLLOWED = 5  # of the 15 people, for the conditional scores
 PHOTO, CIFAR, SPECTRAL = "eva-photo", "eva-cifar10", "spectral residual"

@@ -1,11 +1,10 @@
 """The tables of docs/leaderboard.md. Run it to draw that page's curves."""
 
 import json
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-from measuring import RESULTS
+from measuring import PICTURES, RESULTS
 from records import mean, percent, runs, seeds
 from stopping import TASKS as STOPPING
 
@@ -13,7 +12,6 @@ from eva_agents.comparison.records import Record
 from eva_agents.sb3.configs import ALGORITHMS
 from eva_gym.basics.figures import figure, panels, rendered
 
-PICTURE = Path(__file__).parents[1] / "docs" / "pictures" / "leaderboard.png"
 GLIMPSES = {"MNIST": 6, "ClutteredMNIST": 8, "CIFAR10": 12}
 STOCK = {
     "stock-mnist": '`PPO("MultiInputPolicy", gym.make("EvaMNISTEasy-v0"))`',
@@ -122,7 +120,7 @@ def main() -> None:
         for axes in (*tuned, plain):
             axes.set(xlabel="Million steps", ylabel="Validation accuracy, %", xlim=(0, None))
             axes.legend(loc="lower right")
-    PICTURE.write_bytes(rendered(sheet))
+    (PICTURES / "leaderboard.png").write_bytes(rendered(sheet))
 
 
 TABLES = (easy, stock, learned_stopping, peer)

@@ -14,6 +14,7 @@ import torch
 from eva_gym.basics.tables import markdown
 
 RESULTS = Path(__file__).parent / "results"
+PICTURES = Path(__file__).parents[1] / "docs" / "pictures"
 FORMAT_VERSION = 1
 
 

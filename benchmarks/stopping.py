@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import tyro
-from measuring import RESULTS, save
+from measuring import PICTURES, RESULTS, save
 
 import eva_agents
 import eva_gym
@@ -22,7 +22,6 @@ TASKS = {
     "signs": ("Signs", (0.005, 0.03, 0.15), 10),
 }
 ALL_BUT_THE_HEAD = ("[!s]*", "scout.*")
-PICTURE = Path(__file__).parents[1] / "docs" / "pictures" / "stopping.png"
 
 
 def timed(agent: Any, envs: Any, **how: Any) -> tuple[eva_gym.Rollouts, float]:
@@ -76,7 +75,7 @@ def draw() -> None:
             axes.set(title=title, xlabel="Mean glimpses", ylabel="Test accuracy, %")
             axes.set(xlim=(0.5, None), ylim=(min(y for _, y in points) - 6, 100))
         axes.legend(loc="lower right")
-    PICTURE.write_bytes(rendered(sheet))
+    (PICTURES / "stopping.png").write_bytes(rendered(sheet))
 
 
 def main(cluttered: str, gtsdb: Path, runs: Path) -> None:

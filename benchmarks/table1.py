@@ -8,6 +8,7 @@ import numpy as np
 import torch
 import tyro
 from commands import ROOT, trained
+from human_likeness import LENGTH, ROLLOUTS
 from measuring import RESULTS, save
 
 import eva_agents
@@ -31,7 +32,6 @@ ROWS = {
     "eva-large": "eva --channels 24 48 96 96",
 }
 TRIAL_SEED, TRIAL_EPOCHS = 100, 16
-GAZE_LENGTH, GAZE_ROLLOUTS = 9, 3  # as in human_likeness.py
 METRICS = ("gcs", "dtw", "scanmatch", "nss", "auc")
 
 
@@ -76,11 +76,11 @@ def row(name: str, /, runs: Path, osie: Path, seed: int = 0) -> None:
 def gaze_scores(agent: Agent, osie: Path, scanpaths: Path) -> dict[str, dict[str, float]]:
     """On OSIE's held-out images, and with each image given another's scanpaths."""
     _, people = split(gaze.read_osie(osie))
-    paths = gaze.scanpaths_of(agent, people, rollouts=GAZE_ROLLOUTS)
+    paths = gaze.scanpaths_of(agent, people, rollouts=ROLLOUTS)
     scanpaths.parent.mkdir(parents=True, exist_ok=True)
     fixations = np.array([path.fixations for path in paths], dtype=np.float16)
     np.savez_compressed(scanpaths, images=[path.image for path in paths], fixations=fixations)
-    scores = gaze.score(people, {"own": paths}, GAZE_LENGTH)
+    scores = gaze.score(people, {"own": paths}, LENGTH)
     return {
         key: {metric: scores.interval(name, metric)[0] for metric in METRICS}
         for key, name in {"gaze": "own", "gaze_swapped": "own, swapped"}.items()
