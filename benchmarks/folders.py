@@ -34,10 +34,8 @@ def measure(count: int) -> dict[str, Any]:
 
     threading.Thread(target=watch, daemon=True).start()
     with tempfile.TemporaryDirectory() as folder:
-        picture, noise = (
-            io.BytesIO(),
-            np.random.default_rng(0).integers(0, 256, (8, 8, 3), np.uint8),
-        )
+        picture = io.BytesIO()
+        noise = np.random.default_rng(0).integers(0, 256, (8, 8, 3), np.uint8)
         Image.fromarray(noise).resize((224, 224)).save(picture, "JPEG")
         for number in range(count):
             path = Path(folder, "images", str(number % CLASSES), f"{number}.jpg")

@@ -16,6 +16,7 @@ import eva_gym
 from eva_agents.analysis import perturbations
 from eva_agents.comparison.records import Record
 from eva_agents.core.agent import Agent
+from eva_agents.core.seeding import seeded
 from eva_agents.eva.presets import ABLATIONS
 from eva_agents.gaze.supervised import split
 from eva_agents.runs.environment import environment_of
@@ -31,6 +32,7 @@ ROWS = {
     **{f"{kind}-doubled": f"{kind} --epochs 96" for kind in ("eva", "ram")},
     "eva-large": "eva --channels 24 48 96 96",
 }
+LABEL_READINGS = ("eva-label-error", "eva-label-change", "eva-label-batch")
 TRIAL_SEED, TRIAL_EPOCHS = 100, 16
 METRICS = ("gcs", "dtw", "scanmatch", "nss", "auc")
 
@@ -67,8 +69,9 @@ def row(name: str, /, runs: Path, osie: Path, seed: int = 0) -> None:
         measures["perturbations"] = perturbations(agent, envs, own)
         measures["greedy_accuracy"] = eva_gym.evaluate(agent, envs).accuracy
         measures |= gaze_scores(agent, osie, out / "scanpaths" / f"{folder.name}.npz")
-        if "label" in name:
-            measures["accuracy_with_labels"] = with_labels(agent, envs, own)
+        if name in LABEL_READINGS:
+            with seeded(agent.device, 0):
+                measures["accuracy_with_labels"] = with_labels(agent, envs, own)
     Record.of_run(folder, ROWS[name]).write(out / "records" / f"{folder.name}.json")
     save(f"table1/measures/{folder.name}", measures)
 
@@ -90,7 +93,6 @@ def gaze_scores(agent: Agent, osie: Path, scanpaths: Path) -> dict[str, dict[str
 @torch.no_grad()
 def with_labels(agent: Agent, envs: Any, own: eva_gym.Rollouts) -> float:
     """The size of the leak, and no accuracy to claim: as in training, the error reads the label."""
-    torch.manual_seed(0)
     agent.train()
     right = []
     for batch in torch.arange(len(own.labels)).split(envs.num_envs):

@@ -82,3 +82,10 @@ def rgb(image: np.ndarray) -> np.ndarray:
 def evenly(count: int, most: int) -> np.ndarray:
     """At most `most` of the numbers below `count`, evenly spread from the first to the last."""
     return np.linspace(0, count - 1, min(count, most)).round().astype(int)
+
+
+def derangement(count: int, rng: np.random.Generator) -> np.ndarray:
+    """A shuffle of the numbers below `count` that leaves none in its place."""
+    ring, shuffled = rng.permutation(count), np.empty(count, int)
+    shuffled[ring] = np.roll(ring, 1)
+    return shuffled

@@ -118,10 +118,8 @@ class Task:
         if slots is not None:
             if plan is not None or rules != self.episode.rules:
                 raise ValueError("With reset_mask, only index and fixation can be chosen.")
-            count, indices, start = (
-                len(slots),
-                *(x if x is None else x[slots] for x in (indices, start)),
-            )
+            count = len(slots)
+            indices, start = (x if x is None else x[slots] for x in (indices, start))
         config = rules.config
         if new_pass or self.sampler is None:
             self.sampler = Sampler(len(self.source), seed=int(rng.integers(2**63)))
@@ -134,15 +132,11 @@ class Task:
         errors = None
         if config.saccade_noise:
             errors = rng.normal(0, config.saccade_noise, (total, config.glimpses, 2))[mine]
-        episode = Episode(
-            self.batches.fetch(every[mine], drawn),
-            to_device(rules.moves.kept_inside(start), self.device),
-            rules,
-            *(
-                x if x is None else to_device(x.astype(np.float32), self.device)
-                for x in (errors, plan)
-            ),
+        errors, plan = (
+            x if x is None else to_device(x.astype(np.float32), self.device) for x in (errors, plan)
         )
+        start = to_device(rules.moves.kept_inside(start), self.device)
+        episode = Episode(self.batches.fetch(every[mine], drawn), start, rules, errors, plan)
         if slots is None:
             self._episode, self._planned = episode, self._planned if plan is None else episode
         else:

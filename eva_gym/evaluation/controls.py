@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from eva_gym.basics.arrays import evenly
+from eva_gym.basics.arrays import derangement, evenly
 from eva_gym.basics.grids import grid_points
 from eva_gym.evaluation.evaluate import Policy, evaluate, held_out_for
 from eva_gym.evaluation.playing import player_for
@@ -65,7 +65,7 @@ def controls(
         rng, fovea = np.random.default_rng([seed, 2]), player_for(env).catalog.config.fovea
         reach = (1 - fovea / own.image_sizes[:, None, ::-1]).clip(0)
         plans = {
-            "swapped": own.fixations[_others(len(own.labels), rng)],
+            "swapped": own.fixations[derangement(len(own.labels), rng)],
             "fixed": _after_start(own, path),
             "random": _after_start(own, rng.uniform(-1, 1, own.fixations[:, 1:].shape) * reach),
             "center": _after_start(own, np.zeros(2)),
@@ -133,13 +133,6 @@ def _candidates(own: np.ndarray, reach: Any, rng: np.random.Generator) -> Iterat
     for share in GRID_SHARES:
         yield (share * np.multiply(grid_points(moves), reach)).clip(-1, 1)
     yield from rng.uniform(-1, 1, (RANDOM_PATHS, moves, 2)) * reach
-
-
-def _others(count: int, rng: np.random.Generator) -> np.ndarray:
-    """A shuffle that leaves no number in its place."""
-    order, others = rng.permutation(count), np.empty(count, int)
-    others[order] = np.roll(order, 1)
-    return others
 
 
 def _after_start(own: Rollouts, later: np.ndarray) -> np.ndarray:

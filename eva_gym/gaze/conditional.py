@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from eva_gym.basics.arrays import derangement
 from eva_gym.basics.tables import Estimate, as_csv, interval_text, markdown
 from eva_gym.gaze.metrics import FRAME, MAP_CELLS, density_of, places_of
 from eva_gym.gaze.pairing import means_by, resampled, rows_by, weighted_means
 from eva_gym.gaze.recordings import Recordings, Scanpath
-from eva_gym.gaze.scoring import SWAPPED, donors_of, moving_paths
+from eva_gym.gaze.scoring import SWAPPED, moving_paths
 from eva_gym.gaze.viewer import Viewer, viewing
 
 HEADINGS = {"information_gain": "Information gain, bits", "nss": "NSS", "auc": "AUC"}
@@ -85,7 +86,7 @@ def score_conditional(
     baselines = [biases[image] for image in images]
     constant = ([bias] * len(path.chosen) for path, bias in zip(paths, baselines, strict=True))
     values = {BASELINE: list(map(_scored, paths, map(np.array, constant), baselines))}
-    donors = donors_of(len(number), np.random.default_rng(seed))
+    donors = derangement(len(number), np.random.default_rng(seed))
     for name, policy in policies.items():
         with viewing(policy, people) as viewer:
             for row, shown in ((name, images), (name + SWAPPED, donors[images])):

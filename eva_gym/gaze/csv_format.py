@@ -108,9 +108,8 @@ def _scanpaths(
     points = np.column_stack([values["x"], values["y"]])
     kept = _kept(export, names, ~np.isnan(points).all(axis=1), notes)
     sized = "width" in values and "height" in values
-    for name in sorted(
-        {*values} - {"duration", "forced_start", *(() if sized else ("width", "height"))}
-    ):
+    may_be_blank = {"duration", "forced_start", *(() if sized else ("width", "height"))}
+    for name in sorted(values.keys() - may_be_blank):
         for row in np.flatnonzero(np.isnan(values[name]) & kept)[:1]:
             raise sheet.refusal(row, f"{name} is blank. Fill it in, or delete the row.")
     if "left" in values:

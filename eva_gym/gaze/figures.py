@@ -129,10 +129,8 @@ def accuracy_against_gcs(scores: Scores, accuracies: Mapping[str, tuple[str, flo
     heights = [max(3, 0.6 + 0.22 * count) for count in counts.values()]
     heights += [0.5 + 0.25 * len(others)] if others else []
     with figure(9, 0.8 + sum(heights)) as sheet:
-        column = sheet.subplots(len(heights), sharex=True, squeeze=False, height_ratios=heights)[
-            :, 0
-        ]
-        for axes, task in zip(column, [*counts, None], strict=False):
+        grid = sheet.subplots(len(heights), sharex=True, squeeze=False, height_ratios=heights)
+        for axes, task in zip(grid[:, 0], [*counts, None], strict=False):
             for reference, line in {HUMAN: "-", SHUFFLED: "--", CENTRE: ":", RANDOM: "-."}.items():
                 place = scores.interval(reference, "gcs")[0]
                 axes.axvline(place, color="black", linestyle=line, linewidth=1, label=reference)

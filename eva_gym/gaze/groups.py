@@ -57,10 +57,8 @@ def score_participants(
 
     In the human row it is that person's scanpaths, against each of the others.
     """
-    study, found = (
-        Study.of(people, models, length, np.random.default_rng(seed), maps),
-        dict[str, Any](),
-    )
+    study = Study.of(people, models, length, np.random.default_rng(seed), maps)
+    found: dict[str, Any] = {}
     for row in study.trials:
         meetings = study.meetings(row)
         names, owners = np.unique(_subjects(meetings, row), return_inverse=True)

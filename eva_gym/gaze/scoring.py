@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from eva_gym.basics.arrays import derangement
 from eva_gym.basics.checks import whole_number
 from eva_gym.gaze.geometry import Geometry
 from eva_gym.gaze.metrics import FRAME, gcs
@@ -95,7 +96,7 @@ class Study:
                 trial._replace(saliency=on_cells(each[trial.path.image]))
                 for trial in trials[CENTRE]
             ]
-        donors = donors_of(len(images), rng)
+        donors = derangement(len(images), rng)
         for name, own in rows.items():
             trials |= {name: own, name + SWAPPED: _swapped(own, trials[CENTRE], donors)}
         if outside := share_outside(people.scanpaths):
@@ -141,13 +142,6 @@ def moving_paths(people: Recordings) -> list[Scanpath]:
     """Those with a fixation that was not forced."""
     paths = _with_starts_marked(people.scanpaths)
     return [path for path in paths if len(path.fixations) > path.forced]
-
-
-def donors_of(count: int, rng: np.random.Generator) -> np.ndarray:
-    """For each image another one, and each once."""
-    ring, donors = rng.permutation(count), np.empty(count, int)
-    donors[ring] = np.roll(ring, 1)
-    return donors
 
 
 def by_name(names: Sequence[str], tables: Mapping[str, np.ndarray]) -> dict[str, dict[str, Any]]:

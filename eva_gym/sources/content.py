@@ -39,6 +39,5 @@ def fingerprint_of(source: Any, digests: np.ndarray | None) -> str:
     if (objects := getattr(source, "objects", None)) is not None:
         columns.append([digest(np.float32(boxes).tobytes()) for boxes in objects])
     rows = np.array(columns, "<i8").T
-    return (
-        f"{len(rows)} images, {hashlib.sha256(rows[np.lexsort(rows.T)].tobytes()).hexdigest()[:12]}"
-    )
+    in_order = rows[np.lexsort(rows.T)].tobytes()
+    return f"{len(rows)} images, {hashlib.sha256(in_order).hexdigest()[:12]}"

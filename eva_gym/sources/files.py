@@ -91,9 +91,17 @@ class NativeFiles(Files, WindowSource):
         return Stored(self._pixels, int(self._rows[index]), (height, width), self._overviews)
 
 
-def source_of(*arguments: Any, mixed: bool) -> Files:
-    """From the arguments of `Files`."""
-    decoded: Decoded = arguments[3]
+def source_of(
+    root: Path,
+    chosen: Labelled,
+    classes: Sequence[str],
+    decoded: Decoded,
+    note: str,
+    boxes: Mapping[str, np.ndarray] | None = None,
+    *,
+    mixed: bool,
+) -> Files:
+    arguments = root, chosen, classes, decoded, note, boxes
     return FileSource(*arguments) if decoded.pixels.side else NativeFiles(*arguments, mixed=mixed)
 
 

@@ -141,10 +141,8 @@ def _box(original: tuple[int, int], size: tuple[int, int], fit: str) -> Box:
     extent, wanted = np.array(original, float), np.array(size[::-1])
     zooms = extent / wanted
     covered = wanted * {"crop": zooms.min(), "pad": zooms.max(), "stretch": zooms}[fit]
-    (left, top), (right, bottom) = (
-        ((extent - covered) / 2).tolist(),
-        ((extent + covered) / 2).tolist(),
-    )
+    left, top = ((extent - covered) / 2).tolist()
+    right, bottom = ((extent + covered) / 2).tolist()
     return left, top, right, bottom
 
 

@@ -96,10 +96,8 @@ class SingleTransformed(gym.Wrapper, gym.utils.RecordConstructorArgs):
     def __init__(self, env: gym.Env, transform: Transform) -> None:
         gym.utils.RecordConstructorArgs.__init__(self, transform=transform, _disable_deepcopy=True)
         super().__init__(env)
-        self.observation_space, self.action_space = (
-            transform.observation_space,
-            transform.action_space,
-        )
+        self.observation_space = transform.observation_space
+        self.action_space = transform.action_space
         self.transform, self._viewer = transform, _Viewer(env, transform)
 
     def reset(self, *, seed: Any = None, options: Any = None) -> Any:

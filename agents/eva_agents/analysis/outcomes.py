@@ -55,10 +55,8 @@ def accuracy_figure(rollouts: Rollouts) -> Figure:
     shares = np.bincount(classes, rollouts.predictions == rollouts.labels) / np.bincount(classes)
     order, title = np.argsort(-shares, kind="stable"), "By class"
     if len(order) > NAMED:
-        order, title = (
-            np.r_[order[: NAMED // 2], order[-NAMED // 2 :]],
-            "The best and worst classes",
-        )
+        order = np.r_[order[: NAMED // 2], order[-NAMED // 2 :]]
+        title = "The best and worst classes"
     with figure(10, max(3.2, 0.8 + 0.22 * len(order))) as sheet:
         left, right = sheet.subplots(1, 2)
         curve = 100 * rollouts.accuracy_by_glimpse

@@ -111,11 +111,7 @@ def _draw_story(part: Any, story: Story) -> None:
     draw_on_original(overall, story, len(path), 8)
     overall.set_xlabel("The fixations, and the last one's fovea")
 
-    kinds = (
-        {"Fovea": slice(1), "Periphery": slice(1, None)}
-        if retina.scales > 1
-        else {"Fovea": slice(1)}
-    )
+    kinds = {"Fovea": slice(1)} | ({"Periphery": slice(1, None)} if retina.scales > 1 else {})
     grid = right.add_gridspec(len(kinds) + 1, len(glimpses), height_ratios=[1] * len(kinds) + [2.2])
     for row, (name, scales) in enumerate(kinds.items()):
         for column, glimpse in enumerate(glimpses):

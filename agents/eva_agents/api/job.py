@@ -135,9 +135,8 @@ class Job:
         if not self.ours:
             from eva_agents.sb3.trainer import Sb3Trainer
 
-            return Sb3Trainer(self.agent, self.recipe, self.envs, reporter, self.seed).fit(
-                checkpoint
-            )
+            trainer = Sb3Trainer(self.agent, self.recipe, self.envs, reporter, self.seed)
+            return trainer.fit(checkpoint)
 
         def fit(group: ProcessGroup, envs: Any, reporter: Reporter) -> dict[str, Any]:
             learner = Learner(self.agent, self.recipe, self.device, self.precision, group)

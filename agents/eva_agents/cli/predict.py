@@ -57,8 +57,8 @@ def main(arguments: Sequence[str]) -> None:
     print(f"Wrote {names}, for {done:,} of {len(sources):,} pictures", file=sys.stderr)
 
 
-def _answer(prediction: Any, _: int) -> list[dict[str, Any]]:
-    (_name, best), (second, next_best) = islice([*prediction.probabilities.items(), ("", 0)], 2)
+def _answer(prediction: Any, _number: int) -> list[dict[str, Any]]:
+    (_, best), (second, next_best) = islice([*prediction.probabilities.items(), ("", 0)], 2)
     row = {"image": prediction.image, "class": prediction.answer, "probability": round(best, 6)}
     rest = {"next_class": second if next_best else None, "next_probability": round(next_best, 6)}
     return [row | rest | {"glimpses": len(prediction.fixations)}]

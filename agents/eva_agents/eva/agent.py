@@ -102,9 +102,7 @@ class Eva(Agent):
         if self.gate is not None:
             relayed, gates = self.gate(relayed, sigma, state)  # U_t (9 to 15)
             new |= gates
-        upper, new["upper_cell"] = self.upper(
-            relayed, (state["upper"], state["upper_cell"])
-        )  # (15)
+        upper, new["upper_cell"] = self.upper(relayed, (state["upper"], state["upper_cell"]))
         logits, auxiliary, sums = self.classifier(upper), None, Tensors()  # (2)
         if self.auxiliary and self.config.skip:
             direct, sums = self.auxiliary.classify(features, state)

@@ -27,9 +27,8 @@ def from_boxes(episodes: Episodes, recipe: Recipe) -> Tensors:
     states, boxes = [step.state for step in episodes.steps], episodes.boxes
     assert boxes is not None
     locations = _stacked(episodes.observations, "location")
-    corners = (boxes[..., :4] - locations.tile(2)[:, :, None]) / states[0]["radius"].tile(2)[
-        :, None
-    ]
+    radii = states[0]["radius"].tile(2)[:, None]
+    corners = (boxes[..., :4] - locations.tile(2)[:, :, None]) / radii
     # (T·N, K, 5), in the coordinates of each glimpse's fovea
     seen = torch.cat([corners, boxes[..., 4:].expand(len(states), -1, -1, -1)], 3).flatten(0, 1)
     evidence = _stacked(states, "evidence")  # (T, N, classes): logits against showing nothing

@@ -66,14 +66,20 @@ class StridedCnn(nn.Sequential):
 
 
 class WhitenedConv2d(nn.Conv2d):
+    """A convolution of whitened pixels. The whitening is folded into the weights."""
+
     whitening: Tensor
 
     def __init__(self, inputs: int, outputs: int, side: int, stride: int, padding: int) -> None:
         super().__init__(inputs, outputs, side, stride, padding)
         self.register_buffer("whitening", _whitening(inputs, side))
 
+    @property
+    def whitened_weight(self) -> Tensor:
+        return self.weight.flatten(1) @ self.whitening
+
     def forward(self, pixels: Tensor) -> Tensor:
-        weight = (self.weight.flatten(1) @ self.whitening).view_as(self.weight)
+        weight = self.whitened_weight.view_as(self.weight)
         return functional.conv2d(pixels, weight, self.bias, self.stride, self.padding)
 
 
@@ -96,7 +102,7 @@ class CompactCnn(nn.Module):
 
     def __init__(self, inputs: int, side: int, channels: tuple[int, ...], map_side: int) -> None:
         super().__init__()
-        self.first = WhitenedConvolution(inputs, channels[0], max(side, 8))
+        self.first = GatheredConv2d(inputs, channels[0], max(side, 8))
         self.second = nn.Linear(4 * channels[0], channels[1])
         halved = (max(side, 8) - 1) // 2
         self.register_buffer("neighbours", _windows(1, halved, 2), persistent=False)
@@ -114,21 +120,19 @@ class CompactCnn(nn.Module):
         return functional.gelu(maps.permute(0, 2, 3, 1).flatten(1))
 
 
-class WhitenedConvolution(nn.Conv2d):
-    """A 3×3 convolution of whitened patches. The whitening is folded into the weights."""
+class GatheredConv2d(WhitenedConv2d):
+    """Unpadded and 3×3, on patches of one `side`, as one matrix product."""
 
     pixels: Tensor
-    whitening: Tensor
 
     def __init__(self, inputs: int, outputs: int, side: int) -> None:
-        super().__init__(inputs, outputs, 3)
+        super().__init__(inputs, outputs, 3, 1, 0)
         self.register_buffer("pixels", _windows(inputs, side, 3), persistent=False)
-        self.register_buffer("whitening", _whitening(inputs, 3))
 
     def forward(self, patch: Tensor) -> Tensor:
         count, _, side, _ = patch.shape
         windows = patch.flatten(1).index_select(1, self.pixels).view(-1, self.whitening.shape[0])
-        maps = functional.linear(windows, self.weight.flatten(1) @ self.whitening, self.bias)
+        maps = functional.linear(windows, self.whitened_weight, self.bias)
         return maps.view(count, side - 2, side - 2, -1).permute(0, 3, 1, 2)
 
 

@@ -48,9 +48,8 @@ class Frozen(nn.Module):
         """The classifier's step, and what a policy is told of it (N, `width`)."""
         step = self.agent.step(observation, state or self.agent.initial_state(observation))
         beliefs, glimpses = step.logits.float().softmax(dim=1), self.agent.spec.glimpses
-        now = (observation["time"] * glimpses).round() == 1 + torch.arange(
-            glimpses, device=self.agent.device
-        )
+        numbers = 1 + torch.arange(glimpses, device=self.agent.device)
+        now = (observation["time"] * glimpses).round() == numbers
         told = [*self.agent.trace(step.state).values(), beliefs, beliefs.amax(dim=1)]
         told += [observation["location"], now]
         return step, torch.cat([each.reshape(len(each), -1).float() for each in told], dim=1)

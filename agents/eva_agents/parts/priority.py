@@ -49,9 +49,8 @@ class PriorityMap(nn.Module):
         distances = _squared_distances(location / self.radius, self.points / self.radius)
         visited = visited + torch.exp(-distances.clamp(max=40) / 2)  # denormal numbers are slow
         wanted = self.priority(torch.cat([state, visited], dim=1)).float() + self.bias
-        return GaussianMixture(
-            wanted - self.log_inhibition.exp() * visited, self.points, sigma
-        ), visited
+        logits = wanted - self.log_inhibition.exp() * visited
+        return GaussianMixture(logits, self.points, sigma), visited
 
 
 class GaussianMixture(Distribution):
@@ -84,9 +83,8 @@ class GaussianMixture(Distribution):
         """(N, side, side). What falls outside the image lands on its edge."""
         edges = torch.linspace(-1, 1, side + 1, device=self.logits.device)[1:-1]
         below = torch.special.ndtr((edges - self.points[..., None]) / self.sigma[..., None, None])
-        across, down = (
-            functional.pad(below, (0, 1), value=1) - functional.pad(below, (1, 0))
-        ).unbind(2)
+        within = functional.pad(below, (0, 1), value=1) - functional.pad(below, (1, 0))
+        across, down = within.unbind(2)
         return (self.logits.float().softmax(dim=1)[..., None] * down).mT @ across
 
     def entropy(self) -> Tensor:

@@ -57,10 +57,8 @@ class EvaPhoto(Agent):
 
     def initial_state(self, observation: Tensors) -> Tensors:
         overview, zero = observation["overview"], torch.zeros_like(observation["time"][:, 0])
-        attention, class_maps = (
-            self.backbones.attention(overview),
-            self.backbones.class_maps(overview),
-        )
+        attention = self.backbones.attention(overview)
+        class_maps = self.backbones.class_maps(overview)
         logits, weight = class_maps.mean(dim=(1, 2)), zero + self.log_overview_weight.exp()
         likeliest = class_maps.take_along_dim(logits.argmax(dim=1).view(-1, 1, 1, 1), dim=3)
         worth = self.locator.worth(overview, attention, likeliest[..., 0])

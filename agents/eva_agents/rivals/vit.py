@@ -50,7 +50,6 @@ class Block(nn.Module):
     def forward(self, tokens: Tensor) -> Tensor:
         projected = self.project(tokens).unflatten(2, (3, self.heads, -1))
         query, key, value = projected.permute(2, 0, 3, 1, 4)
-        # Written out, since torch's FLOP counter does not see its fused attention on a CPU.
-        weights = (query @ key.mT / math.sqrt(key.shape[-1])).softmax(dim=-1)
-        tokens = tokens + self.merge((weights @ value).transpose(1, 2).flatten(2))
+        attended = functional.scaled_dot_product_attention(query, key, value)
+        tokens = tokens + self.merge(attended.transpose(1, 2).flatten(2))
         return tokens + self.mlp(tokens)

@@ -22,7 +22,7 @@ class WholeImage(Agent):
     def __init__(self, spec: Spec, config: WholeImageConfig | None = None) -> None:
         config = config or WholeImageConfig()
         super().__init__(spec, config)
-        _ = spec.needed_overview_shape
+        _ = spec.needed_overview_shape  # which refuses an environment without one
         self.encoder = (
             Vit(spec.channels, spec.needed_overview, config)
             if config.encoder == "vit"

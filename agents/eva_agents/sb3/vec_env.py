@@ -51,11 +51,8 @@ class Sb3VecEnv(VecEnv):
     def step_wait(self) -> Any:
         observations, rewards, terminated, truncated, info = self.envs.step(self._actions)
         terminated, truncated = to_numpy(terminated), to_numpy(truncated)
-        observations, infos, over = (
-            each(to_numpy, observations),
-            self._split(info),
-            terminated | truncated,
-        )
+        observations, infos = each(to_numpy, observations), self._split(info)
+        over = terminated | truncated
         for own, cut in zip(infos, (truncated & ~terminated).tolist(), strict=True):
             own["TimeLimit.truncated"] = cut
         if over.any():

@@ -1,1 +1,1 @@
-"""The one training loop. `api.py` sets it up, and `trainer.py` runs it."""
+"""The one training loop. `api/job.py` sets it up, and `trainer.py` runs it."""

@@ -34,9 +34,8 @@ class Learner:
         with torch.autocast(self.device.type, torch.bfloat16, self.precision == "bfloat16"):
             episodes = play(self.agent, envs, glimpses, fixations)
         terms = self.agent.loss_terms(episodes, self.recipe)
-        if not isinstance(terms, dict) or {getattr(t, "shape", None) for t in terms.values()} != {
-            ()
-        }:
+        shapes = isinstance(terms, dict) and {getattr(t, "shape", None) for t in terms.values()}
+        if shapes != {()}:
             raise AgentError(
                 f"{type(self.agent).__name__}.loss_terms must return a dict of scalar tensors, "
                 "whose sum is the loss. Take each term's mean over the batch."

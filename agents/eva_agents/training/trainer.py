@@ -88,10 +88,8 @@ class Trainer:
 
     def _end_epoch(self, epoch: int) -> bool:
         """Validate, save and call back. Returns whether to go on."""
-        last, (_, fixations) = (
-            epoch + 1 == self.recipe.epochs,
-            self._episode_of(self.progress.updates - 1),
-        )
+        last = epoch + 1 == self.recipe.epochs
+        _, fixations = self._episode_of(self.progress.updates - 1)
         most_images = 0 if last else self.recipe.val_images
         if self.recipe.validates_after(epoch):
             self.reporter.validate(self.agent, fixations, most_images)
