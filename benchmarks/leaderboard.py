@@ -10,9 +10,14 @@ from stopping import TASKS as STOPPING
 
 from eva_agents.comparison.records import Record
 from eva_agents.sb3.configs import ALGORITHMS
+from eva_gym import EnvConfig
 from eva_gym.basics.figures import figure, panels, rendered
+from eva_gym.registration import VARIANTS
 
-GLIMPSES = {"MNIST": 6, "ClutteredMNIST": 8, "CIFAR10": 12}
+GLIMPSES = {
+    task: VARIANTS[f"Eva{task}Easy-v0"].get("glimpses", EnvConfig.glimpses)
+    for task in ("MNIST", "ClutteredMNIST", "CIFAR10")
+}
 STOCK = {
     "stock-mnist": '`PPO("MultiInputPolicy", gym.make("EvaMNISTEasy-v0"))`',
     "stock-digits": '`PPO("MultiInputPolicy", gym.make("EvaDigitsEasy-v0"))`',
@@ -42,12 +47,18 @@ def easy() -> list[dict[str, Any]]:
             "Test accuracy, %": percent(name),
             "Seeds": seeds(name),
             "Million steps": mean(name, "episodes") * glimpses / 1e6,
-            "Minutes on one core": mean(name, "wall_seconds") / 60,
+            "Minutes on one core": _minutes(name, cores=1),
+            "On two": _minutes(name, cores=2),
             "On the plain id, %": _on_the_plain_id(task, label),
         }
         for task, glimpses in GLIMPSES.items()
         for label, name in _entries(task).items()
     ]
+
+
+def _minutes(name: str, cores: int) -> float | None:
+    seconds = [run["wall_seconds"] for run in runs(name) if run["cores"] == cores]
+    return float(np.mean(seconds)) / 60 if seconds else None
 
 
 def _on_the_plain_id(task: str, algorithm: str) -> float | None:

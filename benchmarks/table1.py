@@ -33,7 +33,7 @@ ROWS = {
     "eva-large": "eva --channels 24 48 96 96",
 }
 LABEL_READINGS = ("eva-label-error", "eva-label-change", "eva-label-batch")
-TRIAL_SEED, TRIAL_EPOCHS = 100, 16
+TRIAL_SEED = 100
 METRICS = ("gcs", "dtw", "scanmatch", "nss", "auc")
 
 
@@ -42,8 +42,9 @@ def train(flags: str, seed: int, folder: Path) -> dict[str, Any]:
     return trained(ROOT, command, seed, len(os.sched_getaffinity(0)), folder)
 
 
-def rate(kind: str, muon_lr: float, /, runs: Path, epochs: int = TRIAL_EPOCHS) -> None:
+def rate(kind: str, muon_lr: float, /, runs: Path) -> None:
     """Try a learning rate on the validation split, with a third of the epochs."""
+    epochs = round(eva_agents.preset(kind, "narrow").recipe.epochs / 3)
     flags, name = f"{kind} --muon-lr {muon_lr} --epochs {epochs} --no-test", f"{kind}-{muon_lr}"
     found = train(flags, TRIAL_SEED, runs / name)
     kept = {key: found[key] for key in ("seed", "val_accuracy")}
