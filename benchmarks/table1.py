@@ -14,6 +14,7 @@ from measuring import RESULTS, save
 import eva_agents
 import eva_gym
 from eva_agents.analysis import perturbations
+from eva_agents.analysis.states import scalar_traces
 from eva_agents.comparison.records import Record
 from eva_agents.core.agent import Agent
 from eva_agents.core.seeding import seeded
@@ -66,7 +67,8 @@ def row(name: str, /, runs: Path, osie: Path, seed: int = 0) -> None:
     if name not in WHOLE:
         agent = eva_agents.load(folder)
         envs = environment_of(folder, agent, "test")
-        own = eva_gym.evaluate(agent, envs, deterministic=agent.deterministic)
+        own = eva_gym.evaluate(agent, envs, deterministic=agent.deterministic, traces=True)
+        measures["signals"] = signals(own)
         measures["perturbations"] = perturbations(agent, envs, own)
         measures["greedy_accuracy"] = eva_gym.evaluate(agent, envs).accuracy
         measures |= gaze_scores(agent, osie, out / "scanpaths" / f"{folder.name}.npz")
@@ -75,6 +77,13 @@ def row(name: str, /, runs: Path, osie: Path, seed: int = 0) -> None:
                 measures["accuracy_with_labels"] = with_labels(agent, envs, own)
     Record.of_run(folder, ROWS[name]).write(out / "records" / f"{folder.name}.json")
     save(f"table1/measures/{folder.name}", measures)
+
+
+def signals(own: eva_gym.Rollouts) -> dict[str, list[float]]:
+    """The 10th, 50th and 90th percentiles of σ and of the gate, over images and glimpses."""
+    return {
+        name: np.percentile(own.traces[name], [10, 50, 90]).tolist() for name in scalar_traces(own)
+    }
 
 
 def gaze_scores(agent: Agent, osie: Path, scanpaths: Path) -> dict[str, dict[str, float]]:
