@@ -62,6 +62,7 @@ nav:
       - experiments.md
   - Results:
       - results.md
+      - paper.md
       - looking.md
       - leaderboard.md
       - rivals.md

@@ -7,13 +7,8 @@ from pathlib import Path
 import tyro
 from measuring import RESULTS
 
-import eva_agents
-import eva_gym
 from eva_agents import cli
-from eva_agents.analysis import perturbations
 from eva_agents.eva.presets import ABLATIONS
-from eva_agents.runs import storage
-from eva_agents.runs.environment import environment_of
 
 CIFAR, CLUTTERED = "EvaCIFAR10-v0", "EvaClutteredMNIST-v0"
 EPOCHS = {CIFAR: 2, CLUTTERED: 2}
@@ -55,9 +50,6 @@ def main(runs: Path, out: Path = RESULTS / "comparison", full: bool = False) -> 
             compare(
                 env, ["saccader", *(ONLY_ON_CIFAR if env == CIFAR else [])], OTHER_ALGORITHMS, "0"
             )
-            if env == CIFAR and not (out / "perturbations.json").exists():
-                table = {kind: perturbed(kind + size) for kind in FAMILY}
-                storage.write_json(out / "perturbations.json", table)
 
         flags = f"--env {CLUTTERED} --epochs {epochs[CLUTTERED]} --run-dir {CLASSIFIER} --resume"
         cli.main(["train", *shlex.split(f"{CONTROLS[0]}{size} {flags}")])
@@ -76,14 +68,6 @@ def folder_of(env: str, agent: str, seed: int = 0, runs: Path = Path()) -> Path:
             f"{len(found)}. To train it again, delete its record or give another --out."
         )
     return found[0]
-
-
-def perturbed(agent: str) -> dict[str, float]:
-    """The paper's Table 3, for seed 0."""
-    run = folder_of(CIFAR, agent)
-    policy = eva_agents.load(run, device="auto")
-    envs = environment_of(run, policy, "test")
-    return perturbations(policy, envs, eva_gym.evaluate(policy, envs))
 
 
 if __name__ == "__main__":

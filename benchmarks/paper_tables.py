@@ -104,18 +104,21 @@ def verdict(claim: Claim, found: Difference) -> str:
 
 
 def verdicts() -> list[dict[str, Any]]:
-    measured = [claim for claim in claims() if len(claim.sample)]
+    every = claims()
+    measured = [claim for claim in every if len(claim.sample)]
     tests = differences([each.sample for each in measured], [each.effect / 2 for each in measured])
+    tested = {claim.text: found for claim, found in zip(measured, tests, strict=True)}
     return [
         {
             "The claim": claim.text,
             "The paper": f"{claim.effect:.{claim.places}f}",
-            "Ours": interval_text(found.estimate, claim.places),
-            "Seeds": found.pairs,
-            "Detectable": found.detectable and f"{found.detectable:.{claim.places}f}",
-            "Verdict": verdict(claim, found),
+            "Ours": with_interval(claim.sample, claim.places),
+            "Seeds": len(claim.sample),
+            "Detectable": found and found.detectable and f"{found.detectable:.{claim.places}f}",
+            "Verdict": verdict(claim, found) if found else "not measured",
         }
-        for claim, found in zip(measured, tests, strict=True)
+        for claim in every
+        for found in [tested.get(claim.text)]
     ]
 
 
@@ -156,6 +159,18 @@ def table1_gaze() -> list[dict[str, Any]]:
         }
         for row in table_rows()
         if likeness(row)
+    ]
+
+
+def mechanisms() -> list[dict[str, Any]]:
+    def spread(row: str, name: str) -> str | None:
+        found = [run["signals"][name] for run in runs(row) if name in run["signals"]]
+        return "{1:.3f} ({0:.3f} to {2:.3f})".format(*np.mean(found, axis=0)) if found else None
+
+    return [
+        {"Row": f"`{row}`", "σ": spread(row, "sigma"), "The gate β": spread(row, "gate")}
+        for row in ("eva", "eva-no-gate", "eva-no-variance", "eva-label-error")
+        if runs(row)
     ]
 
 
@@ -211,4 +226,4 @@ def rates() -> list[dict[str, Any]]:
     ]
 
 
-TABLES = (verdicts, table1, table1_gaze, table3, readings, convergence, rates)
+TABLES = (verdicts, table1, table1_gaze, mechanisms, table3, readings, convergence, rates)

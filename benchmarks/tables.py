@@ -7,6 +7,7 @@ from typing import Any
 
 import leaderboard
 import looking_tables
+import paper_tables
 import rival_tables
 from headline import headline
 from measuring import RESULTS
@@ -132,7 +133,8 @@ def spaces(ids: list[str]) -> list[dict[str, Any]]:
 
 def table(name: str) -> str:
     own = headline, presets, commands, cores, predict, departures, mnist, paper
-    made = {each.__name__: each for each in (*own, *looking_tables.TABLES, *leaderboard.TABLES)}
+    others = *looking_tables.TABLES, *leaderboard.TABLES, *paper_tables.TABLES
+    made = {each.__name__: each for each in (*own, *others)}
     if name in made:
         return markdown(made[name](), escape=False)
     if name in rival_tables.TABLES:

@@ -224,7 +224,6 @@ def test_the_published_protocol_is_made_of_valid_commands(monkeypatch, full):
 
     monkeypatch.setattr("eva_agents.cli.main", check)
     Path("out").mkdir()
-    Path("out/perturbations.json").touch()
     Path("out/stopping.json").touch()
     for name, arguments in (
         ("comparison", (Path("runs"), Path("out"), full)),
