@@ -30,6 +30,7 @@ PEER = {
     "eva-minutes": "EVA, 28 epochs",
     "eva-mnist": "EVA on MNIST, 2 epochs",
 }
+TIMED_ON = ("AMD EPYC", "AVX512")  # times from different processors don't compare
 
 
 def _entries(task: str) -> dict[str, str]:
@@ -57,7 +58,8 @@ def easy() -> list[dict[str, Any]]:
 
 
 def _minutes(name: str, cores: int) -> float | None:
-    seconds = [run["wall_seconds"] for run in runs(name) if run["cores"] == cores]
+    timed = [run for run in runs(name) if (run["processor"], run["instructions"]) == TIMED_ON]
+    seconds = [run["wall_seconds"] for run in timed if run["cores"] == cores]
     return float(np.mean(seconds)) / 60 if seconds else None
 
 
@@ -103,7 +105,7 @@ def peer() -> list[dict[str, Any]]:
             "Test split, %": percent(name),
             "Seeds": seeds(name),
             "Episodes": runs(name)[0]["episodes"],
-            "Minutes on one core": mean(name, "wall_seconds") / 60,
+            "Minutes on one core": _minutes(name, cores=1),
         }
         for name, label in PEER.items()
         if runs(name)
