@@ -18,7 +18,7 @@ NOTES = (
 )
 TESTS = (
     "Differences are in points, over the seeds that both have. p is that of a paired t-test, "
-    "and is corrected by Benjamini and Hochberg's method for the {count} tests of this comparison. "
+    "and is corrected by Benjamini and Hochberg's method for the number of tests, here {count}. "
     "The intervals are not corrected. A true difference of the detectable size would be found four "
     "times in five, so a smaller one may well be missed."
 )
