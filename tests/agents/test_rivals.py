@@ -193,4 +193,5 @@ def test_the_narrow_preset_is_a_small_part_of_the_published_network(kind):
         sum(weight.numel() for weight in built(kind, preset)[0].parameters())
         for preset in ("narrow", "paper")
     )
-    assert narrow / paper == pytest.approx(0.36 if kind == "mobilenetv3" else 1 / 16, abs=0.02)
+    share = {"mobilenetv3": 0.36, "ram": 0.15, "mram": 0.11}.get(kind, 1 / 16)
+    assert narrow / paper == pytest.approx(share, abs=0.02)

@@ -51,7 +51,8 @@ def ram_presets(kind: str, env: str) -> Presets:
     task = defaults_for(env)
     sizes = {"features": 256, "hidden": 128, "units": 256, "head": 128, **WITHOUT_AIDS}
     published = RamConfig(**sizes, levels=levels, sigma=_RAM_SIGMA, detach=True)
-    quarter = {"features": 64, "hidden": 32, "units": NARROW_UNITS, "head": 32, **AIDS}
+    # `hidden` stays whole: every pixel passes through it, and a quarter of it costs five points.
+    quarter = {"features": 64, "units": NARROW_UNITS, "head": 32, **AIDS}
     return {
         "default": (
             RamConfig(**task.glimpse | task.ram, levels=levels, sigma=task.fixed_sigma),
