@@ -167,8 +167,14 @@ def mechanisms() -> list[dict[str, Any]]:
         found = [run["signals"][name] for run in runs(row) if name in run["signals"]]
         return "{1:.3f} ({0:.3f} to {2:.3f})".format(*np.mean(found, axis=0)) if found else None
 
+    columns = {
+        "σ": "sigma",
+        "β": "gate",
+        "Top-down": "gate_top_down",
+        "Bottom-up": "gate_bottom_up",
+    }
     return [
-        {"Row": f"`{row}`", "σ": spread(row, "sigma"), "The gate β": spread(row, "gate")}
+        {"Row": f"`{row}`"} | {column: spread(row, name) for column, name in columns.items()}
         for row in ("eva", "eva-no-gate", "eva-no-variance", "eva-label-error")
         if runs(row)
     ]
