@@ -55,7 +55,8 @@ SIGMA_RANGE = (0.25, 0.5)  # of EVA's Gaussian, whose noise has to cover the ima
 _QUARTER: dict[str, Any] = {"channels": (16, 32, 64, 64), "features": 64, "context": 32}
 NARROW_ENCODER: dict[str, Any] = PAPER_ENCODER | AIDS | _QUARTER | {"whiten": True}
 NARROW_UNITS = 64
-_NARROW_RATES = {"eva": 0.04, "dram": 0.04, "ram": 0.04}  # Muon's, from benchmarks/table1.py
+# Muon's, by family, from the trials of benchmarks/table1.py
+_NARROW_RATES = {"eva": 0.04, "ram": 0.04, "mram": 0.04, "dram": 0.04}
 
 
 def narrow_recipe(kind: str) -> Recipe:
