@@ -49,7 +49,9 @@ class Block(nn.Module):
 
     def forward(self, tokens: Tensor) -> Tensor:
         projected = self.project(tokens).unflatten(2, (3, self.heads, -1))
-        query, key, value = projected.permute(2, 0, 3, 1, 4)
-        attended = functional.scaled_dot_product_attention(query, key, value)
+        # On a processor, attention's backward pass can take ten times as long in bfloat16.
+        with torch.autocast("cpu", enabled=False):
+            query, key, value = projected.float().permute(2, 0, 3, 1, 4)
+            attended = functional.scaled_dot_product_attention(query, key, value)
         tokens = tokens + self.merge(attended.transpose(1, 2).flatten(2))
         return tokens + self.mlp(tokens)
