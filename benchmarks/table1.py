@@ -30,7 +30,8 @@ ROWS = {
     **{f"eva-{error}": f"eva --error {error}" for error in ("label-change", "label-batch")},
     **{f"eva-{control}": f"eva --fixations {control}" for control in ("grid", "random")},
     **{f"{kind}-one-scale": f"{kind} --scales 1" for kind in FAMILY},
-    **{f"{kind}-doubled": f"{kind} --epochs 96" for kind in ("eva", "ram")},
+    "eva-doubled": "eva --epochs 96",
+    "ram-doubled": "ram --epochs 192",
     "eva-large": "eva --channels 24 48 96 96",
 }
 LABEL_READINGS = ("eva-label-error", "eva-label-change", "eva-label-batch")

@@ -53,13 +53,14 @@ def ram_presets(kind: str, env: str) -> Presets:
     published = RamConfig(**sizes, levels=levels, sigma=_RAM_SIGMA, detach=True)
     # `hidden` stays whole: every pixel passes through it, and a quarter of it costs five points.
     quarter = {"features": 64, "units": NARROW_UNITS, "head": 32, **AIDS}
+    recipe = replace(narrow_recipe(kind), epochs=96)  # without a CNN, it is still gaining at 48
     return {
         "default": (
             RamConfig(**task.glimpse | task.ram, levels=levels, sigma=task.fixed_sigma),
             task.recipe,
         ),
         "paper": (published, _RAM_RECIPE),
-        "narrow": (replace(published, **quarter, sigma=_NARROW_SIGMA), narrow_recipe(kind)),
+        "narrow": (replace(published, **quarter, sigma=_NARROW_SIGMA), recipe),
     }
 
 
