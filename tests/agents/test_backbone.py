@@ -1,8 +1,11 @@
+import copy
+
 import pytest
 import timm
 import torch
 
 import eva_agents
+from eva_agents.parts.convolutions import Depthwise, Pointwise, speed_up_convolutions
 from eva_gym import evaluate
 from support import UNSEEN, assert_same, preset_run
 
@@ -50,3 +53,17 @@ def test_without_the_hub_the_error_says_what_to_do(monkeypatch, tmp_path):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
     with pytest.raises(ConnectionError, match="--no-pretrained"):
         preset_run("eva-mobile", options=SMALL)
+
+
+def test_the_faster_convolutions_give_timms_features_and_gradients():
+    plain = timm.create_model("mobilenetv3_small_100", num_classes=0).double()
+    fast = copy.deepcopy(plain)
+    speed_up_convolutions(fast)
+    assert {Depthwise, Pointwise} < {type(layer) for layer in fast.modules()}
+    pixels = torch.rand(4, 3, 32, 32, dtype=torch.double)  # whose last maps have one cell
+    found = []
+    for net in (plain, fast):
+        features = net(pixels)
+        features.square().sum().backward()
+        found.append((features, {key: weight.grad for key, weight in net.named_parameters()}))
+    torch.testing.assert_close(*found)

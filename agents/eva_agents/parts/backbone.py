@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from eva_agents.core.building import weights_will_be_loaded
-from eva_agents.parts.depthwise import speed_up_depthwise
+from eva_agents.parts.convolutions import speed_up_convolutions
 from eva_agents.parts.options import BACKBONES, BackboneOptions
 
 RESNET_CHANNELS = (64, 128, 256, 512)
@@ -37,7 +37,7 @@ class Backbone(nn.Module):
             keywords["channels"] = tuple(max(1, round(share * n)) for n in RESNET_CHANNELS)
         fetch = self.pretrained and not weights_will_be_loaded.get()
         self.net = _create(BACKBONES[name], fetch, in_chans=channels, num_classes=0, **keywords)
-        speed_up_depthwise(self.net)
+        speed_up_convolutions(self.net)
         if fine and name == "resnet18":
             self.net.maxpool = nn.Identity()
         elif fine:
