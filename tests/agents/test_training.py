@@ -85,6 +85,14 @@ def test_stages_set_the_episodes_and_each_epoch_is_one_pass():
     assert not any("label" in call for call in calls)
 
 
+@pytest.mark.parametrize(("kind", "share"), [("eva", "25%"), ("saccader", "50%")])
+def test_the_bar_counts_short_episodes_as_cheap_unless_they_read_all_pixels(kind, share, capsys):
+    recipe = replace(QUICK, epochs=2, stages=(Stage(glimpses=1), Stage(epochs=1)))
+    config = eva_agents.preset(kind)[0]
+    tiny_run(agent=kind, config=config, recipe=recipe, progress=True)
+    assert f"epoch 2/2  {share}" in capsys.readouterr().err
+
+
 def test_tensorboard_has_what_the_docs_promise():
     trained = tiny_run(config=replace(TINY, error="label"))
     events = EventAccumulator("run").Reload()

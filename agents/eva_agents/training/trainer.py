@@ -39,8 +39,7 @@ class Trainer:
             self.agent.phase, self.progress = checkpoint.phase, Progress(**checkpoint.progress)
             self.learner.optimizers.restore(checkpoint.optimizers)
         epochs, length = self.recipe.epochs, self.epoch_length
-        # The bar counts glimpses, so that cheap early stages do not skew the time left.
-        total, done = self._glimpses_in(epochs * length), self._glimpses_in(self.progress.updates)
+        total, done = self._work_in(epochs * length), self._work_in(self.progress.updates)
         with self.reporter.begin(self.progress, total, done):
             for epoch in range(self.progress.updates // length, epochs):
                 self.reporter.begin_epoch(epoch, epochs)
@@ -56,8 +55,13 @@ class Trainer:
                     break
         return self.progress.result()
 
-    def _glimpses_in(self, updates: int) -> int:
-        return sum(self._episode_of(update)[0] for update in range(updates))
+    def _work_in(self, updates: int) -> int:
+        return sum(self._work(self._episode_of(update)[0]) for update in range(updates))
+
+    def _work(self, glimpses: int) -> int:
+        """What the bar counts, so that stages of short episodes do not skew the time left."""
+        reads_whole_image = self.agent.default_sensing.get("overview") == "full"
+        return 1 if reads_whole_image else glimpses
 
     def _episode_of(self, update: int) -> tuple[int, str]:
         """The number of glimpses and the kind of fixations."""
@@ -77,7 +81,7 @@ class Trainer:
             for _ in range(min(LOG_EVERY, end - progress.updates)):
                 glimpses, fixations = self._episode_of(progress.updates)
                 measures.append(self._update(glimpses, fixations))
-                reporter.bar.update(glimpses)
+                reporter.bar.update(self._work(glimpses))
             reporter.log(measures, self.recipe.batch_size, time.perf_counter() - started)
             progress.position = self.envs.unwrapped.state_dict()
             if progress.updates < end and time.monotonic() - saved_at > CHECKPOINT_EVERY:
