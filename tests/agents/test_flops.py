@@ -20,6 +20,15 @@ def test_the_total_is_that_of_torchs_counter(mode):
     assert ours == theirs.get_total_flops() == 2 * 4 * (4 * 3 * 18 + 12 * 5)
 
 
+@pytest.mark.parametrize("groups", [1, 6])
+@pytest.mark.parametrize("first_layer", [False, True])
+def test_each_gradient_of_a_convolution_costs_what_it_does(groups, first_layer):
+    layer = nn.Conv2d(6, 12, 3, stride=2, groups=groups)
+    inputs = torch.ones(4, 6, 5, 5, requires_grad=not first_layer)
+    forward = 2 * 4 * 12 * 2**2 * 3**2 * 6 // groups
+    assert flops(lambda: layer(inputs).sum().backward()) == (2 if first_layer else 3) * forward
+
+
 def test_a_fused_lstm_costs_what_its_cell_does():
     fused, cell = nn.LSTM(5, 7), nn.LSTMCell(5, 7)
     counts = flops(lambda: fused(torch.ones(1, 3, 5))), flops(lambda: cell(torch.ones(3, 5)))

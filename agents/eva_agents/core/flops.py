@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils.flop_counter import flop_registry, sdpa_backward_flop, sdpa_flop
+from torch.utils.flop_counter import conv_flop_count, flop_registry, sdpa_backward_flop, sdpa_flop
 
 from eva_agents.core.agent import Agent
 
@@ -30,8 +30,15 @@ def _recurrent_backward(*arguments: Any, **_: Any) -> int:
     return 2 * _recurrent(*arguments)
 
 
-# Torch's own formulas, and those of the fused operations that it overlooks.
+def _convolution_backward(gradient: Any, inputs: Any, weight: Any, *options: Any, **_: Any) -> int:
+    """Each gradient costs what the convolution does. Torch's formula leaves out the groups."""
+    transposed, wanted = options[4], options[7][:2]
+    return sum(wanted) * conv_flop_count(inputs.shape, weight.shape, gradient.shape, transposed)
+
+
+# Torch's own formulas, and those of the operations that it overlooks or miscounts.
 FORMULAS: dict[Any, Any] = flop_registry | {
+    aten.convolution_backward: _convolution_backward,
     aten.mkldnn_rnn_layer: _recurrent,
     aten.mkldnn_rnn_layer_backward: _recurrent_backward,
     aten._cudnn_rnn: _recurrent,
