@@ -56,7 +56,8 @@ _QUARTER: dict[str, Any] = {"channels": (16, 32, 64, 64), "features": 64, "conte
 NARROW_ENCODER: dict[str, Any] = PAPER_ENCODER | AIDS | _QUARTER | {"whiten": True}
 NARROW_UNITS = 64
 # Muon's, by family, from the trials of benchmarks/table1.py
-_NARROW_RATES = {"eva": 0.04, "ram": 0.04, "mram": 0.04, "dram": 0.04, "saccader": 0.04}
+_NARROW_RATES = dict.fromkeys(("eva", "ram", "mram", "dram", "saccader"), 0.04)
+_NARROW_RATES["mobilenetv3"] = 0.01
 
 
 def narrow_recipe(kind: str) -> Recipe:
