@@ -12,10 +12,18 @@ from eva_gym.sources.download import data_root
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
-os.environ |= {"SDL_VIDEODRIVER": "dummy", "OMP_NUM_THREADS": "1", "CUDA_VISIBLE_DEVICES": ""}
-os.environ["HF_HUB_OFFLINE"] = "1"
+os.environ |= {"SDL_VIDEODRIVER": "dummy", "OMP_NUM_THREADS": "1", "HF_HUB_OFFLINE": "1"}
 torch.set_num_threads(1)
 USERS_DATA = data_root(None)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--cuda", action="store_true", help="leave the GPU visible, for test_cuda.py")
+
+
+def pytest_configure(config):
+    if not config.getoption("--cuda"):
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -76,7 +76,7 @@ def _as_numpy(value):
         return {key: _as_numpy(inner) for key, inner in value.items()}
     if isinstance(value, tuple | list) or getattr(value, "dtype", None) == np.dtype(object):
         return [_as_numpy(inner) for inner in value]
-    return value.detach().numpy() if isinstance(value, torch.Tensor) else value
+    return value.numpy(force=True) if isinstance(value, torch.Tensor) else value
 
 
 TINY = eva_agents.EvaConfig(channels=(8, 20), features=20, context=8, lower=20, upper=20, head=8)
