@@ -27,6 +27,7 @@ FOLDER = "--env EvaImageFolder-v0"
 EXPERIMENTS = {
     "long": "eva --preset long",
     "paper": "eva --preset paper",
+    "large": "eva --preset large",
     "compact": COMPACT,
     "grid": "eva --fixations grid",
     "digits-grid": f"{DIGITS} --fixations grid",
@@ -59,6 +60,7 @@ EXPERIMENTS = {
     "no-aids": f"{SHORT} --no-auxiliary --no-modulate --step-weights equal",
     "gaussian": f"{SHORT} --priority-side 0",
 }
+SAMPLED = ("paper", "large")  # whose test accuracy is that of sampled fixations
 CONTROLLED = ("cluttered", "megapixel", "signs", "signs-labels", "imagenette")
 
 
@@ -80,15 +82,16 @@ def main(name: str, /, runs: Path, seed: int = 0, root: Path | None = None) -> N
     curves, config = read_curves(folder), json.loads((folder / "config.json").read_bytes())
     training = [point["accuracy/train"] for point in curves if "accuracy/train" in point]
     record |= {"train_accuracy": sum(training[-4:]) / 4, "precision": config["precision"]}
+    record["trained_on"] = config["hardware"]["name"]
     record["curve"] = [[p["episodes"], p["accuracy/val"]] for p in curves if "accuracy/val" in p]
-    if "--no-test" not in flags and name not in ("photo", "paper"):
+    if "--no-test" not in flags and name not in ("photo", *SAMPLED):
         record["by_glimpse"] = by_glimpse(folder)
     if name in CONTROLLED:
         record["controls"] = controls_of(folder)
     if name.startswith("detector"):
         record["thresholds"] = other_thresholds(folder)
-    if name == "paper":  # whose test accuracy is that of sampled fixations
-        greedy = eva_gym.evaluate(eva_agents.load(folder), "EvaCIFAR10-v0")
+    if name in SAMPLED:
+        greedy = eva_gym.evaluate(eva_agents.load(folder, device="auto"), "EvaCIFAR10-v0")
         record["greedy_test_accuracy"] = greedy.accuracy
     save(f"accuracy/{folder.name}", record)
 
