@@ -181,10 +181,11 @@ def test_a_refused_run_leaves_no_folder(changes, message):
 
 
 WORKER = """
-import json, os, sys
+import json, os, sys, weakref
 from dataclasses import replace
 sys.path.insert(0, {tests!r})
 import eva_agents, pytest, support, torch
+from eva_agents.training.distributed import process_group
 from safetensors.torch import save_file
 
 class Spy(eva_agents.Eva):
@@ -195,21 +196,22 @@ class Spy(eva_agents.Eva):
             seen.extend(observation["fovea"].sum(dim=(1, 2, 3)).tolist())
         return super().initial_state(observation)
 
-torch.distributed.init_process_group("gloo")
-for fixations in ("learned", "grid"):
-    recipe = replace(support.QUICK, augment=False, fixations=fixations)
-    settings = {{"agent": Spy, "recipe": recipe, "start": "center"}}
-    seen, stop_at = [], 16  # in the second epoch
-    with pytest.raises(KeyboardInterrupt):
-        support.tiny_run(fixations + "-cut", **settings)
-    seen, stop_at = [], None
-    support.tiny_run(fixations + "-cut", resume=True, **settings)
-    assert len(seen) == 12
-    seen = []
-    agent = support.tiny_run(fixations, **settings).agent
-    weights = {{name: value.contiguous() for name, value in agent.state_dict().items()}}
-    save_file(weights, fixations + os.environ["RANK"], {{"seen": json.dumps(seen)}})
-torch.distributed.destroy_process_group()
+with process_group(torch.device("cpu")):
+    world = weakref.ref(torch.distributed.group.WORLD)
+    for fixations in ("learned", "grid"):
+        recipe = replace(support.QUICK, augment=False, fixations=fixations)
+        settings = {{"agent": Spy, "recipe": recipe, "start": "center"}}
+        seen, stop_at = [], 16  # in the second epoch
+        with pytest.raises(KeyboardInterrupt):
+            support.tiny_run(fixations + "-cut", **settings)
+        seen, stop_at = [], None
+        support.tiny_run(fixations + "-cut", resume=True, **settings)
+        assert len(seen) == 12
+        seen = []
+        agent = support.tiny_run(fixations, **settings).agent
+        weights = {{name: value.contiguous() for name, value in agent.state_dict().items()}}
+        save_file(weights, fixations + os.environ["RANK"], {{"seen": json.dumps(seen)}})
+assert world() is None, "The threads of a group that lives on can abort the process as it exits."
 """
 
 

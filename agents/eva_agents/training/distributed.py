@@ -1,5 +1,6 @@
 """The processes that share each batch: this one alone, or those that torchrun started."""
 
+import importlib
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -49,6 +50,9 @@ def process_group(device: torch.device) -> Iterator[ProcessGroup]:
     if device.type == "cuda":
         torch.cuda.set_device(device)
     if ours:
+        # Torch's optimisers import this module, whose default arguments keep any group that exists
+        # by then. Its threads would outlive `destroy_process_group`, and can abort Python's exit.
+        importlib.import_module("torch.distributed.nn")
         distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
     try:
         yield ProcessGroup(distributed.get_rank(), distributed.get_world_size())
