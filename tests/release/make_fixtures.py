@@ -3,14 +3,12 @@
 PYTHONPATH=WORKTREE:WORKTREE/agents:WORKTREE/tests python tests/release/make_fixtures.py FOLDER
 """
 
-import contextlib
 import json
 import os
 import shutil
 import sys
 from dataclasses import replace
 from pathlib import Path
-from unittest import mock
 
 import gymnasium as gym
 import torch
@@ -18,9 +16,9 @@ import torch
 import eva_agents
 import eva_gym
 import surface
+from cutting import cut_after
 from eva_agents import cli, registry
 from eva_agents.comparison.records import Record
-from eva_agents.training.learner import Learner
 from support import TINY, noise, preset_run, tiny_run
 
 CUT_FLAGS = (
@@ -43,22 +41,6 @@ FAMILIES = {
     "recurrent-ppo": SB3 | {"canvas": 0},
     "reinforce": {"classifier": "runs/ram", "hidden": 4, "priority_side": 3},
 }
-
-
-@contextlib.contextmanager
-def cut_after(updates):
-    update, calls = Learner.update, iter(range(updates))
-
-    def update_or_stop(*arguments):
-        if next(calls, None) is None:
-            raise KeyboardInterrupt
-        return update(*arguments)
-
-    with (
-        mock.patch.object(Learner, "update", update_or_stop),
-        contextlib.suppress(KeyboardInterrupt, SystemExit),
-    ):
-        yield
 
 
 def write_runs():

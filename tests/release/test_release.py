@@ -1,16 +1,12 @@
 """What release 0.1.0 stored still opens, and what it named still works. See make_fixtures.py."""
 
-import csv
 import json
 import shutil
 from dataclasses import replace
-from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
 import pytest
-import torch
-from safetensors.torch import load_file
 
 import eva_agents
 import surface
@@ -20,6 +16,7 @@ from eva_agents.comparison import output
 from eva_agents.core.aliases import RENAMED
 from eva_agents.core.registry import class_of
 from eva_gym import Rollouts, evaluate
+from observing import assert_ends_unbroken, assert_same_episodes, table
 from support import ROOT, contents, noise, tiny_run
 
 RELEASE = ROOT / "tests/fixtures/release-0.1.0"
@@ -31,11 +28,7 @@ KINDS = sorted(run.name for run in (RELEASE / "runs").iterdir())
 def test_a_finished_run_looks_and_scores_as_it_did(kind):
     then, run = Rollouts.load(RELEASE / f"rollouts/{kind}.npz"), RELEASE / "runs" / kind
     now = evaluate(eva_agents.load(run), "EvaImages-v0", traces=kind == "eva", **noise(seed=1))
-    np.testing.assert_allclose(now.scores, then.scores, atol=1e-4)
-    np.testing.assert_allclose(now.fixations, then.fixations, atol=1e-4)
-    assert now.traces.keys() == then.traces.keys()
-    for name, trace in then.traces.items():
-        np.testing.assert_allclose(now.traces[name], trace, atol=1e-4)
+    assert_same_episodes(now, then)
     stored = json.loads((run / "result.json").read_bytes())
     assert then.accuracy == stored["val_accuracy"]
     # The release took a discrete move on the last step for the answer "class 0".
@@ -52,34 +45,20 @@ def test_resuming_a_finished_run_changes_nothing(kind):
     assert contents("run") == before
 
 
-def assert_ends_as_the_release_would_have(name):
-    unbroken = load_file(RELEASE / f"cut/{name}-unbroken.safetensors")
-    cut = load_file(RELEASE / f"cut/{name}/weights.safetensors")
-    resumed = load_file("run/weights.safetensors")
-
-    def distance(weights):
-        return torch.cat([(weights[key] - x).flatten() for key, x in unbroken.items()]).norm()
-
-    assert distance(resumed) < 0.05 * distance(cut)
-
-
 @pytest.mark.parametrize("flags", [THEN["cut"], "train eva"], ids=["old flags", "no flags"])
 def test_a_cut_command_resumes_although_its_preset_has_changed(flags):
     shutil.copytree(RELEASE / "cut/command", "run")
     main([*flags.split(), "--run-dir", "run", "--resume"])
-    assert_ends_as_the_release_would_have("command")
+    assert_ends_unbroken("run", RELEASE / "cut/command")
 
 
 def test_a_cut_run_resumes_from_python_in_the_middle_of_its_stages():
     shutil.copytree(RELEASE / "cut/python", "run")
     tiny_run(recipe=None, epochs=7, resume=True)
-    assert_ends_as_the_release_would_have("python")
+    assert_ends_unbroken("run", RELEASE / "cut/python")
 
 
 def test_comparison_records_give_the_same_table_and_pool_with_new_seeds(monkeypatch):
-    def table(folder):
-        return list(csv.DictReader(Path(folder, "table.csv").read_text("utf-8").splitlines()))
-
     monkeypatch.setattr(output, "plots", lambda group: {})
     records, then = str(RELEASE / "comparison/records"), table(RELEASE / "comparison")
     main(["compare", records])
