@@ -3,24 +3,36 @@
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
-from pathlib import PurePosixPath
+from pathlib import Path
 
 from eva_gym.basics.sheets import Table
 from eva_gym.sources.pictures import PICTURE_SUFFIXES
 
 
 class FileNames:
-    def __init__(self, files: Iterable[str]) -> None:
-        self._meant = {file: file for file in files}
-        self._spelt = defaultdict(list)
-        for file in self._meant:
-            for spelling in _spellings(file):
-                self._spelt[spelling].append(file)
+    """A name may lack a picture's first folders or its extension, or start above the root.
+
+    It never matches across folders: `inverted/face.png` does not mean `upright/face.png`.
+    """
+
+    def __init__(self, files: Iterable[str], root: Path | None = None) -> None:
+        self._files = dict.fromkeys(files)
+        self._by_tail, self._by_path = defaultdict(list), defaultdict(list)
+        self._folders: set[str] = set()  # which a name cannot mean the root by
+        self._root_called: dict[str, tuple[str, str]] = {}  # by the first name for each picture
+        for file in self._files:
+            for parts in _forms(file):
+                self._by_path[parts].append(file)
+                self._folders.update(parts[:-1])
+                for first in range(len(parts)):
+                    self._by_tail[parts[first:]].append(file)
+        if root is not None:
+            root = root.resolve()
+            self._folders |= {_folded(path.name) for path in root.parent.glob("*/")}
+            self._folders -= {_folded(root.name)}
 
     def candidates(self, written: str) -> list[str]:
-        if written in self._meant:
-            return [self._meant[written]]
-        return next(filter(None, map(self._spelt.get, _spellings(written))), [])
+        return self._match(written)[0]
 
     def columns_in(self, table: Table) -> list[int]:
         """Those that mostly name pictures. If some give whole file names, only they."""
@@ -33,22 +45,50 @@ class FileNames:
 
     def meant_by(self, written: str, place: str) -> str:
         """`place` says where it was written, for the error."""
-        if written not in self._meant:
-            found = self.candidates(written)
-            if len(found) != 1:
-                many = f"may be any of {', '.join(found[:3])}" if found else "is none of the images"
-                raise ValueError(f"{place}: {written!r} {many}. Write the file's name in full.")
-            self._meant[written] = found[0]
-        return self._meant[written]
+        found, above = self._match(written)
+        if len(found) > 1:
+            many = ", ".join(found[:3])
+            raise ValueError(f"{place}: {written!r} may be any of {many}. Write its folder too.")
+        if not found:
+            raise ValueError(
+                f"{place}: {written!r} is none of the images. Add the picture, or correct its name "
+                "and its folder."
+            )
+        if above and "/" not in found[0]:
+            folder, other = self._root_called.setdefault(found[0], (above, written))
+            if folder != above:
+                raise ValueError(
+                    f"{place}: {written!r} and {other!r} are in different folders, and there is "
+                    f"only one {found[0]}. Put the pictures in those folders, under the root."
+                )
+        return found[0]
+
+    def _match(self, written: str) -> tuple[list[str], str]:
+        """The pictures, and the folder that stands for the root if the name starts above it."""
+        if written in self._files:
+            return [written], ""
+        for parts in _forms(written):
+            if parts in self._by_tail:
+                return self._by_path.get(parts) or self._by_tail[parts], ""
+            for first in range(1, len(parts)):
+                above, path = parts[first - 1], parts[first:]
+                if path in self._by_path and (len(path) > 1 or above not in self._folders):
+                    return self._by_path[path], above
+        return [], ""
 
 
 def has_picture_suffix(name: str) -> bool:
     return name.lower().endswith(PICTURE_SUFFIXES)
 
 
-def _spellings(name: str) -> list[str]:
-    """From the fullest to the barest: with ever fewer folders, then without the extension."""
-    path = PurePosixPath(unicodedata.normalize("NFC", name).casefold().replace("\\", "/"))
-    tails = ["/".join(path.parts[first:]) for first in range(len(path.parts))]
-    bare = [tail.removesuffix(path.suffix) for tail in tails]
-    return tails + bare if path.suffix in PICTURE_SUFFIXES else tails
+def _forms(name: str) -> list[tuple[str, ...]]:
+    """The parts of a path, and the same without a picture's extension."""
+    written = _folded(name).replace("\\", "/").split("/")
+    parts = tuple(part for part in written if part not in ("", ".", ".."))
+    if parts and has_picture_suffix(parts[-1]):
+        return [parts, (*parts[:-1], parts[-1].rpartition(".")[0])]
+    return [parts]
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
