@@ -1,9 +1,15 @@
-"""A table of text and numbers, as people and spreadsheets really save one."""
+"""A table of text and numbers, as people and spreadsheets really save one.
+
+The header is the first line that has the caller's columns, and the separator is the one that splits
+that line. `csv.Sniffer` finds no separator in a file with a title above its header.
+"""
 
 import csv
 import io
 import itertools
+import math
 import re
+import sys
 import unicodedata
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
@@ -19,7 +25,7 @@ SEPARATORS = ",;\t| "
 SAMPLE = 200  # rows from which a column is known by its content
 ROW_NUMBERS = re.compile(r"|X(\.\d+)?|Unnamed: [\d.]+|\.\.\.\d+")  # as R and pandas name them
 BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "none", ".", "-")
-GROUPED = re.compile(r"[+-]?[1-9]\d?[.,]\d{3}")  # 1,234: a thousand and more, or a little over one
+GROUPED = re.compile(r"[+−-]?[1-9]\d?[.,]\d{3}")  # 1,234: a thousand and more, or a little over one
 
 
 @dataclass(frozen=True)
@@ -46,28 +52,27 @@ class Sheet:
 
     def numbers(self, name: str) -> np.ndarray:
         """A column with NaN for blanks. Its decimal mark is a point or a comma, but not both."""
-        cells = [cell.replace("−", "-") for cell in self.columns[name]]
-        cells = ["nan" if cell.lower() in BLANKS else cell for cell in cells]
-        marked = [row for row, cell in enumerate(cells) if "," in cell or "." in cell]
-        commas = [row for row in marked if "," in cells[row]]
-        mixed = commas and any("." in cells[row] for row in marked)
-        grouped = marked and all(GROUPED.fullmatch(cells[row]) for row in marked)
-        if mixed or (grouped and (commas or any(cell.isdecimal() for cell in cells))):
-            row = (commas or marked)[0]
+        cells = self.columns[name]
+        values = dict.fromkeys(cells, np.nan)  # Each different cell is parsed once.
+        filled = [cell for cell in values if cell.lower() not in BLANKS]
+        commas, points = ([cell for cell in filled if mark in cell] for mark in ",.")
+        grouped = (commas or points) and all(map(GROUPED.fullmatch, commas + points))
+        if (commas and points) or (grouped and (commas or any(map(str.isdecimal, filled)))):
+            cell = (commas or points)[0]
             raise self.refusal(
-                row,
-                f"{name} is {cells[row]!r}, whose mark may be for thousands or for decimals. "
+                cells.index(cell),
+                f"{name} is {cell!r}, whose mark may be for thousands or for decimals. "
                 "Save the numbers without thousands separators, and with one kind of decimal mark.",
             )
-        values = np.empty(len(cells))
-        for row, cell in enumerate(cells):
+        for cell in filled:
             try:
-                values[row] = float(cell.replace(",", "."))
+                values[cell] = float(cell.replace("−", "-").replace(",", "."))
             except ValueError:
-                values[row] = np.inf
-        for row in np.flatnonzero(np.isinf(values))[:1]:
-            raise self.refusal(row, f"{name} is {cells[row]!r}. Write a plain number there.")
-        return values
+                values[cell] = math.inf
+            if math.isinf(values[cell]):
+                problem = f"{name} is {cell!r}. Write a plain number there."
+                raise self.refusal(cells.index(cell), problem)
+        return np.array([values[cell] for cell in cells], float)
 
 
 @dataclass(frozen=True)
@@ -113,7 +118,7 @@ class Table:
                     -1, "it has more cells than the header. Quote any that hold commas."
                 )
             for name, at in places.items():
-                sheet.columns[name].append(cells[at])
+                sheet.columns[name].append(sys.intern(cells[at]))  # Most cells repeat.
         return sheet
 
     @cached_property
@@ -135,7 +140,7 @@ class Table:
         reader = csv.reader(body, delimiter=self.separator, skipinitialspace=True, strict=True)
         try:
             for row in reader:
-                if any(cells := [cell.strip() for cell in row]):
+                if any(cells := list(map(str.strip, row))):
                     yield self.start + reader.line_num, cells
         except csv.Error as error:
             place = f"{self.path}, line {self.start + reader.line_num}"
