@@ -15,7 +15,7 @@ from matplotlib.rcsetup import cycler
 from matplotlib.text import Text
 
 from eva_gym.basics.arrays import rgb
-from eva_gym.basics.fonts import FAMILIES, legible
+from eva_gym.basics.fonts import USUAL, families_for, legible
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, PINK = "#0072B2", "#D55E00", "#009E73", "#CC79A7"
@@ -26,7 +26,7 @@ STYLE: Any = {
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlesize": 10,
-    "font.family": FAMILIES,
+    "font.family": USUAL,
     "font.size": 10,
     "legend.frameon": False,
     "pdf.fonttype": 42,  # TrueType, which publishers ask for
@@ -38,7 +38,9 @@ STYLE: Any = {
 def figure(width: float, height: float) -> Iterator[Figure]:
     """Draw inside this, for the style to apply. The size is in inches."""
     with mpl.rc_context(STYLE):
-        yield Figure((width, height), dpi=110, layout="constrained")
+        sheet = Figure((width, height), dpi=110, layout="constrained")
+        yield sheet
+        _make_legible(sheet)
 
 
 def panels(sheet: Figure, count: int, columns: int, **keywords: Any) -> list[Any]:
@@ -108,8 +110,13 @@ def files_of(sheets: Mapping[str, Figure], kinds: Sequence[str]) -> dict[str, by
 
 def rendered(sheet: Figure, kind: str = "png") -> bytes:
     content = io.BytesIO()
-    for text in sheet.findobj(Text):
-        text.set_text(legible(text.get_text()))
+    _make_legible(sheet)
     with mpl.rc_context(STYLE):  # some ticks are made only now
         sheet.savefig(content, format=kind)
     return content.getvalue()
+
+
+def _make_legible(sheet: Figure) -> None:
+    for text in sheet.findobj(Text):
+        if not (words := text.get_text()).isascii():
+            text.set(text=legible(words), fontfamily=families_for(words))

@@ -11,6 +11,8 @@ Rows = Sequence[dict[str, Any]]
 Estimate = tuple[float, float, float]  # with the ends of its interval; NaN if there is none
 # An underscore inside a word has no meaning in Markdown.
 _SPECIAL = re.compile(r"([\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_]))")
+# A signed number, or signs alone as in the grades + and ++, is no formula.
+_HARMLESS = re.compile(r"[+-]+|[+-][0-9.,]+([eE][+-]?[0-9]+)?%?")
 
 
 def shown(value: Any) -> str:
@@ -49,11 +51,12 @@ def markdown(rows: Rows, escape: bool = True) -> str:
 def as_csv(rows: Rows, header: bool = True) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerows([*rows[:header], *(map(_no_formula, row.values()) for row in rows)])
+    lines = [*rows[:header], *(row.values() for row in rows)]
+    writer.writerows(map(_no_formula, line) for line in lines)
     return text.getvalue()
 
 
 def _no_formula(value: Any) -> Any:
     """A spreadsheet would run text that starts like a formula."""
     risky = isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
-    return f"'{value}" if risky else value
+    return f"'{value}" if risky and not _HARMLESS.fullmatch(value) else value

@@ -1,5 +1,6 @@
 """Files, names and messages, on a full disk and on other systems."""
 
+import csv
 import errno
 import io
 import os
@@ -8,10 +9,13 @@ from pathlib import Path
 
 import pytest
 import torch
+from matplotlib import get_data_path
+from matplotlib.font_manager import FontEntry, fontManager
 
 from eva_agents.cli import compare, main
 from eva_agents.parts.pooling import pooled
 from eva_gym.basics import figures, fonts
+from eva_gym.basics.tables import as_csv
 from eva_gym.basics.writing import write_all_new
 from support import two_class_rollouts
 
@@ -35,17 +39,43 @@ def test_a_write_that_fails_leaves_nothing_and_names_the_file(monkeypatch):
     assert {path: path.read_bytes() for path in files} == files
 
 
-def test_names_that_no_font_has_still_look_different(monkeypatch):
+@pytest.fixture
+def matplotlibs_own_fonts(monkeypatch):
+    """As on a machine with no other. One more is listed in the cache, but has been removed."""
+    own = [font for font in fontManager.ttflist if font.fname.startswith(get_data_path())]
+    removed = FontEntry("removed.ttf", "A removed font", weight=400)
+    monkeypatch.setattr(fontManager, "ttflist", [*own, removed])
+    monkeypatch.setattr(fonts, "_family_with", fonts._family_with.__wrapped__)
+
+
+def test_any_installed_font_supplies_the_characters_that_the_usual_one_lacks(matplotlibs_own_fonts):
+    with figures.figure(3, 1) as sheet:
+        title = sheet.suptitle("ⓐ")
+        figures.bars(sheet.subplots(), ["ⓑ"], [1])
+    assert (title.get_text(), title.get_fontfamily()) == ("ⓐ", ["DejaVu Sans", "STIXGeneral"])
+    sheet.savefig("any.png")  # Matplotlib would warn of a missing glyph.
+
+
+def test_names_that_no_font_has_still_look_different(matplotlibs_own_fonts):
     def drawn(name):
         with figures.figure(3, 1) as sheet:
             figures.bars(sheet.subplots(), [name], [1])
             sheet.suptitle(name)
         return figures.rendered(sheet)
 
-    monkeypatch.setattr(fonts, "_drawable", lambda: set(range(0x3000)))
     with pytest.warns(UserWarning, match="Noto Sans CJK"):
         assert drawn("猫") != drawn("狗")
     assert fonts.legible("Zoé σ") == "Zoé σ"
+
+
+@pytest.mark.parametrize("name", ["-1", "+1", "-0.5", "+2,5", "-1e-3", "-5%", "-", "++"])
+def test_a_signed_number_keeps_its_name_in_csv(name):
+    assert list(csv.reader(as_csv([{name: name}]).splitlines())) == [[name], [name]]
+
+
+@pytest.mark.parametrize("name", ["=1", "-1+2", "+A1", "-SUM(A1)", "@x", "\t=1", "-1|cmd"])
+def test_a_formula_stays_text_in_csv(name):
+    assert list(csv.reader(as_csv([{name: name}]).splitlines())) == [[f"'{name}"]] * 2
 
 
 def test_a_network_too_large_for_memory_is_explained():
