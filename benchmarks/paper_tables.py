@@ -12,7 +12,13 @@ from published import FLAGSHIP, TABLE_1, TABLE_3
 from table1 import LABEL_READINGS, ROWS
 
 from eva_agents.comparison.records import Record
-from eva_agents.comparison.statistics import Difference, differences, interval, paired
+from eva_agents.comparison.statistics import (
+    Difference,
+    accuracy_interval,
+    differences,
+    interval,
+    paired,
+)
 from eva_gym.basics.tables import interval_text
 
 FOLDER = RESULTS / "table1"
@@ -44,6 +50,10 @@ def likeness(row: str, metric: str = "gcs", key: str = "gaze") -> BySeed:
 def with_interval(values: BySeed | np.ndarray, places: int = 2) -> str | None:
     sample = list(values.values()) if isinstance(values, dict) else values
     return interval_text(interval(sample), places) if len(sample) else None
+
+
+def accuracy(percents: BySeed) -> str | None:
+    return interval_text(accuracy_interval(list(percents.values()))) if percents else None
 
 
 def mean(values: BySeed, places: int = 2) -> str | None:
@@ -131,7 +141,7 @@ def table1() -> list[dict[str, Any]]:
     return [
         {
             "Row": f"`{row}`",
-            "Test accuracy, %": with_interval(percent(row)),
+            "Test accuracy, %": accuracy(percent(row)),
             "The paper": f"{TABLE_1[row].accuracy:.2f}" if row in TABLE_1 else None,
             "With the likeliest fixations": mean(percent(row, "greedy_accuracy")),
             "Seeds": len(runs(row)),
@@ -197,8 +207,8 @@ def readings() -> list[dict[str, Any]]:
     return [
         {
             "Row": f"`{row}`",
-            "Without labels at test, %": with_interval(percent(row)),
-            "With them, %": with_interval(percent(row, "accuracy_with_labels")),
+            "Without labels at test, %": accuracy(percent(row)),
+            "With them, %": accuracy(percent(row, "accuracy_with_labels")),
             "Seeds": len(runs(row)),
         }
         for row in ("eva", *LABEL_READINGS)
@@ -211,7 +221,7 @@ def convergence() -> list[dict[str, Any]]:
         {
             "Row": f"`{row}`",
             "Validation accuracy, %": mean(percent(row, "val_accuracy")),
-            "Test accuracy, %": with_interval(percent(row)),
+            "Test accuracy, %": accuracy(percent(row)),
             "Seeds": len(runs(row)),
             "Episodes": runs(row)[0]["episodes"],
         }

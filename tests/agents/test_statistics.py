@@ -4,12 +4,18 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from eva_agents.comparison.statistics import detectable, differences, interval
+from eva_agents.comparison.statistics import accuracy_interval, detectable, differences, interval
 
 
 def test_three_seeds_get_students_interval_and_one_gets_none():
     assert interval([1, 2, 3]) == pytest.approx((2, 2 - 4.3027 / 3**0.5, 2 + 4.3027 / 3**0.5), 1e-3)
     assert interval([1])[0] == 1 and math.isnan(interval([1])[1])
+
+
+def test_an_accuracys_interval_is_cut_off_at_0_and_100():
+    assert accuracy_interval([80, 95]) == (87.5, 0, 100)
+    assert accuracy_interval([98, 99, 100]) == pytest.approx((99, 96.516, 100), abs=1e-3)
+    assert math.isnan(accuracy_interval([80])[2])
 
 
 def test_a_result_that_stands_alone_falls_among_many_tests():

@@ -49,6 +49,18 @@ def table(folder):
     return list(csv.DictReader(Path(folder, "table.csv").read_text("utf-8").splitlines()))
 
 
+def assert_same_table(folder, stored):
+    """Columns may be added, and intervals are now cut off at 100."""
+    then = table(stored)
+    for row in then:
+        if row.get("accuracy_high"):
+            row["accuracy_high"] = str(min(float(row["accuracy_high"]), 100.0))
+    now = [{key: row[key] for key in then[0]} for row in table(folder)]
+    assert len(now) == len(then)
+    for ours, theirs in zip(now, then, strict=True):
+        assert ours == theirs, {key: (ours[key], x) for key, x in theirs.items() if ours[key] != x}
+
+
 def assert_same_episodes(now, then):
     np.testing.assert_equal(now.labels, then.labels)
     np.testing.assert_allclose(now.scores, then.scores, atol=1e-4)

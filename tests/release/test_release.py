@@ -16,7 +16,7 @@ from eva_agents.comparison import output
 from eva_agents.core.aliases import RENAMED
 from eva_agents.core.registry import class_of
 from eva_gym import Rollouts, evaluate
-from observing import assert_ends_unbroken, assert_same_episodes, table
+from observing import assert_ends_unbroken, assert_same_episodes, assert_same_table, table
 from support import ROOT, contents, noise, tiny_run
 
 RELEASE = ROOT / "tests/fixtures/release-0.1.0"
@@ -60,9 +60,9 @@ def test_a_cut_run_resumes_from_python_in_the_middle_of_its_stages():
 
 def test_comparison_records_give_the_same_table_and_pool_with_new_seeds(monkeypatch):
     monkeypatch.setattr(output, "plots", lambda group: {})
-    records, then = str(RELEASE / "comparison/records"), table(RELEASE / "comparison")
+    records = str(RELEASE / "comparison/records")
     main(["compare", records])
-    assert [{key: row[key] for key in then[0]} for row in table("comparison")] == then
+    assert_same_table("comparison", RELEASE / "comparison")
     main(["compare", records, str(tiny_run(seed=2).run_dir)])
     assert [row["seeds"] for row in table("comparison") if row["agent"] == "eva"] == ["0 1 2"]
 

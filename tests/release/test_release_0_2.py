@@ -20,9 +20,9 @@ from observing import (
     PLACEHOLDER,
     assert_ends_unbroken,
     assert_same_episodes,
+    assert_same_table,
     evaluation,
     prediction,
-    table,
 )
 from support import ROOT, contents, tiny_run
 
@@ -147,9 +147,9 @@ def test_a_cut_run_on_arrays_resumes_with_its_flips(old_arguments):
 
 def test_comparison_records_give_the_same_table_and_pool_with_their_runs(folders, monkeypatch):
     monkeypatch.setattr(output, "plots", lambda group: {})
-    then, run = table(RELEASE / "comparison"), stored_run("runs/carved", folders)
+    run = stored_run("runs/carved", folders)
     main(["compare", str(RELEASE / "comparison/records"), str(run)])
-    assert [{key: row[key] for key in then[0]} for row in table("comparison")] == then
+    assert_same_table("comparison", RELEASE / "comparison")
 
 
 @pytest.mark.parametrize("name", ["eva-cifar10", "eva-signs", "eva-photo"])

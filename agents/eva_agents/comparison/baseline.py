@@ -1,9 +1,10 @@
 """Each agent's accuracy less that of a chosen baseline on the same task, seed by seed."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from eva_agents.comparison.groups import Group, Row
-from eva_agents.comparison.statistics import Difference, differences, paired
+from eva_agents.comparison.statistics import Difference, clipped, differences, paired
 
 Differences = dict[tuple[str, str, str], Difference]  # by task, sensing and agent
 
@@ -25,7 +26,8 @@ def from_baseline(groups: list[Group], name: str) -> Differences:
         for row in group.rows:
             if row is not baseline and len(sample := paired(row.by_seed, baseline.by_seed)):
                 samples[group.task, group.sensing, row.name] = sample
-    return dict(zip(samples, differences(list(samples.values())), strict=True))
+    found = zip(samples, differences(list(samples.values())), strict=True)
+    return {key: replace(each, estimate=clipped(each.estimate, -100, 100)) for key, each in found}
 
 
 def _baseline_of(group: Group, groups: list[Group], name: str) -> Row | None:

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter, MaxNLocator
 
 from eva_agents.comparison.groups import Group, Row
-from eva_agents.comparison.statistics import interval
+from eva_agents.comparison.statistics import accuracy_interval
 from eva_gym.basics.figures import BLUE, GREY, ORANGE, figure, name_points, panels, short
 
 COLUMNS = 4
@@ -30,7 +30,7 @@ def _accuracies(group: Group) -> Figure:
     with figure(8, 1.5 + 0.3 * len(group.rows)) as sheet:
         axes = sheet.subplots()
         for place, row in enumerate(group.rows):
-            mean, *ends = interval(row.accuracies)
+            mean, *ends = accuracy_interval(row.accuracies)
             axes.plot(ends, [place, place], color=BLUE)
             axes.plot(mean, place, "o", color=BLUE)
             axes.plot(row.accuracies, [place] * len(row.records), "|", color="black")

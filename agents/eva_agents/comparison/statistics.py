@@ -22,6 +22,16 @@ def interval(values: Sequence[float] | np.ndarray) -> Estimate:
     return mean, mean - margin, mean + margin
 
 
+def accuracy_interval(percents: Sequence[float] | np.ndarray) -> Estimate:
+    """The same for accuracies. No true accuracy lies beyond 0 or 100, so the cut loses none."""
+    return clipped(interval(percents), 0, 100)
+
+
+def clipped(estimate: Estimate, least: float, most: float) -> Estimate:
+    mean, low, high = np.clip(estimate, least, most).tolist()
+    return mean, low, high
+
+
 def paired(own: Mapping[int, float], other: Mapping[int, float]) -> np.ndarray:
     """The differences for the seeds that both have. A seed also decides the order of the images."""
     return np.array([own[seed] - other[seed] for seed in sorted(own.keys() & other.keys())])

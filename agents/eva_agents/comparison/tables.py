@@ -6,15 +6,15 @@ from typing import Any
 from eva_agents.comparison.baseline import Differences, from_baseline
 from eva_agents.comparison.groups import Group, Row
 from eva_agents.comparison.latex import PREAMBLE, latex_table
-from eva_agents.comparison.statistics import Difference, interval
+from eva_agents.comparison.statistics import Difference, accuracy_interval
 from eva_gym.basics.tables import as_csv, escaped, interval_columns, interval_text, markdown
 
 NOTES = (
     "Only agents in one table met the same images through the same glimpses, and only they are "
     "ranked; one that saw more of the whole image than the first has no rank. Intervals are "
-    "Student's 95% over seeds. FLOPs count two for a multiply-add. Milliseconds are those of a "
-    "batched evaluation as each run ended and, like the training time, include the load of other "
-    "jobs."
+    "Student's 95% over seeds, cut off at 0 and 100. FLOPs count two for a multiply-add. "
+    "Milliseconds are those of a batched evaluation as each run ended and, like the training time, "
+    "include the load of other jobs."
 )
 TESTS = (
     "Differences are in points, over the seeds that both have. p is that of a paired t-test, "
@@ -33,7 +33,7 @@ def measures(group: Group, row: Row) -> dict[str, Any]:
         return None if mean is None else float(mean * factor)
 
     first, accuracies = row.records[0], row.accuracies
-    _, *ends = interval_columns("", interval(accuracies)).values()
+    _, *ends = interval_columns("", accuracy_interval(accuracies)).values()
     return {
         "task": group.task,
         "sensing": group.sensing,
@@ -69,7 +69,7 @@ def table_rows(group: Group, budget: int) -> list[dict[str, Any]]:
             {
                 "Rank": each["rank"],
                 "Agent": each["agent"] + (" (outdated)" if each["outdated"] else ""),
-                "Accuracy, %": f"{interval_text(interval(row.accuracies))}{sampled}",
+                "Accuracy, %": f"{interval_text(accuracy_interval(row.accuracies))}{sampled}",
                 "Seeds": each["seeds"],
                 "Parameters": each["parameters"],
                 "MFLOP an image": each["mflop_per_image"],
