@@ -1,17 +1,21 @@
-"""Files that are written whole or not at all."""
+"""Files that are written whole or not at all, even while another process writes the same name."""
 
+import glob
 import os
-from collections.abc import Iterator, Mapping
+import secrets
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 PARTIAL = ".partial"
+NAME_KEPT = 50  # characters of a file's name in its temporary one, which must fit in 255 bytes
 
 
 def replace_file(path: Path, content: bytes) -> None:
-    with _replacing(path) as file:
+    with _partial_file(path) as file:
         file.write(content)
+        _close(file).replace(path)
 
 
 def write_new(path: Path, content: bytes) -> None:
@@ -21,42 +25,96 @@ def write_new(path: Path, content: bytes) -> None:
 
 @contextmanager
 def new_file(path: Path) -> Iterator[BinaryIO]:
-    """It gets its name once the block has ended well."""
-    if path.exists():
-        raise FileExistsError(f"{path} exists already. Choose another name, or delete it.")
-    try:
-        with _replacing(path) as file:
-            yield file
-    except OSError as error:
-        if not error.errno:  # one of ours, which has its remedy
-            raise
-        raise type(error)(
-            f"Could not write {path}: {error.strerror or error}. Nothing is left of it. Free some "
-            "space, or choose another place."
-        ) from error
+    """The file gets its name when the block ends well, unless another file has taken the name."""
+    with new_files([path]) as (file,):
+        yield file
 
 
 @contextmanager
-def _replacing(path: Path) -> Iterator[BinaryIO]:
-    partial = path.with_name(path.name + PARTIAL)
+def new_files(paths: Iterable[Path]) -> Iterator[list[BinaryIO]]:
+    """Like `new_file`, for files that belong together: either all get their names, or none."""
+    paths = list(paths)
+    with _explained(paths), ExitStack() as partials, ExitStack() as undo:
+        for path in paths:
+            if path.exists():
+                raise _taken(path)
+        files = [partials.enter_context(_partial_file(path)) for path in paths]
+        yield files
+        for path, file in zip(paths, files, strict=True):
+            _publish(_close(file), path)
+            undo.callback(path.unlink)
+        undo.pop_all()
+
+
+def write_all_new(files: Mapping[Path, bytes]) -> None:
+    """Write the files and make their folders. If one fails, the others are removed again."""
+    with ExitStack() as undo:
+        for path, content in files.items():
+            for folder in reversed([each for each in path.parents if not each.exists()]):
+                folder.mkdir(exist_ok=True)
+                undo.callback(_remove_if_empty, folder)
+            write_new(path, content)
+            undo.callback(path.unlink)
+        undo.pop_all()
+
+
+def leftovers(path: Path) -> list[Path]:
+    """Find the temporary files of `path`. Killed processes leave them behind."""
+    return list(path.parent.glob(f"{glob.escape(path.name[:NAME_KEPT])}*{PARTIAL}"))
+
+
+@contextmanager
+def _partial_file(path: Path) -> Iterator[BinaryIO]:
+    # The files of `tempfile` would be readable by their owner alone.
+    partial = path.with_name(f"{path.name[:NAME_KEPT]}.{secrets.token_hex(6)}{PARTIAL}")
     try:
-        with partial.open("wb") as file:
+        with partial.open("xb") as file:
             yield file
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
     finally:
         with suppress(OSError):
             partial.unlink()
 
 
-def write_all_new(files: Mapping[Path, bytes]) -> None:
-    """With their folders. If one fails, the others are taken away again."""
-    with ExitStack() as undo:
-        for path, content in files.items():
-            for folder in reversed([each for each in path.parents if not each.exists()]):
-                folder.mkdir()
-                undo.callback(folder.rmdir)
-            write_new(path, content)
-            undo.callback(path.unlink)
-        undo.pop_all()
+def _close(file: BinaryIO) -> Path:
+    """Close the file once its content is on the disk, and return its path."""
+    file.flush()
+    os.fsync(file.fileno())
+    file.close()
+    return Path(file.name)
+
+
+def _publish(partial: Path, path: Path) -> None:
+    """Renaming would replace a file that has appeared in the meantime, but linking fails."""
+    try:
+        os.link(partial, path)
+    except OSError:  # The name is taken, or the file system has no hard links.
+        try:
+            path.touch(exist_ok=False)
+        except FileExistsError:
+            raise _taken(path) from None
+        partial.replace(path)
+
+
+def _taken(path: Path) -> FileExistsError:
+    return FileExistsError(
+        f"{path} exists already, perhaps from another command, and is never overwritten. "
+        "Choose another name, or delete it."
+    )
+
+
+@contextmanager
+def _explained(paths: list[Path]) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if not error.errno:  # one of ours, which has its remedy
+            raise
+        raise type(error)(
+            f"Could not write {' and '.join(map(str, paths))}: {error.strerror or error}. Nothing "
+            "is left of it. Free some space, or choose another place."
+        ) from error
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with suppress(OSError):  # Another command may have put its files there.
+        folder.rmdir()

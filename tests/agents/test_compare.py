@@ -1,4 +1,5 @@
 import csv
+import json
 import os
 import runpy
 import shutil
@@ -13,6 +14,8 @@ from eva_agents import Eva
 from eva_agents.cli import compare, main, train
 from eva_agents.comparison import output
 from eva_agents.comparison.groups import grouped
+from eva_agents.comparison.paths import name_without_paths
+from eva_agents.comparison.plots import plots
 from eva_agents.comparison.records import Record
 from eva_agents.comparison.tables import table_rows, to_csv, to_latex, to_markdown
 from eva_agents.core.registry import BUILT_IN
@@ -43,7 +46,7 @@ def test_jobs_run_once_and_one_that_fails_stops_no_other(capsys):
     command = ["compare", "--agents", "flaky.py:Flaky --no-gate", OWN, *QUICKLY]
     with pytest.raises(SystemExit, match=r"(?s)jobs failed.*Flaky --no-gate on .*mended"):
         main(command)
-    assert [row["agent"] for row in table()] == [OWN]
+    assert [row["agent"] for row in table()] == ["custom_agent.py:GruAgent"]
     Path("mended").touch()
     capsys.readouterr()
     main(command)
@@ -56,6 +59,8 @@ def test_jobs_run_once_and_one_that_fails_stops_no_other(capsys):
         if "Flaky" not in path.name and path.is_dir()
     )
     main(["eval", str(own_run), "--agent", OWN])
+    for shared in (*Path("comparison").glob("table.*"), *Path("comparison/records").glob("*/*")):
+        assert str(ROOT) not in shared.read_text("utf-8")
     shutil.rmtree("comparison/runs")
     main(command)
     assert "Jobs to run" not in capsys.readouterr().err
@@ -91,6 +96,54 @@ def test_rows_show_their_batch_sizes():
     groups = grouped([Record.of_run(run, run.name) for run in runs])
     shown = {row["Agent"]: row["Batch size"] for row in table_rows(groups[0], budget=48)}
     assert shown == {"6": 6, "12": 12}
+
+
+def with_accuracies(record, name, accuracies):
+    """One record for each seed, of an agent of its own."""
+    return [
+        replace(
+            record,
+            name=name,
+            config=record.config | {"seed": seed, "kind": name},
+            result=record.result | {"test_accuracy": accuracy},
+        )
+        for seed, accuracy in enumerate(accuracies)
+    ]
+
+
+def test_intervals_stay_within_what_an_accuracy_can_be():
+    record = Record.of_run(tiny_run().run_dir)
+    records = with_accuracies(record, "a", [0.8, 0.95]) + with_accuracies(record, "b", [0.5, 0.1])
+    groups = grouped(records)
+    for text in (to_markdown(groups, "b"), to_latex(groups, "b").replace("{-}", "-")):
+        assert "87.50 (0.00 to 100.00)" in text and "57.50 (-100.00 to 100.00)" in text
+    first = next(csv.DictReader(to_csv(groups).splitlines()))
+    assert (first["accuracy_low"], first["accuracy_high"]) == ("0.0", "100.0")
+    assert plots(groups[0])["accuracy"].axes[0].lines[0].get_xdata().tolist() == [0, 100]
+
+
+@pytest.mark.parametrize(
+    ("name", "shown"),
+    [
+        ("eva --root /home/ann/pets/ --lr 0.1", "eva --root pets --lr 0.1"),
+        ("eva '--root=/home/ann/my pets'", "eva '--root=my pets'"),
+        (r"'C:\Users\ann\mine.py:Mine' --boxes '\\nas\lab\b.csv'", "mine.py:Mine --boxes b.csv"),
+        ("train/mine.py:Mine --root 'data/my pets'", "train/mine.py:Mine --root 'data/my pets'"),
+    ],
+)
+def test_a_name_keeps_only_the_last_part_of_an_absolute_path(name, shown):
+    assert name_without_paths(name) == shown
+
+
+def test_old_records_lose_their_absolute_paths_and_stay_apart():
+    Record.of_run(tiny_run().run_dir).write(Path("record.json"))
+    stored = json.loads(Path("record.json").read_bytes()) | {"name": "eva --root /home/ann/pets"}
+    for owner in ("ann", "bob"):
+        stored["config"]["env"]["masks"] = f"/home/{owner}/masks"
+        Path(f"{owner}.json").write_text(json.dumps(stored))
+    main(["compare", "ann.json", "bob.json", "--baseline", "eva --root /home/ann/pets"])
+    assert [row["agent"] for row in table()] == ["eva --root pets"] * 2
+    assert not any("home" in file.read_text("utf-8") for file in Path("comparison").glob("table.*"))
 
 
 SBATCH = """#!/bin/bash
@@ -158,7 +211,6 @@ def test_differences_from_a_baseline_are_paired_by_seed():
     tiny_run()
     records = seeds_of("eva", {0: 0.5, 1: 0.7, 2: 0.6, 3: 0.1}) + seeds_of("dram", {9: 0.5})
     records += seeds_of("ram", {2: 0.63, 1: 0.72, 0: 0.51})
-    output.claim(Path("comparison"))
     text = output.write(Path("comparison"), records, "eva")
     assert "| ram | 2.00 (-0.48 to 4.48) | 3 | 0.0742 | 0.0742 |" in text  # t(2) = 4.303
     assert {row["agent"]: row["pairs"] for row in table()} == {"ram": "3", "dram": "0", "eva": "0"}

@@ -8,7 +8,7 @@ import shlex
 import sys
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -16,6 +16,7 @@ import tyro
 
 from eva_agents.cli import train
 from eva_agents.comparison.jobs import Job, Outcomes, Slurm, run_locally, run_on_slurm
+from eva_agents.comparison.paths import name_without_paths
 from eva_agents.core.registry import class_of
 from eva_gym.basics.checks import whole_number
 from eva_gym.registration import check_is_vectorized, make_vector
@@ -70,6 +71,7 @@ def main(arguments: Sequence[str]) -> None:
     flags = tyro.cli(Flags, args=arguments, prog="eva-gym compare")
     if not flags.agents and not flags.runs:
         raise ValueError("Name agents to train with --agents, or give finished run folders.")
+    flags = replace(flags, baseline=flags.baseline and name_without_paths(flags.baseline))
     _parse.cache_clear()
     _data_now.cache_clear()
     jobs = _jobs(flags)
@@ -77,8 +79,14 @@ def main(arguments: Sequence[str]) -> None:
 
     given = [record for path in flags.runs for record in _given(path)]
     if flags.baseline and not given:  # whose rows get their names only as they are told apart
-        baseline.check_baseline(flags.baseline, (job.name for job in jobs))
-    output.claim(flags.out)
+        baseline.check_baseline(flags.baseline, (name_without_paths(job.name) for job in jobs))
+    with output.claim(flags.out):
+        _compare(flags, jobs, given)
+
+
+def _compare(flags: Flags, jobs: list[Job], given: list["Record"]) -> None:
+    from eva_agents.comparison import output
+
     files = {job: flags.out / output.RECORDS / f"{job.place}.json" for job in jobs}
     missing = {job: file for job, file in files.items() if not file.exists()}
     failures = _run(flags, missing) if missing else []

@@ -58,6 +58,7 @@ def main(arguments: Sequence[str]) -> None:
     )
     files = {"table.md": f"{text}\n".encode(), "table.csv": sweep.to_csv(option, found).encode()}
     files |= files_of({"curves": sweep.curves(option, found)}, flags.formats)
+    check_new_folder(flags.out)  # Another command may have taken it during the work.
     write_all_new({flags.out / name: content for name, content in files.items()})
     print(f"The table and the curves are in {flags.out}", file=sys.stderr)
     print(text)

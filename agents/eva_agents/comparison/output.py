@@ -1,32 +1,49 @@
 """A comparison's folder: its records, and the tables and plots that are made from them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+
+from filelock import FileLock, Timeout
 
 from eva_agents.comparison.groups import grouped
 from eva_agents.comparison.plots import plots
 from eva_agents.comparison.records import Record
 from eva_agents.comparison.tables import to_csv, to_latex, to_markdown
+from eva_agents.runs.folder import LOCK
 from eva_agents.runs.storage import replace_file
 from eva_gym.basics.figures import files_of
 from eva_gym.basics.tables import escaped
+from eva_gym.basics.writing import PARTIAL
 
 RECORDS, PLOTS = "records", "plots"
 KINDS = ("png", "pdf")
 
 
-def claim(out: Path) -> None:
-    """Tables and plots are rewritten each time, so the folder must be a comparison's own."""
+@contextmanager
+def claim(out: Path) -> Iterator[None]:
+    """Tables and plots are rewritten each time, so the folder must be this comparison's alone."""
     if out.is_file() or (any(out.glob("*")) and not (out / RECORDS).is_dir()):
         raise FileExistsError(f"{out} is in use, and not by a comparison. Choose another --out.")
     (out / RECORDS).mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(out / LOCK).acquire(blocking=False)
+    except Timeout as error:
+        raise FileExistsError(
+            f"Another comparison is writing to {out}. Wait for it, or choose another --out."
+        ) from error
+    with lock:
+        for written in ("table.*", f"{PLOTS}/group-*", f"{RECORDS}/*/*"):
+            for leftover in out.glob(written + PARTIAL):  # of a command that was killed
+                leftover.unlink()
+        yield
 
 
 def write(out: Path, records: Iterable[Record], baseline: str | None = None) -> str:
     """Write the tables and the plots, and return the Markdown tables."""
     groups, pictures = grouped(records), []
     tables = to_markdown(groups, baseline)
-    (out / PLOTS).mkdir(exist_ok=True)
+    (out / PLOTS).mkdir(parents=True, exist_ok=True)
     for kind in KINDS:
         for stale in out.glob(f"{PLOTS}/group-*.{kind}"):
             stale.unlink()

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from eva_agents.comparison.paths import name_without_paths, without_paths
 from eva_agents.core.agent import Agent
 from eva_agents.core.fingerprint import code_fingerprint
 from eva_agents.runs import configs, storage
@@ -36,7 +37,8 @@ class Record:
         if config["agent"] and config["agent"].get("classifier"):
             config["agent"]["classifier"] = Path(config["agent"]["classifier"]).name
         points = (point for point in read_curves(run) if "accuracy/val" in point)
-        return cls(name, config, result, [[p["episodes"], p["accuracy/val"]] for p in points])
+        curve = [[point["episodes"], point["accuracy/val"]] for point in points]
+        return cls(name_without_paths(name), without_paths(config), result, curve)
 
     @classmethod
     def read(cls, path: Path, agent: type[Agent] | None = None) -> "Record":
@@ -47,7 +49,8 @@ class Record:
                 f"{path} is not a comparison's record. Give a run folder, or a file from the "
                 "records folder of an earlier comparison."
             ) from error
-        return replace(record, config=configs.upgraded(record.config, path, agent))
+        config = without_paths(configs.upgraded(record.config, path, agent))
+        return replace(record, name=name_without_paths(record.name), config=config)
 
     def write(self, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -64,7 +67,7 @@ class Record:
     def checked_against(self, agent: type[Agent], config: Any, recipe: Any) -> "Record":
         """Marked as outdated if its job would now be trained by other code, or other settings."""
         options = {"agent": config and asdict(config), "recipe": asdict(recipe)}
-        now = replace(self, config=self.config | options).settings
+        now = replace(self, config=self.config | without_paths(options)).settings
         # An agent fills in its classifier's record as it is built.
         now = {key: value for key, value in now.items() if key != "agent.classifier_record"}
         changes = configs.differences({key: self.settings.get(key) for key in now}, now)

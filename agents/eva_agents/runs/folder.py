@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 from eva_agents.core.episodes import Tensors
 from eva_agents.runs import storage
 from eva_agents.runs.log import Log
-from eva_gym.basics.writing import PARTIAL
+from eva_gym.basics.writing import leftovers
 
 CONFIG, RESULT = "config.json", "result.json"
 WEIGHTS, CHECKPOINT = "weights.safetensors", "checkpoint.safetensors"
@@ -90,6 +90,9 @@ def open_run(path: Path, config: dict[str, Any], resume: bool) -> Iterator[Run]:
         ) from error
     with lock:
         _check_usable(path, resume)  # a run may have come and gone before the lock was ours
+        for name in (CONFIG, RESULT, WEIGHTS, CHECKPOINT, DIGESTS):
+            for leftover in leftovers(path / name):
+                leftover.unlink()
         if not (path / CONFIG).exists():
             packages = ("eva-gym", "torch", "numpy", "gymnasium")
             versions = {"versions": {name: version(name) for name in packages}}
@@ -118,7 +121,7 @@ def _check_usable(path: Path, resume: bool) -> None:
                 f"{path} already holds a run, which is never overwritten. "
                 "Continue it with --resume, or choose another --run-dir."
             )
-    elif {file.name for file in path.glob("*")} - {LOCK, CONFIG + PARTIAL}:
+    elif set(path.glob("*")) - {path / LOCK, *leftovers(path / CONFIG)}:
         raise FileExistsError(f"{path} is not empty, and holds no run. Choose another --run-dir.")
 
 
