@@ -89,7 +89,7 @@ def make_vector(env_id: str, slots: int, keywords: dict[str, Any]) -> Any:
     task = getattr(envs.unwrapped, "task", None)
     if not isinstance(task, Task):
         raise _not_ours(env_id, f"it made {envs}")
-    if envs.num_envs != slots or keywords.get("split", task.split) != task.split:
+    if envs.num_envs != slots or keywords.get("split", task.split) not in (task.split, "unseen"):
         raise _not_ours(env_id, "it ignored num_envs or split")
     return envs
 
@@ -125,6 +125,10 @@ def base_id(env: Any, keywords: dict[str, Any]) -> str:
 def reads_files(env_id: str) -> bool:
     """Whether it takes a `root`, and resizes what it finds there to `image_size`."""
     return "image_size" in _spec(env_id).kwargs
+
+
+def reads_own_folder(env_id: str) -> bool:
+    return _spec(env_id).kwargs.get("loader") == VARIANTS["EvaImageFolder-v0"]["loader"]
 
 
 def overview_of(env_id: str, keywords: dict[str, Any]) -> tuple[int, int] | None:

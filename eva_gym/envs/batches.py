@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from eva_gym.basics.arrays import Array, to_device
-from eva_gym.envs.config import Sensing
+from eva_gym.envs.config import FLIPS_OF_FORMAT_2, EnvConfig
 from eva_gym.envs.scene import Scene
 from eva_gym.envs.windows import WindowScene
 from eva_gym.sources import augmentation
@@ -13,7 +13,7 @@ from eva_gym.sources.boxes import padded
 from eva_gym.sources.contrast import Contrasted, with_contrast
 from eva_gym.sources.source import ArraySource, checked_labels
 from eva_gym.sources.views import Size
-from eva_gym.sources.windowed import WindowSource
+from eva_gym.sources.windowed import Sample, WindowSource
 
 
 class Batch(NamedTuple):
@@ -27,9 +27,11 @@ class Batches:
 
     image_size: Size | None
 
-    def __init__(self, source: Any, sensing: Sensing, device: Any) -> None:
-        self.source, self.retina, self.device = source, sensing.retina, device
-        self._contrast = sensing.contrast
+    def __init__(self, source: Any, config: EnvConfig, device: Any) -> None:
+        self.source, self.retina, self.device = source, config.retina, device
+        self._contrast, self._augment = config.contrast, config.augment
+        self._flip = _flips(source, config)
+        self.changes_images = self._augment or self._flip
         self.labels = checked_labels(source.labels, len(source), source.classes)
         self._objects = getattr(source, "objects", None)
         most = 0 if self._objects is None else max(map(len, self._objects))
@@ -60,8 +62,9 @@ class Batches:
         _, height, width, self.channels = source[np.array([0])].shape
         self.image_size, self._shape = (height, width), (height, width, self.channels)
         self.sizes = np.broadcast_to(self.image_size, (len(source), 2))
-        usual = augmentation.Augmentation(flip=True, shift=min(height, width) // 16)
-        self._augmentation = getattr(source, "augmentation", None) or usual
+        own = getattr(source, "augmentation", None)
+        shift = own.shift if own else min(height, width) // 16
+        self._augmentation = augmentation.Augmentation(self._flip, shift * self._augment)
         self._resident = None  # all the images on the device, if they are in memory anyway
         if self.device is not None and isinstance(source, ArraySource) and source.in_memory:
             self._resident = to_device(source.images, self.device)
@@ -95,13 +98,17 @@ class WindowBatches(Batches):
             samples = [self.source.sample(index) for index in indices.tolist()]
         else:
             generators = map(np.random.default_rng, changes)
-            samples = list(map(self.source.augmented, indices.tolist(), generators))
+            samples = list(map(self._changed, indices.tolist(), generators))
         views, labels, boxes = zip(*samples, strict=True)
         if self._contrast != 1:
             views = tuple(Contrasted(view, self._contrast) for view in views)
         scene = WindowScene(self.retina, views, self.channels, self.device)
         together = None if self._objects is None else padded(boxes, self._box_count)
         return self._batch(scene, np.array(labels, np.int64), together)
+
+    def _changed(self, index: int, rng: np.random.Generator) -> Sample:
+        sample = self.source.augmented(index, rng) if self._augment else self.source.sample(index)
+        return sample.mirrored() if self._flip and rng.integers(2) else sample
 
     def _inspect(self) -> None:
         self.image_size, self.sizes = self.source.image_size, np.asarray(self.source.sizes)
@@ -114,5 +121,18 @@ class WindowBatches(Batches):
         self.channels = corner.shape[2]
 
 
-def batches_of(source: Any, sensing: Sensing, device: Any) -> Batches:
-    return (WindowBatches if isinstance(source, WindowSource) else Batches)(source, sensing, device)
+def batches_of(source: Any, config: EnvConfig, device: Any) -> Batches:
+    return (WindowBatches if isinstance(source, WindowSource) else Batches)(source, config, device)
+
+
+def _flips(source: Any, config: EnvConfig) -> bool:
+    """Mirroring may change an image's class, so it needs the user's word or the data set's."""
+    if getattr(type(source), "augmented", WindowSource.augmented) is not WindowSource.augmented:
+        if isinstance(config.flip, bool):
+            raise ValueError("These images have an augmentation of their own. Leave flip out.")
+        return False
+    if isinstance(config.flip, bool):
+        return config.flip
+    usual = getattr(source, "mirrorable", False) or config.flip == FLIPS_OF_FORMAT_2
+    own = getattr(source, "augmentation", None)
+    return config.augment and (own.flip if own else usual)

@@ -16,6 +16,8 @@ from eva_gym.envs.retina import MAX_SCALES, Retina
 MAX_GLIMPSES = 10_000
 MAX_OVERVIEW = 4096
 MAX_CANVAS = 1024
+# The `flip` of a run of format 1 or 2: with `augment`, unless the images have their own rule.
+FLIPS_OF_FORMAT_2 = "as in format 2"
 
 
 def option(default: Any, check: Callable[[str, Any], Any], text: str) -> Any:
@@ -25,6 +27,10 @@ def option(default: Any, check: Callable[[str, Any], Any], text: str) -> Any:
 
 def _switch(name: str, value: Any) -> bool:
     return bool(value)
+
+
+def _flip(name: str, value: Any) -> Any:
+    return value if value in (None, FLIPS_OF_FORMAT_2) else bool(one_of(name, value, (True, False)))
 
 
 def _choice(*choices: str) -> Callable[[str, Any], Any]:
@@ -148,7 +154,9 @@ class Sensing:
 class EnvConfig(Sensing):
     """Every option of an environment, besides those of its images."""
 
-    augment: bool = option(False, _switch, "Flip and shift the images, as far as suits them.")
+    augment: bool = option(
+        False, _switch, "Shift the images, and flip those of a data set like CIFAR-10."
+    )
     reveal_label: bool = option(
         False,
         _switch,
@@ -161,6 +169,9 @@ class EnvConfig(Sensing):
     )
     glimpse_cost: float = option(
         0.0, amount, "Taken from the reward for each glimpse after the first. It needs stop."
+    )
+    flip: bool | None = option(
+        None, _flip, "Mirror half of the training images. Your own are mirrored only if you ask."
     )
 
     def _contradictions(self) -> Iterator[tuple[Any, str]]:

@@ -22,7 +22,7 @@ from eva_gym.sources.content import digests_of, fingerprint_of
 from eva_gym.sources.source import ImageSource
 from eva_gym.sources.windowed import WindowSource
 
-HELD_OUT = ("val", "test")
+HELD_OUT = ("val", "test", "all", "unseen")
 EPISODE_OPTIONS = ("glimpses", "reveal_label")  # those that `reset` can change for one episode
 RULE_OPTIONS = ("hold", "ignore_stop")
 
@@ -39,6 +39,8 @@ class Task:
     ) -> None:
         load: Any = load_env_creator(loader)
         accepted = inspect.signature(load).parameters
+        if "trained_on" not in accepted:  # a run may not know which loader its id is built on
+            keywords = {name: value for name, value in keywords.items() if name != "trained_on"}
         for name in keywords:
             if name not in (known := [*accepted, *OPTIONS]):
                 raise UnknownKeyword(
@@ -56,6 +58,8 @@ class Task:
         self._shard = whole_number("the shard's rank", shard[0], 0, self._shards - 1)
 
         self.source: ImageSource = load(**self.source_keywords)
+        if self.split == "unseen":  # which the source has turned into test or all
+            self.split = self.source.split
         self.retina, self.batches = config.retina, batches_of(self.source, config, device)
         self.labels, self.sizes = self.batches.labels, self.batches.sizes
         self.channels, self.image_size = self.batches.channels, self.batches.image_size
@@ -128,7 +132,7 @@ class Task:
         every = self.sampler.draw(total) if indices is None else indices.repeat(self._shards)
         if start is None:
             start = self.catalog.first_fixations(rng, every)[mine]
-        drawn = self.batches.draw_changes(rng, total)[mine] if config.augment else None
+        drawn = self.batches.draw_changes(rng, total)[mine] if self.batches.changes_images else None
         errors = None
         if config.saccade_noise:
             errors = rng.normal(0, config.saccade_noise, (total, config.glimpses, 2))[mine]

@@ -12,6 +12,7 @@ from eva_gym.evaluation.evaluate import Policy, evaluate, held_out_for
 from eva_gym.evaluation.playing import player_for
 from eva_gym.evaluation.rollouts import Rollouts
 from eva_gym.evaluation.statistics import paired_interval, share_interval
+from eva_gym.registration import reads_files
 
 FIRST_ROUND, FINAL_ROUND, FINALISTS = 500, 5000, 3  # images, images and paths
 OWN_PATHS, RANDOM_PATHS, GRID_SHARES = 6, 3, (1.2, 1, 0.75, 0.5)
@@ -47,6 +48,8 @@ def controls(
     with ExitStack() as stack:
         if isinstance(env, str) and validation is None and "images" not in keywords:
             validation = {"split": "val"}
+            if reads_files(env):  # the whole of a new folder would include its val split
+                keywords = {"split": "test"} | keywords
         if isinstance(env, str) and isinstance(validation, dict):
             validation = held_out_for(policy, env, keywords | validation)
             stack.enter_context(closing(validation))

@@ -2,6 +2,7 @@
 
 import math
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from typing import Any, Protocol
 
 import gymnasium as gym
@@ -14,8 +15,14 @@ from eva_gym.envs.actions import answers
 from eva_gym.envs.catalog import Catalog
 from eva_gym.evaluation.playing import Player, joined, player_for
 from eva_gym.evaluation.rollouts import Rollouts
-from eva_gym.evaluation.suitability import check_images, check_sensing, classes_of
-from eva_gym.registration import make_held_out, overview_of, reads_files
+from eva_gym.evaluation.suitability import (
+    check_images,
+    check_preparation,
+    check_sensing,
+    classes_of,
+    unseen_images,
+)
+from eva_gym.registration import make_held_out, overview_of, reads_files, reads_own_folder
 from eva_gym.sources.source import ArraySource
 from eva_gym.sources.windowed import PictureList
 from eva_gym.wrappers.discrete import beneath_discrete_actions
@@ -53,8 +60,10 @@ def evaluate(
     Args:
         env: an id, or an environment that is already made and perhaps wrapped. With an id,
             `keywords` go to the environment, `split` defaults to `"test"`, and the sensing
-            defaults to the policy's own.
-        seed: decides each image's first fixation, and seeds a policy that has `reseed`.
+            defaults to the policy's own. An agent that was trained on a folder keeps that folder's
+            splits, and is scored on the whole of any other.
+        seed: decides each image's first fixation, unless the policy has `starts_at_center` set.
+            It also seeds a policy that has `reseed`.
         deterministic: whether the policy takes its likeliest action, or samples.
         fixations: (N, T, 2) that overrule the policy and the start, with NaN where they choose.
         indices: the N images to show. By default all, in the data set's order.
@@ -79,9 +88,17 @@ def evaluate(
             )
         player = player_for(beneath_discrete_actions(made) if hasattr(policy, "acting") else made)
         check_sensing(policy, player.catalog, by_id=isinstance(env, str))
-        check_images(policy, player.catalog, getattr(made.unwrapped, "task", None))
+        check_images(policy, player.catalog)
+        task = getattr(made.unwrapped, "task", None)  # None if the images are in other processes
+        if task and not isinstance(env, str):
+            check_preparation(policy, task.source)
+        unseen = unseen_images(policy, task, may_choose=indices is None and fixations is None)
+        indices = indices if unseen is None else unseen
+        indices = _checked_indices(player.catalog, indices)
+        centred = getattr(policy, "starts_at_center", False) and "start" not in keywords
+        plan = _plan(player.catalog, indices, fixations, None if centred else seed)
         how = {"greedy": deterministic, "traces": traces}
-        return _roll_out(policy, player, seed, fixations, indices, ignore_stop, how)
+        return _roll_out(policy, player, seed, plan, indices, ignore_stop, how)
 
 
 def held_out_for(
@@ -100,15 +117,25 @@ def held_out_for(
     size = getattr(policy, "image_size", overview_of(env_id, keywords) or (32, 32))
     if reads_files(env_id) and hasattr(policy, "image_size"):
         keywords = {"image_size": size[0] if size and size[0] == size[1] else "native"} | keywords
+    if reads_files(env_id) and hasattr(policy, "preparation"):
+        keywords = _as_in_training(policy, env_id) | keywords
     slots = suitable_batch(size) if slots is None else slots
     slots = whole_number("batch_size", slots)
     slots = slots if indices is None else max(1, min(slots, np.size(indices)))
     return make_held_out(env_id, slots, keywords)
 
 
+def _as_in_training(agent: Any, env_id: str) -> dict[str, Any]:
+    """The keywords by which picture files are read, and split, as one of our agents needs them."""
+    folder = agent.provenance and agent.provenance.folder
+    if folder and reads_own_folder(env_id):
+        return {"trained_on": replace(folder, preparation=agent.preparation), "split": "unseen"}
+    return {"fit": agent.preparation.fit}
+
+
 def evaluate_unlabelled(agent: Any, images: Any, **keywords: Any) -> Rollouts:
     """For one of our agents, on images of no known class. The rollouts' labels mean nothing."""
-    kind: Any = PictureList if isinstance(agent.spec.overview, tuple) else ArraySource
+    kind: Any = PictureList if agent.sees_windows else ArraySource
     kind = _OfMixedSizes if agent.image_size is None else kind
     images = np.asarray(images) if kind is ArraySource else images
     source = kind(images, np.zeros(len(images), int), agent.spec.classes)
@@ -132,16 +159,12 @@ def _roll_out(
     policy: Any,
     player: Player,
     seed: int,
-    fixations: Any,
-    indices: Any,
+    plan: np.ndarray,
+    indices: np.ndarray,
     ignore_stop: bool,
     how: dict[str, bool],
 ) -> Rollouts:
-    catalog = player.catalog
-    indices = np.arange(len(catalog.sizes)) if indices is None else to_numpy(indices)
-    if indices.ndim != 1 or not len(indices) or not catalog.has_images(indices):
-        raise ValueError(f"indices must list whole numbers from 0 to {len(catalog.sizes) - 1}.")
-    plan, count, batches = _plan(catalog, indices, fixations, seed), len(indices), []
+    catalog, count, batches = player.catalog, len(indices), []
     if hasattr(policy, "reseed"):
         policy.reseed(seed)
     for first in range(0, count, player.slots):
@@ -167,8 +190,15 @@ def _roll_out(
     )
 
 
-def _plan(catalog: Catalog, indices: np.ndarray, fixations: Any, seed: int) -> np.ndarray:
-    """(N, T, 2): every start, and the later fixations that are dictated."""
+def _checked_indices(catalog: Catalog, indices: Any) -> np.ndarray:
+    indices = np.arange(len(catalog.sizes)) if indices is None else to_numpy(indices)
+    if indices.ndim != 1 or not len(indices) or not catalog.has_images(indices):
+        raise ValueError(f"indices must list whole numbers from 0 to {len(catalog.sizes) - 1}.")
+    return indices
+
+
+def _plan(catalog: Catalog, indices: np.ndarray, fixations: Any, seed: int | None) -> np.ndarray:
+    """(N, T, 2): every start, and the later fixations that are dictated. No seed is the centre."""
     shape = (len(indices), catalog.config.glimpses, 2)
     plan = np.full(shape, np.nan) if fixations is None else to_numpy(fixations)
     plan = plan.astype(np.float32)
@@ -177,8 +207,9 @@ def _plan(catalog: Catalog, indices: np.ndarray, fixations: Any, seed: int) -> n
             f"fixations must have shape {shape} (images, glimpses, x and y) and be finite or "
             f"NaN; these have shape {plan.shape}."
         )
-    # A stream of its own: the environment and the policy are given the bare seed.
-    rng = np.random.default_rng([seed, 1])
-    starts = catalog.first_fixations(rng, np.arange(len(catalog.sizes)))
+    starts = np.zeros((len(catalog.sizes), 2))
+    if seed is not None:
+        # A stream of its own: the environment and the policy are given the bare seed.
+        starts = catalog.first_fixations(np.random.default_rng([seed, 1]), np.arange(len(starts)))
     plan[:, 0] = np.where(np.isnan(plan[:, 0]), starts[indices], plan[:, 0])
     return plan

@@ -8,6 +8,9 @@ import numpy as np
 
 from eva_gym.envs.catalog import Catalog
 from eva_gym.envs.task import HELD_OUT, Task
+from eva_gym.sources.faults import some_of
+from eva_gym.sources.files import Files, FileSource
+from eva_gym.sources.trained_on import TrainedOn
 
 NAMED = 5  # classes in a message
 
@@ -20,6 +23,7 @@ class Provenance:
     finished: bool
     fingerprints: dict[str, str]  # of each split that the run had
     digests: np.ndarray | None  # of its training images, unless they are a fixed data set's
+    folder: TrainedOn | None = None  # if it was trained on a user's folder
 
 
 def check_sensing(policy: Any, catalog: Catalog, by_id: bool) -> None:
@@ -42,8 +46,7 @@ def check_sensing(policy: Any, catalog: Catalog, by_id: bool) -> None:
         )
 
 
-def check_images(policy: Any, catalog: Catalog, task: Task | None) -> None:
-    """`task` is None where the images are in other processes."""
+def check_images(policy: Any, catalog: Catalog) -> None:
     if learned := classes_of(policy):
         _check_classes(learned, catalog.classes)
     if (size := getattr(policy, "image_size", None)) and size != catalog.image_size:
@@ -51,15 +54,55 @@ def check_images(policy: Any, catalog: Catalog, task: Task | None) -> None:
             f"The policy was trained on images of size {size}, and these have "
             f"{catalog.image_size or 'mixed sizes'}, so a glimpse covers another share of them."
         )
-    if not isinstance(known := getattr(policy, "provenance", None), Provenance):
-        return
-    if not known.finished:
+    if isinstance(known := getattr(policy, "provenance", None), Provenance) and not known.finished:
         _warn(
             f"{known.run} is not finished, so this is its last checkpoint. To finish it, repeat "
             "its command with --resume."
         )
-    if task and known.digests is not None and task.split in (None, *HELD_OUT):
-        _check_unseen(known, task)
+
+
+def check_preparation(policy: Any, source: Any) -> None:
+    """A made environment has to give a policy its picture files as `predict` would."""
+    own = getattr(policy, "preparation", None)
+    if own is None or getattr(policy, "provenance", None) is None or not isinstance(source, Files):
+        return
+    is_square = (source.original_sizes[:, 0] == source.original_sizes[:, 1]).all()
+    is_fitted = isinstance(source, FileSource) and not is_square
+    differing: dict[str, Any] = (
+        {"fit": own.fit} if is_fitted and own.fit != source.preparation.fit else {}
+    )
+    if own.bit_depth and source.preparation.bit_depth not in (None, own.bit_depth):
+        differing["bit_depth"] = own.bit_depth
+    if differing:
+        keywords = ", ".join(f"{name}={value!r}" for name, value in differing.items())
+        raise ValueError(
+            f"The policy's pictures were read with {keywords}, and these are not. Make the "
+            "environment with that, or give evaluate the id and the root."
+        )
+
+
+def unseen_images(policy: Any, task: Task | None, may_choose: bool) -> np.ndarray | None:
+    """Warn of held-out images that the policy was trained on. Return the others, if it chooses.
+
+    Arrays are always shown whole, since the caller lines the rollouts up with them.
+    """
+    known = getattr(policy, "provenance", None)
+    if not (isinstance(known, Provenance) and task and task.split in (None, *HELD_OUT)):
+        return None
+    if known.digests is None or task.digests is None:
+        return None
+    seen = np.isin(task.digests, known.digests)
+    if not seen.any() or task.fingerprint in known.fingerprints.values():
+        return None
+    source, told = task.source, task.source_keywords.get("groups") == "none"
+    text = f"{known.run} was trained on {seen.sum():,} of these {len(seen):,} images"
+    if not (may_choose and isinstance(source, Files)) or told or seen.all():
+        _warn(
+            f"{text}, which flatters the accuracy. The data has changed, or they are not held out."
+        )
+        return None
+    _warn(f"{text}, which are left out: {some_of(np.array(source.files)[seen].tolist(), NAMED)}.")
+    return np.flatnonzero(~seen)
 
 
 def classes_of(policy: Any) -> tuple[str, ...]:
@@ -84,16 +127,6 @@ def _check_classes(learned: tuple[str, ...], shown: tuple[str, ...]) -> None:
         )
     if shown != tuple(map(str, range(len(shown)))):  # labels without names may be any
         _warn(f"The policy learned the classes {ours}, and is scored as if they were {theirs}.")
-
-
-def _check_unseen(known: Provenance, task: Task) -> None:
-    if task.digests is None or task.fingerprint in known.fingerprints.values():
-        return
-    if seen := int(np.isin(task.digests, known.digests).sum()):  # type: ignore[arg-type]
-        _warn(
-            f"{known.run} was trained on {seen:,} of these {len(task.digests):,} images, which "
-            "flatters the accuracy. The data has changed since, or these are not held out."
-        )
 
 
 def _warn(message: str) -> None:

@@ -1,17 +1,20 @@
 """Picture files decoded once, into a file of pixels that is then mapped into memory.
 
-Both files only grow. A line is added to the index after its pixels are on the disk, so a process
-that is killed loses one chunk at most, and one that is reading meets no change.
+The cache's files only grow. A line is added to the index after its pixels are on the disk, so a
+process that is killed loses one chunk at most, and one that is reading meets no change.
 """
 
+import errno
 import json
+import math
 import mmap
 import os
 import shutil
 import weakref
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -21,6 +24,7 @@ from filelock import FileLock
 from tqdm import tqdm
 
 from eva_gym.sources.content import digest
+from eva_gym.sources.copies import SKETCH_SHAPE
 from eva_gym.sources.pictures import (
     Picture,
     UnreadablePicture,
@@ -29,21 +33,22 @@ from eva_gym.sources.pictures import (
     read_picture,
     upright_size,
 )
+from eva_gym.sources.preparation import Preparation
+from eva_gym.sources.views import Size
 
-FORMAT_VERSION = 2  # part of the folder's name, so another version decodes afresh
+FORMAT_VERSION = 3  # part of the folder's name, so another version decodes afresh
 CHUNK_BYTES = 32 * 2**20
 MAX_THREADS = 16
+READ_ONLY = (errno.EACCES, errno.EPERM, errno.EROFS)
+Entry = dict[str, Any]
 
 
 @dataclass
 class Pixels:
-    """A cache's file, in rows of a picture (side, side, 3) each. Pickling this copies none of them.
-
-    Without a `side`, the pictures have their own sizes, and each row is one pixel.
-    """
+    """A cache's file, in which pictures follow each other. Pickling this copies none of them."""
 
     path: Path
-    side: int | None
+    size: Size | None  # of every picture, unless they have their own
 
     @cached_property
     def file(self) -> BinaryIO:
@@ -52,10 +57,11 @@ class Pixels:
         return file
 
     @cached_property
-    def rows(self) -> np.ndarray:
-        side = self.side or 1
-        count = os.fstat(self.file.fileno()).st_size // (3 * side**2)
-        return np.memmap(self.file, np.uint8, "r", shape=(count, side, side, 3))
+    def pictures(self) -> np.ndarray:
+        """(N, H, W, 3), if they have one size."""
+        assert self.size
+        count = os.fstat(self.file.fileno()).st_size // (3 * math.prod(self.size))
+        return np.memmap(self.file, np.uint8, "r", shape=(count, *self.size, 3))
 
     def lines(self, first: int, height: int, width: int) -> np.ndarray:
         """From pixel `first` on. They are mapped apart, and leave memory when they are dropped."""
@@ -65,34 +71,41 @@ class Pixels:
         return np.ndarray((height, width, 3), np.uint8, mapped, skipped)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"path": self.path, "side": self.side}
+        return {"path": self.path, "size": self.size}
 
 
 @dataclass(frozen=True)
 class Decoded:
-    """`entries` has the row, box, original size and digests of each readable file."""
+    """`entries` has each readable file's place in the cache, box, original size and digests."""
 
     pixels: Pixels
-    entries: dict[str, dict[str, Any]]
+    sketches: np.ndarray  # by each entry's number
+    entries: dict[str, Entry]
     unreadable: dict[str, str]  # with the cause
-    note: str  # on the bit depth
+    preparation: Preparation  # with the bit depth, if that was inferred
 
 
 def decode(
     root: Path,
     names: Sequence[str],
-    side: int | None,
-    fit: str,
+    size: Size | None,
+    preparation: Preparation,
     caches: Path,
-    bit_depth: int | None = None,
+    infer_depth: bool = True,
 ) -> Decoded:
     """The files `root / name`, of which only new and changed ones are read. None keeps sizes."""
-    key = json.dumps([FORMAT_VERSION, str(root.resolve()), side, fit, bit_depth]).encode()
-    folder = caches / f"{root.resolve().name[:40]}-{side or 'native'}-{digest(key) % 2**48:012x}"
+    key = json.dumps([FORMAT_VERSION, str(root.resolve()), size, size and preparation.fit]).encode()
+    label = f"{root.resolve().name[:40]}-{size[0] if size else 'native'}"
+    folder = caches / f"{label}-{digest(key) % 2**48:012x}"
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder / ".lock"):
-            return _Cache(folder, side, bit_depth).update(root, names, fit)
+        with ExitStack() as stack:
+            try:
+                folder.mkdir(parents=True, exist_ok=True)
+                stack.enter_context(FileLock(folder / ".lock"))
+            except OSError as error:  # a complete cache needs no writing, and so no lock
+                if error.errno not in READ_ONLY:
+                    raise
+            return _Cache(folder, root, size).update(names, preparation, infer_depth)
     except OSError as error:
         raise OSError(
             f"Could not keep the decoded images in {folder}: {error.strerror or error}. Free some "
@@ -101,117 +114,152 @@ def decode(
 
 
 class _Cache:
-    def __init__(self, folder: Path, side: int | None, bit_depth: int | None) -> None:
-        self._bit_depth = bit_depth
-        self._index, self._file = folder / "index.jsonl", folder / "pixels.uint8"
-        self._side, self._row_bytes = side, 3 * (side or 1) ** 2
-        self._entries: dict[str, dict[str, Any]] = {}
-        self._rows = 0
+    def __init__(self, folder: Path, root: Path, size: Size | None) -> None:
+        self._root, self._size = root, size
+        self._index, self._pixels = folder / "index.jsonl", folder / "pixels.uint8"
+        self._sketches = folder / "sketches.int8"
+        self._entries: dict[str, Entry] = {}
+        self._count = self._pixel_count = self._index_bytes = 0  # outdated pictures included
         if not self._read():
             self._clear()
 
-    def update(self, root: Path, names: Sequence[str], fit: str) -> Decoded:
-        stamps = {name: _stamp(os.path.join(root, name)) for name in names}  # noqa: PTH118
+    def update(self, names: Sequence[str], preparation: Preparation, infer_depth: bool) -> Decoded:
+        stamps = {name: _stamp(os.path.join(self._root, name)) for name in names}  # noqa: PTH118
         stale = {n for n in names if self._entries.get(n, {}).get("stamp", 0) != stamps[n]}
-        live = sum(self._rows_of(e["size"]) for n, e in self._entries.items() if n not in stale)
-        if stale and self._rows - live > live:  # more of it is outdated than not
+        live = sum(self._area(e["size"]) for n, e in self._entries.items() if n not in stale)
+        if stale and self._pixel_count - live > live:  # more of it is outdated than not
             self._clear()
             stale = set(names)
-        missing = [name for name in names if name in stale]
-        unreadable = self._decode(root, missing, stamps, fit, self._bit_depth)
-        deep = {n: self._entries[n] for n in names if n not in unreadable}
-        deep = {name: entry for name, entry in deep.items() if entry["peak"] is not None}
-        # Each was scaled by its own peak. One scale for all keeps a dim picture dim.
-        depth = self._bit_depth or _common_depth(root, deep)
-        self._decode(root, [n for n, e in deep.items() if e["depth"] != depth], stamps, fit, depth)
+        unreadable = self._decode([name for name in names if name in stale], stamps, preparation)
+        peaks = {n: self._entries[n]["peak"] for n in names if n not in unreadable}
+        peaks = {name: peak for name, peak in peaks.items() if peak is not None}
+        if peaks and infer_depth and preparation.bit_depth is None:
+            depth = _common_depth(self._root, peaks)
+            preparation = replace(preparation, bit_depth=depth, depth_is_inferred=True)
+        # Each may have been scaled by its own peak. One scale for all keeps a dim picture dim.
+        rescaled = [n for n in peaks if self._entries[n]["depth"] != _depth(preparation, peaks[n])]
+        unreadable |= self._decode(rescaled, stamps, preparation)
+        for name in (name for name in names if name not in unreadable):
+            try:
+                preparation.check(name, self._entries[name]["peak"], self._entries[name]["pages"])
+            except UnreadablePicture as error:
+                unreadable[name] = error.cause
         entries = {name: self._entries[name] for name in names if name not in unreadable}
-        pixels = Pixels(self._file, self._side)
-        if entries:
-            _ = pixels.file  # opened while the lock is held, since the file may be replaced later
-        note = f"16-bit files are read as holding {depth} bits; --bit-depth says otherwise."
-        return Decoded(pixels, entries, unreadable, note if depth < 16 else "")
+        pixels, sketches = Pixels(self._pixels, self._size), np.empty((0, *SKETCH_SHAPE), np.int8)
+        if entries:  # both are opened while the lock is held, since they may be replaced later
+            _ = pixels.file
+            sketches = np.memmap(self._sketches, np.int8, "r", shape=(self._count, *SKETCH_SHAPE))
+        return Decoded(pixels, sketches, entries, unreadable, preparation)
+
+    @property
+    def _lengths(self) -> dict[Path, int]:
+        """The bytes of each file that are in use. A killed process may have left more."""
+        return {
+            self._index: self._index_bytes,
+            self._pixels: 3 * self._pixel_count,
+            self._sketches: math.prod(SKETCH_SHAPE) * self._count,
+        }
 
     def _read(self) -> bool:
-        """Read the index and drop what a killed process left half written. False if damaged."""
+        """Read the index. Return False if the cache is damaged."""
         try:
             whole, newline, _ = self._index.read_bytes().rpartition(b"\n")
-            for line in whole.splitlines():
-                chunk = json.loads(line)
+            self._index_bytes = len(whole + newline)
+            for chunk in map(json.loads, whole.splitlines()):
                 self._entries |= chunk
-                self._rows += sum(self._rows_of(entry["size"]) for entry in chunk.values())
-            if self._file.stat().st_size < self._rows * self._row_bytes:
-                return False
+                self._count += len(chunk)
+                self._pixel_count += sum(self._area(entry["size"]) for entry in chunk.values())
+            return all(path.stat().st_size >= length for path, length in self._lengths.items())
         except (FileNotFoundError, ValueError, KeyError):
             return False
-        os.truncate(self._index, len(whole + newline))
-        os.truncate(self._file, self._rows * self._row_bytes)
-        return True
 
     def _clear(self) -> None:
-        self._entries, self._rows = {}, 0
-        for path in (self._index, self._file):
+        self._entries, self._count, self._pixel_count, self._index_bytes = {}, 0, 0, 0
+        self._index.parent.mkdir(parents=True, exist_ok=True)
+        for path in self._lengths:
             path.unlink(missing_ok=True)  # a process that has it mapped keeps the old one
             path.touch()
 
     def _decode(
-        self, root: Path, names: list[str], stamps: dict[str, Any], fit: str, depth: int | None
+        self, names: list[str], stamps: dict[str, Any], preparation: Preparation
     ) -> dict[str, str]:
-        def read(name: str) -> tuple[Picture, dict[str, Any]] | str:
-            size = (self._side,) * 2 if self._side else None
+        """Add the files to the cache, and return the unreadable ones with their causes."""
+
+        def read(name: str) -> tuple[Picture, Entry] | str:
+            path, fit, depth = self._root / name, preparation.fit, preparation.bit_depth
             try:
-                picture = read_picture(root / name, size, fit, depth)
+                picture = read_picture(path, self._size, fit, depth, True)
             except UnreadablePicture as error:
                 return error.cause
+            depth = _depth(preparation, picture.peak or 0)
             return picture, {
                 "stamp": stamps[name],
-                "file": digest((root / name).read_bytes()),
-                "depth": depth or depth_for(picture.peak or 0),
+                "file": digest(path.read_bytes()),
+                "depth": depth,
             }
 
         unreadable: dict[str, str] = {}
         threads = min(os.cpu_count() or 1, MAX_THREADS)
-        bar = tqdm(total=len(names), desc=f"Decoding {root.name}", unit=" images", delay=1)
+        bar = tqdm(total=len(names), desc=f"Decoding {self._root.name}", unit=" images", delay=1)
         with bar, pillow_kept_quiet(), ThreadPoolExecutor(threads) as pool:
-            lengths = [self._bytes_of(root / name) for name in names]
-            if (needed := sum(lengths)) > (free := shutil.disk_usage(self._file).free):
+            lengths = [self._bytes_of(self._root / name) for name in names]
+            if (needed := sum(lengths)) > (free := shutil.disk_usage(self._pixels).free):
                 raise OSError(f"they need {needed / 1e9:.1f} GB, and {free / 1e9:.1f} GB are free")
             for chunk in _chunks(names, lengths):
                 results = dict(zip(chunk, pool.map(read, chunk), strict=True))
                 unreadable |= {n: why for n, why in results.items() if isinstance(why, str)}
-                self._append({n: p for n, p in results.items() if not isinstance(p, str)})
+                if decoded := {n: p for n, p in results.items() if not isinstance(p, str)}:
+                    self._append(decoded)
                 bar.update(len(chunk))
         return unreadable
 
-    def _rows_of(self, size: Sequence[int]) -> int:
-        return 1 if self._side else size[0] * size[1]
+    def _area(self, original_size: Sequence[int]) -> int:
+        return math.prod(self._size or original_size)
 
     def _bytes_of(self, path: Path) -> int:
         try:
-            return self._row_bytes * (1 if self._side else self._rows_of(upright_size(path)))
+            return 3 * math.prod(self._size or upright_size(path))
         except UnreadablePicture:  # decoding it will say so
             return 0
 
-    def _append(self, pictures: dict[str, tuple[Picture, dict[str, Any]]]) -> None:
-        with self._file.open("ab") as file:
-            file.writelines(picture.pixels.tobytes() for picture, _ in pictures.values())
-            file.flush()
-            os.fsync(file.fileno())
-        chunk = {}
-        for name, ((_, box, size, pixels, peak), entry) in pictures.items():
-            found = {"box": box, "size": size, "pixels": pixels, "peak": peak}
-            chunk[name] = {"row": self._rows, **entry, **found}
-            self._rows += self._rows_of(size)
-        with self._index.open("a", encoding="ascii") as file:
-            print(json.dumps(chunk), file=file)
+    def _append(self, decoded: dict[str, tuple[Picture, Entry]]) -> None:
+        for path, length in self._lengths.items():
+            os.truncate(path, length)
+        chunk, pixels, sketches = {}, [], []
+        for name, (picture, entry) in decoded.items():
+            assert picture.likeness
+            chunk[name] = entry | {
+                "number": self._count,
+                "first": self._pixel_count,
+                "box": picture.box,
+                "size": picture.original_size,
+                "peak": picture.peak,
+                "pages": picture.pages,
+                "pixels": picture.likeness.digest,
+                "flatness": picture.likeness.flatness,
+            }
+            pixels.append(picture.pixels)
+            sketches.append(picture.likeness.sketch)
+            self._count += 1
+            self._pixel_count += self._area(picture.original_size)
+        for path, arrays in ((self._pixels, pixels), (self._sketches, sketches)):
+            with path.open("ab") as file:
+                file.writelines(array.tobytes() for array in arrays)
+                file.flush()
+                os.fsync(file.fileno())
+        with self._index.open("ab") as file:
+            self._index_bytes += file.write(f"{json.dumps(chunk)}\n".encode("ascii"))
         self._entries |= chunk
 
 
-def _common_depth(root: Path, entries: dict[str, dict[str, Any]]) -> int:
-    """Of the 16-bit files."""
-    if not entries:
-        return 16
-    names = sorted(entries, key=lambda name: entries[name]["peak"])
-    usual, highest = (depth_for(entries[names[at]]["peak"]) for at in (len(names) // 2, -1))
+def _depth(preparation: Preparation, peak: int) -> int:
+    return preparation.bit_depth or depth_for(peak)
+
+
+def _common_depth(root: Path, peaks: dict[str, int]) -> int:
+    """The bits that the brightest of the 16-bit files needs."""
+    names = sorted(peaks, key=peaks.__getitem__)
+    usual, highest = (depth_for(peaks[names[at]]) for at in (len(names) // 2, -1))
     if highest - usual >= 4:
         raise ValueError(
             f"Most 16-bit pictures in {root} fill {usual} bits, but {names[-1]} fills {highest}, "

@@ -4,18 +4,11 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 from eva_gym.basics.checks import one_of
-from eva_gym.sources.annotations import read_coco
+from eva_gym.sources.annotations.coco import read_json
+from eva_gym.sources.carving import carve
 from eva_gym.sources.download import Place
-from eva_gym.sources.files import (
-    Files,
-    ImageSize,
-    Labelled,
-    carve,
-    checked_root,
-    decoded_or_refused,
-    select,
-    source_of,
-)
+from eva_gym.sources.files import Files, ImageSize, Labelled, checked_root, select
+from eva_gym.sources.published import photographs
 from eva_gym.sources.search18 import image_number, read_trials
 from eva_gym.sources.source import SPLITS
 
@@ -27,7 +20,7 @@ def load(
     root: Place = None,
     split: str = "train",
     image_size: ImageSize = 224,
-    fit: str = "crop",
+    fit: str = "pad",
     search18: Place = None,
     data_dir: Place = None,
 ) -> Files:
@@ -44,9 +37,8 @@ def load(
         labelled |= dict(images[number] for number in kept)
     train, val = carve(labelled, 1)
     chosen = select({"train": train, "val": val, "test": labelled}, split, folder)
-    decoded = decoded_or_refused(folder, list(chosen), [], image_size, fit, data_dir)
     note = NOTE + ("COCO-Search18's images." if searched else "COCO's val set.")
-    return source_of(folder, chosen, classes, decoded, note, mixed=True)
+    return photographs(folder, chosen, classes, note, image_size, fit, data_dir)
 
 
 def _year(root: Path) -> int:
@@ -70,7 +62,7 @@ def _read(root: Path, name: str) -> tuple[dict[int, tuple[str, str]], list[str]]
     if prefix is None or not path.is_file():
         raise FileNotFoundError(f"{root} needs both {name}/ and annotations/{path.name}.")
     try:
-        content = read_coco(path)
+        content = read_json(path)
         categories = dict(sorted((each["id"], each["name"]) for each in content["categories"]))
         areas: dict[int, Counter[int]] = defaultdict(Counter)
         for instance in content["annotations"]:

@@ -1,35 +1,34 @@
-"""A folder of labelled pictures: the user's own, and ImageNet-100."""
+"""Folders of labelled pictures: the user's own, and ImageNet-100."""
 
+import shlex
 import warnings
-from collections.abc import Mapping, Sequence
-from importlib.resources import files as package_files
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from eva_gym.basics.checks import one_of
-from eva_gym.sources.annotations import read_boxes
+from eva_gym.sources.class_names import Merges, Names
+from eva_gym.sources.data_set import DataSet, Leaks
 from eva_gym.sources.download import Place
-from eva_gym.sources.files import (
-    Files,
-    ImageSize,
-    Labelled,
-    carve,
-    checked_root,
-    decoded_or_refused,
-    select,
-    source_of,
-)
-from eva_gym.sources.layout import Layout, layout_of
+from eva_gym.sources.faults import Faults
+from eva_gym.sources.files import Files, ImageSize, checked_root, square
+from eva_gym.sources.imagenet100 import load as load_imagenet100
+from eva_gym.sources.layout import read_layout
+from eva_gym.sources.options import BoxUnits, FolderOptions, LabelsFrom, Masks, Mixed, Unannotated
+from eva_gym.sources.preparation import Pages, Preparation
 from eva_gym.sources.source import SPLITS
+from eva_gym.sources.trained_on import Manifest, TrainedOn
 
+__all__ = ["load", "load_imagenet100"]
 COPIES_NAMED = 10
+ROOT = "a folder of pictures with class folders, a table of labels or annotation files"
 
 
 def load(
     root: Place = None,
     split: str = "train",
     image_size: ImageSize = 224,
-    fit: str = "crop",
+    fit: str | None = None,
     data_dir: Place = None,
     boxes: Place = None,
     splits: str | None = None,
@@ -37,86 +36,104 @@ def load(
     label_column: str | None = None,
     bit_depth: int | None = None,
     classes: Mapping[str, str] | Sequence[str] | None = None,
+    groups: str | None = None,
+    labels_from: LabelsFrom | None = None,
+    merge_classes: Merges = None,
+    ignore_classes: Names = None,
+    box_units: BoxUnits | None = None,
+    mixed: Mixed | None = None,
+    unannotated: Unannotated | None = None,
+    masks: Masks | None = None,
+    pages: Pages = None,
+    trained_on: TrainedOn | None = None,
 ) -> Files:
-    """`classes` names every class that may be answered, in order. A mapping's keys are folders."""
-    folder = checked_root(root, "a folder of class folders, or of train, val and test with them")
-    layout = layout_of(folder, None, splits, labels, label_column, boxes)
-    layout = layout if classes is None else _among(layout, classes)
-    return _source(folder, layout, split, boxes, image_size, fit, data_dir, bit_depth)
+    """The keywords are those of docs/own-data.md, and `trained_on` is a trained agent's.
+
+    The split "unseen" is the test split of the agent's own folder, and all of any other.
+    """
+    folder, faults = checked_root(root, ROOT), Faults()
+    one_of("split", split, (*SPLITS, "all", "unseen"))
+    square(image_size)
+    preparation = trained_on.preparation if trained_on else Preparation()
+    preparation = preparation.changed(fit, bit_depth, pages)
+    options = FolderOptions(
+        splits=splits,
+        groups=groups,
+        labels_from=labels_from,
+        labels=labels,
+        label_column=label_column,
+        classes=classes,
+        merge_classes=merge_classes,
+        ignore_classes=ignore_classes,
+        boxes=boxes,
+        box_units=box_units,
+        mixed=mixed,
+        unannotated=unannotated,
+        masks=masks,
+        trained_on=trained_on,
+    )
+    with _pointing_to_inspect(folder):
+        layout = read_layout(folder, options, faults)
+        faults.check(folder)
+        data = DataSet(folder, layout, options, image_size, preparation, data_dir, faults)
+        faults.check(folder)
+        if split == "unseen":
+            split = "test" if data.is_the_runs_own else "all"
+        source = _whole(data) if split == "all" else _split(data, split)
+    source.split, source.is_the_runs_own = split, data.is_the_runs_own
+    return source
 
 
-def load_imagenet100(
-    root: Place = None,
-    split: str = "train",
-    image_size: ImageSize = 224,
-    fit: str = "crop",
-    data_dir: Place = None,
-    boxes: Place = None,
-    splits: str | None = None,
-) -> Files:
-    folder = checked_root(root, "an ImageNet folder, with a folder for each class in train and val")
-    listed = package_files(__package__).joinpath("imagenet100.txt").read_text("ascii")
-    classes = {line for line in listed.splitlines() if not line.startswith("#")}
-    layout = layout_of(folder, classes, splits, boxes=boxes)
-    return _source(folder, layout, split, boxes, image_size, fit, data_dir)
-
-
-def _among(layout: Layout, classes: Mapping[str, str] | Sequence[str]) -> Layout:
-    if not isinstance(classes, Mapping):
-        classes = {name: name for name in classes}
-    names = {name: name for name in classes.values()} | dict(classes)
-    if unknown := [label for label in layout.classes if label not in names]:
-        folder, name = next(iter(classes.items()))
+def _whole(data: DataSet) -> Files:
+    met = data.met_in_training(dict.fromkeys(data.labels, "this folder"))
+    if not (names := [name for name in data.labels if name not in met]):
         raise ValueError(
-            f"{', '.join(unknown[:5])} is not among the {len(classes):,} classes to choose from. "
-            f"Name each folder after its class, as in {' or '.join({folder: 0, name: 0})}."
+            f"The run was trained on every picture in {data.root}, or on copies of them. Give a "
+            "folder of other pictures, or --groups none to score these all the same."
         )
-    given = {
-        split: {file: names[label] for file, label in each.items()}
-        for split, each in layout.given.items()
-    }
-    return layout._replace(given=given, classes=list(classes.values()))
+    _warn(data.root, met, "are left out of the score")
+    return data.source(names, " ".join(data.notes))
 
 
-def _source(root: Path, layout: Layout, split: str, boxes: Place, *decoding: Any) -> Files:
-    one_of("split", split, SPLITS)
-    labels = {name: label for each in layout.given.values() for name, label in each.items()}
-    decoded = decoded_or_refused(root, list(labels), layout.problems, *decoding)
-    splits, carving = _three_splits(layout.given)
-    _warn_of_copies(root, splits, {name: e["pixels"] for name, e in decoded.entries.items()})
-    sizes, objects = {name: entry["size"] for name, entry in decoded.entries.items()}, None
-    if boxes is not None:
-        objects = read_boxes(Path(boxes).expanduser(), labels, sizes, layout.classes)
-    note = " ".join(filter(None, [layout.note, carving, decoded.note]))
-    chosen, mixed = select(splits, split, root), len(set(map(tuple, sizes.values()))) > 1
-    return source_of(root, chosen, layout.classes, decoded, note, objects, mixed=mixed)
+def _split(data: DataSet, split: str) -> Files:
+    splitting, parts = data.splitting, split.split("+")
+    data.faults.check(data.root)
+    if not (names := [name for part in parts for name in splitting.members(part)]):
+        raise ValueError(
+            f"{data.root} has no images for a {split} split. "
+            + (
+                "Restore the run's own, or give --split all to score the pictures that are there."
+                if data.is_the_runs_own
+                else "Add some to each class."
+            )
+        )
+    for leaks, outcome in (
+        (splitting.left_out, "are left out of the score"),
+        (data.leaks_kept(), "flatter the accuracy. With --groups auto they are left out"),
+    ):
+        _warn(data.root, {name: each for name, each in leaks.items() if each[0] in parts}, outcome)
+    source = data.source(names, " ".join(data.notes + splitting.notes))
+    source.manifest = Manifest.of(splitting.part_of, data.entries)
+    return source
 
 
-def _three_splits(given: dict[str, Labelled]) -> tuple[dict[str, Labelled], str]:
-    """With a sentence that says where they came from, unless all were given."""
-    if len(given) == 3:
-        return given, ""
-    if len(given) == 1:
-        train, val, test = carve(given["train"], 2)
-        note = "The val and test splits are each a tenth of every class."
-    else:
-        (train, val), test = carve(given["train"], 1), given.get("test", given.get("val", {}))
-        note = "The val split is a tenth of every class in the train folder."
-        note += " The val folder serves as the test split." if "val" in given else ""
-    return {"train": train, "val": val, "test": test}, note
-
-
-def _warn_of_copies(root: Path, splits: dict[str, Labelled], digests: Mapping[str, int]) -> None:
-    first: dict[int, tuple[str, str]] = {}
-    copies = []
-    for split in ("train", "val", "test"):
-        for name in splits[split]:
-            where, original = first.setdefault(digests[name], (split, name))
-            if where != split:
-                copies.append(f"\n- {name} ({split}) is {original} ({where})")
-    if copies:
+def _warn(root: Path, leaks: Leaks, outcome: str) -> None:
+    lines = [f"\n- {k} ({split}) is {other} ({its})" for k, (split, other, its) in leaks.items()]
+    if lines:
+        more = "\nand others, which eva-gym inspect lists." if len(lines) > COPIES_NAMED else ""
         warnings.warn(
-            f"In {root}, {len(copies):,} held-out pictures have copies in another split, "
-            f"which flatters the accuracy. Remove them:{''.join(copies[:COPIES_NAMED])}",
-            stacklevel=2,
+            f"In {root}, {len(lines):,} held-out pictures are copies or relatives of pictures in "
+            f"another split, and {outcome}:{''.join(sorted(lines)[:COPIES_NAMED])}{more}",
+            stacklevel=4,
         )
+
+
+@contextmanager
+def _pointing_to_inspect(root: Path) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(
+            f"{error}\nTo see what was understood, run: "
+            f"eva-gym inspect --root {shlex.quote(str(root))}"
+        ) from error

@@ -1,151 +1,169 @@
 """Labels from a table that names the pictures, in place of class folders."""
 
-import warnings
-from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import replace
-from pathlib import Path
+from collections.abc import Iterator, Sequence
 
-from eva_gym.basics.sheets import ROW_NUMBERS, Table, plain_name, possible_tables
-from eva_gym.sources.files import Labelled
-from eva_gym.sources.listing import is_litter, pictures, subfolders
-from eva_gym.sources.names import FileNames, has_picture_suffix
+from eva_gym.basics.sheets import plain_name
+from eva_gym.sources.annotations.table import holds_boxes
+from eva_gym.sources.class_names import NONE, ClassNames
+from eva_gym.sources.contents import Contents
+from eva_gym.sources.faults import Faults, some_of
+from eva_gym.sources.groups import is_group_column
+from eva_gym.sources.labelling import Labelling
+from eva_gym.sources.options import FolderOptions
+from eva_gym.sources.picture_tables import PictureTable, Row, picture_table
 from eva_gym.sources.split_folders import split_in
 
 LABELS = ("label", "labels", "class", "class_name", "label_name", "category", "target")
-SPLIT_COLUMNS = dict.fromkeys(["set", "subset", "partition", "data_set", "dataset"], "split")
-SUFFIXES = (".csv", ".tsv", ".txt")
-MISSING = ("", "NA", "NaN", "nan", "#N/A")
+MAYBE_MISSING = ("na", "n/a", "nan", "null")
+YES, NO = ("1", "1.0", "1,0", "true"), ("0", "0.0", "0,0", "false")
+ONE_HOT = 0.8  # the least share of rows with exactly one 1, for columns to be taken as classes
 
 
-def tables_in(root: Path) -> list[Path]:
-    """A competition's sample of answers looks like labels, and holds none."""
-    files = (path for path in sorted(root.iterdir()) if path.suffix.lower() in SUFFIXES)
-    return [p for p in files if not is_litter(p.name) and "submission" not in p.name.lower()]
-
-
-def read_labels(
-    root: Path, paths: list[Path], column: str | None, chosen: bool
-) -> tuple[dict[str, Labelled], str]:
-    """Each split's pictures, and a note. Tables not `chosen` may be about other things."""
-    folders = subfolders(root).values()
-    files = [name for name in pictures(root, root) if "/" not in name]
-    files += [name for folder in folders for name in pictures(folder, root)]
-    files = sorted(filter(has_picture_suffix, files))
-    given: dict[str, Labelled] = defaultdict(dict)
-    places: dict[str, tuple[str, str, str]] = {}
-    used = []
-    for path in paths:
-        # train/0.jpg and test/0.jpg are told apart by the name of the table.
-        own = {k for k in subfolders(root) if split_in(k) and split_in(k) == split_in(path.stem)}
-        names = FileNames([f for f in files if f.partition("/")[0] in own] or files)
-        table = _table_of_pictures(path, names, chosen)
-        for name, split, label, place in _rows(table, names, column) if table else ():
-            if (first := places.setdefault(name, (split, label, place)))[:2] != (split, label):
-                raise ValueError(
-                    f"{place}: {name} is {label!r} in {split}, but {first[1]!r} in {first[0]} in "
-                    f"{first[2]}. Give each picture one class and one split, or choose a table "
-                    "with --labels FILE."
-                )
-            given[split][name] = label
-            used.append(path.name)
-    if chosen and not places:
-        raise ValueError(
-            f"{paths[0]} labels no picture in {root}. It needs their names and classes."
-        )
-    if places and "train" not in given:
-        raise ValueError(f"The labels in {root} have no train split. Rename the table, or add one.")
-    note = f"The labels are from {', '.join(dict.fromkeys(used))}."
-    note += f" Left out, with no label: {n:,} pictures." if (n := len(files) - len(places)) else ""
-    return {split: dict(sorted(each.items())) for split, each in given.items()}, note
-
-
-def warn_of_other_labels(root: Path, classes: Iterable[str], paths: list[Path]) -> None:
-    """Folders such as `part_1` and `part_2`, beside a table of the real classes."""
-    folded = {name.casefold() for name in classes}
-    for path in (path for path in paths if path.suffix.lower() != ".txt"):
-        try:
-            table = next(possible_tables(path), None)
-            cells = {cell.casefold() for row in table.sample for cell in row} if table else set()
-            ours = table and FileNames(pictures(root, root)).columns_in(table)
-        except ValueError:
+def labels_from_tables(
+    contents: Contents, options: FolderOptions, names: ClassNames, faults: Faults
+) -> Labelling | None:
+    found, first_rows, several = Labelling({}, {}, []), dict[str, Row](), []
+    for table in _tables(contents, options):
+        if not (columns := _label_columns(table, options.label_column, options.group_columns)):
             continue
-        if ours and not cells & folded:
-            warnings.warn(
-                f"The classes are taken from the folders in {root}. If they are those in "
-                f"{path.name}, give --labels {path.name} (in Python, labels=).",
-                stacklevel=2,
+        found.tables.append(table)
+        for row in _labelled_rows(table, columns, faults):
+            if _is_missing(row, len(columns) > 1, options, names, faults):
+                continue
+            first = first_rows.setdefault(row.picture, row)
+            if first.cells != row.cells or len({first.split, row.split} - {None}) > 1:
+                faults.add("twice", _disagreement(first, row))
+            if row.split:
+                found.given[row.picture] = row.split
+    for name, row in sorted(first_rows.items()):
+        classes = {names.renamed(label) for label in row.cells} - {None}
+        if len(classes) == 1:
+            found.labels[name] = str(classes.pop())
+        elif classes:
+            several.append(f"{name} in {row.place}")
+    if several and options.mixed != "skip":
+        faults.add(
+            "mixed",
+            f"{len(several):,} pictures have several classes ({some_of(several)}). Give --mixed "
+            "skip to leave them out, or use --merge-classes or --ignore-classes.",
+        )
+    if not found.tables:
+        return None
+    used = (each.path for each in found.tables)
+    named = [
+        p.relative_to(contents.root) if p.is_relative_to(contents.root) else p.name for p in used
+    ]
+    found.notes.append(f"The labels are from {', '.join(map(str, named))}.")
+    if count := len(contents.pictures) - len(first_rows):
+        found.notes.append(f"Left out, with no label: {count:,} pictures.")
+    if several:
+        found.notes.append(f"Left out, with several classes: {len(several):,} pictures.")
+    if count := len(first_rows) - len(found.labels) - len(several):
+        found.notes.append(f"Left out, of ignored classes: {count:,} pictures.")
+    return found
+
+
+def _tables(contents: Contents, options: FolderOptions) -> list[PictureTable]:
+    if options.labels is not None:
+        path = contents.place(options.labels)
+        if table := picture_table(path, contents.root, contents.pictures):
+            return [table]
+        raise ValueError(
+            f"{path} labels no picture in {contents.root}. It needs their names and classes."
+        )
+    boxes = options.boxes and contents.place(options.boxes).resolve()
+    tables = [each for each in contents.tables if each.path.resolve() != boxes]
+    if options.as_in_format_2 and (
+        in_root := [t for t in tables if t.path.parent == contents.root]
+    ):
+        return in_root
+    return [each for each in tables if options.wants_a_table or not holds_boxes(each.table)]
+
+
+def _is_missing(
+    row: Row, one_hot: bool, options: FolderOptions, names: ClassNames, faults: Faults
+) -> bool:
+    """`NA` may be North America, and a row with no 1 may show none of the classes."""
+    label = row.cells[0]
+    if not (label == NONE if one_hot else label.lower() in MAYBE_MISSING):
+        return False
+    if label in options.known_classes or names.mentions(label):
+        return False
+    if not options.as_in_format_2:
+        what = "A row with no 1" if one_hot else f"The label {label!r}"
+        faults.add(
+            "missing",
+            f"{what} in {row.place.rpartition(', ')[0]} may be a class, or a missing label. Give "
+            f"--merge-classes {label}={label} if it is a class, or --ignore-classes {label} to "
+            "leave those pictures out.",
+        )
+    return True
+
+
+def _disagreement(first: Row, row: Row) -> str:
+    def said(each: Row) -> str:
+        return repr("+".join(each.cells)) + (f" in {each.split}" if each.split else "")
+
+    return (
+        f"{row.place}: {row.picture} is {said(row)}, but {said(first)} in {first.place}. Give each "
+        "picture one class and one split, or choose a table with --labels FILE."
+    )
+
+
+def _label_columns(table: PictureTable, told: str | None, groups: str | None) -> list[int]:
+    """The column of classes, or a one-hot column for each class. Empty if there are no labels."""
+    rest = table.other_columns
+    if told:
+        by_title = {plain_name(table.header[at]): at for at in rest}
+        titles = [told] if plain_name(told) in by_title else told.split(",")
+        if all(plain_name(title) in by_title for title in titles):
+            return [by_title[plain_name(title)] for title in titles]
+    else:
+        named = [at for at in rest if plain_name(table.header[at]) in LABELS]
+        grouping = [plain_name(title) for title in (groups or "").split(",")]
+        ungrouped = [at for at in rest if plain_name(table.header[at]) not in grouping]
+        others = [at for at in ungrouped if not is_group_column(table.header[at])]
+        for found in (named, ungrouped, others):
+            if len(found) == 1:
+                return found
+        if _are_one_hot(table, others):
+            return others
+        rest = named or rest
+    if not rest or split_in(table.path.stem) == "test":
+        return []
+    raise ValueError(
+        f"Which column of {table.path} holds the classes? Give --label-column (in Python, "
+        f"label_column=) one of: {', '.join(table.header[at] for at in rest)}. If each class has "
+        "a column of 0 and 1, list those with commas."
+    )
+
+
+def _labelled_rows(table: PictureTable, columns: Sequence[int], faults: Faults) -> Iterator[Row]:
+    """Each row's `cells` are its classes: one, or as many as it has of one-hot columns."""
+    if len(columns) == 1:
+        sheet = table.sheet({"label": columns[0]})
+        with faults.caught("spelling"):
+            sheet.check_spelling("label")
+        if table.header[columns[0]] in sheet.columns["label"]:
+            place = f"{table.path}, line {table.table.start}"
+            faults.add("rows", f"{place}: it names none of the pictures, and is no header.")
+        yield from (row for row in table.rows(columns, faults) if row.cells != ["#N/A"])
+        return
+    for row in table.rows(columns, faults):
+        marks = {
+            table.header[at]: cell.lower() for at, cell in zip(columns, row.cells, strict=True)
+        }
+        if odd := [name for name, mark in marks.items() if mark not in (*YES, *NO, "")]:
+            faults.add("marks", f"{row.place}: {odd[0]} is {marks[odd[0]]!r}. Write 0 or 1 there.")
+        else:
+            yield row._replace(
+                cells=[name for name, mark in marks.items() if mark in YES] or [NONE]
             )
 
 
-def _table_of_pictures(path: Path, names: FileNames, chosen: bool) -> Table | None:
-    """Its header is the line before the first that names a picture, unless it has none."""
-
-    def is_a_row(cells: list[str]) -> bool:
-        return any(has_picture_suffix(cell) or names.candidates(cell) for cell in cells)
-
-    try:
-        for table in possible_tables(path):
-            if is_a_row(table.header):
-                numbers = [str(number + 1) for number in range(len(table.header))]
-                table = replace(table, start=table.start - 1, header=numbers)
-            if table.sample and is_a_row(table.sample[0]) and names.columns_in(table):
-                return table
-    except ValueError:
-        if chosen or path.suffix.lower() != ".txt":
-            raise
-    return None
-
-
-def _rows(table: Table, names: FileNames, column: str | None) -> list[tuple[str, str, str, str]]:
-    """The picture, its split, its label, and the place in the file."""
-    if not (places := _places(table, names, column)):
-        return []
-    sheet, rows = table.sheet(places), []
-    sheet.check_spelling("label")
-    if table.header[places["label"]] in sheet.columns["label"]:
-        raise ValueError(
-            f"{table.path}, line {table.start}: it names none of the pictures, and is no header. "
-            "Mend or delete it."
-        )
-    for row, label in enumerate(sheet.columns["label"]):
-        if label in MISSING:
-            continue
-        name = names.meant_by(sheet.columns["image"][row], sheet.place(row))
-        folder = name.partition("/")[0] if "/" in name else ""
-        split = split_in(table.path.stem) or split_in(folder) or "train"
-        if "split" in places and not (split := split_in(sheet.columns["split"][row]) or ""):
-            raise sheet.refusal(row, "the split is not train, val or test. Write one of these.")
-        rows.append((name, split, label, sheet.place(row)))
-    return rows
-
-
-def _places(table: Table, names: FileNames, column: str | None) -> dict[str, int]:
-    """Empty if the table has no labels."""
-
-    def variety(at: int) -> int:
-        return len({row[at] for row in table.sample})
-
-    found = names.columns_in(table)
-    if len(found) > 1:  # row numbers may pass for the names of numbered pictures
-        found = [at for at in found if not ROW_NUMBERS.fullmatch(table.header[at])] or found
-    places = {"image": max(found, key=variety)}
-    for at in table.columns_named("split", SPLIT_COLUMNS):
-        if any(split_in(row[at]) for row in table.sample):
-            places["split"] = at
-    rest = [
-        at
-        for at, title in enumerate(table.header)
-        if at not in places.values() and not ROW_NUMBERS.fullmatch(title)
-    ]
-    wanted = [plain_name(column)] if column else LABELS
-    named = [at for at in rest if plain_name(table.header[at]) in wanted]
-    if len(named) == 1 or (len(rest) == 1 and not column):
-        return places | {"label": (named or rest)[0]}
-    if not named and (not rest or split_in(table.path.stem) == "test"):
-        return {}
-    titles = ", ".join(table.header[at] for at in named or rest)
-    raise ValueError(
-        f"Which column of {table.path} holds the classes? Give --label-column (in Python, "
-        f"label_column=) one of: {titles}."
-    )
+def _are_one_hot(table: PictureTable, columns: Sequence[int]) -> bool:
+    rows = [[row[at].lower() for at in columns] for row in table.table.sample]
+    rows = [row for row in rows if any(row)]
+    are_marks = all(cell in (*YES, *NO, "") for row in rows for cell in row)
+    with_one = sum(sum(cell in YES for cell in row) == 1 for row in rows)
+    return len(columns) > 1 and are_marks and with_one >= ONE_HOT * len(rows) > 0

@@ -1,100 +1,198 @@
-"""Which picture under a root has which class, and lies in which split."""
+"""Which picture under a root has which class, boxes and split. No picture is decoded for this."""
 
-from collections.abc import Collection
+import difflib
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
-from eva_gym.sources.download import Place
+import numpy as np
+
+from eva_gym.sources import groups
+from eva_gym.sources.annotations.classes import numbered
+from eva_gym.sources.box_labels import boxes_beside, labels_from_boxes
+from eva_gym.sources.class_folders import (
+    check_for_other_labels,
+    class_folders,
+    labels_from_folders,
+    warn_of_unused_folders,
+)
+from eva_gym.sources.class_names import ClassNames, chosen_among, folded
+from eva_gym.sources.contents import Contents
+from eva_gym.sources.faults import Faults, some_of
 from eva_gym.sources.files import Labelled
-from eva_gym.sources.label_tables import read_labels, tables_in, warn_of_other_labels
-from eva_gym.sources.listing import pictures, subfolders
-from eva_gym.sources.split_folders import Folders, split_folders
+from eva_gym.sources.label_tables import labels_from_tables
+from eva_gym.sources.labelling import Labelling
+from eva_gym.sources.options import FolderOptions
+from eva_gym.sources.split_folders import as_told, split_in, split_of_path
+
+RARE = 1 / 3  # the share of a held-out split that may be of classes which training lacks
 
 
-class Layout(NamedTuple):
-    given: dict[str, Labelled]  # the splits that there are
+@dataclass(frozen=True)
+class Layout:
+    labels: Labelled
+    given: dict[str, str]  # each picture's split, which is train if the folder states none
     classes: list[str]
-    note: str
-    problems: list[str]  # reported together with the unreadable files
+    boxes: dict[str, np.ndarray] | None  # each picture's (K, 5), in its pixels
+    ties: dict[str, list[groups.Tie]]  # by the column that names the groups
+    notes: list[str]
+    empty_classes: list[str]
 
 
-def layout_of(
-    root: Path,
-    wanted: Collection[str] | None = None,
-    splits: str | None = None,
-    labels: Place = None,
-    label_column: str | None = None,
-    boxes: Place = None,
-) -> Layout:
-    """From class folders, or where there are none, from tables. `wanted` picks classes."""
-    if labels is not None and splits is not None:
-        raise ValueError("With labels, a column called split gives the splits. Leave splits out.")
-    if labels is not None:
-        path = Path(labels).expanduser()
-        path = path if path.exists() or not (root / path).exists() else root / path
-        return _from_tables(*read_labels(root, [path], label_column, chosen=True))
-    tables = [p for p in tables_in(root) if not boxes or p.resolve() != Path(boxes).resolve()]
-    folders = split_folders(root, splits)
-    classes = sorted(wanted or {name for path in folders["train"] for name in subfolders(path)})
-    if len(classes) > 1 and label_column is None:
-        warn_of_other_labels(root, classes, tables)
-        return _from_folders(root, folders, wanted)
-    given, note = read_labels(root, tables, label_column, chosen=False)
-    if not given:
-        raise ValueError(
-            f"{folders['train'][0]} has {len(classes)} class folders, and no table labels its "
-            "pictures. Lay them out as ROOT/CLASS/picture.jpg or ROOT/train/CLASS/picture.jpg, or "
-            "give --labels a CSV file of their names and classes."
-        )
-    return _from_tables(given, note)
-
-
-def _from_tables(given: dict[str, Labelled], note: str) -> Layout:
-    classes = sorted({label for each in given.values() for label in each.values()})
-    trained = list(given["train"].values())
-    if len(classes) < 2 or len(set(trained)) == len(trained) > 10:
-        raise ValueError(
-            f"{note} They give {len(classes)} classes to {len(trained)} training pictures. Name "
-            "the column of classes with --label-column."
-        )
+def read_layout(root: Path, options: FolderOptions, faults: Faults) -> Layout:
+    """Faults that leave the rest understandable are added to `faults`. Others are raised."""
+    contents, names = Contents(root), ClassNames(options.merge_classes, options.ignore_classes)
+    found = _labelling(contents, options, names, faults)
+    labels, boxes, notes = found.labels, found.boxes, found.notes
+    if not found.tables:  # whose reader has changed the classes already
+        renamed = {name: names.renamed(label) for name, label in labels.items()}
+        labels = {name: label for name, label in renamed.items() if label is not None}
+        if count := len(renamed) - len(labels):
+            notes.append(f"Left out, of ignored classes: {count:,} pictures.")
+    given = _given_splits(root, found, options)
+    labels = {name: label for name, label in labels.items() if name in given}
+    labels, classes = _classes(labels, options)
+    if boxes is None and options.boxes is not None:
+        boxes, more = boxes_beside(labels, contents, options, names, faults)
+        notes += more
+    if options.trained_on is None:
+        names.check_all_were_met(faults)
+        _check_options_were_used(options, found, faults)
+        notes += _check_classes(labels, given, options, found, faults)
+    tables = list({each.path.resolve(): each for each in contents.tables + found.tables}.values())
+    ties = {}
+    if options.groups not in ("none", "folders"):
+        ties = groups.ties_by_columns(tables, options.group_columns, options.label_column, faults)
+    objects = None if boxes is None else numbered(boxes, labels, classes, options.as_in_format_2)
+    given = {name: given[name] for name in labels}
     return Layout(
-        given, classes, note, [f"train lacks the class {c}" for c in _less(classes, trained)]
+        labels, given, classes, objects, ties, list(filter(None, notes)), found.empty_classes
     )
 
 
-def _from_folders(root: Path, folders: Folders, wanted: Collection[str] | None) -> Layout:
-    if wanted and "val" in folders:
-        folders.pop("test", None)  # ImageNet's has no labels
-    found = {
-        split: [
-            (k, p) for path in paths for k, p in subfolders(path).items() if k in (wanted or [k])
-        ]
-        for split, paths in folders.items()
+def _labelling(
+    contents: Contents, options: FolderOptions, names: ClassNames, faults: Faults
+) -> Labelling:
+    """Class folders come first, then tables of labels, and then boxes."""
+    root, source = contents.root, "table" if options.wants_a_table else options.labels_from
+    run = options.trained_on
+    # A run that was given its column of labels may have had folders that are no classes.
+    has_column = options.label_column is not None and bool(contents.tables)
+    if source in (None, "folders") and not has_column and (folders := class_folders(root, options)):
+        found = labels_from_folders(root, folders)
+        check_for_other_labels(contents, found.labels, options, faults)
+        if options.splits is None and run is None:
+            warn_of_unused_folders(root, folders)
+        return found
+    if source in (None, "table") and (
+        listed := labels_from_tables(contents, options, names, faults)
+    ):
+        for fault in contents.unreadable_tables if options.labels is None else ():
+            faults.add("syntax", fault)
+        return listed
+    if source in (None, "boxes") and (boxed := labels_from_boxes(contents, options, names, faults)):
+        return boxed
+    for fault in contents.unreadable_tables:
+        faults.add("syntax", fault)
+    faults.check(root)
+    wanted = {
+        "folders": "two or more class folders, as in ROOT/CLASS/a.jpg or ROOT/train/CLASS/a.jpg",
+        "table": "a CSV file of the pictures' names and classes (--labels)",
+        "boxes": "YOLO, Pascal VOC, COCO or LabelMe annotations that hold a box (--boxes)",
     }
-    places = {
-        split: " and ".join(p.relative_to(root).as_posix() for p in paths if p != root)
-        or "the root"
-        for split, paths in folders.items()
+    needs = wanted[source] if source else ", or ".join(wanted.values())
+    raise ValueError(
+        f"None of the {len(contents.pictures):,} pictures in {root} has a label. It needs {needs}."
+    )
+
+
+def _given_splits(root: Path, found: Labelling, options: FolderOptions) -> dict[str, str]:
+    """A picture that the user's `splits` leave out has none."""
+    if not found.tables and found.boxes is None:
+        return found.given
+    if options.splits == "none":
+        return dict.fromkeys(found.labels, "train")
+    if options.splits is not None:
+        told = as_told(root, options.splits).items()
+        splits = {path: split for split, paths in told for path in paths}
+        inside = ((name, parent) for name in found.labels for parent in (root / name).parents[::-1])
+        return {name: splits[parent] for name, parent in inside if parent in splits}
+
+    def by_folder(name: str) -> str | None:
+        top = name.partition("/")[0] if "/" in name else ""
+        return split_in(top) if options.as_in_format_2 else split_of_path(name)
+
+    return {name: found.given.get(name) or by_folder(name) or "train" for name in found.labels}
+
+
+def _classes(labels: Labelled, options: FolderOptions) -> tuple[Labelled, list[str]]:
+    found, run, classes = {*labels.values()}, options.trained_on, options.classes
+    if classes is None:
+        return labels, list(run.classes) if run and found <= {*run.classes} else sorted(found)
+    names = chosen_among(found, classes)
+    ordered = classes.values() if isinstance(classes, Mapping) else classes
+    return {name: names[label] for name, label in labels.items()}, list(ordered)
+
+
+def _check_options_were_used(options: FolderOptions, found: Labelling, faults: Faults) -> None:
+    from_boxes = found.boxes is not None
+    needs = {
+        "box_units": (from_boxes or options.boxes is not None, "there are no boxes"),
+        "unannotated": (from_boxes, "the classes are not taken from boxes"),
+        "mixed": (
+            from_boxes or (bool(found.tables) and options.mixed == "skip"),
+            "the classes are not taken from boxes",
+        ),
     }
-    note = ""
-    if found.get("test") == []:
-        note = f"{places['test']} has no class folders, so it is left out."
-        del found["test"]
-    for split in (split for split, each in found.items() if not each):
+    for name, (is_used, reason) in needs.items():
+        if getattr(options, name) is not None and not is_used:
+            flag = f"--{name.replace('_', '-')}"
+            faults.add("options", f"{flag} would do nothing, since {reason}. Leave it out.")
+
+
+def _check_classes(
+    labels: Labelled,
+    given: dict[str, str],
+    options: FolderOptions,
+    found: Labelling,
+    faults: Faults,
+) -> list[str]:
+    """Return notes on the rare classes that training lacks."""
+    by_split = {split: Counter[str]() for split in ("train", "val", "test")}
+    for name, label in labels.items():
+        by_split[given[name]][label] += 1
+    trained, notes = by_split.pop("train"), []
+    if labels and not trained:
         raise ValueError(
-            f"In {root}, {places[split]} has no class folders. Sort its images into them, or "
-            f"leave it out with --splits train={places['train'].replace(' and ', ',train=')}."
+            "The labelled pictures are all in the val or test split. Add a train split, or give "
+            "--splits none to carve all three out of them."
         )
-    classes = sorted(wanted or {label for each in found.values() for label, _ in each})
-    given, problems = dict[str, Labelled](), []
-    for split, each in found.items():
-        given[split] = {f: label for label, path in each for f in sorted(pictures(path, root))}
-        present = [label for label, _ in each]
-        problems += [f"{places[split]} lacks the class {c}" for c in _less(classes, present)]
-        empty = _less(present, given[split].values())
-        problems += [f"the class {label} is empty in {places[split]}" for label in empty]
-    return Layout(given, classes, note, problems)
-
-
-def _less(names: Collection[str], others: Collection[str]) -> list[str]:
-    return sorted({*names} - {*others})
+    is_an_id = bool(found.tables) and len(trained) == trained.total() > 10
+    if is_an_id or (len(trained) < 2 and options.classes is None):
+        remedy = "Name the column of classes with --label-column." if found.tables else ""
+        faults.add(
+            "classes",
+            f"The {trained.total():,} training pictures have {len(trained):,} classes "
+            f"({some_of(trained) or 'no picture is left'}). Training needs two or more, with "
+            f"several pictures each. {remedy}".strip(),
+        )
+    spellings = {folded(name): name for name in trained}
+    for split, counts in by_split.items():
+        unknown = [label for label in counts if label not in trained]
+        is_common = sum(counts[label] for label in unknown) > RARE * counts.total()
+        lacking = [key for key, name in spellings.items() if name not in counts]
+        for label in unknown:
+            alike = difflib.get_close_matches(folded(label), lacking, 1, 0.8)
+            alike = [folded(label)] if folded(label) in spellings else alike
+            other = spellings[alike[0]] if alike else "NAME"
+            if (alike or is_common) and not ClassNames(options.merge_classes, None).mentions(label):
+                faults.add(
+                    "classes",
+                    f"train lacks the class {label}, which {split} has. Give --merge-classes "
+                    f"'{label}={other}' if it is another name for a class, --ignore-classes "
+                    f"'{label}' to leave it out, or --splits none to carve the splits anew.",
+                )
+            else:
+                notes.append(f"No training picture has the class {label}, which {split} has.")
+    return notes

@@ -5,44 +5,56 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import ExifTags, Image, ImageOps
 
 from eva_gym.sources.content import digest
+from eva_gym.sources.copies import GREY_WEIGHTS, sketch_of
 
 MAX_PIXELS = 175_000_000  # just below where Pillow itself refuses
 FITS = ("crop", "pad", "stretch")
 PICTURE_SUFFIXES = (
-    ".jpg",
-    ".jpeg",
-    ".png",
-    ".bmp",
-    ".gif",
-    ".tif",
-    ".tiff",
-    ".webp",
-    ".avif",
-    ".ppm",
+    *(".jpg", ".jpeg", ".jfif", ".jp2", ".png", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".avif"),
+    *(".ppm", ".pgm", ".pbm", ".pnm", ".heic", ".dcm"),
 )
+RESIZE_FILTER = Image.Resampling.BICUBIC
+REDUCING_GAP = 3  # a picture is first averaged down to no less than this many times the new size
+DRAFT = 2  # a JPEG file is decoded at no less than this many times the new size, which is quicker
 DEPTHS = (8, 10, 12, 14, 16)  # the bits that cameras and scanners fill in a 16-bit file
+FLAT_LEVELS = 8
 SIDEWAYS = (5, 6, 7, 8)  # EXIF orientations that swap width and height
-GREY_WEIGHTS = (0.299, 0.587, 0.114)  # as in Pillow
 Box = tuple[float, float, float, float]  # left, top, right, bottom
+
+
+class Header(NamedTuple):
+    size: tuple[int, int]  # (W, H), upright
+    orientation: int  # EXIF's, which says how the stored pixels are turned to be upright
+
+
+class Likeness(NamedTuple):
+    """What a picture shows, in brief. It is taken before the picture is resized."""
+
+    digest: int  # of its pixels
+    sketch: np.ndarray  # by which near copies are found
+    flatness: float  # the share of it that has one of a few grey levels, as a mask does
 
 
 class Picture(NamedTuple):
     pixels: np.ndarray  # uint8 (H, W, 3)
     box: Box  # what they cover, in the pixels of the upright original
     original_size: tuple[int, int]  # (W, H), upright
-    digest: int  # of its pixels before they were resized
     peak: int | None  # the highest value, in a 16-bit file
+    pages: int  # of a stack or an animation. The pixels are the first page's
+    likeness: Likeness | None
 
 
 class UnreadablePicture(ValueError):
+    """`cause` ends with the remedy."""
+
     def __init__(self, path: object, cause: str) -> None:
-        super().__init__(f"{path} is unreadable: {cause}. Save it again as PNG or JPEG.")
+        super().__init__(f"{path} is unreadable: {cause}.")
         self.cause = cause
 
 
@@ -57,30 +69,35 @@ def pillow_kept_quiet() -> Iterator[None]:
 def read_picture(
     path: Path | Image.Image,
     size: tuple[int, int] | None,
-    fit: str = "crop",
+    fit: str = "pad",
     bit_depth: int | None = None,
+    with_likeness: bool = False,
 ) -> Picture:
     """To a `size` (H, W), the picture is cropped or padded about its centre, or stretched.
 
     `bit_depth` says which value of a 16-bit file is white. By default its own peak does.
     """
     with _opened(path) as file:
-        original = _upright_size(file)
+        original, pages = _header(file).size, _pages(file)
         cut_to_8_bits = re.search(r"RGB\w?;16", str(getattr(file, "tile", "")))
         if size:
-            file.draft(None, (2 * max(size),) * 2)  # a JPEG decodes quicker at a smaller scale
+            file.draft(None, (DRAFT * max(size),) * 2)
         upright, peak = _rgb(ImageOps.exif_transpose(file), bit_depth)
-        pixels = np.asarray(upright)
-        if cut_to_8_bits and bit_depth != 16 and pixels.max() < 16:
+        if cut_to_8_bits and bit_depth != 16 and np.asarray(upright).max() < 16:
             raise ValueError(
                 "it fills at most 12 bits of its 16-bit colours, of which Pillow reads the top 8; "
                 "save it with 8 bits, or give --bit-depth 16 if it is meant to be so dark"
             )
+    likeness = _likeness(upright) if with_likeness else None
     if size is None:
-        return Picture(pixels, (0, 0, *original), original, digest(pixels), peak)
+        return Picture(
+            np.asarray(upright), (0, 0, *upright.size), upright.size, peak, pages, likeness
+        )
+    if (upright.width > upright.height) != (original[0] > original[1]) and len({*upright.size}) > 1:
+        original = original[::-1]  # a PNG file may state its orientation after its pixels
     box = _box(original, size, fit)
     resized = _resampled(upright, np.divide(box, original * 2), size)
-    return Picture(resized, box, original, digest(pixels), peak)
+    return Picture(resized, box, original, peak, pages, likeness)
 
 
 def depth_for(peak: int) -> int:
@@ -96,28 +113,66 @@ def with_channels(pixels: np.ndarray, channels: int) -> np.ndarray:
 
 def upright_size(path: Path) -> tuple[int, int]:
     """(W, H)."""
+    return read_header(path).size
+
+
+def read_header(path: Path) -> Header:
+    """No pixel is decoded."""
     with _opened(path) as file:
-        return _upright_size(file)
+        return _header(file)
 
 
-def _upright_size(file: Image.Image) -> tuple[int, int]:
-    sideways = file.getexif().get(ExifTags.Base.Orientation) in SIDEWAYS
-    return (file.height, file.width) if sideways else file.size
+def _header(file: Image.Image) -> Header:
+    # A PNG file's own `getexif` would decode it.
+    orientation = Image.Image.getexif(file).get(ExifTags.Base.Orientation, 1)
+    turned = orientation in SIDEWAYS and file.format != "TIFF"  # whose size is upright already
+    return Header((file.height, file.width) if turned else file.size, orientation)
+
+
+def _pages(file: Any) -> int:
+    """Previews and a pyramid's smaller levels are no pages, nor is a phone's depth map."""
+    if file.format == "MPO" or not getattr(file, "is_animated", False):
+        return 1
+    size = file.size
+    file.seek(1)
+    is_preview = file.width < size[0] and file.height < size[1]
+    file.seek(0)
+    return 1 if is_preview else file.n_frames
+
+
+def _likeness(picture: Image.Image) -> Likeness:
+    sample = picture.resize((64, 64), Image.Resampling.NEAREST).convert("L")
+    counts = sorted(sample.histogram())
+    flatness = sum(counts[-FLAT_LEVELS:]) / sum(counts)
+    return Likeness(digest(np.asarray(picture)), sketch_of(picture), round(flatness, 3))
 
 
 @contextmanager
 def _opened(path: Path | Image.Image) -> Iterator[Image.Image]:
     try:
-        with path.copy() if isinstance(path, Image.Image) else Image.open(path) as file:
+        with _open(path) as file:
             if file.width * file.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
             yield file
     except Image.DecompressionBombError as error:
         raise UnreadablePicture(path, f"it has over {MAX_PIXELS:,} pixels; shrink it") from error
     except Image.UnidentifiedImageError as error:
-        raise UnreadablePicture(path, "it is not in an image format that Pillow knows") from error
+        cause = "it is not in an image format that Pillow knows; save it as PNG or JPEG"
+        raise UnreadablePicture(path, cause) from error
     except Exception as error:  # Pillow's decoders raise nearly every type for damaged files
-        raise UnreadablePicture(path, getattr(error, "strerror", None) or str(error)) from error
+        cause = getattr(error, "strerror", None) or str(error)
+        remedy = "" if "; " in cause else "; restore it, or save it again as PNG or JPEG"
+        raise UnreadablePicture(path, cause + remedy) from error
+
+
+@contextmanager
+def _open(path: Path | Image.Image) -> Iterator[Image.Image]:
+    if isinstance(path, Image.Image):
+        yield path.copy()
+        return
+    # Given a name, Pillow maps an uncompressed TIFF into memory, and scrambles it if it is turned.
+    with path.open("rb") as stream, Image.open(stream) as file:
+        yield file
 
 
 def _rgb(picture: Image.Image, bit_depth: int | None) -> tuple[Image.Image, int | None]:
@@ -152,5 +207,5 @@ def _resampled(picture: Image.Image, box: np.ndarray, size: tuple[int, int]) -> 
     margins = np.rint((inside[:2] - box[:2]) / (box[2:] - box[:2]) * wanted).astype(int)
     margins = np.minimum(margins, (wanted - 1) // 2)
     shape, region = (wanted - 2 * margins).tolist(), (inside * (picture.size * 2)).tolist()
-    resized = picture.resize(shape, Image.Resampling.BICUBIC, tuple(region), reducing_gap=3)
+    resized = picture.resize(shape, RESIZE_FILTER, tuple(region), reducing_gap=REDUCING_GAP)
     return np.asarray(ImageOps.expand(resized, tuple(margins.tolist())))

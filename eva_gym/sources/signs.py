@@ -10,13 +10,15 @@ import numpy as np
 
 from eva_gym.basics.checks import one_of
 from eva_gym.sources import pasting
-from eva_gym.sources.annotations import Annotation, check_box
-from eva_gym.sources.boxes import OTHER, mirrored
+from eva_gym.sources.annotations.annotated import Box
+from eva_gym.sources.annotations.placing import fault_of
+from eva_gym.sources.boxes import OTHER
 from eva_gym.sources.download import Place
-from eva_gym.sources.files import NativeFiles, checked_root, decoded_or_refused, select
+from eva_gym.sources.files import NativeFiles, checked_root, decoded_files, select
 from eva_gym.sources.pictures import PICTURE_SUFFIXES, upright_size
+from eva_gym.sources.preparation import Preparation
 from eva_gym.sources.source import SPLITS
-from eva_gym.sources.views import Mirrored, Tinted
+from eva_gym.sources.views import Tinted
 from eva_gym.sources.windowed import Sample
 
 CLASSES = ("none", "30", "50", "60", "70", "80", "100", "120")
@@ -33,9 +35,9 @@ class Signs(NativeFiles):
 
     def augmented(self, index: int, rng: np.random.Generator) -> Sample:
         """Tinted, and with signs from the split's other scenes, which may change the label."""
-        view, label, boxes = self.sample(index)
-        if not label and rng.integers(2):  # mirrored digits would be no limit
-            view, boxes = Mirrored(view), mirrored(boxes)
+        sample = self.sample(index)
+        is_mirrored = not sample.label and rng.integers(2)  # mirrored digits would be no limit
+        view, _, boxes = sample.mirrored() if is_mirrored else sample
         wanted = [OTHER] * rng.integers(OTHER_SIGNS + 1)
         wanted += rng.integers(1, len(CLASSES), rng.integers(LIMIT_SIGNS + 1)).tolist()
         pools = [self._cutouts[kind] for kind in wanted if kind in self._cutouts]
@@ -70,7 +72,7 @@ def load(root: Place = None, split: str = "train", data_dir: Place = None) -> Si
         part = "test" if number >= FIRST_TEST else "val" if number // 10 % 5 == 4 else "train"
         splits[part][name] = CLASSES[_widest_limit(boxes[name])]
     chosen = select(splits, split, folder)
-    decoded = decoded_or_refused(folder, list(chosen), [], "native", "crop", data_dir)
+    decoded = decoded_files(folder, list(chosen), None, Preparation(), data_dir)
     return Signs(folder, chosen, CLASSES, decoded, "", boxes)
 
 
@@ -110,7 +112,8 @@ def _annotations(path: Path, files: dict[int, str]) -> dict[str, np.ndarray]:
                 f"{place}: the picture {cells[1]} is missing. Put it beside it."
             )
         size = upright_size(path.parent / files[scene])
-        check_box(Annotation(place, files[scene], corners, None), size)
+        if fault := fault_of(Box(place, corners, None), files[scene], size):
+            raise ValueError(fault)
         found[files[scene]].append([*corners, LIMITS.get(kind, OTHER)])
     if not found:
         raise ValueError(f"{path} lists no sign. Take it from GTSDB again.")

@@ -1,12 +1,11 @@
 """Which folders under a root are splits, whatever they are called."""
 
 import re
-import warnings
 from collections import defaultdict
 from collections.abc import Collection
 from pathlib import Path
 
-from eva_gym.sources.listing import has_pictures, pictures, subfolders
+from eva_gym.sources.listing import has_pictures, subfolders_with_pictures
 
 USUAL = {
     **dict.fromkeys(["train", "training"], "train"),
@@ -26,26 +25,39 @@ def split_in(name: str) -> str | None:
     return found.pop() if len(found) == 1 else None
 
 
+def split_of_path(file: str) -> str | None:
+    """The split that a file's folders speak of. Below the top, `blood test` speaks of none."""
+    top, *deeper = file.split("/")[:-1] or [""]
+    usual = (USUAL.get(re.sub(r"^instances|[\W\d_]", "", name.lower())) for name in deeper)
+    return split_in(top) or next(filter(None, usual), None)
+
+
 def split_folders(root: Path, told: str | None) -> Folders:
     """Each split's folders of class folders. `told` is the keyword `splits`."""
     if told is not None:
-        return {"train": [root]} if told == "none" else _as_told(root, told)
+        return {"train": [root]} if told == "none" else _inner(as_told(root, told))
     root, named = _unwrapped(root), defaultdict(list)
-    folders = subfolders(root)
+    folders = subfolders_with_pictures(root)
     for name, path in folders.items():
         named[split_in(name)].append(path)
     others = named.pop(None, [])
     if "train" not in named or _is_a_class(named, others):
         _check_are_classes(root, folders)
         return {"train": [root]}
-    chosen = {str(split): _one_split(root, paths) for split, paths in named.items()}
-    used = [path for paths in chosen.values() for path in paths]
-    if unused := [k for k, p in folders.items() if p not in used and any(pictures(p, root))]:
-        warnings.warn(f"In {root}, {', '.join(unused)} is not used. {SAY_SO}.", stacklevel=2)
-    return _inner(chosen)
+    return _inner({str(split): _one_split(root, paths) for split, paths in named.items()})
 
 
-def _as_told(root: Path, told: str) -> Folders:
+def unused_folders(root: Path, folders: Folders) -> list[str]:
+    """The folders of pictures that lie beside the splits' own."""
+    used = [path for paths in folders.values() for path in paths]
+    return [
+        name
+        for name, path in subfolders_with_pictures(_unwrapped(root)).items()
+        if not any(each.is_relative_to(path) or path.is_relative_to(each) for each in used)
+    ]
+
+
+def as_told(root: Path, told: str) -> Folders:
     found: Folders = defaultdict(list)
     for part in str(told).split(","):
         split, _, pattern = (each.strip() for each in part.partition("="))
@@ -58,25 +70,29 @@ def _as_told(root: Path, told: str) -> Folders:
     every = [path for paths in found.values() for path in paths]
     if "train" not in found or len(set(every)) < len(every):
         raise ValueError(f"splits={told!r} must name a train folder, and no folder twice.")
-    return _inner(found)
+    return dict(found)
 
 
 def _inner(folders: Folders) -> Folders:
     """Without the folders that archives add, as in `seg_train/seg_train/`."""
     train = folders["train"]
     train = train if len(train) > 1 else [_unwrapped(train[0], keep_splits=False)]
-    classes = {name for path in train for name in subfolders(path)}
+    classes = {name for path in train for name in subfolders_with_pictures(path)}
     held_out = {k: [_unwrapped(p, classes, False) for p in paths] for k, paths in folders.items()}
     return held_out | {"train": train}
 
 
 def _unwrapped(folder: Path, classes: Collection[str] = (), keep_splits: bool = True) -> Path:
     for _ in range(8):  # and no further, since a link may lead round in a circle
-        inner = subfolders(folder)
+        inner = subfolders_with_pictures(folder)
         if len(inner) != 1 or inner.keys() & classes:
             break
         ((name, path),) = inner.items()
-        if keep_splits and split_in(name) and not any(map(split_in, subfolders(path))):
+        if (
+            keep_splits
+            and split_in(name)
+            and not any(map(split_in, subfolders_with_pictures(path)))
+        ):
             break
         folder = path
     return folder
@@ -87,7 +103,9 @@ def _is_a_class(named: dict[str | None, list[Path]], others: list[Path]) -> bool
     usual = [path for path in named["train"] if path.name.lower() in USUAL]
     if usual and any(p.name.lower() in USUAL for k in named.keys() - {"train"} for p in named[k]):
         return False
-    flat = all(has_pictures(path) or not subfolders(path) for path in usual or named["train"])
+    flat = all(
+        has_pictures(path) or not subfolders_with_pictures(path) for path in usual or named["train"]
+    )
     return flat and bool(others or not usual)
 
 
@@ -105,7 +123,10 @@ def _check_are_classes(root: Path, folders: dict[str, Path]) -> None:
     """Folders that all hold the same folders may be splits of classes, or classes in parts."""
     if len(folders) < 2 or any(map(has_pictures, folders.values())):
         return
-    inner = [set(subfolders(_unwrapped(path, keep_splits=False))) for path in folders.values()]
+    inner = [
+        set(subfolders_with_pictures(_unwrapped(path, keep_splits=False)))
+        for path in folders.values()
+    ]
     shared = sorted(set.intersection(*inner))
     if len(shared) > 1:
         raise ValueError(

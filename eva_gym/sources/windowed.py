@@ -16,6 +16,9 @@ class Sample(NamedTuple):
     label: int
     boxes: np.ndarray  # (K, 5)
 
+    def mirrored(self) -> "Sample":
+        return Sample(Mirrored(self.view), self.label, mirrored(self.boxes))
+
 
 class WindowSource:
     """Subclass this, set `labels`, `classes` and `sizes`, and write `view`."""
@@ -38,9 +41,8 @@ class WindowSource:
         return Sample(self.view(index), int(self.labels[index]), boxes)
 
     def augmented(self, index: int, rng: np.random.Generator) -> Sample:
-        """For `augment=True`: mirrored half of the time."""
-        view, label, boxes = sample = self.sample(index)
-        return Sample(Mirrored(view), label, mirrored(boxes)) if rng.integers(2) else sample
+        """Override this to change an image at random when `augment=True`."""
+        return self.sample(index)
 
     def __len__(self) -> int:
         return len(self.labels)

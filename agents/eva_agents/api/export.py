@@ -20,10 +20,11 @@ from eva_agents.core.agent import Agent
 from eva_agents.core.registry import kind_of
 from eva_agents.runs.loading import load
 from eva_gym.basics.writing import write_new
+from eva_gym.envs.retina import Retina
 from eva_gym.envs.scene import Scene, margins
 from eva_gym.envs.sight import Sight
-from eva_gym.sources.contrast import with_contrast
-from eva_gym.sources.pictures import GREY_WEIGHTS
+from eva_gym.sources.contrast import SKETCH, with_contrast
+from eva_gym.sources.pictures import DRAFT, GREY_WEIGHTS, REDUCING_GAP, RESIZE_FILTER
 
 EXPORTABLE = ("eva", "eva-photo", "ram", "dram")  # each stands for all kinds of its class
 OPSET = 18
@@ -35,7 +36,7 @@ def export(agent: Agent | str | os.PathLike[str], path: str | os.PathLike[str]) 
 
     Its input `image` is uint8 (N, H, W, 3). Its outputs are `scores` (N, glimpses, classes), which
     are probabilities, and `fixations` (N, glimpses, 2) in ±1. Its metadata has `classes` as JSON,
-    and `fit`: whether pictures are to be cropped, padded or stretched.
+    and says how pictures are brought to that size: `fit`, `resize` and `bit_depth`.
     """
     agent = agent if isinstance(agent, Agent) else load(agent)
     size = _checked_size(agent)
@@ -47,7 +48,9 @@ def export(agent: Agent | str | os.PathLike[str], path: str | os.PathLike[str]) 
         program = torch.onnx.export(episode, (image,), opset_version=OPSET, verbose=False)
     assert program is not None
     model = _for_each_image(program.model_proto, agent, size)
-    metadata = {"classes": json.dumps(agent.spec.classes), "fit": agent.picture_fit}
+    metadata = {"classes": json.dumps(agent.spec.classes), "fit": agent.preparation.fit}
+    metadata |= {"resize": RESIZE_FILTER.name.lower(), "reducing_gap": str(REDUCING_GAP)}
+    metadata |= {"jpeg_draft": str(DRAFT), "bit_depth": str(agent.preparation.bit_depth or "")}
     helper.set_model_props(model, metadata)
     write_new(Path(path), model.SerializeToString())
 
@@ -67,21 +70,38 @@ def _checked_size(agent: Agent) -> tuple[int, int]:
 
 
 class _OneImage(Scene):
-    def overview(self, shape: tuple[int, int], stretch: bool) -> Tensor:
-        """A large scene's is made by Pillow, which rounds after each axis."""
-        if stretch:
-            return super().overview(shape, stretch)
-        planes = self._inner().float()
-        (top, left), (height, width) = margins(planes.shape[2:], shape), planes.shape[2:]
-        for pixels, cells in ((width, shape[1] - 2 * left), (height, shape[0] - 2 * top)):
-            planes = (planes @ planes.new_tensor(_box_weights(pixels, cells)) + 0.501).floor().mT
-        return functional.pad(planes / 255, (left, left, top, top))
-
     def _windows(self, rows: Tensor, corners: Tensor, side: int, stride: int) -> Tensor:
         """`unfold` is a view in torch, and in ONNX a copy of every window that an image has."""
         xs, ys = corners[0, :, None] + self._border + torch.arange(side, device=corners.device)
         square = self._planes.index_select(2, ys).index_select(3, xs)
         return square.unflatten(2, (-1, stride)).movedim(3, 0)
+
+
+class _LargeScene(_OneImage):
+    """It gives what `WindowScene` does, whose overview is made by Pillow before any contrast."""
+
+    def __init__(self, retina: Retina, image: Tensor, contrast: float) -> None:
+        self._original, self._contrast = image, contrast
+        if contrast != 1:
+            self._mean = _shrunk(image, *(min(side, SKETCH) for side in image.shape[1:3])).mean()
+        super().__init__(retina, self._contrasted(image))
+
+    def overview(self, shape: tuple[int, int], stretch: bool) -> Tensor:
+        _, height, width, _ = self._original.shape
+        top, left = (0, 0) if stretch else margins((height, width), shape)
+        small = self._contrasted(_shrunk(self._original, shape[0] - 2 * top, shape[1] - 2 * left))
+        return functional.pad(small.movedim(3, 1) / 255, (left, left, top, top))
+
+    def _contrasted(self, image: Tensor) -> Tensor:
+        return image if self._contrast == 1 else with_contrast(image, self._contrast, self._mean)
+
+
+def _shrunk(image: Tensor, height: int, width: int) -> Tensor:
+    """An image (1, H, W, C), averaged down as by Pillow, which rounds after each axis."""
+    planes = image.movedim(3, 1).float()
+    for pixels, cells in ((image.shape[2], width), (image.shape[1], height)):
+        planes = (planes @ planes.new_tensor(_box_weights(pixels, cells)) + 0.501).floor().mT
+    return planes.movedim(1, 3)
 
 
 def _box_weights(pixels: int, cells: int) -> np.ndarray:
@@ -101,10 +121,14 @@ class _Episode(nn.Module):
         if spec.channels == 1:
             grey = image.double() * image.new_tensor(GREY_WEIGHTS, dtype=torch.double)
             image = grey.sum(dim=3, keepdim=True).round().byte()
-        if spec.contrast != 1:
-            image = with_contrast(image, spec.contrast)
+        if agent.sees_windows:
+            scene: Scene = _LargeScene(spec.retina, image, spec.contrast)
+        else:
+            scene = _OneImage(
+                spec.retina, image if spec.contrast == 1 else with_contrast(image, spec.contrast)
+            )
         moves, location = spec.moves_in(spec.image_size), torch.zeros(1, 2, device=image.device)
-        sight = Sight(_OneImage(spec.retina, image), location, spec, mixed_sizes=False)
+        sight = Sight(scene, location, spec, mixed_sizes=False)
         scores, fixations, stopped = list[Tensor](), list[Tensor](), location[:, :1] > 0
         for number in range(1, spec.glimpses + 1):
             observation = sight.observe(location, np.array([number]), keep=False)

@@ -20,6 +20,7 @@ from eva_agents.runs import data
 from eva_agents.runs.configs import Config, check_unchanged, settings
 from eva_agents.runs.folder import Checkpoint, Run, open_run
 from eva_agents.runs.loading import load
+from eva_agents.runs.places import relative_to
 from eva_agents.runs.storage import checksum
 from eva_agents.training.checks import check_agent, check_boxes
 from eva_agents.training.distributed import ProcessGroup
@@ -28,6 +29,7 @@ from eva_agents.training.reporter import Callback, Reporter
 from eva_agents.training.splits import Splits
 from eva_agents.training.summary import summarize
 from eva_agents.training.trainer import Trainer
+from eva_agents.training.validation import unseen_in
 from eva_agents.training.workers import forked, usable_processes
 from eva_gym.envs.task import task_of
 
@@ -82,6 +84,9 @@ class Job:
         """Train to the end, unless that is done already, and return the result."""
         config, reporter, test_envs = self._config(preset), Reporter(), None
         self.agent.provenance = None
+        if stored:  # whatever the default has become
+            config["pictures"]["starts_at_center"] = stored["pictures"]["starts_at_center"]
+        data.prepare_like(self.agent, config["pictures"])
         with ExitStack() as stack:
             if self.group.rank == 0:
                 # Made now, so that a problem with their images shows before the training.
@@ -91,10 +96,14 @@ class Job:
                 config["data"] = data.fingerprints(**met)
                 if stored:
                     _check_resumable(path, stored, config)
-                opened = stack.enter_context(open_run(path, config, resume=bool(stored)))
+                opened = stack.enter_context(
+                    open_run(path, relative_to(path, config), resume=bool(stored))
+                )
                 if not stored:
                     data.keep_digests(path, self.envs)
                 reporter = Reporter(opened, validation_envs, callbacks, progress)
+                reporter.validation_indices = unseen_in(validation_envs, self.envs, "validation")
+                test_indices = unseen_in(test_envs, self.envs, "test")
                 self._announce(opened, config, progress)
             run = reporter.run
             checkpoint, result = self.group.broadcast(
@@ -111,7 +120,7 @@ class Job:
             self.agent.load_state_dict(self.group.broadcast(weights))
             result = self._fit(reporter, checkpoint)
             if run:
-                result = self._finish(run, result, reporter.validation_envs, test_envs)
+                result = self._finish(run, result, reporter, test_envs, test_indices)
                 data.acquaint(self.agent, path, config)
             return self.group.broadcast(result)
 
@@ -122,6 +131,7 @@ class Job:
             "agent": self.agent.config and asdict(self.agent.config),
             "spec": asdict(self.agent.spec),
             **self.splits.record(self.envs),
+            "pictures": data.pictures_record(self.agent, self.envs, self.splits.start_was_chosen),
             "recipe": asdict(self.recipe),
             "seed": self.seed,
             "precision": self.precision,
@@ -169,10 +179,11 @@ class Job:
             print(f"{news}\n{note}".strip(), file=sys.stderr)
 
     def _finish(
-        self, run: Run, result: Any, validation_envs: Any, test_envs: Any
+        self, run: Run, result: Any, reporter: Reporter, test_envs: Any, test_indices: Any
     ) -> dict[str, Any]:
         space = self.envs.single_observation_space
-        summary = summarize(self.agent, test_envs or validation_envs, space)
+        indices = test_indices if test_envs else reporter.validation_indices
+        summary = summarize(self.agent, test_envs or reporter.validation_envs, indices, space)
         accuracy = summary["accuracy_by_glimpse"][-1] if test_envs else None
         if accuracy is not None:
             run.log.scalars(result["episodes"], {"accuracy/test": accuracy})
@@ -188,7 +199,11 @@ def _check_resumable(path: Path, stored: Config, config: Config) -> None:
         for each in (stored, config)
     )
     # Other images may bring other classes or sizes, and other settings may pick other images.
-    asked = [name for name in then | now if name.startswith("env.") and name != "env.classes"]
+    asked = [
+        name
+        for name in then | now
+        if name.startswith(("env.", "pictures.")) and name != "env.classes"
+    ]
     check_unchanged(path, *({name: each.get(name) for name in asked} for each in (then, now)))
     data.check_same_data(path, stored, config)
     check_unchanged(path, then, now)

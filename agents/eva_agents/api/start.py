@@ -33,8 +33,9 @@ def preset_start(
     return Start(env, preset, *registry.preset(agent, preset, base_id(env, keywords)))
 
 
-def stored_start(stored: dict[str, Any], agent: "type[Agent]") -> Start:
+def stored_start(path: Path, stored: dict[str, Any], agent: "type[Agent]") -> Start:
     from eva_agents.runs.configs import options_of
+    from eva_agents.runs.data import provenance_of
     from eva_agents.runs.environment import stored_keywords
 
     recipe_type = type(registry.preset(stored["kind"]).recipe)
@@ -49,7 +50,9 @@ def stored_start(stored: dict[str, Any], agent: "type[Agent]") -> Start:
         ) from error
     env = without_module(stored["env"]["id"])  # never import what a run names
     start = Start(env, stored.get("preset"), config, recipe, stored["seed"])
-    return replace(start, test=stored.get("test", True), keywords=stored_keywords(stored))
+    keywords, folder = stored_keywords(stored), provenance_of(path, stored).folder
+    keywords |= {"trained_on": folder} if folder else {}
+    return replace(start, test=stored.get("test", True), keywords=keywords)
 
 
 def run_path(

@@ -79,7 +79,7 @@ def train(
             kind, agent_class = _identify(stored["kind"], config)
         if stored:
             _check_is_the_same_run(path, stored, kind, preset)
-            start = stored_start(stored, agent_class)
+            start = stored_start(path, stored, agent_class)
         else:
             start = preset_start(
                 agent if isinstance(agent, str) else agent_class, preset, env, keywords

@@ -1,6 +1,7 @@
 """`eva-gym eval RUN`."""
 
 import json
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -21,8 +22,8 @@ CLASSES_FOR_TOP = 10  # with fewer, nearly any answer is in the top five
 class Flags(RunFlags):
     """Measure an agent's accuracy, with the sensing that it was trained on."""
 
-    split: Literal["train", "val", "train+val", "test"] = "test"
-    """Tune on val; use test only to report."""
+    split: Literal["train", "val", "train+val", "test", "all"] | None = None
+    """By default test, or all of a --root that is new to the run. Tune on val."""
     json: bool = False
     """Print the result as JSON."""
     deterministic: tyro.conf.DisallowNone[bool | None] = None
@@ -50,11 +51,13 @@ def main(arguments: Sequence[str]) -> None:
     deterministic = agent.deterministic if flags.deterministic is None else flags.deterministic
     how: dict[str, Any] = {"seed": flags.seed, "deterministic": deterministic}
     envs = flags.environment(agent, flags.split)
+    if note := getattr(envs.unwrapped.task.source, "note", ""):
+        print(note, file=sys.stderr)
     rollouts = eva_gym.evaluate(agent, envs, **how)
     report: dict[str, Any] = {
         **measures(rollouts),
         "env": env_id_of(flags.run),
-        "split": flags.split,
+        "split": envs.unwrapped.task.split,
         "fixations": agent.fixations,
         **how,
         "accuracy_by_glimpse": rollouts.accuracy_by_glimpse.tolist(),
@@ -66,7 +69,7 @@ def main(arguments: Sequence[str]) -> None:
     if len(rollouts.classes) >= CLASSES_FOR_TOP:
         report["top5"] = rollouts.top(TOP)
     if flags.controls:
-        other = flags.environment(agent, "val")
+        other = flags.validation(agent, envs)
         report["controls"] = eva_gym.controls(agent, envs, validation=other, **how)
     whole = rollouts
     if agent.spec.stop and (flags.perturb or flags.stop_early):
@@ -74,7 +77,7 @@ def main(arguments: Sequence[str]) -> None:
     if flags.perturb:
         report["perturbations"] = perturbations(agent, envs, whole, flags.seed)
     if flags.stop_early:
-        other = flags.environment(agent, "val")
+        other = flags.validation(agent, envs)
         validation = eva_gym.evaluate(agent, other, ignore_stop=True, **how)
         report["stopping"] = stopping_costs(agent, validation, whole, flags.tolerances)
     print(json.dumps(report) if flags.json else _in_words(report))
@@ -84,7 +87,8 @@ def _in_words(report: dict[str, Any]) -> str:
     from eva_agents.analysis.controls import controls_table, objects_in_words
     from eva_agents.analysis.stopping import stopping_table
 
-    text = "Accuracy: {accuracy:.2%} on {images:,} {split} images of {env}, {fixations} fixations"
+    images = "all {images:,} unseen" if report["split"] == "all" else "{images:,} {split}"
+    text = "Accuracy: {accuracy:.2%} on " + images + " images of {env}, {fixations} fixations"
     text += "" if report["deterministic"] else ", sampled"
     if "greedy_accuracy" in report:
         text += "\nWith the likeliest fixations instead: {greedy_accuracy:.2%}"

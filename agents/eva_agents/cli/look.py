@@ -41,7 +41,7 @@ def main(arguments: Sequence[str]) -> None:
     shown = image
     if agent.spec.contrast != 1:
         shown, original = (with_contrast(each, agent.spec.contrast) for each in (image, original))
-    plans: dict[str, Any] = {title: None}
+    plans = {title: _plan((), box, agent.spec.glimpses)}
     if flags.fixations:
         plans[f"{title}, looking where you said"] = _plan(flags.fixations, box, agent.spec.glimpses)
     stories = []
@@ -65,7 +65,7 @@ def _picture(flags: Flags, agent: Any) -> tuple[np.ndarray, np.ndarray, Box, str
 
     path = Path(flags.image).expanduser()
     if flags.image.isdecimal() and not path.exists():
-        task = flags.environment(agent, "test").task
+        task = flags.environment(agent, None).task
         index = whole_number("A test image's number", int(flags.image), 0, len(task.source) - 1)
         title = f"Test image {index}, of class {task.source.classes[task.labels[index]]}"
         image = task.source[np.array([index])][0]
@@ -74,7 +74,7 @@ def _picture(flags: Flags, agent: Any) -> tuple[np.ndarray, np.ndarray, Box, str
         raise FileNotFoundError(f"{path} is no file. Name a picture, or a test image's number.")
     picture = picture_for(agent, path)
     with pillow_kept_quiet():
-        original = read_picture(path, None, bit_depth=agent.bit_depth).pixels
+        original = read_picture(path, None, bit_depth=agent.preparation.bit_depth).pixels
     return picture.pixels, original, picture.box, path.name
 
 
@@ -82,6 +82,7 @@ def _plan(places: Sequence[str], box: Box, glimpses: int) -> np.ndarray:
     if len(places) > glimpses:
         raise ValueError(f"This agent takes {glimpses} glimpses. Give no more --fixations.")
     plan, low, high = np.full((1, glimpses, 2), np.nan), np.array(box[:2]), np.array(box[2:])
+    plan[0, 0] = 0  # the centre, where `predict` starts
     for number, place in ((n, place) for n, place in enumerate(places) if place != "auto"):
         try:
             x, y = map(float, place.split(","))

@@ -14,7 +14,7 @@ def option_flags(names: Collection[str], title: str, about: str, *bases: type) -
     options = []
     for each in (each for each in fields(EnvConfig) if each.name in names):
         kind: Any = Optional[each.type]  # noqa: UP045, since the type is known only now
-        if each.type is bool:  # a plain switch
+        if each.type in (bool, bool | None):  # a plain switch
             kind = tyro.conf.DisallowNone[kind]  # type: ignore[misc]
         described = Annotated[kind, tyro.conf.arg(help=each.metadata["help"])]
         options.append((each.name, described, field(default=None)))

@@ -2,11 +2,10 @@
 
 import sys
 from collections.abc import Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, BinaryIO
 
 import tyro
 from tqdm import tqdm
@@ -14,7 +13,11 @@ from tqdm import tqdm
 from eva_agents.cli.new_file import check_new
 from eva_agents.cli.run_flags import AgentFlags
 from eva_gym.basics.tables import as_csv
-from eva_gym.basics.writing import new_file
+from eva_gym.basics.writing import new_files
+
+COLUMNS = ("image", "class", "probability", "next_class", "next_probability", "glimpses", "error")
+BLANK_ROW: dict[str, Any] = dict.fromkeys(COLUMNS)
+FAILURES_NAMED = 10
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,28 +43,38 @@ def main(arguments: Sequence[str]) -> None:
             raise ValueError("--out and --scanpaths name the same file. Give each its own.")
     if not flags.paths:
         raise ValueError("Name the pictures, or their folder, after the run.")
-    from eva_agents.api.predict import predictions, sources_in
+    from eva_agents.api.predict import Failure, predictions, sources_in
 
-    sources, agent, done = sources_in(flags.paths), flags.load(), 0
-    tables = {flags.out: _answer, flags.scanpaths: _scanpath}
-    with ExitStack() as stack:
-        files = {stack.enter_context(new_file(path)): rows for path, rows in tables.items() if path}
-        counted = stack.enter_context(tqdm(sources, "Looking", unit=" pictures", delay=1))
-        for done, prediction in enumerate(predictions(agent, counted, flags.seed), 1):
-            for file, rows in files.items():
-                text = as_csv(rows(prediction, done), header=done == 1)
-                file.write(text.encode(errors="surrogateescape"))
-        if not done:
-            raise ValueError("None of the pictures could be read, so nothing was written.")
-    names = " and ".join(str(path) for path in tables if path)
-    print(f"Wrote {names}, for {done:,} of {len(sources):,} pictures", file=sys.stderr)
+    sources, agent, failures, scanpaths = sources_in(flags.paths), flags.load(), [], 0
+    paths = [path for path in (flags.out, flags.scanpaths) if path]
+    with new_files(paths) as files, tqdm(sources, "Looking", unit=" pictures", delay=1) as counted:
+        for number, found in enumerate(predictions(agent, counted, flags.seed), 1):
+            if isinstance(found, Failure):
+                failures.append(f"{found.image} is unreadable: {found.cause}.")
+                _write(files[0], [BLANK_ROW | {"image": found.image, "error": found.cause}], number)
+                continue
+            _write(files[0], [BLANK_ROW | _answer(found)], number)
+            if flags.scanpaths:
+                _write(files[1], _scanpath(found, number), scanpaths := scanpaths + 1)
+    done = f"{len(sources) - len(failures):,} of {len(sources):,} pictures"
+    print(f"Wrote {' and '.join(map(str, paths))}, for {done}", file=sys.stderr)
+    if failures:
+        named = "".join(f"\n- {each}" for each in failures[:FAILURES_NAMED])
+        raise ValueError(
+            f"{len(failures):,} files could not be read. Each has a row in {flags.out}, with the "
+            f"cause in the column error:{named}"
+        )
 
 
-def _answer(prediction: Any, _number: int) -> list[dict[str, Any]]:
+def _write(file: BinaryIO, rows: list[dict[str, Any]], number: int) -> None:
+    file.write(as_csv(rows, header=number == 1).encode(errors="surrogateescape"))
+
+
+def _answer(prediction: Any) -> dict[str, Any]:
     (_, best), (second, next_best) = islice([*prediction.probabilities.items(), ("", 0)], 2)
     row = {"image": prediction.image, "class": prediction.answer, "probability": round(best, 6)}
     rest = {"next_class": second if next_best else None, "next_probability": round(next_best, 6)}
-    return [row | rest | {"glimpses": len(prediction.fixations)}]
+    return row | rest | {"glimpses": len(prediction.fixations)}
 
 
 def _scanpath(prediction: Any, number: int) -> list[dict[str, Any]]:

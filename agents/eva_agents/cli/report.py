@@ -9,7 +9,7 @@ import tyro
 
 from eva_agents.cli.new_file import check_new, write_new
 from eva_agents.cli.people_flags import PeopleFlags
-from eva_agents.cli.run_flags import RunFlags
+from eva_agents.cli.run_flags import RunFlags, split_in_words
 from eva_gym.basics.checks import amount, whole_number
 
 
@@ -19,8 +19,8 @@ class Flags(RunFlags):
 
     out: Path = Path("report.html")
     """A new file."""
-    split: Literal["val", "test"] = "test"
-    """Tune on val; use test only to report."""
+    split: Literal["val", "test", "all"] | None = None
+    """By default test, or all of a --root that is new to the run. Tune on val."""
     images: int = 10_000
     """At most this many, evenly spread over the split."""
     threshold: float = 0.9
@@ -38,12 +38,13 @@ def main(arguments: Sequence[str]) -> None:
 
     agent = flags.load()
     people = flags.gaze.read(flags.data_dir) if flags.gaze.root else None
-    envs, validation = (flags.environment(agent, split) for split in (flags.split, "val"))
+    envs = flags.environment(agent, flags.split)
+    validation = flags.validation(agent, envs)
     study = Study(
         flags.run,
         agent,
         envs,
-        flags.split,
+        split_in_words(envs),
         flags.images,
         flags.seed,
         people,

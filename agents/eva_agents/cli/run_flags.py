@@ -1,18 +1,18 @@
 """The flags of every command that opens a run."""
 
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Annotated, Any
 
 import tyro
 
 import eva_agents
+from eva_agents.cli.folder_flags import FolderFlags, PictureFlags
 from eva_agents.cli.option_flags import Eye, EyeFlags, given
 from eva_agents.cli.own_agent import own_class
 
 
 @dataclass(frozen=True)
-class AgentFlags:
+class AgentFlags(PictureFlags):
     run: Annotated[tyro.conf.Positional[str], tyro.conf.arg(metavar="RUN")]
     """A run folder, or the name of a shipped agent: eva-cifar10, eva-signs or eva-photo."""
     seed: int = 0
@@ -25,28 +25,37 @@ class AgentFlags:
 
     def load(self) -> Any:
         own = own_class(self.agent) if self.agent else None
-        return eva_agents.load(self.run, own, device=self.device).with_eye(**given(self.eye))
+        agent = eva_agents.load(self.run, own, device=self.device).with_eye(**given(self.eye))
+        agent.preparation = agent.preparation.changed(bit_depth=self.bit_depth, pages=self.pages)
+        return agent
 
 
 @dataclass(frozen=True)
-class RunFlags(AgentFlags):
-    """With the places of the run's images."""
+class RunFlags(FolderFlags, AgentFlags):
+    """With the run's images. What is left out is as it was in training."""
 
-    data_dir: Path | None = None
-    """Where data sets are kept; by default where the run found them."""
-    root: Path | None = None
-    """The folder of images; by default the one that the run was trained on."""
-    boxes: Path | None = None
-    """That folder's boxes, as CSV or COCO JSON; by default those that the run had."""
-    labels: Path | None = None
-    """That folder's table of labels; by default the one that the run had."""
-    splits: str | None = None
-    """Its split folders, as train=A,val=B,test=C, or none; by default as for the run."""
-    search18: Path | None = None
-    """COCO-Search18's fixation files, whose images are then COCO's test split."""
+    def environment(self, agent: Any, split: str | None) -> Any:
+        """The split is by default test, or all of a folder that is new to the run."""
+        from eva_agents.runs.environment import environment_of
 
-    def environment(self, agent: Any, split: str) -> Any:
-        from eva_agents.runs.environment import PLACES, environment_of
+        return environment_of(self.run, agent, split, **self.folder_keywords())
 
-        places = {name: getattr(self, name) for name in (*PLACES, "splits")}
-        return environment_of(self.run, agent, split, **places)
+    def validation(self, agent: Any, scored: Any) -> Any:
+        """The images on which to choose a path or a threshold that is measured on `scored`."""
+        from eva_agents.runs.environment import environment_of
+
+        if scored.unwrapped.task.split != "all":
+            return self.environment(agent, "val")
+        folder = agent.provenance.folder
+        if not (folder and folder.root and folder.root.is_dir()):
+            raise ValueError(
+                f"This needs validation images, but all of {self.root} is to be scored, and the "
+                "run's own folder is not here. Give --split test to split the new folder."
+            )
+        return environment_of(self.run, agent, "val", data_dir=self.data_dir)
+
+
+def split_in_words(envs: Any) -> str:
+    """As in "500 test images"."""
+    split = envs.unwrapped.task.split
+    return "unseen" if split == "all" else split

@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 import tyro
 
 from eva_agents.cli.new_file import FigureFormats, check_new_folder
-from eva_agents.cli.run_flags import RunFlags
+from eva_agents.cli.run_flags import RunFlags, split_in_words
 from eva_gym.basics.checks import amount, one_of
 from eva_gym.basics.writing import write_all_new
 from eva_gym.envs.config import EYE
@@ -25,8 +25,8 @@ class Flags(RunFlags):
     """scotoma, blur, saccade_noise or contrast, and then its values: scotoma 0 2 4 8."""
     out: Path = Path("sweep")
     """A new folder for the table and the curves."""
-    split: Literal["val", "test"] = "test"
-    """Tune on val; use test only to report."""
+    split: Literal["val", "test", "all"] | None = None
+    """By default test, or all of a --root that is new to the run. Tune on val."""
     threshold: float = 0.9
     """The confidence at which the agent counts as having answered."""
     formats: FigureFormats = ("png",)
@@ -52,7 +52,8 @@ def main(arguments: Sequence[str]) -> None:
         rollouts = evaluate(patient, envs, seed=flags.seed, deterministic=patient.deterministic)
         found[value] = sweep.behaviour(rollouts, flags.threshold)
     text = (
-        f"{sweep.to_markdown(option, found)}\n\nOn {len(rollouts.labels):,} {flags.split} images, "
+        f"{sweep.to_markdown(option, found)}\n\n"
+        f"On {len(rollouts.labels):,} {split_in_words(envs)} images, "
         f"with 95% intervals over them. The threshold is a confidence of {flags.threshold:g}, and "
         "a trial that never reaches it is a timeout."
     )

@@ -89,7 +89,7 @@ def _start(agent: Any, early: argparse.Namespace) -> Start:
         path = run_path(early.run_dir, kind, early.env, early.seed, resume=True)
         stored = stored_config(path, agent_class)
         if stored and stored["kind"] == kind:  # `train` refuses another
-            return stored_start(stored, agent_class)
+            return stored_start(path, stored, agent_class)
     if early.classifier and kind in ALGORITHMS and early.preset in (None, TrainingFlags.preset):
         early.preset = FIXATIONS_ONLY
     places = {name: getattr(early, name) for name in PLACES if getattr(early, name)}

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, get_type_hints
 
 import tyro
 
+from eva_agents.cli.folder_flags import ResizingFlags
 from eva_agents.cli.option_flags import option_flags
 from eva_agents.core.aliases import aliases_of
 from eva_agents.core.registry import DEFAULT_ENV
@@ -41,29 +42,9 @@ class TrainingFlags:
 
 
 @dataclass(frozen=True)
-class ImageFlags:
+class ImageFlags(ResizingFlags):
     split: Literal["train", "train+val"] | None = None
     """With train+val there is no validation."""
-    root: Path | None = None
-    """The folder of EvaImageFolder-v0, EvaSigns-v0, EvaImageNet100-v0 or EvaCOCO-v0."""
-    image_size: int | Literal["native"] | None = None
-    """The side to which that folder's images are resized; native keeps their own pixels."""
-    fit: Literal["crop", "pad", "stretch"] | None = None
-    """How they are made square."""
-    boxes: Path | None = None
-    """A CSV or COCO JSON file of boxes around that folder's objects."""
-    splits: str | None = None
-    """Its split folders, if their names don't tell: train=A,val=B,test=C, or none."""
-    labels: Path | None = None
-    """A CSV file of its pictures' names and classes, in place of class folders."""
-    label_column: str | None = None
-    """The column of that file which holds the classes."""
-    bit_depth: int | None = None
-    """The bits that its 16-bit files fill; by default as many as the brightest needs."""
-    search18: Path | None = None
-    """COCO-Search18's fixation files. Its images are then EvaCOCO-v0's test split."""
-    data_dir: Path | None = None
-    """Where data sets are kept; by default $EVA_GYM_DATA or the user's cache folder."""
 
 
 def environment_flags() -> Any:

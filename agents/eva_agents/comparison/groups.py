@@ -107,8 +107,9 @@ def _sensing(record: Record, classifier: str | None) -> str:
     spec = record.config["spec"]
     if spec["overview"] and spec["glimpses"] == 1:
         return "The whole image at once"
+    start = "center" if record.config["pictures"]["starts_at_center"] else spec["start"]
     windows = Retina(spec["fovea"], spec["scales"])
-    text = f"{spec['glimpses']} glimpses of {windows}, from a {spec['start']} start"
+    text = f"{spec['glimpses']} glimpses of {windows}, from a {start} start"
     unusual = [
         each.name for each in fields(Sensing) if each.kw_only and spec[each.name] != each.default
     ]

@@ -20,6 +20,7 @@ from eva_agents.core.seeding import seeded
 from eva_agents.core.spec import Spec
 from eva_gym.basics.checks import one_of
 from eva_gym.envs.config import EYE
+from eva_gym.sources.preparation import Preparation
 
 
 class _State(dict[str, Tensor]):
@@ -43,7 +44,7 @@ class Agent(nn.Module):
     phase: str | None = None  # that of the recipe's current stage
     deterministic = True  # unless its recipe says that it is to be evaluated by sampling
     provenance: Any = None  # of a trained agent: its run, and the data that it met
-    bit_depth: int | None = None  # of 16-bit pictures, if its run was told
+    starts_at_center = False  # if set, it is evaluated as `predict` uses it, wherever it trained
     reads_labels = False  # if set, observations hold `label` in training, and only then
     needs_boxes = False  # if set, training refuses images that have none
 
@@ -51,8 +52,9 @@ class Agent(nn.Module):
         super().__init__()
         self.spec, self.config = spec, config
         self.fixations = "learned"  # or the control that replaces the policy
-        # How a picture of another shape becomes an image. Whole scenes are not to lose their edges.
-        self.picture_fit = "pad" if isinstance(spec.overview, tuple) else "crop"
+        # Its run replaces these two with what its training images had.
+        self.sees_windows = isinstance(spec.overview, tuple)  # as of a `WindowSource`
+        self.preparation = Preparation("pad" if self.sees_windows else "stretch")
         self.reseed(0)
 
     def initial_state(self, observation: Tensors) -> Tensors:
@@ -93,6 +95,11 @@ class Agent(nn.Module):
     @property
     def image_size(self) -> tuple[int, int] | None:
         return self.spec.image_size
+
+    @property
+    def picture_fit(self) -> str:
+        """How a picture of another shape becomes an image: crop, pad or stretch."""
+        return self.preparation.fit
 
     @property
     def device(self) -> torch.device:

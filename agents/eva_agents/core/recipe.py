@@ -63,7 +63,7 @@ class Budget:
     batch_size: int = 256
     """Episodes played at once, over all processes together."""
     augment: bool = True
-    """Flip and shift the training images."""
+    """Shift the training images. Those of a data set like CIFAR-10 are also flipped; see --flip."""
     validate_every: int = 1
     """Epochs between validations."""
 

@@ -46,7 +46,7 @@ class EvaPhoto(Agent):
             raise ValueError("eva-photo answers with ImageNet's classes. Use EvaImageFolder-v0.")
         if spec.needed_overview % PATCH:
             raise ValueError(f"DINOv2 needs an overview whose side is a multiple of {PATCH}.")
-        self.picture_fit = "pad"
+        self.preparation = self.preparation.changed(fit="pad")
         self.backbones, self.locator = Backbones(spec.needed_overview), PhotoLocator(config)
         self.log_overview_weight = nn.Parameter(torch.tensor(OVERVIEW_WEIGHT).log())
         self.log_gain = nn.Parameter(torch.zeros(()))

@@ -1,5 +1,6 @@
 """The data that a run was trained and measured on, known by its content."""
 
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +10,13 @@ from eva_agents.core.agent import Agent
 from eva_agents.runs import storage
 from eva_agents.runs.configs import Config, differences
 from eva_agents.runs.folder import DIGESTS, RESULT
-from eva_gym.basics.checks import one_of
 from eva_gym.envs.task import task_of
 from eva_gym.evaluation.suitability import Provenance
-from eva_gym.sources.pictures import FITS
+from eva_gym.registration import without_module
+from eva_gym.sources.files import Files, FileSource
+from eva_gym.sources.preparation import Preparation
+from eva_gym.sources.trained_on import Manifest, TrainedOn
+from eva_gym.sources.windowed import WindowSource
 
 # All that runs knew of their data before they had fingerprints: samples, names and sizes.
 SKETCHES = ("env.images", "env.labels")
@@ -42,19 +46,61 @@ def check_same_data(path: Path, then: Config, now: Config) -> None:
         )
 
 
+def pictures_record(agent: Agent, training: Any, start_was_chosen: bool) -> Config:
+    """The config's section `pictures`: how a file becomes an image, and how that is scored."""
+    task = task_of(training)
+    from_files = isinstance(task.source, Files)
+    return {
+        **asdict(task.source.preparation if isinstance(task.source, Files) else agent.preparation),
+        "resized": isinstance(task.source, FileSource),
+        "windows": isinstance(task.source, WindowSource),
+        "flip": task.config.flip,
+        # A file then gets one answer from `eval`, `predict`, `look` and the exported graph.
+        "starts_at_center": from_files and task.config.start == "random" and not start_was_chosen,
+    }
+
+
 def keep_digests(path: Path, training: Any) -> None:
     """Those of a user's own images. A data set's splits never change."""
     task = task_of(training)
     own = "root" in task.source_keywords or "images" in task.source_keywords
     if own and task.digests is not None and not (path / DIGESTS).exists():
-        storage.write_tensors(path / DIGESTS, {"train": torch.tensor(task.digests)}, {})
+        manifest = getattr(task.source, "manifest", None)
+        arrays = {"train": task.digests, **(manifest._asdict() if manifest else {})}
+        storage.write_tensors(path / DIGESTS, {k: torch.tensor(x) for k, x in arrays.items()}, {})
+
+
+def prepare_like(agent: Agent, pictures: Config) -> None:
+    """Have an agent take pictures as its run's section `pictures` says."""
+    agent.preparation = _preparation(pictures)
+    agent.sees_windows, agent.starts_at_center = pictures["windows"], pictures["starts_at_center"]
 
 
 def acquaint(agent: Agent, path: Path, config: Config) -> None:
     """Tell an agent of its run: the data that it met, and how pictures were read."""
-    file = path / DIGESTS
-    digests = storage.read_tensors(file)[0]["train"].numpy() if file.exists() else None
-    finished, env = (path / RESULT).exists(), config["env"]
-    agent.provenance = Provenance(str(path), finished, config.get("data", {}), digests)
-    agent.picture_fit = one_of("The run's fit", env.get("fit", agent.picture_fit), FITS)
-    agent.bit_depth = env.get("bit_depth")
+    prepare_like(agent, config["pictures"])
+    agent.provenance = provenance_of(path, config)
+
+
+def provenance_of(path: Path, config: Config) -> Provenance:
+    file, spec, fingerprints = path / DIGESTS, config["spec"], config.get("data", {})
+    arrays = (
+        {k: x.numpy() for k, x in storage.read_tensors(file)[0].items()} if file.exists() else {}
+    )
+    digests, root, folder = arrays.pop("train", None), config["places"].get("root"), None
+    if root or without_module(config["env"]["id"]) == "EvaImageFolder-v0":
+        folder = TrainedOn(
+            root=root and Path(root),
+            classes=tuple(spec["classes"]),
+            preparation=_preparation(config["pictures"]),
+            image_size=spec["image_size"] and tuple(spec["image_size"]),
+            split=config["env"].get("split", "train"),
+            fingerprints=fingerprints,
+            digests=digests,
+            manifest=Manifest(**arrays) if arrays else None,
+        )
+    return Provenance(str(path), (path / RESULT).exists(), fingerprints, digests, folder)
+
+
+def _preparation(pictures: Config) -> Preparation:
+    return Preparation(**{each.name: pictures[each.name] for each in fields(Preparation)})

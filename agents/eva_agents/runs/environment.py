@@ -3,6 +3,8 @@
 import os
 import warnings
 import zlib
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,23 +14,37 @@ import numpy as np
 from eva_agents.core.agent import Agent
 from eva_agents.runs.configs import Config
 from eva_agents.runs.loading import read_config
+from eva_agents.runs.places import PLACES, absolute_place
 from eva_gym.envs.config import EYE, OPTIONS
 from eva_gym.envs.task import task_of
 from eva_gym.evaluation.evaluate import suitable_batch
-from eva_gym.registration import make_vector, reads_files, without_module
+from eva_gym.registration import (
+    VARIANTS,
+    make_vector,
+    reads_files,
+    reads_own_folder,
+    without_module,
+)
 
-PLACES = ("data_dir", "root", "search18", "boxes", "labels")
+CLASS_CHANGES = ("merge_classes", "ignore_classes")
+READING = (
+    *("splits", "groups", "labels_from", "label_column", "box_units", "mixed", "unannotated"),
+    *("masks", "fit", "bit_depth", "pages", *CLASS_CHANGES),
+)
 # Only these keywords are ever taken from a file: `loader`, for one, would run code.
-REUSED = (*OPTIONS, *PLACES, "split", "image_size", "fit", "splits", "label_column", "bit_depth")
+REUSED = (*OPTIONS, *PLACES, *READING, "split", "image_size")
+# These describe the run's own folder, and may be wrong for another.
+OF_ONE_FOLDER = ("labels", "boxes", "splits", "groups", "labels_from")
 
 
 def environment_record(env_id: str, keywords: dict[str, Any], envs: Any) -> Config:
     """The run config's entries. Images stand as fingerprints, so that a change is noticed."""
-    plain = {name: _plain(value) for name, value in keywords.items()}
+    plain = {name: _plain(x) for name, x in keywords.items() if name not in ("trained_on", "flip")}
+    plain |= {name: keywords[name] for name in CLASS_CHANGES if name in keywords}
     if isinstance(keywords.get("overview"), tuple | list):
         plain["overview"] = list(task_of(envs).config.overview_shape or ())
     places = {k: plain.pop(k, None) for k in PLACES if k != "labels" or "root" in keywords}
-    places = {k: v and _absolute(v, places["root"]) for k, v in places.items()}
+    places = {k: v and absolute_place(v, places["root"]) for k, v in places.items()}
     if fingerprint := getattr(task_of(envs).source, "fingerprint", None):
         plain["images"] = fingerprint
     wrappers = []
@@ -48,8 +64,9 @@ def stored_keywords(config: Config) -> dict[str, Any]:
         saved["data_dir"] = config["data_dir"]
     if "root" not in saved:
         saved.pop("labels", None)  # a sketch of an array
-    elif "data" not in config and _has_class_folders(saved["root"], config):
-        saved["splits"] = "none"  # as it was read then, even where that is now asked about
+    pictures = config["pictures"]
+    saved |= {"fit": pictures["fit"]} if pictures["resized"] else {}
+    saved |= {} if pictures["flip"] is None else {"flip": pictures["flip"]}
     return {name: saved[name] for name in REUSED if name in saved}
 
 
@@ -57,8 +74,13 @@ def env_id_of(run: str | os.PathLike[str]) -> str:
     return without_module(read_config(run)["env"]["id"])  # never import what a run names
 
 
-def environment_of(run: str | os.PathLike[str], agent: Agent, split: str, **places: Any) -> Any:
-    """A vector environment. `places` (`data_dir`, `root` and so on) replace the run's own."""
+def environment_of(
+    run: str | os.PathLike[str], agent: Agent, split: str | None = None, **given: Any
+) -> Any:
+    """A vector environment. What is `given` (`data_dir`, `root` and so on) replaces the run's own.
+
+    The split is by default test, or all of a folder that is new to the run.
+    """
     config, env = read_config(run), env_id_of(run)
     if env not in gym.registry:
         raise ValueError(
@@ -70,24 +92,33 @@ def environment_of(run: str | os.PathLike[str], agent: Agent, split: str, **plac
             f"{run} was trained on your own images, which it does not hold. In Python: "
             f"eva_gym.evaluate(eva_agents.load(run), {env!r}, images=..., labels=...)"
         )
-    stored = {name: value for name, value in stored_keywords(config).items() if name not in EYE}
-    keywords = stored | agent.sensing | {"split": split, "reveal_label": False}
-    if places.get("root") and "splits" not in config["env"]:
-        keywords.pop("splits", None)  # which was inferred from the other root
-    if reads_files(env) and keywords.get("image_size") != "native" and agent.image_size:
+    given = {name: value for name, value in given.items() if value is not None}
+    unwanted = (*EYE, "flip")
+    stored = {name: x for name, x in stored_keywords(config).items() if name not in unwanted}
+    keywords = agent.sensing | {"split": split or "test", "reveal_label": False}
+    if reads_files(env) and stored.get("image_size") != "native" and agent.image_size:
         keywords["image_size"] = agent.image_size[0]
     if reads_files(env) and "classes" in agent.default_sensing:
         keywords["classes"] = agent.default_sensing["classes"]
-    keywords |= {name: place for name, place in places.items() if place is not None}
-    envs = make_vector(env, suitable_batch(agent.image_size), keywords)
+    if "root" not in given and "root" in stored and not Path(stored["root"]).is_dir():
+        raise FileNotFoundError(
+            f"{run} looks for its pictures in {stored['root']}, which is not there. If they or the "
+            "run have moved, give --root."
+        )
+    folder = agent.provenance and agent.provenance.folder
+    if folder and (env not in VARIANTS or reads_own_folder(env)):
+        stored.pop("bit_depth", None)  # the agent's preparation has it, and may have been changed
+        keywords["trained_on"] = replace(folder, preparation=agent.preparation)
+        keywords["split"] = split or ("unseen" if reads_own_folder(env) else "test")
+    envs = _with_root(env, suitable_batch(agent.image_size), stored, keywords | given)
     if differing := set(task_of(envs).source.classes) ^ set(agent.spec.classes):
         raise ValueError(
             f"The images' classes are not those that {run} learned; they differ in "
             f"{', '.join(sorted(differing)[:10])}. Give a --root with the same class folders."
         )
-    then, task = config.get("data", {}).get(split), task_of(envs)
-    if not places.get("root") and "root" in keywords:
-        _warn_if_changed(run, split, then, task.fingerprint)
+    task = task_of(envs)
+    if "root" in stored and ("root" not in given or getattr(task.source, "is_the_runs_own", False)):
+        _warn_if_changed(run, task.split, config.get("data", {}).get(task.split), task.fingerprint)
     if (wrappers := config["env"].get("wrappers")) and envs is envs.unwrapped:
         warnings.warn(
             f"{run} was trained through {', '.join(wrappers)}, and is now run without. To keep "
@@ -97,25 +128,47 @@ def environment_of(run: str | os.PathLike[str], agent: Agent, split: str, **plac
     return envs
 
 
-def _warn_if_changed(run: object, split: str, then: str | None, now: str) -> None:
+def recover_bit_depth(agent: Agent) -> bool:
+    """Formats 1 and 2 did not store an inferred depth. Infer it again, if their folder is there."""
+    folder = agent.provenance and agent.provenance.folder
+    if not (folder and folder.before_manifests and folder.root and folder.root.is_dir()):
+        return False
+    source: Any = task_of(environment_of(agent.provenance.run, agent, "train")).source
+    agent.preparation = source.preparation
+    agent.provenance = replace(
+        agent.provenance, folder=replace(folder, preparation=source.preparation)
+    )
+    return agent.preparation.bit_depth is not None
+
+
+def _with_root(env: str, slots: int, stored: dict[str, Any], keywords: dict[str, Any]) -> Any:
+    """Another root gets the run's table and boxes only if it is the run's own folder, moved."""
+    if "root" not in keywords or "root" not in stored or "trained_on" not in keywords:
+        return make_vector(env, slots, stored | keywords)
+    old, new = Path(stored["root"]), Path(keywords["root"]).expanduser().resolve()
+    if old == new:
+        return make_vector(env, slots, stored | keywords)
+    # What lay in or beside the old root is looked for at the same place by the new one.
+    files = {name: Path(stored[name]) for name in ("labels", "boxes") if name in stored}
+    moved = {k: Path(os.path.normpath(new / os.path.relpath(x, old))) for k, x in files.items()}
+    moved = {name: path for name, path in moved.items() if path.exists() and path != files[name]}
+    as_the_run = stored | moved | keywords
+    general = {name: value for name, value in stored.items() if name not in OF_ONE_FOLDER}
+    as_new = general | moved | keywords
+    if as_the_run.keys() != as_new.keys():
+        with suppress(ValueError, FileNotFoundError), warnings.catch_warnings(action="ignore"):
+            if task_of(make_vector(env, 1, as_the_run)).source.is_the_runs_own:  # type: ignore[attr-defined]
+                as_new = as_the_run
+    return make_vector(env, slots, as_new)
+
+
+def _warn_if_changed(run: object, split: str | None, then: str | None, now: str) -> None:
     if then and then != now:
         warnings.warn(
             f"The data has changed since {run} was trained: its {split} split was {then}, and is "
             f"now {now}.",
             stacklevel=3,
         )
-
-
-def _absolute(place: str, root: str | None) -> str:
-    """A table of labels may be named from inside the root."""
-    path = Path(place).expanduser()
-    inside = Path(root or "").expanduser() / path
-    return str((inside if inside.is_file() and not path.exists() else path).resolve())
-
-
-def _has_class_folders(root: str, config: Config) -> bool:
-    is_folder = without_module(config["env"]["id"]) == "EvaImageFolder-v0"
-    return is_folder and all(Path(root, name).is_dir() for name in config["spec"]["classes"])
 
 
 def _plain(value: Any) -> Any:

@@ -15,6 +15,7 @@ from eva_agents.runs.configs import options_of, upgraded
 from eva_agents.runs.data import acquaint
 from eva_agents.runs.folder import CONFIG, RESULT, WEIGHTS
 from eva_agents.runs.log import METRICS
+from eva_agents.runs.places import found_from
 
 SHIPPED = Path(__file__).parents[1] / "shipped"
 
@@ -61,7 +62,7 @@ def rebuild(kind: str | type[Agent], options: Any, spec: Spec) -> Agent:
 
 def read_config(run: str | os.PathLike[str], agent: type[Agent] | None = None) -> dict[str, Any]:
     path = _locate(run) / CONFIG
-    return upgraded(storage.read_json(path), path, agent)
+    return found_from(path.parent, upgraded(storage.read_json(path), path, agent))
 
 
 def _locate(run: str | os.PathLike[str]) -> Path:

@@ -14,7 +14,7 @@ from safetensors import SafetensorError, safe_open
 from eva_agents.core.episodes import Tensors
 from eva_gym.basics.writing import replace_file as replace_whole
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 @contextmanager

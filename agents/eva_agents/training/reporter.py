@@ -53,6 +53,7 @@ class Reporter:
     validation_envs: Any = None
     callbacks: Sequence[Callback] = ()
     show: bool = False
+    validation_indices: np.ndarray | None = None  # by default all
 
     def begin(self, progress: Progress, total: int, done: int) -> tqdm:
         """Returns the progress bar, to be closed at the end."""
@@ -81,7 +82,9 @@ class Reporter:
 
     def validate(self, agent: Agent, fixations: str, most_images: int = 0) -> None:
         if self.run and self.validation_envs is not None:
-            scalars, picture = validate(agent, self.validation_envs, fixations, most_images)
+            scalars, picture = validate(
+                agent, self.validation_envs, self.validation_indices, fixations, most_images
+            )
             self.run.log.scalars(self._progress.episodes, scalars)
             self.run.log.picture(self._progress.episodes, "scanpaths/val", picture)
             self._latest |= scalars

@@ -46,6 +46,10 @@ class Splits:
         """Users' wrappers may count or remember, so their environments stay in one process."""
         return isinstance(self.env, str) and without_module(self.env) in VARIANTS
 
+    @property
+    def start_was_chosen(self) -> bool:
+        return "start" in self.keywords or not isinstance(self.env, str)
+
     def fitted(self, recipe: AnyRecipe) -> AnyRecipe:
         """A made environment decides the batch size and the augmentation."""
         if isinstance(self.env, str):
@@ -101,7 +105,7 @@ class Splits:
         return self._held_out(training, {"split": name}) if isinstance(self.env, str) else None
 
     def _held_out(self, training: Any, keywords: dict[str, Any]) -> Any:
-        keywords = self.keywords | {"reveal_label": False} | keywords
+        keywords = self.keywords | {"reveal_label": False, "flip": None} | keywords
         task = task_of(training)
         slots = min(suitable_batch(task.image_size), len(task.source))  # few images, few slots
         return make_vector(str(self.env), slots, keywords)

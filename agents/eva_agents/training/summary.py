@@ -11,14 +11,14 @@ from eva_agents.core.flops import flops_by_glimpse, parameter_count
 from eva_gym.evaluation.controls import measures
 
 
-def summarize(agent: Agent, envs: Any | None, space: Any) -> dict[str, Any]:
+def summarize(agent: Agent, envs: Any | None, indices: Any, space: Any) -> dict[str, Any]:
     """Accuracies are those on `envs`, if there are any. `space` is that of an observation."""
     flops = np.array(flops_by_glimpse(agent, space))
     summary: dict[str, Any] = {"parameters": parameter_count(agent)}
     summary["inference_flops"] = float(flops[-1])
     if envs is not None:
         started = time.perf_counter()
-        rollouts = eva_gym.evaluate(agent, envs, deterministic=agent.deterministic)
+        rollouts = eva_gym.evaluate(agent, envs, indices=indices, deterministic=agent.deterministic)
         summary["inference_ms"] = 1000 * (time.perf_counter() - started) / len(rollouts.labels)
         summary["accuracy_by_glimpse"] = rollouts.accuracy_by_glimpse.tolist()
         if agent.spec.stop:

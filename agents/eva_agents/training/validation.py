@@ -1,5 +1,6 @@
 """What is measured and drawn on held-out images while a run goes on."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -10,17 +11,38 @@ from eva_agents.core.recipe import RANDOM
 from eva_gym.basics.arrays import evenly
 from eva_gym.envs.drawing import GAP, draw_scanpath
 from eva_gym.envs.task import task_of
+from eva_gym.sources.faults import some_of
 
 PICTURED = (2, 4)  # rows and columns of scanpaths
 TILE = 480  # the longest side of each, in pixels
 
 
+def unseen_in(held_out: Any | None, training: Any, role: str) -> np.ndarray | None:
+    """The held-out arrays to score: those that are no copies of training images. None is all.
+
+    A folder's splits have lost their copies already.
+    """
+    if held_out is None or "images" not in task_of(training).source_keywords:
+        return None
+    digests, trained = task_of(held_out).digests, task_of(training).digests
+    if digests is None or trained is None or not (seen := np.isin(digests, trained)).any():
+        return None
+    outcome = "so their score shows nothing" if seen.all() else "and are left out of the score"
+    warnings.warn(
+        f"{seen.sum():,} of the {len(seen):,} {role} images are copies of training images, "
+        f"{outcome}: numbers {some_of(np.flatnonzero(seen).astype(str).tolist(), 10)}.",
+        stacklevel=2,
+    )
+    return None if seen.all() else np.flatnonzero(~seen)
+
+
 def validate(
-    agent: Agent, envs: Any, fixations: str, most_images: int
+    agent: Agent, envs: Any, indices: np.ndarray | None, fixations: str, most_images: int
 ) -> tuple[dict[str, float], np.ndarray]:
     """Accuracies and scanpaths, label-free, and on random fixations while those are trained on."""
     task = task_of(envs)
-    indices = evenly(len(task.source), most_images or len(task.source))
+    indices = np.arange(len(task.source)) if indices is None else indices
+    indices = indices[evenly(len(indices), most_images or len(indices))]
     final = agent.fixations
     agent.fixations = "random" if fixations in RANDOM else final
     try:

@@ -1,0 +1,57 @@
+"""Where a run's data is. A run stores that relative to itself, so that it can be shared."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from eva_agents.runs.configs import Config
+
+PLACES = ("data_dir", "root", "search18", "boxes", "labels")
+
+
+def relative_to(run: Path, config: Config) -> Config:
+    def relative(place: str) -> str | None:
+        try:
+            return Path(
+                os.path.relpath(Path(place).expanduser().resolve(), run.resolve())
+            ).as_posix()
+        except ValueError:  # it is on another of Windows' drives
+            return None
+
+    changed = _changed(config, relative)
+    if (classifier := (config["agent"] or {}).get("classifier")) and _is_a_folder(classifier):
+        changed["agent"] = config["agent"] | {"classifier": relative(classifier) or classifier}
+    return changed
+
+
+def found_from(run: Path, config: Config) -> Config:
+    """The reverse. The places of formats 1 and 2 are absolute, and stay as they are."""
+
+    def absolute(place: str) -> str:
+        return os.path.normpath(run.resolve() / place)
+
+    changed = _changed(config, absolute)
+    if (classifier := (config["agent"] or {}).get("classifier")) and _is_a_folder(run / classifier):
+        changed["agent"] = config["agent"] | {"classifier": absolute(classifier)}
+    return changed
+
+
+def absolute_place(place: Any, root: Any) -> str:
+    """A table of labels, or a file of boxes, may be named from inside the root."""
+    path = Path(place).expanduser()
+    inside = Path(root or "").expanduser() / path
+    return str((inside if inside.exists() and not path.exists() else path).resolve())
+
+
+def _changed(config: Config, change: Callable[[str], str | None]) -> Config:
+    places = {name: change(place) for name, place in (config.get("places") or {}).items()}
+    return config | {
+        "data_dir": config.get("data_dir") and change(config["data_dir"]),
+        "places": {name: place for name, place in places.items() if place},
+    }
+
+
+def _is_a_folder(place: str | Path) -> bool:
+    """A classifier may also be a shipped agent's name."""
+    return Path(place).expanduser().is_dir()

@@ -1,0 +1,1 @@
+"""Boxes as data sets publish them: YOLO, Pascal VOC, COCO, LabelMe and CSV."""

@@ -1,0 +1,137 @@
+"""Put boxes into the pixels of each upright picture, whatever size and units their file has."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from eva_gym.sources.annotations.annotated import FLAT, Annotated, Annotations, Box
+from eva_gym.sources.faults import Faults, some_of
+from eva_gym.sources.pictures import (
+    SIDEWAYS,
+    Header,
+    UnreadablePicture,
+    pillow_kept_quiet,
+    read_header,
+)
+
+MAX_BOXES = 1000  # of one image
+FEW = 0.1  # the share of the boxes that may be degenerate, and are then left out
+FULL = {"shares": 1, "percent": 100}  # the picture's width and height, in those units
+SLACK = 1.05  # by which a box may overhang the size that its file states
+Placed = dict[str, list[Box]]
+
+
+def placed(
+    root: Path, annotations: Annotations, units: str | None, faults: Faults
+) -> tuple[Placed, str]:
+    """Return each picture's boxes, and a note. A degenerate box keeps its class, with no area."""
+    headers = {}
+    with pillow_kept_quiet():
+        for name in (name for name, each in annotations.items() if each.boxes):
+            try:
+                headers[name] = read_header(root / name)
+            except UnreadablePicture as error:
+                faults.add("unreadable", f"{name} is unreadable: {error.cause}")
+    unsaid = {name: annotations[name] for name in headers if annotations[name].units is None}
+    usual = units or _evident_units(unsaid, headers, faults)
+    found: Placed = {name: [] for name in annotations}
+    degenerate = {}
+    for name, header in headers.items():
+        annotated = annotations[name]
+        if len(annotated.boxes) > MAX_BOXES:
+            faults.add(
+                "many", f"{annotated.place}: {name} has over {MAX_BOXES:,} boxes. Cut it up."
+            )
+        corners = np.array([box.corners for box in annotated.boxes], float)
+        own_units = "shares" if annotated.units == "shares" else units or annotated.units or usual
+        with faults.caught("sizes"):
+            corners = _in_pixels(name, annotated, corners, own_units, header)
+        for box, own in zip(annotated.boxes, corners.tolist(), strict=True):
+            if fault := fault_of(box._replace(corners=own), name, header.size):
+                degenerate[box.place] = fault
+            found[name].append(box._replace(corners=FLAT if fault else own))
+    if len(degenerate) > FEW * sum(map(len, found.values())):
+        for fault in degenerate.values():
+            faults.add("degenerate", fault)
+        return found, ""
+    places = [place.removeprefix(f"{root}/") for place in degenerate]
+    places = [Path(place).name if Path(place).is_absolute() else place for place in places]
+    note = f"Left out, with no area in their picture: {len(places):,} boxes ({some_of(places)})."
+    return found, note if places else ""
+
+
+def fault_of(box: Box, name: str, size: Sequence[int]) -> str | None:
+    """`size` is the picture's (W, H)."""
+    (left, top, right, bottom), (width, height) = box.corners, size
+    if not (np.isfinite(box.corners).all() and left < right and top < bottom):
+        problem = "has no area. Give its top left corner first."
+    elif right <= 0 or bottom <= 0 or left >= width or top >= height:
+        problem = (
+            f"lies wholly outside {name}, which is {width}×{height}. Give it in the pixels of the "
+            "upright picture, from the top left."
+        )
+    else:
+        return None
+    return f"{box.place}: the box from ({left:g}, {top:g}) to ({right:g}, {bottom:g}) {problem}"
+
+
+def _evident_units(annotations: Annotations, headers: dict[str, Header], faults: Faults) -> str:
+    """A table's numbers are pixels, unless they all keep to the corner of larger pictures."""
+    if not annotations:
+        return "pixels"
+    corners = np.array([box.corners for each in annotations.values() for box in each.boxes])
+    side = np.median([max(headers[name].size) for name in annotations])
+    is_fractional = (corners % 1 > 0).any()
+    fills_the_corner = side >= 300 and corners.max() > 50 and len(np.unique(corners, axis=0)) >= 10
+    if corners.max() < 2:
+        suspected = "shares"
+    elif corners.max() <= 100 * SLACK < side and (is_fractional or fills_the_corner):
+        suspected = "percent"
+    else:
+        return "pixels"
+    words = {"shares": "shares", "percent": "per cent"}[suspected]
+    faults.add(
+        "units",
+        f"The boxes in {next(iter(annotations.values())).place.rpartition(', ')[0]} look like "
+        f"{words} of their pictures. Give --box-units {suspected} if they are, measured from the "
+        "top left corner, or else --box-units pixels.",
+    )
+    return suspected
+
+
+def _in_pixels(
+    name: str, annotated: Annotated, corners: np.ndarray, units: str, header: Header
+) -> np.ndarray:
+    size = np.array(header.size, float)
+    if units in FULL:
+        return corners / FULL[units] * np.tile(size, 2)
+    stated = np.array(annotated.size or (0, 0), float)
+    if not stated.all() or (stated == size).all():
+        return corners
+    shares = corners / np.tile(stated, 2)
+    if shares.max() <= SLACK:
+        if _same_shape(stated, size):
+            return shares * np.tile(size, 2)
+        if header.orientation in SIDEWAYS and _same_shape(stated[::-1], size):
+            return _turned(shares, header.orientation) * np.tile(size, 2)
+    raise ValueError(
+        f"{annotated.place}: {name} is {size[0]:g}×{size[1]:g} when upright, and is said to be "
+        f"{stated[0]:g}×{stated[1]:g}. Crop or turn the boxes and that size as the picture was."
+    )
+
+
+def _same_shape(first: np.ndarray, second: np.ndarray) -> bool:
+    """As far as rounding to whole pixels allows."""
+    smaller, larger = sorted((first, second), key=np.prod)
+    return bool(np.ptp(larger / smaller) * smaller.min() / (larger / smaller).max() <= 1.5)
+
+
+def _turned(shares: np.ndarray, orientation: int) -> np.ndarray:
+    """From shares of the stored pixels to shares of the upright picture."""
+    left, top, right, bottom = shares[:, [1, 0, 3, 2]].T
+    if orientation in (6, 7):
+        left, right = 1 - right, 1 - left
+    if orientation in (7, 8):
+        top, bottom = 1 - bottom, 1 - top
+    return np.column_stack([left, top, right, bottom])

@@ -1,0 +1,64 @@
+"""The names of a YOLO data set's classes, from its `data.yaml` or from a list with one a line."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import webencodings
+import yaml
+
+YAML = (".yaml", ".yml")
+LISTS = (".names", ".labels", "classes.txt", "labels.txt", "names.txt")
+
+
+@dataclass(frozen=True)
+class YoloNames:
+    """Without a file, the classes are called by their numbers."""
+
+    path: Path | None = None
+    names: dict[str, str] = field(default_factory=dict)
+    settings: dict[str, Any] = field(default_factory=dict)  # all of a `data.yaml`
+
+    @property
+    def has_key_points(self) -> bool:
+        return "kpt_shape" in self.settings
+
+    def name_of(self, written: str, place: str) -> str:
+        number = written.removesuffix(".0")
+        if self.path is None or written in self.names.values():
+            return self.names.get(number, number)
+        if number not in self.names:
+            raise ValueError(
+                f"{place}: {self.path.name} has no class {written}. It names {len(self.names)}, "
+                "which are numbered from 0. Add the name, or correct the number."
+            )
+        return self.names[number]
+
+
+def may_hold_names(file: str) -> bool:
+    return file.lower().endswith((*YAML, *LISTS))
+
+
+def read_names(path: Path) -> YoloNames | None:
+    """Return None for YAML that is about something else."""
+    settings: Any = {}
+    if path.suffix.lower() in YAML:
+        try:
+            # This loader makes only text, so that a class called `no` does not become False.
+            settings = yaml.load(read_text(path), yaml.BaseLoader)
+        except yaml.YAMLError as error:
+            raise ValueError(f"{path} is not YAML: {error}. Mend it.") from error
+        names = settings.get("names") if isinstance(settings, dict) else None
+    else:
+        names = [line.strip() for line in read_text(path).splitlines() if line.strip()]
+    if not isinstance(names, dict | list):
+        return None
+    pairs = names.items() if isinstance(names, dict) else enumerate(names)
+    return YoloNames(path, {str(number): str(name) for number, name in pairs}, settings)
+
+
+def read_text(path: Path) -> str:
+    try:
+        return webencodings.decode(path.read_bytes(), "utf-8", errors="strict")[0]
+    except UnicodeDecodeError as error:
+        raise ValueError(f"{path} is not Unicode text. Save it as UTF-8.") from error

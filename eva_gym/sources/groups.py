@@ -1,0 +1,107 @@
+"""Which pictures are related, and so must not lie in two splits."""
+
+import re
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+
+import numpy as np
+
+from eva_gym.basics.sheets import BLANKS, plain_name
+from eva_gym.sources.cache import Entry
+from eva_gym.sources.copies import near_copies
+from eva_gym.sources.faults import Faults
+from eva_gym.sources.files import Labelled
+from eva_gym.sources.listing import folder_of
+from eva_gym.sources.picture_tables import PictureTable
+
+INDIVIDUALS = "patient|subject|participant|lesion"
+GROUP_COLUMN = re.compile(
+    rf"({INDIVIDUALS}|person|individual|donor|animal|specimen|case|study|slide|video|group)"
+    r"(_?(id|uid|no|nr|num|number|code|name))?"
+)
+GROUP_IN_PATH = re.compile(rf"(?<![a-z])({INDIVIDUALS})[ _-]?(?:id)?[ _-]?0*(\d+)", re.IGNORECASE)
+ROBOFLOW = re.compile(r"([^/]+?)[._-]rf[._-][0-9a-z]{20,32}[^/]*$", re.IGNORECASE)
+NO_GROUP = (*BLANKS, "unknown", "-1")
+Tie = tuple[str, Hashable]  # a picture, and something that it may share with others
+_latest_search: dict[bytes, np.ndarray] = {}  # a run loads its folder once for each split
+
+
+def ties_by_columns(
+    tables: Sequence[PictureTable], told: str | None, besides: str | None, faults: Faults
+) -> dict[str, list[Tie]]:
+    """Read the columns that were `told`, or else those that plainly name a group, by title."""
+    wanted = {plain_name(name): name for name in told.split(",")} if told else {}
+    found: dict[str, list[Tie]] = {}
+    for table in tables:
+        for at in table.other_columns:
+            title = plain_name(table.header[at])
+            if title in wanted if wanted else is_group_column(title, besides):
+                cells = ((row.picture, row.cells[0]) for row in table.rows([at], faults=None))
+                known = (pair for pair in cells if pair[1].lower() not in NO_GROUP)
+                found.setdefault(title, []).extend((n, (title, _id(cell))) for n, cell in known)
+    titles = ", ".join(dict.fromkeys(t.header[at] for t in tables for at in t.other_columns))
+    for name in (name for title, name in wanted.items() if title not in found):
+        choices = f"one of the columns {titles}, " if titles else ""
+        faults.add(
+            "groups",
+            f"No table that names the pictures has a column {name!r}. Give --groups {choices}"
+            "folders or none.",
+        )
+    return found
+
+
+def is_group_column(title: str, label_column: str | None = None) -> bool:
+    title = plain_name(title)
+    return bool(GROUP_COLUMN.fullmatch(title)) and title != plain_name(label_column or "")
+
+
+def ties_by_folder(names: Iterable[str]) -> list[Tie]:
+    """Folders of one name in two classes or splits are taken for the same patient's."""
+    return [(name, ("folder", folder_of(name).rpartition("/")[2])) for name in names]
+
+
+def ties_by_path(names: Iterable[str]) -> list[Tie]:
+    """From paths such as `ill/patient_07/scan.png`."""
+    found = ((name, GROUP_IN_PATH.search(name)) for name in names)
+    return [(name, (match[1].lower(), match[2])) for name, match in found if match]
+
+
+def exact_copies(entries: Mapping[str, Entry]) -> list[Tie]:
+    return [(name, entry["pixels"]) for name, entry in entries.items()]
+
+
+def copies(labels: Labelled, entries: Mapping[str, Entry], sketches: np.ndarray) -> Iterator[Tie]:
+    """Exact copies, near copies, and the siblings that Roboflow makes of one picture."""
+    yield from exact_copies(entries)
+    for name in entries:
+        if sibling := ROBOFLOW.search(name):
+            yield name, ("roboflow", sibling[1], labels[name])
+    distinct = {entry["pixels"]: name for name, entry in entries.items()}
+    digests = np.array(sorted(distinct), np.int64)  # so that the result does not depend on names
+    names = [distinct[digest] for digest in digests.tolist()]
+    sizes = Counter(labels[name] for name in names)
+    class_sizes = np.array([sizes[labels[name]] for name in names])
+    if (key := digests.tobytes() + class_sizes.tobytes()) not in _latest_search:
+        rows = np.array([entries[name]["number"] for name in names])
+        _latest_search.clear()
+        _latest_search[key] = near_copies(sketches, rows, class_sizes)
+    yield from ((names[one], int(digests[other])) for one, other in _latest_search[key])
+
+
+def connected(names: Iterable[str], ties: Iterable[Tie]) -> dict[str, int]:
+    """Number the groups that the ties make, directly or through other pictures."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    numbers = {name: number for number, name in enumerate(names)}
+    first: dict[Hashable, int] = {}
+    pairs = [(numbers[n], first.setdefault(tie, numbers[n])) for n, tie in ties if n in numbers]
+    ends = np.array(pairs, np.int32).reshape(-1, 2).T
+    graph = coo_array((np.ones(len(pairs), bool), tuple(ends)), shape=(len(numbers),) * 2)
+    return dict(zip(numbers, connected_components(graph, directed=False)[1].tolist(), strict=True))
+
+
+def _id(cell: str) -> str:
+    """A spreadsheet may have saved `007` as `7` or `7.0` in one table, and not in another."""
+    number = re.fullmatch(r"0*(\d+)(?:[.,]0+)?", cell)
+    return number[1] if number else cell.casefold()

@@ -1,0 +1,87 @@
+"""Put each picture in train, val or test, so that no held-out one is related to one trained on."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from eva_gym.sources.carving import carve, quotas_of
+from eva_gym.sources.faults import Faults, some_of
+from eva_gym.sources.files import Labelled
+
+LEFT_OUT = "left out"
+ORDER = ("train", "test", "val")  # of related pictures in two splits, the earlier split's stay
+MOST_UNTESTED = 0.2  # the share of the pictures whose classes grouping may keep out of a split
+INDEPENDENT = "If the pictures are independent, give --groups none (in Python, groups='none')."
+
+
+@dataclass
+class Splitting:
+    part_of: dict[str, str]  # each picture's split, or LEFT_OUT
+    to_carve: tuple[str, ...]
+    notes: list[str]
+    # For each picture that was left out: its split, and its relative with that one's split.
+    left_out: dict[str, tuple[str, str, str]] = field(default_factory=dict)
+
+    @classmethod
+    def as_given(cls, given: Mapping[str, str]) -> "Splitting":
+        held_out = {*given.values()} - {"train"}
+        if len(held_out) == 2:
+            return cls(dict(given), (), [])
+        if not held_out:
+            note = "The val and test splits are each a tenth of every class."
+            return cls(dict(given), ("val", "test"), [note])
+        notes = ["The val split is a tenth of every class in the given train split."]
+        notes += ["The given val split serves as the test split."] * ("val" in held_out)
+        return cls(
+            {k: "train" if v == "train" else "test" for k, v in given.items()}, ("val",), notes
+        )
+
+    def members(self, part: str) -> list[str]:
+        return [name for name, own in self.part_of.items() if own == part]
+
+    def leaks(self, group_of: Mapping[str, int]) -> dict[str, tuple[str, str, str]]:
+        """The held-out pictures that have a relative in another split, as in `left_out`."""
+        first: dict[int, tuple[str, str]] = {}
+        found = {}
+        for split in ORDER:
+            for name in self.members(split):
+                relative, its_split = first.setdefault(group_of[name], (name, split))
+                if its_split != split:
+                    found[name] = split, relative, its_split
+        return found
+
+    def leave_out(self, leaks: Mapping[str, tuple[str, str, str]], faults: Faults) -> None:
+        self.left_out |= leaks
+        self.part_of |= dict.fromkeys(leaks, LEFT_OUT)
+        for split in {split for split, _, _ in leaks.values()} - {*self.part_of.values()}:
+            name, relative = next((k, each[1]) for k, each in leaks.items() if each[0] == split)
+            faults.add(
+                "groups",
+                f"Every picture of the {split} split has a copy or a relative in another split, as "
+                f"{name} has in {relative}. Give --splits none to carve the splits anew. "
+                + INDEPENDENT,
+            )
+
+    def carve(self, labels: Labelled, group_of: Mapping[str, int], faults: Faults) -> None:
+        """Cut the splits that were not given out of the training pictures."""
+        if not self.to_carve:
+            return
+        pool = {name: labels[name] for name in self.members("train")}
+        _, *parts = carve(pool, len(self.to_carve), group_of)
+        quotas, sizes = quotas_of(pool, len(parts)), Counter(pool.values())
+        for split, part in zip(self.to_carve, parts, strict=True):
+            self.part_of |= dict.fromkeys(part, split)
+            lacking = sorted({label for label in quotas if quotas[label]} - {*part.values()})
+            if not lacking:
+                continue
+            if part and sum(sizes[label] for label in lacking) <= MOST_UNTESTED * len(pool):
+                self.notes.append(f"The {split} split has no {some_of(lacking)}: too few groups.")
+                continue
+            largest, count = Counter(group_of[name] for name in pool).most_common(1)[0]
+            members = [name for name in pool if group_of[name] == largest]
+            faults.add(
+                "groups",
+                f"Keeping related pictures together leaves no {some_of(lacking)} for a held-out "
+                f"split. The largest group has {count:,} pictures ({some_of(members)}). "
+                + INDEPENDENT,
+            )
