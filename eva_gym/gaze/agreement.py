@@ -21,9 +21,12 @@ Estimates = dict[str, Estimate]  # with 95% intervals
 
 
 def agreement(
-    people: Recordings, agents: Mapping[str, Any], threshold: float = 0.9, seed: int = 0
+    people: Recordings, agents: Mapping[str, Any], threshold: float = 0.9, seed: int = 0, **how: Any
 ) -> tuple[dict[str, Estimates], list[str]]:
-    """A row for people and one for each agent, with what can be measured, and why not the rest."""
+    """A row for people and one for each agent, with what can be measured, and why not the rest.
+
+    `how` holds `rollouts`, `deterministic` and `centred`, as in `scanpaths_of`.
+    """
     images, rng, notes = people.images, np.random.default_rng(seed), []
     truth = np.array([people.labels.get(image, "").casefold() for image in images])
     label_of = dict(zip(images, truth, strict=True))
@@ -57,7 +60,7 @@ def agreement(
     if timed:
         rows[PEOPLE]["time_correlation"] = estimate(_split_half, _halves(times, rng))
     for name, agent in agents.items():
-        answers, glimpses = responses_of(agent, people, threshold, seed=seed)
+        answers, glimpses = responses_of(agent, people, threshold, seed=seed, **how)
         rows[name] = {}
         if judged and set(truth) <= {each.casefold() for each in agent.spec.classes}:
             own = np.array([[each.casefold() for each in row] for row in answers]) == truth
@@ -98,9 +101,9 @@ def error_consistency(right: np.ndarray, others: np.ndarray | None = None) -> fl
     return float(np.nanmean(kappas))
 
 
-def in_words(people: Recordings, agents: Mapping[str, Any], threshold: float, seed: int) -> str:
+def in_words(people: Recordings, agents: Mapping[str, Any], threshold: float, **how: Any) -> str:
     """As Markdown, or nothing if the recordings have neither responses nor times."""
-    rows, notes = agreement(people, agents, threshold, seed)
+    rows, notes = agreement(people, agents, threshold, **how)
     words = " ".join(map(escaped, notes))
     return f"{markdown(as_table(rows))}\n\n{words}" if rows else words
 

@@ -1,19 +1,15 @@
-"""Readers of OSIE, COCO-Search18 and a user's own recordings."""
+"""Readers of OSIE and COCO-Search18."""
 
 import os
-from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 import scipy.io
 from scipy.io.matlab import MatReadError
 
-from eva_gym.gaze.csv_format import Rows, read_csv
-from eva_gym.gaze.plausibility import warn_if_displaced
-from eva_gym.gaze.recordings import Frame, Origin, Recordings, Scanpath
+from eva_gym.gaze.own_recordings import pictures_under
+from eva_gym.gaze.recordings import Frame, Recordings, Scanpath
 from eva_gym.sources.files import checked_root
-from eva_gym.sources.listing import is_litter
-from eva_gym.sources.pictures import PICTURE_SUFFIXES, upright_size
 from eva_gym.sources.search18 import image_number, read_trials
 
 Place = str | os.PathLike[str]
@@ -67,7 +63,7 @@ def read_coco_search18(root: Place, fixations: Place | None = None) -> Recording
         )
         for trial in kept
     ]
-    numbered = (path for path in _pictures_under(folder) if path.stem[-1].isdecimal())
+    numbered = (path for path in pictures_under(folder).values() if path.stem[-1].isdecimal())
     files, names = {image_number(p.name): p for p in numbered}, {path.image for path in scanpaths}
     if missing := sorted(name for name in names if image_number(name) not in files):
         raise FileNotFoundError(
@@ -80,48 +76,3 @@ def read_coco_search18(root: Place, fixations: Place | None = None) -> Recording
     stimuli = {name: files[image_number(name)] for name in names}
     frames = dict.fromkeys(names, frame)
     return Recordings(scanpaths, {**stimuli}, frames, letterboxed=True, notes=(note,))
-
-
-def read_own(
-    root: Place,
-    fixations: Place,
-    frame: tuple[float, float] | None = None,
-    origin: Origin = "top",
-    *,
-    screen: tuple[float, float] | None = None,
-    columns: Mapping[str, str] | None = None,
-    rows: Rows = None,
-) -> Recordings:
-    """Fixations on the pictures under `root`, from a table or from a folder with one a person.
-
-    Args:
-        frame: the width and height at which the pictures were shown; by default each one's own.
-        screen: the size of the screen, if coordinates are its, and the pictures lay in its middle.
-        columns: the file's titles for our columns, as in `{"x": "gaze_x"}`.
-        rows: whether they are `"fixations"`, or raw `"samples"` that are to be joined.
-    """
-    folder = checked_root(root, "the folder of the images that people saw")
-    files = {path.relative_to(folder).as_posix(): path for path in _pictures_under(folder)}
-    frames: dict[str, Frame] = {}
-
-    def frame_of(image: str) -> Frame:
-        if image not in frames:
-            width, height = frame or upright_size(files[image])
-            frames[image] = Frame(width, height, origin)
-        return frames[image]
-
-    scanpaths, notes = read_csv(
-        fixations, files, frame_of, columns=columns, screen=screen, rows=rows
-    )
-    if not (frame or screen):
-        warn_if_displaced(scanpaths, Path(fixations))
-    seen = {path.image for path in scanpaths}
-    # Pictures in subfolders take those as their classes, as in EvaImageFolder-v0.
-    labels = {image: files[image].parent.name for image in seen if "/" in image}
-    stimuli = {image: files[image] for image in seen}
-    return Recordings(scanpaths, {**stimuli}, frames, labels, notes=notes)
-
-
-def _pictures_under(folder: Path) -> list[Path]:
-    paths = (path for path in folder.rglob("*") if path.suffix.lower() in PICTURE_SUFFIXES)
-    return sorted(p for p in paths if not any(map(is_litter, p.relative_to(folder).parts)))

@@ -12,13 +12,13 @@ from PIL import Image
 
 from eva_gym.basics.checks import one_of
 from eva_gym.gaze.recordings import Frame, Origin, Recordings, Scanpath
-from eva_gym.gaze.samples import SIDE, fixations_of
 from eva_gym.sources import cifar10
 from eva_gym.sources.download import Place
 from eva_gym.sources.files import checked_root
 from eva_gym.sources.pictures import PICTURE_SUFFIXES, read_picture
 
 FIXATIONS = 12
+SIDE, RADIUS = 224, 15  # the frame, and the published dispersion threshold in it
 # Of 64 bits. True matches have been seen up to 4 away, and the next best from 12.
 FARTHEST, MARGIN = 8, 4
 _NUMBER = r"\s*([-+]?\d+\.?\d*(?:[eE][-+]?\d+)?)\s*"
@@ -36,6 +36,7 @@ def read_gaze_cifar10(
 
     `order` is that in which images are paired with gaze files, if their names leave it open.
     """
+    one_of("origin", origin, ("top", "bottom"))
     one_of("order", order, (None, "numeric", "alphabetical"))
     folder = checked_root(root, "Gaze-CIFAR-10's folder, with folders 0 to 9, or image and text")
     frame, pairs = Frame(SIDE, SIDE, origin), _pairs(folder, order)
@@ -73,7 +74,20 @@ def read_gaze_cifar10(
         f"Malformed lines skipped: {malformed}.",
         f"The origin is taken at the {origin} left; check that in the overlay picture.",
     )
-    return Recordings(scanpaths, shown, dict.fromkeys(shown, frame), labels, notes=notes)
+    frames = dict.fromkeys(shown, Frame(SIDE, SIDE))
+    return Recordings(scanpaths, shown, frames, labels, notes=notes)
+
+
+def fixations_of(samples: np.ndarray) -> np.ndarray:
+    """The centres (n, 2) of runs of two or more samples, each near the run's mean so far."""
+    runs: list[list] = []  # the sum of the samples, as a complex number, and their count
+    for sample in (complex(x, y) for x, y in samples.tolist()):
+        if runs and abs(sample - runs[-1][0] / runs[-1][1]) < RADIUS:
+            runs[-1] = [runs[-1][0] + sample, runs[-1][1] + 1]
+        else:
+            runs.append([sample, 1])
+    centres = np.array([total / count for total, count in runs if count > 1], complex)
+    return np.column_stack([centres.real, centres.imag])
 
 
 def match(stimuli: Iterable[np.ndarray], images: np.ndarray) -> list[tuple[int, int, bool]]:

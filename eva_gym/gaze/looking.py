@@ -45,16 +45,23 @@ def scanpaths_of(
 
 
 def responses_of(
-    agent: Any, people: Recordings, threshold: float, rollouts: int = 3, seed: int = 0
+    agent: Any,
+    people: Recordings,
+    threshold: float,
+    rollouts: int = 3,
+    seed: int = 0,
+    deterministic: bool = False,
+    centred: bool = True,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """(rollouts, images): the classes named, and the glimpses to `threshold`, from the centre.
+    """(rollouts, images): the classes named, and the glimpses to `threshold`.
 
     A timeout ends in a forced guess, and counts as one glimpse more than an episode has.
     """
     names, answers, glimpses = np.array([*agent.spec.classes, ""]), [], []
     with viewing(agent, people) as viewer:
+        plan = viewer.empty_plan(centred)
         for number in range(rollouts):
-            seen = viewer.look(viewer.empty_plan(True), seed=seed + number, deterministic=False)
+            seen = viewer.look(plan, seed=seed + number, deterministic=deterministic)
             stopped = stop_early(seen, threshold)
             answers.append(names[stopped.answers])
             glimpses.append(np.where(stopped.timed_out, viewer.glimpses + 1, stopped.glimpses))

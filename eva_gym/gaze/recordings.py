@@ -3,37 +3,44 @@
 from collections.abc import Collection, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 from PIL import Image
 
 from eva_gym.basics.checks import one_of
-from eva_gym.sources.pictures import pillow_kept_quiet, read_picture
+from eva_gym.sources.pictures import pillow_kept_quiet, read_picture, upright_size
 
-Origin = Literal["top", "bottom"]
+Origin = Literal["top", "bottom", "centre"]
+ORIGINS = get_args(Origin)
 MOST_OUTSIDE = 0.25  # of the fixations; with more, the frame must be wrong
 
 
 @dataclass(frozen=True)
 class Frame:
-    """Coordinates that run from 0 to `width` and `height` over the whole of an image."""
+    """Coordinates in which the whole of an image is `width` by `height`."""
 
     width: float
     height: float
-    origin: Origin = "top"  # the left corner at which they start
+    origin: Origin = "top"  # a left corner; from the bottom or the centre, y runs upwards
 
     def __post_init__(self) -> None:
-        one_of("origin", self.origin, ("top", "bottom"))
+        one_of("origin", self.origin, ORIGINS)
         if not 0 < min(self.width, self.height) <= max(self.width, self.height) < np.inf:
             raise ValueError(f"A frame's sides must be above 0, not {self.width}, {self.height}.")
 
     def to_fixations(self, points: Any) -> np.ndarray:
         """To the environments' coordinates: [-1, 1]², from the top left."""
-        return (2 * np.asarray(points, float) / (self.width, self.height) - 1) * self._signs
+        halves = 2 * np.asarray(points, float) / (self.width, self.height)
+        return (halves - self._middle) * self._signs
 
     def from_fixations(self, fixations: Any) -> np.ndarray:
-        return (np.asarray(fixations, float) * self._signs + 1) / 2 * (self.width, self.height)
+        halves = np.asarray(fixations, float) * self._signs + self._middle
+        return halves / 2 * (self.width, self.height)
+
+    @property
+    def _middle(self) -> int:
+        return 0 if self.origin == "centre" else 1
 
     @property
     def _signs(self) -> tuple[int, int]:
@@ -51,7 +58,7 @@ class Scanpath:
     group: str = ""  # or condition
     response: str = ""
     time: float | None = None  # that the response took, in the recording's unit
-    shown: tuple[float, float] | None = None  # the picture's width and height, if a file gave them
+    shown: tuple[float, float] | None = None  # the picture's width and height on the screen
     forced: bool = False  # the first fixation was dictated, as by a fixation cross
 
     @property
@@ -77,8 +84,8 @@ class Recordings:
     """People's scanpaths, with the images that they saw."""
 
     scanpaths: list[Scanpath]
-    stimuli: dict[str, Path | np.ndarray]  # a file, or uint8 (H, W, 3)
-    frames: dict[str, Frame]  # in which each image's coordinates were recorded
+    stimuli: dict[str, Path | np.ndarray]  # a file, or uint8 (H, W, 3); nobody may have seen some
+    frames: dict[str, Frame]  # each image's own pixels, or a published data set's display
     labels: dict[str, str] = field(default_factory=dict)  # class names, if the images have any
     letterboxed: bool = False  # images were shown fitted into the frame, with black beside them
     notes: tuple[str, ...] = ()  # what the reader left out or assumed
@@ -87,7 +94,14 @@ class Recordings:
     def __post_init__(self) -> None:
         if self.pixels_per_degree is not None and not 0 < self.pixels_per_degree < np.inf:
             raise ValueError(f"Pixels per degree must be above 0, not {self.pixels_per_degree}.")
-        check_frame(self.scanpaths, "the recordings")
+        if not self.scanpaths:
+            raise ValueError("There is no scanpath in the recordings. Check the files.")
+        later = [after_the_first(path.fixations) for path in self.scanpaths]
+        if (share := share_outside(later)) > MOST_OUTSIDE:
+            raise ValueError(
+                f"In the recordings, {share:.0%} of the fixations lie outside their image, so the "
+                "coordinates are in another frame. Frame.to_fixations converts them to ±1."
+            )
 
     def __repr__(self) -> str:
         return f"Recordings({len(self.scanpaths)} scanpaths on {len(self.images)} images)"
@@ -103,6 +117,13 @@ class Recordings:
     def with_forced_starts(self) -> "Recordings":
         """For trials that began on a fixation cross."""
         return replace(self, scanpaths=[replace(path, forced=True) for path in self.scanpaths])
+
+    def frame_of(self, image: str) -> Frame:
+        """An image that has no frame of its own is measured in its file's pixels."""
+        stimulus = self.stimuli[image]
+        if image not in self.frames and isinstance(stimulus, Path):
+            return Frame(*upright_size(stimulus))
+        return self.frames[image]
 
     def shown_sizes(self, images: Sequence[str]) -> np.ndarray:
         """(N, 2): the width and height of each image's frame, as it lay before people."""
@@ -124,17 +145,10 @@ class Recordings:
         return np.asarray(Image.fromarray(stimulus).resize(size[::-1], Image.Resampling.BICUBIC))
 
 
-def share_outside(scanpaths: Sequence[Scanpath]) -> float:
-    fixations = np.concatenate([path.fixations for path in scanpaths])
-    return float(np.mean((np.abs(fixations) > 1).any(axis=1)))
+def after_the_first(fixations: np.ndarray) -> np.ndarray:
+    """The first lies where the eye was before the picture came, which may be beside it."""
+    return fixations[len(fixations) > 1 :]
 
 
-def check_frame(scanpaths: Sequence[Scanpath], whose: str) -> None:
-    if not scanpaths:
-        raise ValueError(f"There is no scanpath in {whose}. Check the files and the folder.")
-    if (share := share_outside(scanpaths)) > MOST_OUTSIDE:
-        raise ValueError(
-            f"In {whose}, {share:.0%} of the fixations lie outside their image, so the coordinates "
-            "are in another frame. Give its size with --frame WIDTH HEIGHT, or if the pictures lay "
-            "in the middle of a larger screen, that of the screen with --screen WIDTH HEIGHT."
-        )
+def share_outside(fixations: Sequence[np.ndarray]) -> float:
+    return float(np.mean((np.abs(np.concatenate(fixations)) > 1).any(axis=1)))

@@ -53,12 +53,10 @@ def read_maps(folder: str | os.PathLike[str], people: Recordings) -> Maps:
             f"{folder} is a folder, and holds no map. Give --models a folder of pictures or .npy "
             "files, or a CSV file of scanpaths. If it is a run, give it without --models."
         )
-    homes = {path.parent for path in people.stimuli.values() if isinstance(path, Path)}
-    beside = FileNames(path.name for home in homes for path in home.iterdir())
-    names, found = FileNames(people.stimuli), dict[str, Path]()
+    names, seen, found = FileNames(people.stimuli), set(people.images), dict[str, Path]()
     for file in files:
         name = file.relative_to(folder).with_suffix("").as_posix()
-        if not names.candidates(name) and beside.candidates(name):
+        if seen.isdisjoint(candidates := names.candidates(name)) and candidates:
             continue  # a picture that nobody saw
         if (other := found.setdefault(names.meant_by(name, str(file)), file)) != file:
             raise ValueError(f"{other} and {file} are maps of one image. Keep one.")

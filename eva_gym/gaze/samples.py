@@ -1,17 +1,98 @@
-"""From raw samples of gaze to fixations."""
+"""From raw samples of gaze to fixations, by dispersion (I-DT; Salvucci and Goldberg, 2000)."""
+
+from collections.abc import Sequence
 
 import numpy as np
+from scipy import ndimage
 
-SIDE, RADIUS = 224, 15  # Gaze-CIFAR-10's frame, and its dispersion threshold there
+LEAST_DURATION = 100  # ms
+DISPERSION = 0.03  # of the diagonal of the screen or the picture: 1° to 2° at a desk
+NOISE_ALLOWED, MOST_DISPERSION = 8, 8  # in steps between samples, and in the usual dispersions
+TICK, SMOOTHING, LONGEST_GAP = 10, 30, 75  # ms; a longer gap, such as a blink, ends a fixation
+SHORTEST_INTERVAL = 0.25  # ms, which is 4,000 Hz
+# Signs of samples. Saccades are rarely this short, where the picture is 2 wide.
+SHORT_STEP, SHORT_BESIDE_SPREAD, LONG_PATH, MOSTLY = 0.06, 0.2, 15, 0.7
 
 
-def fixations_of(samples: np.ndarray, radius: float = RADIUS) -> np.ndarray:
-    """I-DT: the centres (n, 2) of runs of two or more samples, each near the run's mean so far."""
-    runs: list[list] = []  # the sum of the samples, as a complex number, and their count
-    for sample in (complex(x, y) for x, y in samples.tolist()):
-        if runs and abs(sample - runs[-1][0] / runs[-1][1]) < radius:
-            runs[-1] = [runs[-1][0] + sample, runs[-1][1] + 1]
+def interval_of(times: Sequence[np.ndarray]) -> tuple[float, float] | None:
+    """The usual milliseconds from row to row, and the milliseconds in a unit of `times`.
+
+    Trackers run at 4 to 4,000 Hz, so only one of seconds, milliseconds and microseconds can fit.
+    """
+    steps = np.concatenate([np.diff(each) for each in times])
+    if not (steps > 0).any():
+        return None
+    step = float(np.median(steps[steps > 0]))
+    unit = 1000.0 ** -np.floor(np.log10(step / SHORTEST_INTERVAL) / 3)
+    return step * unit, unit
+
+
+def look_like_samples(paths: Sequence[np.ndarray], times: Sequence[np.ndarray] | None) -> bool:
+    """Rows repeat, or long trials move in tiny steps or by a fast and steady clock."""
+    lengths = [np.hypot(*np.diff(path, axis=0).T) for path in paths]
+    steps = np.concatenate(lengths)
+    if len(steps) >= LONG_PATH / 2 and np.mean(steps == 0) > MOSTLY:
+        return any(each.any() for each in lengths)
+    if len(steps) < LONG_PATH * len(paths):
+        return False
+    spreads = np.repeat([np.hypot(*p.std(axis=0)) for p in paths], [len(p) - 1 for p in paths])
+    if np.mean(steps < np.maximum(SHORT_STEP, SHORT_BESIDE_SPREAD * spreads)) > MOSTLY:
+        return True
+    if times is None or (found := interval_of(times)) is None:
+        return False
+    intervals = np.concatenate([np.diff(each) for each in times]) * found[1]
+    return found[0] < LEAST_DURATION and np.mean(np.abs(intervals / found[0] - 1) < 0.25) > MOSTLY
+
+
+def allowing_for_noise(dispersion: float, pixels: np.ndarray, interval: float) -> float:
+    """A wider dispersion, if the tracker's noise alone would break a fixation up."""
+    if len(pixels) < 2:
+        return dispersion
+    step = np.median(np.abs(np.diff(pixels, axis=0)).sum(axis=1))
+    noise = NOISE_ALLOWED * step / np.sqrt(_window(interval))
+    return float(np.clip(noise, dispersion, MOST_DISPERSION * dispersion))
+
+
+def fixations_in(
+    pixels: np.ndarray, times: np.ndarray, interval: float, dispersion: float, least: float
+) -> list[slice]:
+    """The samples of each fixation. `times`, `interval` and the `least` duration are in ms."""
+    # The library takes seconds to import.
+    from pymovements.events import idt  # type: ignore[import-untyped]
+
+    steps, found = np.diff(times), []
+    gaps = np.flatnonzero((steps > max(LONGEST_GAP, 2.5 * interval)) | (steps < 0)) + 1
+    least_ticks = max(2, round(least / TICK))
+    for start, end in zip([0, *gaps], [*gaps, len(times)], strict=True):
+        # The library wants a steady clock, and a slow one keeps long recordings quick.
+        clock = times[start:end]
+        ticks = np.arange(clock[0], clock[-1] + interval, TICK)
+        if len(ticks) < least_ticks:
+            continue
+        smooth = ndimage.median_filter(pixels[start:end], (_window(interval), 1), mode="nearest")
+        track = np.transpose([np.interp(ticks, clock, axis) for axis in smooth.T])
+        events = idt(track, minimum_duration=least_ticks, dispersion_threshold=dispersion).frame
+        for onset, offset in zip(events["onset"], events["offset"], strict=True):
+            # The offset is the tick that left the fixation, unless the recording ends there.
+            until = ticks[offset] if offset < len(ticks) - 1 else np.inf
+            first, last = start + np.searchsorted(clock, [ticks[onset], until])
+            if last - first > 1:
+                found.append(slice(first, last))
+    return _merged(found, pixels, times, dispersion / 2)
+
+
+def _merged(spans: list[slice], pixels: np.ndarray, times: np.ndarray, near: float) -> list[slice]:
+    """One stray sample ends a window of I-DT, so neighbours at one place are one fixation."""
+    merged, centres = spans[:1], [np.median(pixels[span], axis=0) for span in spans]
+    for span, step in zip(spans[1:], np.diff(centres, axis=0) if spans else (), strict=True):
+        pause = times[span.start] - times[merged[-1].stop - 1]
+        if 0 <= pause <= LONGEST_GAP and np.abs(step).sum() < near:
+            merged[-1] = slice(merged[-1].start, span.stop)
         else:
-            runs.append([sample, 1])
-    centres = np.array([total / count for total, count in runs if count > 1], complex)
-    return np.column_stack([centres.real, centres.imag])
+            merged.append(span)
+    return merged
+
+
+def _window(interval: float) -> int:
+    """An odd number of samples, and three or more."""
+    return max(3, round(SMOOTHING / interval) | 1)

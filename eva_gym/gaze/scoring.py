@@ -13,7 +13,7 @@ from eva_gym.basics.checks import whole_number
 from eva_gym.gaze.geometry import Geometry
 from eva_gym.gaze.metrics import FRAME, gcs
 from eva_gym.gaze.pairing import MEASURES, Meetings, Trial, means_by, resampled, weighted_means
-from eva_gym.gaze.recordings import Recordings, Scanpath, share_outside
+from eva_gym.gaze.recordings import MOST_OUTSIDE, Recordings, Scanpath, share_outside
 from eva_gym.gaze.saliency import Maps, on_cells
 from eva_gym.gaze.sequences import BANDWIDTH, clusters
 
@@ -81,6 +81,8 @@ class Study:
             notes.append(f"Left out, with no fixation but the forced one: {still} scanpaths.")
         if moving and np.median([np.hypot(*path.chosen[0]) for path in moving]) < NEAR_CENTRE:
             notes.append("Most people start at the centre. If they had to, give --forced-start.")
+        if moving and share_outside([path.chosen[:1] for path in moving]) > MOST_OUTSIDE:
+            notes.append("Many people start off the image. If they had to, give --forced-start.")
         images = {image: n for n, image in enumerate(sorted({image for image, _ in viewings}))}
         if len(images) < 2:
             raise ValueError("Scores and their intervals need gaze on two or more images.")
@@ -99,7 +101,7 @@ class Study:
         donors = derangement(len(images), rng)
         for name, own in rows.items():
             trials |= {name: own, name + SWAPPED: _swapped(own, trials[CENTRE], donors)}
-        if outside := share_outside(people.scanpaths):
+        if outside := share_outside([path.fixations for path in people.scanpaths]):
             notes += [
                 f"{outside:.2%} of people's fixations lay outside, and were moved to the edge."
             ]

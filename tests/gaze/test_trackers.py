@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import numpy as np
@@ -98,26 +99,75 @@ def test_any_other_file_with_a_mapping():
         read(file, columns={"subject": "Vpn", "x": "gaze.x", "y": "gaze_y"})
 
 
-def test_raw_samples_are_refused_until_they_are_said_to_be_such():
-    samples = PIXELS.repeat(30, axis=0) + np.tile([(0.3, -0.2), (-0.3, 0.2)], (45, 1))
-    file = write("image,subject,x,y", [("park", 1, *p) for p in samples])
-    with pytest.raises(ValueError, match="--rows samples"):
+@pytest.mark.parametrize("sizes", [[(80, 60), (40, 60)], [(60, 80), (60, 80)]])
+def test_gazepoints_shares_need_the_screen_if_the_pictures_cannot_have_filled_it(sizes):
+    rows = []
+    for media, (name, size) in enumerate(zip(("street.jpg", "park.jpg"), sizes, strict=True)):
+        write_picture(Path("stimuli", name), size=size)
+        shares = ((SHARES - 0.5) * size + (80, 45)) / (160, 90)
+        rows += [(media, name, *point, 3 * media + n) for n, point in enumerate(shares)]
+    file = write("MEDIA_ID,MEDIA_NAME,FPOGX,FPOGY,FPOGID", rows)
+    with pytest.raises(ValueError, match="--screen WIDTH HEIGHT"):
         read(file)
-    assert_read(read(file, rows="samples"))
-    assert len(read(file, rows="fixations").scanpaths[0].fixations) == 90
+    assert_read(read(file, screen=(160, 90)), 2)
+
+
+def test_gazepoints_gaze_between_bars_needs_the_screen():
+    shares = np.random.default_rng(0).uniform((0.125, 0), (0.875, 1), (60, 2))
+    file = write("MEDIA_NAME,FPOGX,FPOGY,FPOGID", [("park", *p, n) for n, p in enumerate(shares)])
+    with pytest.raises(ValueError, match="do not seem to have filled"):
+        read(file)
+    (path,) = read(file, screen=(1920, 1080), fitted=True).scanpaths
+    np.testing.assert_allclose(path.fixations, (shares - 0.5) * (2 / 0.75, 2))
+
+
+def test_tobiis_blank_columns_give_way_and_its_size_is_kept():
+    head = "Participant name,Presented Stimulus name,Presented Media name,Eye movement type index,"
+    head += ",".join(
+        f"Fixation point {x} [{unit}]" for unit in ("DACS px", "MCS norm") for x in "XY"
+    )
+    rows = [("s1", "park", "", n, *point, "", "") for n, point in enumerate(PIXELS)]
+    assert_read(read(write(head, rows)))
+    rows = [("s1", "park", "", n, 9, 9, *point, 40, 30) for n, point in enumerate(SHARES)]
+    file = write(f"{head},Presented Media width,Presented Media height", rows)
+    assert_read(people := read(file))
+    assert people.shown_sizes(["park.jpg"]).tolist() == [[40, 30]]
+    for keywords in ({"screen": (99, 99)}, {"frame": (80, 60)}, {"rows": "samples"}):
+        with pytest.raises(ValueError, match=f"Leave out --{min(keywords)}"):
+            read(file, **keywords)
 
 
 @pytest.mark.parametrize(
-    ("scale", "shift", "remedy"), [(1, 8, {"screen": (96, 76)}), (0.4, 0, {"frame": (32, 24)})]
+    "keywords", [{}, {"frame": (1, 1), "columns": {"x": "norm_pos_x", "y": "norm_pos_y"}}]
 )
-def test_fixations_that_lie_to_one_side_are_noticed(scale, shift, remedy):
-    true = np.random.default_rng(0).uniform(0.02, 0.98, (200, 2))
-    rows = [("park", n // 10, *p) for n, p in enumerate(true * (80, 60) * scale + shift)]
-    file = write("image,subject,x,y", rows)
-    with pytest.warns(UserWarning, match=r"--screen W H.*--frame W H"):
-        read(file)
-    found = np.concatenate([path.fixations for path in read(file, **remedy).scanpaths])
-    np.testing.assert_allclose((found + 1) / 2, true)
+def test_pupils_surface_export_repeats_fixations_and_counts_from_the_bottom(keywords):
+    rows = [(n, x, 1 - y, "park", "s1") for n, (x, y) in enumerate(SHARES) for _ in range(5)]
+    assert_read(read(write("fixation_id,norm_pos_x,norm_pos_y,image,subject", rows), **keywords))
+
+
+def test_every_participants_file_is_read_or_refused():
+    rows = [("park", *point) for point in PIXELS]
+    names = ["a_fixations.csv", "b_Fixations.CSV", "c_fixations (1).csv", "d.tsv", "e.dat", "f"]
+    for name in names:
+        write("image,x,y", rows, f"people/{name}")
+    Path("people/README.md").write_text("Six people.")
+    assert_read(people := read("people"), 6)
+    assert [path.subject for path in people.scanpaths] == list("abcdef")
+    assert people.notes == ("Other files, not read: 1, such as README.md.",)
+    for name in ("g.xlsx", "late/g.csv", "a_fixations (2).csv"):
+        write("image,x,y" if name.endswith("csv") else "PK", rows, f"people/{name}")
+        with pytest.raises(ValueError, match=re.escape(Path(name).name)):
+            read("people")
+        Path("people", name).unlink()
+
+
+def test_notes_hold_no_absolute_path(tmp_path):
+    head = "RECORDING_SESSION_LABEL,image,CURRENT_FIX_X,CURRENT_FIX_Y,rt"
+    rows = [("s1", image, *p, "slow") for image in ("park", tmp_path / "cross.png") for p in PIXELS]
+    notes = " ".join(read(tmp_path / write(head, rows)).notes)
+    assert "gaze.tsv, line 2" in notes
+    assert "(cross.png)" in notes
+    assert str(tmp_path) not in notes
 
 
 def test_the_commands_flags(capsys):

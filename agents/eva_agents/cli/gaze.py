@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import count
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -69,10 +70,9 @@ def main(arguments: Sequence[str]) -> None:
     from eva_gym import gaze
     from eva_gym.gaze import agreement, output, presentation, saliency, scoring
 
+    _check_each_has_an_effect(flags)
     if flags.out:
         check_new_folder(flags.out)
-    elif flags.show:
-        raise ValueError("--show chooses the images of a figure. Name a folder for it with --out.")
     whole_number("--seed", flags.seed, least=0)
     whole_number("--rollouts", flags.rollouts, most=gaze.looking.MAX_ROLLOUTS)
     amount("--threshold", flags.threshold, most=1)
@@ -81,14 +81,15 @@ def main(arguments: Sequence[str]) -> None:
     fewest = min([LENGTH, *(agent.spec.glimpses - 1 for agent in agents.values())])
     length = whole_number("--length", flags.length or fewest, most=scoring.MAX_LENGTH)
     people, models = flags.read(flags.data_dir, flags.by), {}
+    answered = any(path.response or path.time for path in people.scanpaths)
+    if flags.threshold != Flags.threshold and not answered:
+        raise ValueError("--threshold needs people's responses or times. Leave it out.")
     shown = _shown(flags.show, people)
     maps = {
         names[str(each)]: gaze.read_maps(each, people) for each in flags.models if each.is_dir()
     }
     for file in (each for each in flags.models if not each.is_dir()):
-        models[names[str(file)]], notes = gaze.read_csv(
-            file, people.stimuli, _frames(people, flags), rows="fixations"
-        )
+        models[names[str(file)]], notes = gaze.read_model(file, people)
         people = replace(people, notes=people.notes + notes)
     if flags.supervised:
         from eva_agents.core.hardware import choose_device
@@ -107,9 +108,9 @@ def main(arguments: Sequence[str]) -> None:
     scores = gaze.score(people, models, length, flags.seed, maps)
     text = presentation.to_markdown(scores)
     groups = gaze.score_groups(people, models, length, flags.seed, maps) if flags.by else {}
-    if agreed := agreement.in_words(people, agents, flags.threshold, flags.seed):
+    if agreed := agreement.in_words(people, agents, flags.threshold, **how):
         text += f"\n\n{agreed}"
-    if flags.guided and agents:
+    if flags.guided:
         led = {name: gaze.guided(agent, people, seed=flags.seed) for name, agent in agents.items()}
         text += f"\n\n{presentation.guided_table(led)}"
     tables = {}
@@ -139,6 +140,24 @@ def main(arguments: Sequence[str]) -> None:
     print(text)
 
 
+def _check_each_has_an_effect(flags: Flags) -> None:
+    def changed(*names: str) -> list[str]:
+        return [name for name in names if getattr(flags, name) != getattr(Flags, name)]
+
+    idle = dict[str, str]()
+    if not flags.runs:
+        of_agents = changed("guided", "conditional", "deterministic", "centred", "threshold")
+        of_agents += [*changed("agent"), *given(flags.eye)]
+        of_agents += [] if flags.supervised else changed("rollouts")
+        idle |= dict.fromkeys(of_agents, "is for agents. Name a run")
+    if not flags.out:
+        of_figures = changed("show", "formats", "photographs")
+        idle |= dict.fromkeys(of_figures, "is for figures. Name a folder for them with --out")
+    for name, reason in idle.items():
+        negation = "no-" if getattr(flags, name, None) is False else ""
+        raise ValueError(f"--{negation}{name.replace('_', '-')} {reason}, or leave it out.")
+
+
 def _shown(written: Sequence[str], people: Any) -> list[str]:
     if len(written) > MOST_SHOWN:
         raise ValueError(f"One figure holds {MOST_SHOWN} images. Give --show no more.")
@@ -147,9 +166,12 @@ def _shown(written: Sequence[str], people: Any) -> list[str]:
 
 
 def _short_names(paths: list[str]) -> dict[str, str]:
-    """The last part of each path, unless two share one."""
-    short = {path: Path(path).resolve().name for path in paths}
-    return short if len(set(short.values())) == len(short) else {path: path for path in paths}
+    """The last part of each path, or as few of the last parts as tell them apart."""
+    parts = {path: Path(path).resolve().parts[1:] for path in paths}
+    if len(set(parts.values())) < len(parts):
+        raise ValueError("One run or model is named twice. Name each once.")
+    tails = ({path: "/".join(each[-n:]) for path, each in parts.items()} for n in count(1))
+    return next(short for short in tails if len(set(short.values())) == len(short))
 
 
 def _load(run: str, flags: Flags) -> Any:
@@ -163,11 +185,6 @@ def _load(run: str, flags: Flags) -> Any:
     if agent.spec.glimpses == 1:
         raise ValueError(f"{run} takes a single glimpse, so it has no scanpath. Leave it out.")
     return agent.with_eye(**given(flags.eye))
-
-
-def _frames(people: Any, flags: Flags) -> Any:
-    size = dict(zip(("width", "height"), flags.frame or (), strict=False))
-    return lambda image: replace(people.frames[image], origin=flags.origin, **size)
 
 
 def _accuracy(run: str) -> tuple[str, float] | None:

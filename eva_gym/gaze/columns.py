@@ -1,0 +1,192 @@
+"""One table of gaze, with its columns under our names."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from eva_gym.basics.sheets import (
+    BLANKS,
+    ROW_NUMBERS,
+    Sheet,
+    Table,
+    no_header,
+    plain_name,
+    possible_tables,
+)
+from eva_gym.gaze.trackers import GAZEPOINT, TRACKERS, Tracker
+from eva_gym.sources.names import FileNames
+
+NEEDED = ("image", "subject", "x", "y")
+OPTIONAL = ("duration", "task", "trial", "order", "forced_start")
+# The picture on the screen, in two columns, or in one whose cells are like (799, 675).
+PAIRS = {"corner": ("left", "top"), "centre": ("centre_x", "centre_y"), "size": ("width", "height")}
+PLACING = (*PAIRS, *PAIRS["corner"], *PAIRS["centre"], *PAIRS["size"])
+IN_ANY_LAYOUT = {
+    "time": "time timestamp time_ms",
+    "response": "response answer",
+    "rt": "rt response_time reaction_time",
+}
+NAMES = (*NEEDED, *OPTIONAL, *PLACING, *IN_ANY_LAYOUT, "fixation", "valid", "group")
+NONE = "none"  # in place of a title, it says that the file has no such column
+PICTURE = "(image|img|picture|pic|stimulus|stim|media)_?"
+UNCLEAR_PLACE = re.compile(rf"({PICTURE}((pos|position|loc|location|offset)_?)?|offset_)[xy]")
+PAIR = re.compile(r"[(\[]?\s*(-?[\d.]+)\s*[,;x×]\s*(-?[\d.]+)\s*[)\]]?")
+REMEDY = " Or say which they are, as in --columns image=stimulus,x=gaze_x (in Python, columns=)."
+
+
+@dataclass(frozen=True)
+class Columns:
+    sheet: Sheet
+    titles: dict[str, str]  # the file's own, for each of our names
+    tracker: Tracker | None
+    unused: list[str]
+    unclear_places: list[str]  # unused titles such as image_x, which may be a corner or a centre
+    pairs: list[str]  # unused titles whose cells are like (799, 675)
+
+
+def read_columns(
+    path: Path, images: FileNames, told: Mapping[str, str], person: str, in_folder: bool
+) -> Columns:
+    """`told` has the user's titles. `person` is the subject of a file that holds only one."""
+    if unknown := told.keys() - set(NAMES):
+        raise ValueError(
+            f"There is no column to call {min(unknown)!r}. Use one of: {', '.join(NAMES)}."
+        )
+    for table in possible_tables(path):
+        tracker, choices = _layout(table, told)
+        if choices.get("x") and choices.get("y"):
+            break
+    else:
+        raise no_header(path, [told.get(name, name) for name in NEEDED], REMEDY)
+    if not choices.get("image") and "image" not in told:
+        choices["image"] = _naming_pictures(table, images, choices)
+    if "group" in told and not choices["group"]:
+        raise ValueError(
+            f"{path} has no column {told['group']!r} to group by. It has: "
+            f"{', '.join(filter(None, table.header))}."
+        )
+    needed = {*NEEDED, *(name for name, title in told.items() if title != NONE)}
+    if (in_folder or tracker is GAZEPOINT) and told.get("subject", NONE) == NONE:
+        needed.remove("subject")
+    if missing := sorted(name for name in needed if not choices.get(name)):
+        raise no_header(path, [told.get(name, name) for name in missing], REMEDY)
+
+    sheet, places = _filled(table, choices, needed)
+    sheet.columns.setdefault("subject", [person] * len(sheet.lines))
+    _split_pairs(sheet)
+    unused = [
+        (at, title)
+        for at, title in enumerate(table.header)
+        if at not in places.values() and not ROW_NUMBERS.fullmatch(title)
+    ]
+    unclear = [title for _, title in unused if UNCLEAR_PLACE.fullmatch(plain_name(title))]
+    first_rows = table.sample[:1]
+    return Columns(
+        sheet,
+        {name: table.header[at] for name, at in places.items()},
+        tracker,
+        unused=[title for _, title in unused],
+        unclear_places=[] if told.keys() & set(PLACING) else unclear,
+        pairs=[t for at, t in unused for row in first_rows if re.match(r"\(-?\d.*,", row[at])],
+    )
+
+
+def _layout(table: Table, told: Mapping[str, str]) -> tuple[Tracker | None, dict[str, list[int]]]:
+    """The tracker, if it is a known one, and the columns that may hold each name, best first."""
+    given = {name: _titled(table, title) for name, title in told.items()}
+    ours = all(table.columns_named(name) for name in "xy")
+    tracker = None if ours else next((t for t in TRACKERS if _named(table, t.of_gaze["x"])), None)
+    if not (ours or tracker or given.get("x") or given.get("y")):
+        return None, {}
+    found = {name: _named(table, titles) for name, titles in IN_ANY_LAYOUT.items()}
+    found |= _placing(table, told)
+    if tracker:
+        titles = dict(tracker.of_trials)
+        own = _named(table, f"{tracker.of_gaze['x']} {tracker.of_gaze['y']}")
+        if set(given.get("x", ())) <= set(own):
+            titles |= tracker.of_gaze
+        found |= {name: at for name, each in titles.items() if (at := _named(table, each))}
+    free = ("image", "task") if tracker else (*NEEDED, *OPTIONAL)
+    found |= {name: [at] for name, at in table.places([n for n in free if n not in told]).items()}
+    # What the user says of the picture's place or size replaces all that was found of it.
+    for group in (["corner", "centre"], ["size"]):
+        names = {name for pair in group for name in (pair, *PAIRS[pair])}
+        if any(told.get(name) == NONE for name in names) or told.keys() & set(group):
+            found = {name: at for name, at in found.items() if name not in names}
+    return tracker, found | given
+
+
+def _placing(table: Table, told: Mapping[str, str]) -> dict[str, list[int]]:
+    """Pairs such as left and top, or image_left and image_top. Half of a pair is something else."""
+    titles = [plain_name(title).replace("center", "centre") for title in table.header]
+    bare = [re.sub(f"^{PICTURE}", "", title) for title in titles]
+    found: dict[str, list[int]] = {}
+    told_place = told.keys() & {"corner", "centre", *PAIRS["corner"], *PAIRS["centre"]}
+    for pair, names in PAIRS.items():
+        if pair == "size":  # Without a place, image_width is as likely to be the file's width.
+            spelt = bare if found or told_place else titles
+        elif found or (told_place and not told_place & set(names)):
+            continue
+        else:
+            spelt = bare
+        if all(name in spelt or name in told for name in names):
+            found |= {name: [spelt.index(name)] for name in names if name in spelt}
+    return found
+
+
+def _titled(table: Table, title: str) -> list[int]:
+    exact = [at for at, cell in enumerate(table.header) if cell == title]
+    return [] if title == NONE else exact[:1] or _named(table, plain_name(title))
+
+
+def _named(table: Table, titles: str) -> list[int]:
+    """Of one title in several units, shares of the picture need the fewest assumptions."""
+    found = [at for title in titles.split() for at in table.columns_named(title)]
+    found = [at for at in found if not re.search(r"[(\[].*mm", table.header[at])]
+    return sorted(found, key=lambda at: "norm" not in table.header[at].lower())
+
+
+def _naming_pictures(table: Table, images: FileNames, taken: Mapping[str, list[int]]) -> list[int]:
+    used = {at for places in taken.values() for at in places}
+    found = [at for at in images.columns_in(table) if at not in used]
+    # Numbers alone may as well count the trials, as name numbered pictures.
+    found = [at for at in found if not all(row[at].isdecimal() for row in table.sample)]
+    return found if len({tuple(row[at] for row in table.sample) for at in found}) == 1 else []
+
+
+def _filled(
+    table: Table, choices: Mapping[str, list[int]], needed: set[str]
+) -> tuple[Sheet, dict[str, int]]:
+    """Each name takes its first column that is not blank throughout."""
+    whole = table.sheet({str(at): at for places in choices.values() for at in places})
+    places = {}
+    for name, options in choices.items():
+        filled = [at for at in options if any(map(_is_filled, whole.columns[str(at)]))]
+        if filled or name in needed:
+            places[name] = (filled or options)[0]
+    columns = {name: whole.columns[str(at)] for name, at in places.items()}
+    return Sheet(whole.path, whole.lines, columns), places
+
+
+def _is_filled(cell: str) -> bool:
+    return cell.lower() not in BLANKS or cell.lower() == NONE  # a class of the road scenes
+
+
+def _split_pairs(sheet: Sheet) -> None:
+    for pair, names in PAIRS.items():
+        if (cells := sheet.columns.pop(pair, None)) is not None:
+            halves = {}
+            for cell in dict.fromkeys(cells):
+                if not (match := PAIR.fullmatch(cell)) and _is_filled(cell):
+                    problem = f"the {pair} is {cell!r}. Write two numbers, as in (800, 450)."
+                    raise sheet.refusal(cells.index(cell), problem)
+                halves[cell] = match.groups() if match else ("", "")
+            for half, name in enumerate(names):
+                sheet.columns[name] = [halves[cell][half] for cell in cells]
+        if len(present := sheet.columns.keys() & set(names)) == 1:
+            (other,) = set(names) - present
+            raise ValueError(
+                f"{sheet.path} gives the picture's {min(present)} without its {other}. Name that "
+                f"column too, with --columns {other}=TITLE."
+            )

@@ -1,0 +1,53 @@
+"""The files in a folder that has one for each participant."""
+
+import re
+from pathlib import Path
+
+from eva_gym.sources.listing import is_litter
+from eva_gym.sources.pictures import PICTURE_SUFFIXES
+
+# Any other file may be a participant's, so it is read or refused.
+NO_GAZE = (".md", ".pdf", ".docx", ".rtf", ".html", ".py", ".r", ".m", ".ipynb", ".avi", ".mp4")
+GAZEPOINT_SUMMARY = "Data_Summary_export"
+ENDING = re.compile(r"(_(fixations|all_gaze))?( \(\d+\)|( -)? copy)?$", re.IGNORECASE)
+
+
+def person_of(file: Path) -> str:
+    """`User 1_fixations (2).csv` is User 1's."""
+    return ENDING.sub("", file.stem, count=1) or file.stem
+
+
+def files_in(folder: Path) -> tuple[list[Path], list[str]]:
+    """The participants' files, and a note on the others."""
+    files = [
+        file
+        for file in sorted(folder.rglob("*"))
+        if not (file.is_dir() or any(map(is_litter, file.relative_to(folder).parts)))
+        and file.suffix.lower() not in PICTURE_SUFFIXES
+    ]
+    tables = [file for file in files if file.suffix.lower() not in NO_GAZE]
+    tables = [file for file in tables if not file.name.startswith(GAZEPOINT_SUMMARY)]
+    for file in tables:
+        if file.parent != folder:
+            raise ValueError(
+                f"{file} lies in a subfolder, so it would not be read. Put every participant's "
+                f"file directly in {folder}, and move other files out of it."
+            )
+    # Gazepoint writes a person's samples beside their fixations.
+    with_fixations = {person_of(file) for file in tables if not _holds_samples(file)}
+    tables = [f for f in tables if not (_holds_samples(f) and person_of(f) in with_fixations)]
+    if not tables:
+        raise ValueError(f"{folder} is a folder, and holds no CSV file. Name the file of gaze.")
+    of_person: dict[str, Path] = {}
+    for file in tables:
+        if (other := of_person.setdefault(person_of(file), file)) != file:
+            raise ValueError(
+                f"{other} and {file.name} seem to be one person's. Remove one, or rename it."
+            )
+    others = sorted(file.name for file in set(files) - set(tables))
+    shown = ", ".join(others[:3])
+    return tables, [f"Other files, not read: {len(others)}, such as {shown}."] if others else []
+
+
+def _holds_samples(file: Path) -> bool:
+    return "_all_gaze" in file.stem.lower()

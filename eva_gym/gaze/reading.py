@@ -1,0 +1,281 @@
+"""From tables of gaze to scanpaths, with what was understood and what is wrong."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from eva_gym.gaze import lost_gaze, participants, plausibility, samples
+from eva_gym.gaze.columns import Columns, read_columns
+from eva_gym.gaze.options import Options
+from eva_gym.gaze.placement import SAY_WHERE, Placement, placement_of
+from eva_gym.gaze.plausibility import Placed
+from eva_gym.gaze.recordings import Frame, Scanpath
+from eva_gym.gaze.trials import (
+    TrialKey,
+    answers_in,
+    filled_numbers,
+    in_order,
+    meant_as_gaze,
+    trials_of,
+)
+from eva_gym.sources.names import FileNames
+
+Trials = dict[TrialKey, np.ndarray]  # the rows of each
+FrameOf = Callable[[str], Frame]
+MOST_NAMED, MOST_STIMULI = 30, 5  # of the columns and the stimuli that were not used
+LEAST_IN_FIXATIONS = 0.25  # of the samples; people fixate for four fifths of the time
+OUR_EXPORT = {"order", "trial", "width", "height", "forced_start"}
+
+
+@dataclass
+class Reading:
+    """With `faults`, the scanpaths are fit to be drawn, and not to be scored."""
+
+    placed: list[Placed] = field(default_factory=list)
+    files: dict[str, dict[str, str]] = field(default_factory=dict)  # what was made of each
+    lost: int = 0  # rows
+    other_stimuli: set[str] = field(default_factory=set)  # which are not among the pictures
+    notes: list[str] = field(default_factory=list)
+    faults: list[str] = field(default_factory=list)
+    titles: Mapping[str, str] = field(default_factory=dict)  # in the last file, for the remedies
+    pairs: list[str] = field(default_factory=list)  # its unused columns that may hold a place
+    in_pixels: bool = False  # some file was, and so depends on the size of its screen
+    sized: bool = True  # every file gave the width and height of its frames
+
+    @property
+    def scanpaths(self) -> list[Scanpath]:
+        return [each.path for each in self.placed]
+
+
+def read_gaze(
+    path: Path, images: Collection[str], frame_of: FrameOf, options: Options, *, model: bool = False
+) -> Reading:
+    """Read a file, or a folder with one for each person. A `model` has no eye to lose."""
+    names, reading = FileNames(images), Reading()
+    files, of_folder = participants.files_in(path) if path.is_dir() else ([path], [])
+    for file in files:
+        person = participants.person_of(file)
+        columns = read_columns(file, names, options.columns, person, in_folder=file != path)
+        _FileReader(columns, options, reading, model).read(names, frame_of)
+    left_out = []
+    if others := sorted(reading.other_stimuli):
+        shown = ", ".join(others[:MOST_STIMULI])
+        if not (reading.placed or reading.lost):
+            raise ValueError(f"{path} names none of the pictures in --root, only {shown}.")
+        left_out.append(f"Left out, as not among the pictures: {len(others)} stimuli ({shown}).")
+    if reading.lost:
+        left_out.append(
+            "Left out as lost gaze, with no position or a fixed point such as (0, 0): "
+            f"{reading.lost:,} rows."
+        )
+    reading.notes = list(dict.fromkeys([*left_out, *reading.notes, *of_folder]))
+    if not reading.placed:
+        raise ValueError(f"There is no scanpath in {path}. {' '.join(reading.notes)}")
+    reading.faults = list(dict.fromkeys(reading.faults))
+    if model:
+        _check_model(reading)
+    elif not reading.faults:
+        _check_people(reading, options.check_placement)
+    return reading
+
+
+def _check_model(reading: Reading) -> None:
+    """No flag describes a model's file, so the remedy is always in the file."""
+    sign = plausibility.too_many_outside(reading.placed)
+    if not reading.sized:
+        sign = sign or plausibility.displacement(reading.placed, of_people=False)
+    if sign or reading.faults:
+        reading.faults = [
+            f"{sign or 'The coordinates do not seem to be pixels of the pictures'}. A model's x "
+            "runs to the right and its y downwards, from the top left. Give its file the columns "
+            "width and height, with the values that x and y run to."
+        ]
+
+
+def _check_people(reading: Reading, strict: bool) -> None:
+    placed = reading.placed
+    certain = plausibility.too_many_outside(placed)
+    sign = certain or (plausibility.displacement(placed, of_people=True) if strict else None)
+    way_out = "" if certain else " If people really looked there, give --no-check-placement."
+    astray = plausibility.mostly_outside(placed, lambda path: path.subject)
+    few_astray = 0 < len(astray) <= len({each.path.subject for each in placed}) / 3
+    who = f"Most of the fixations of {plausibility.some(astray)} lie outside their image."
+    # Only pixels depend on a person's screen. Shares that go astray are the tracker's own error.
+    if astray and (few_astray or not sign) and (certain or (strict and reading.in_pixels)):
+        reading.faults.append(
+            f"{who} If their calibration failed, remove their gaze. If they saw another screen, "
+            f"give every row its picture's place, with {SAY_WHERE}.{way_out}"
+        )
+    elif sign:
+        cause = plausibility.likely_cause(placed, reading.titles, reading.pairs)
+        reading.faults.append(f"{sign}. {cause}{way_out}")
+    elif astray:
+        reading.notes.append(f"{who} If their calibration failed, remove their gaze.")
+
+
+class _FileReader:
+    """Adds one file to a `Reading`."""
+
+    def __init__(self, columns: Columns, options: Options, reading: Reading, model: bool) -> None:
+        self.columns, self.options, self.reading, self.model = columns, options, reading, model
+        self.sheet, present = columns.sheet, columns.sheet.columns.keys()
+        self.points = np.column_stack([self.sheet.numbers(name) for name in "xy"])
+        self.exact = model or present >= OUR_EXPORT  # no tracker wrote it
+        self.of_fixations = "fixation" in present or bool(columns.tracker and "order" in present)
+        if self.of_fixations and options.rows == "samples":
+            raise ValueError(f"{self.sheet.path} holds fixations already. Leave out --rows.")
+
+    def read(self, names: FileNames, frame_of: FrameOf) -> None:
+        sheet, reading, columns = self.sheet, self.reading, self.columns
+        meant, located = meant_as_gaze(sheet), ~np.isnan(self.points).all(axis=1)
+        streamed = "fixation" in sheet.columns or self.options.rows == "samples"
+        skip_others = self.model or columns.tracker is not None
+        whole, others = trials_of(sheet, names, meant & located, streamed, skip_others)
+        reading.other_stimuli |= others
+        sizes = np.ones_like(self.points)
+        for key, rows in whole.items():
+            frame = frame_of(key.image)
+            sizes[rows] = frame.width, frame.height
+        if whole:
+            self.options = replace(self.options, origin=frame.origin)
+        marked = lost_gaze.marked_as_lost(self.points, sizes, self.options.origin == "centre")
+        trials = _only(whole, meant)
+        for name in "xy" if trials else ():
+            filled_numbers(sheet, name, _all_rows(_only(trials, located)))
+        trials = self._without_lost(trials, ~located if self.exact else marked)
+        if not trials:
+            reading.notes.append(f"{sheet.path.name} has no gaze with a position on a picture.")
+            return
+
+        rows = _all_rows(trials)
+        placement = placement_of(columns, rows, self.points, sizes, self.options)
+        order = filled_numbers(sheet, "order", rows) if "order" in sheet.columns else None
+        trials = {key: in_order(sheet, rows, order) for key, rows in trials.items()}
+        if not self.exact:
+            # A trial may well start at one point off the picture, on a fixation cross.
+            later, stuck = _all_rows({k: r[1:] for k, r in trials.items()}), np.zeros_like(meant)
+            places = placement.fixations(self.points[later], later)
+            stuck[later] = lost_gaze.stuck_outside(self.points[later], places)
+            point = self.points[stuck][:1].reshape(-1, 1, 2)
+            trials = self._without_lost(trials, (self.points == point).all(axis=2).any(axis=0))
+        self._describe(placement)
+        if self.options.rows == "samples":
+            self._add_detected(trials, placement, order)
+            return
+        if self.options.rows is None and not (self.of_fixations or self.exact):
+            self._check_are_fixations(trials, placement)
+        durations = sheet.numbers("duration") if "duration" in sheet.columns else None
+        found = {
+            key: (rows, self.points[rows], None if durations is None else durations[rows])
+            for key, rows in trials.items()
+        }
+        self._add(found, placement)
+
+    def _without_lost(self, trials: Trials, lost: np.ndarray) -> Trials:
+        self.reading.lost += int(lost[_all_rows(trials)].sum())
+        return _only(trials, ~lost)
+
+    def _describe(self, placement: Placement) -> None:
+        columns, reading = self.columns, self.reading
+        origin = "bottom" if placement.spans[:, 1].min() < 0 else "top"
+        origin = "centre" if self.options.origin == "centre" else f"{origin} left"
+        used = dict(columns.titles)
+        if self.options.rows != "samples":
+            used.pop("time", None)
+        reading.files[self.sheet.path.name] = {
+            "Layout": columns.tracker.name if columns.tracker else "a plain table",
+            "Columns": ", ".join(f"{name}={title}" for name, title in used.items()),
+            "Coordinates": f"{placement.words}, from the {origin}",
+        }
+        reading.notes += placement.notes
+        reading.faults += placement.faults
+        reading.titles, reading.pairs = columns.titles, columns.pairs
+        reading.in_pixels |= np.array_equal(np.abs(placement.spans), placement.shown, True)
+        reading.sized &= "width" in self.sheet.columns
+        if unused := columns.unused:
+            more = f" and {len(unused) - MOST_NAMED} more" if len(unused) > MOST_NAMED else ""
+            named = ", ".join(unused[:MOST_NAMED])
+            reading.notes.append(f"Columns that were not used: {named}{more}.")
+
+    def _check_are_fixations(self, trials: Trials, placement: Placement) -> None:
+        try:
+            clock = self.sheet.numbers("time") if "time" in self.sheet.columns else None
+        except ValueError:  # Fixations need no time, so it may be a date.
+            clock = None
+        paths = [placement.fixations(self.points[rows], rows) for rows in trials.values()]
+        times = None if clock is None else [clock[rows] for rows in trials.values()]
+        if not placement.faults and samples.look_like_samples(paths, times):
+            self.reading.faults.append(
+                "The rows follow each other as closely as raw samples do. Give --rows samples to "
+                "have fixations found in them, or --rows fixations if that is what they are."
+            )
+
+    def _times(self, trials: Trials, order: np.ndarray | None) -> tuple[list[np.ndarray], float]:
+        """Each trial's times, and the usual interval between samples, in milliseconds."""
+        if self.options.rate:
+            # Rows are counted in the file, so that those which were left out leave a gap.
+            counts = [rows if order is None else np.sort(rows) for rows in trials.values()]
+            interval = 1000 / self.options.rate
+            return [each * interval for each in counts], interval
+        if "time" in self.sheet.columns:
+            clock = filled_numbers(self.sheet, "time", _all_rows(trials))
+            if found := samples.interval_of([clock[rows] for rows in trials.values()]):
+                return [(clock[r] - clock[r[0]]) * found[1] for r in trials.values()], found[0]
+        raise ValueError(
+            f"{self.sheet.path} does not say when its samples were taken. Give the tracker's rate "
+            "with --rate HZ, or name the column of times with --columns time=TITLE."
+        )
+
+    def _add_detected(self, trials: Trials, placement: Placement, order: Any) -> None:
+        options, found, covered = self.options, {}, 0
+        times, interval = self._times(trials, order)
+        least = options.least_duration or samples.LEAST_DURATION
+        for (key, rows), clock in zip(trials.items(), times, strict=True):
+            points, shown = self.points[rows], placement.shown[rows]
+            pixels = placement.fixations(points, rows) * shown / 2
+            usual = samples.DISPERSION * np.hypot(*(options.screen or shown[0]))
+            dispersion = options.dispersion or samples.allowing_for_noise(usual, pixels, interval)
+            if spans := samples.fixations_in(pixels, clock, interval, dispersion, least):
+                centres = np.array([np.median(points[span], axis=0) for span in spans])
+                durations = np.array([np.ptp(clock[span]) + interval for span in spans])
+                found[key] = rows[[span.start for span in spans]], centres, durations
+                covered += sum(span.stop - span.start for span in spans)
+        rate = f"{1000 / interval:.0f} Hz"
+        if (share := covered / len(_all_rows(trials))) < LEAST_IN_FIXATIONS:
+            raise ValueError(
+                f"In {self.sheet.path}, only {share:.0%} of the samples lie in fixations, at "
+                f"{rate}. Check --rate and the coordinates, or give a wider --dispersion."
+            )
+        self.reading.notes.append(
+            f"Fixations of {least:g} ms or more were found by I-DT, in samples at {rate}."
+        )
+        self._add(found, placement)
+
+    def _add(self, found: Mapping[TrialKey, tuple[Any, Any, Any]], placement: Placement) -> None:
+        """Each trial comes with its fixations' rows, points and durations."""
+        answers, notes = answers_in(self.sheet)
+        marks = self.sheet.numbers("forced_start") if "forced_start" in self.sheet.columns else None
+        for key, (rows, points, durations) in found.items():
+            trial: dict[str, Any] = {"group": key.group}
+            trial["shown"] = tuple(placement.shown[rows[0]].tolist())
+            trial["forced"] = marks is not None and bool(marks[rows[0]] == 1)
+            for name, cells in answers.items():
+                if len(given := {cells[row] for row in rows} - {None}) > 1:
+                    notes.append(f"Where a scanpath's rows differ in their {name}, it is left out.")
+                elif given:
+                    trial[name] = given.pop()
+            fixations, swapped = (placement.fixations(p, rows) for p in (points, points[:, ::-1]))
+            path = Scanpath(key.image, key.subject, fixations, durations, key.task, **trial)
+            self.reading.placed.append(Placed(path, points, swapped))
+        self.reading.notes += notes
+
+
+def _only(trials: Trials, kept: np.ndarray) -> Trials:
+    return {key: rows[kept[rows]] for key, rows in trials.items() if kept[rows].any()}
+
+
+def _all_rows(trials: Trials) -> np.ndarray:
+    return np.concatenate([np.zeros(0, int), *trials.values()])

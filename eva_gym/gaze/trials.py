@@ -1,0 +1,112 @@
+"""Which rows of a table of gaze make up each trial."""
+
+import re
+from collections import defaultdict
+from itertools import groupby
+from pathlib import PureWindowsPath
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from eva_gym.basics.sheets import BLANKS, Sheet
+from eva_gym.sources.names import FileNames
+
+KEYS = ("image", "subject", "task", "group", "trial")
+
+
+class TrialKey(NamedTuple):
+    image: str
+    subject: str
+    task: str
+    group: str
+    trial: str
+    showing: int
+
+
+def trials_of(
+    sheet: Sheet, names: FileNames, located: np.ndarray, streamed: bool, skip_others: bool
+) -> tuple[dict[TrialKey, np.ndarray], set[str]]:
+    """Each trial's rows, and the stimuli that were skipped.
+
+    Args:
+        located: the rows that have a position. Only they must say whose they are.
+        streamed: the file has a row for every moment, so a picture that comes back is a new trial.
+        skip_others: rows on stimuli that are not among the pictures are left out, and not refused.
+    """
+    for name in KEYS[1:]:
+        sheet.check_spelling(name)
+    blank = [""] * len(sheet.lines)
+    runs: dict[TrialKey, list[range]] = defaultdict(list)
+    showings: dict[str, tuple[int, tuple]] = defaultdict(lambda: (0, ()))
+    others, end = set(), 0
+    for cells, run in groupby(zip(*(sheet.columns.get(name, blank) for name in KEYS), strict=True)):
+        start, end = end, end + sum(1 for _ in run)
+        # `as_csv` puts an apostrophe before text that a spreadsheet would run.
+        written, subject, task, group, trial = (re.sub(r"^'(?=[=+\-@])", "", c) for c in cells)
+        if streamed and written and cells != showings[subject][1]:
+            showings[subject] = showings[subject][0] + 1, cells
+        if skip_others and not names.candidates(written):
+            others.add(written)
+        elif written and subject and (group or "group" not in sheet.columns):
+            image = names.meant_by(written, sheet.place(start))
+            key = TrialKey(image, subject, task, group, trial, showings[subject][0])
+            runs[key].append(range(start, end))
+        elif located[start:end].any():
+            what = "the group" if written and subject else "the image or the subject"
+            raise sheet.refusal(start, f"{what} is blank. Repeat it in every row.")
+    trials = {key: np.concatenate(ranges) for key, ranges in runs.items()}
+    return trials, set(map(_without_place, others - {"", "."}))
+
+
+def meant_as_gaze(sheet: Sheet) -> np.ndarray:
+    """A tracker also writes saccades, and rows that it marks as invalid."""
+    meant = np.ones(len(sheet.lines), bool)
+    for name, good in (("kind", {"fixation"}), ("valid", {"1", "1.0", "1,0", "true", "valid"})):
+        if name in sheet.columns:
+            meant &= np.array([cell.lower() in good for cell in sheet.columns[name]], bool)
+    return meant
+
+
+def filled_numbers(sheet: Sheet, name: str, rows: np.ndarray) -> np.ndarray:
+    """The whole column, which must have a number in each of the `rows`."""
+    values = sheet.numbers(name)
+    for row in rows[np.isnan(values[rows])][:1]:
+        raise sheet.refusal(row, f"{name} is blank. Fill it in, or delete the row.")
+    return values
+
+
+def in_order(sheet: Sheet, rows: np.ndarray, order: np.ndarray | None) -> np.ndarray:
+    """A trial's rows by their `order`. Of the rows of one fixation, the last counts."""
+    if "fixation" in sheet.columns:
+        rows = np.array(list({sheet.columns["fixation"][row]: row for row in rows}.values()))
+    if order is None:
+        return rows
+    rows = rows[np.argsort(order[rows], kind="stable")]
+    for row in rows[1:][np.diff(order[rows]) == 0][:1]:
+        raise sheet.refusal(
+            row,
+            f"this person's fixation {order[row]:g} on this picture comes twice. If they saw it "
+            "twice, name the column that tells the trials apart, with --columns trial=TITLE. If "
+            "a fixation fills several rows, give its number's column as fixation=TITLE.",
+        )
+    return rows
+
+
+def answers_in(sheet: Sheet) -> tuple[dict[str, list[Any]], list[str]]:
+    """Each row's response and time, or None. No fault in them keeps the gaze from being read."""
+    found = dict[str, list[Any]]()
+    if "response" in sheet.columns:
+        missing = set(BLANKS) - {"none"}  # which is a class of the road scenes
+        found["response"] = [None if x.lower() in missing else x for x in sheet.columns["response"]]
+    if "rt" in sheet.columns:
+        try:
+            found["time"] = [time if time > 0 else None for time in sheet.numbers("rt").tolist()]
+        except ValueError as error:
+            reason = str(error).replace(str(sheet.path), sheet.path.name)
+            return found, [f"Reaction times are left out. {reason}"]
+    return found, []
+
+
+def _without_place(written: str) -> str:
+    path = PureWindowsPath(written)  # which knows both kinds of slash
+    return path.name if path.anchor else written

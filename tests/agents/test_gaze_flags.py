@@ -1,0 +1,145 @@
+"""What the flags of `gaze` may change, and what `inspect` shows of them."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from data_sets import write_picture
+from eva_agents import Agent
+from eva_agents.cli import main
+from eva_agents.cli.inspect_gaze import inspected
+from eva_agents.cli.people_flags import PeopleFlags
+from eva_gym import gaze
+from eva_gym.gaze import output
+from eva_gym.gaze.csv_format import to_csv
+from support import tiny_run
+
+LOOKS = np.random.default_rng(0).uniform(0.1, 0.9, (3, 3, 6, 2))  # pictures, people, fixations
+COMMAND = "gaze --root pictures --fixations people.csv"
+
+
+@pytest.fixture(autouse=True)
+def pictures():
+    for name in ("0", "1", "2", "unseen/0"):
+        write_picture(Path(f"pictures/{name}.png"), size=(80, 40))
+    write("people.csv", LOOKS * (80, 40))
+
+
+def write(name, points, more=()):
+    rows = [
+        "{}.png,{},{},{},{}".format(image, who, *points[image, who, n], 300 + image * who)
+        for image, who, n in np.ndindex(points.shape[:3])
+    ]
+    Path(name).parent.mkdir(exist_ok=True)
+    Path(name).write_text("\n".join(["image,subject,x,y,rt", *rows, *more]))
+
+
+@pytest.mark.parametrize(
+    ("written", "flags"),
+    [
+        (LOOKS * (80, -40) + (0, 40), "--origin bottom"),
+        (LOOKS * (160, 80) + 20, "--frame 160 80 --screen 200 120"),
+        (LOOKS, "--frame 1 1"),
+        (LOOKS[..., ::-1] * (40, 80), "--columns x=y,y=x"),
+    ],
+)
+def test_peoples_flags_change_neither_a_models_file_nor_its_export(written, flags, monkeypatch):
+    def keep(out, text, scores, people, models, *_, **__):
+        outputs.append((text, to_csv(models["model.csv"], people.frames)))
+
+    outputs = []
+    monkeypatch.setattr(output, "write", keep)
+    write("model.csv", LOOKS[::-1] * (80, 40), ["unseen/0.png,0,5,5,1"])
+    main(f"{COMMAND} --models model.csv --out plain".split())
+    write("people.csv", written)
+    main(f"{COMMAND} --models model.csv --out other {flags}".split())
+    assert outputs[0] == outputs[1]
+    assert len(outputs[0][1].splitlines()) == 1 + 54
+
+
+def test_a_model_may_look_at_the_very_corner_and_must_say_if_it_gives_shares():
+    people = gaze.read_own("pictures", "people.csv")
+    write("model.csv", np.tile([(0, 0), (40, 20), (80, 40)], (3, 1, 1, 1)))
+    paths, _ = gaze.read_model("model.csv", people)
+    assert paths[0].fixations.tolist() == [[-1, -1], [0, 0], [1, 1]]
+    write("model.csv", LOOKS)
+    with pytest.raises(ValueError, match="columns width and height"):
+        gaze.read_model("model.csv", people)
+
+
+def test_models_with_one_name_are_told_apart_without_their_absolute_paths(tmp_path, capsys):
+    for folder in "ab":
+        write(f"{folder}/model.csv", LOOKS * (80, 40))
+    main([*COMMAND.split(), "--models", *(str(tmp_path / each / "model.csv") for each in "ab")])
+    printed = capsys.readouterr().out
+    assert "| a/model.csv |" in printed
+    assert tmp_path.name not in printed
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--order numeric",
+        "--rate 60",
+        "--fitted",
+        "--guided",
+        "--no-centred",
+        "--scotoma 2",
+        "--rollouts 2",
+        "--formats pdf",
+        "--no-photographs",
+    ],
+)
+def test_a_flag_that_would_do_nothing_is_refused(flags):
+    with pytest.raises(SystemExit, match=f"error: {flags.split()[0]} "):
+        main(f"{COMMAND} {flags}".split())
+
+
+@pytest.mark.parametrize("flags", ["--origin bottom", "--frame 8 6", "--screen 8 6", "--by age"])
+def test_a_published_data_set_takes_no_flag_for_tables(flags):
+    with pytest.raises(SystemExit, match=f"error: {flags.split()[0]} "):
+        main(f"gaze --dataset osie --root pictures {flags}".split())
+
+
+def test_a_deterministic_agent_does_not_sample_for_its_times(monkeypatch, capsys):
+    tiny_run()
+    asked, predict = set(), Agent.predict
+
+    def spy(self, observation, state=None, episode_start=None, deterministic=False):
+        asked.add(deterministic)
+        return predict(self, observation, state, episode_start, deterministic)
+
+    monkeypatch.setattr(Agent, "predict", spy)
+    main(f"{COMMAND} run --deterministic".split())
+    assert "Rank correlation of times" in capsys.readouterr().out
+    assert asked == {True}
+
+
+def test_inspect_says_what_it_understood_and_draws_gaze_that_is_refused(tmp_path):
+    write("people.csv", LOOKS * (80, 40) + (60, 30), ["0.png,0,-1,-1,300"])
+    files = {"root": tmp_path / "pictures", "fixations": tmp_path / "people.csv"}
+    text, sheet, (fault,) = inspected(PeopleFlags(**files), None)
+    assert "--screen" in fault
+    for line in ("Sizes: 80×40 (3)", "People: 3 (0, 1, 2)", "Trials: 9", "Fixations: 54", "1 rows"):
+        assert line in text
+    assert str(tmp_path) not in text
+    drawn = sheet.axes[0].collections[0].get_offsets()
+    np.testing.assert_allclose(drawn, 2 * LOOKS[0].reshape(-1, 2) + 0.5, atol=0.15)
+    text, _, faults = inspected(PeopleFlags(**files, screen=(200, 100)), None)
+    assert "with the picture centred" in text
+    assert ("Off their picture: 0.0%" in text, faults) == (True, [])
+
+
+def test_inspect_shows_the_pictures_when_the_table_cannot_be_read():
+    Path("people.csv").write_text("a,b\n1,2")
+    flags = PeopleFlags(root=Path("pictures"), fixations=Path("people.csv"))
+    text, sheet, (fault,) = inspected(flags, None)
+    assert ("Pictures: 4" in text, len(sheet.axes), "no header" in fault) == (True, 4, True)
+
+
+def test_inspect_does_not_import_torch():
+    code = "import sys, eva_agents.cli.inspect_gaze; sys.exit('torch' in sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)
