@@ -10,7 +10,8 @@ from eva_gym.basics.tables import as_csv
 from eva_gym.basics.writing import write_new
 from eva_gym.gaze.options import Options, Rows
 from eva_gym.gaze.reading import Reading, read_gaze
-from eva_gym.gaze.recordings import Frame, Recordings, Scanpath
+from eva_gym.gaze.recordings import Frame, Recordings, Scanpath, names_of
+from eva_gym.sources.names import FileNames
 
 
 def read_csv(
@@ -29,7 +30,7 @@ def read_csv(
     """
     path = Path(path).expanduser()
     options = Options(screen=screen, columns=columns or {}, rows=rows, check_placement=False)
-    reading = read_gaze(path, images, frame_of, options)
+    reading = read_gaze(path, FileNames(images), frame_of, options)
     return checked(reading, path), tuple(reading.notes)
 
 
@@ -43,7 +44,7 @@ def read_model(
     """
     path, seen = Path(path).expanduser(), set(people.images)
     frame_of, options = cache(people.frame_of), Options(rows="fixations")
-    reading = read_gaze(path, people.stimuli, frame_of, options, model=True)
+    reading = read_gaze(path, names_of(people.stimuli), frame_of, options, model=True)
     notes = tuple(f"{path.name}: {note}" for note in reading.notes)
     return [each for each in checked(reading, path) if each.image in seen], notes
 

@@ -14,13 +14,11 @@ def marked_as_lost(points: np.ndarray, sizes: np.ndarray, centred: bool) -> np.n
     return np.isnan(x) | huge | ((x == y) & (x <= 0) & (not centred))
 
 
-def stuck_outside(points: np.ndarray, fixations: np.ndarray) -> np.ndarray:
-    """Rows at one point off the picture, which comes back exactly, and far oftener than others."""
-    places = points[:, 0] + 1j * points[:, 1]
-    distinct, counts = np.unique(places, return_counts=True)
-    if len(distinct) < 2:
-        return np.zeros(len(points), bool)
-    second, most = np.partition(counts, -2)[-2:]
-    stands_out = most >= max(REPEATS, STANDING_OUT * second)
-    outside = (np.abs(fixations) >= 1).any(axis=1)
-    return (places == distinct[counts.argmax()]) & outside & stands_out
+def stuck_point(points: np.ndarray, fixations: np.ndarray) -> np.ndarray:
+    """A point off the picture that comes back exactly, and far oftener than any other, or NaN."""
+    _, firsts, counts = np.unique(points @ (1, 1j), return_index=True, return_counts=True)
+    if len(counts) > 1:
+        row, (second, most) = firsts[counts.argmax()], np.partition(counts, -2)[-2:]
+        if most >= max(REPEATS, STANDING_OUT * second) and np.abs(fixations[row]).max() >= 1:
+            return points[row]
+    return np.full(2, np.nan)

@@ -8,7 +8,7 @@ from pathlib import Path
 from eva_gym.gaze.csv_format import checked
 from eva_gym.gaze.options import Options, Rows
 from eva_gym.gaze.reading import Reading, read_gaze
-from eva_gym.gaze.recordings import Frame, Origin, Recordings
+from eva_gym.gaze.recordings import Frame, Origin, Recordings, names_of
 from eva_gym.sources.files import checked_root
 from eva_gym.sources.listing import is_litter
 from eva_gym.sources.pictures import PICTURE_SUFFIXES, upright_size
@@ -81,7 +81,7 @@ def reading_of(files: Mapping[str, Path], fixations: Path, options: Options) -> 
         width, height = shown or upright_size(files[image])
         return Frame(width, height, options.origin)
 
-    return read_gaze(fixations, files, frame_of, options)
+    return read_gaze(fixations, names_of(files), frame_of, options)
 
 
 def stimuli_in(root: Place) -> dict[str, Path]:

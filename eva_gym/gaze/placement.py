@@ -1,7 +1,7 @@
 """Where the picture lay in the coordinates of each row of gaze."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,6 +14,15 @@ from eva_gym.gaze.trials import filled_numbers
 SCREEN_SHAPES = (1.24, 2.4)  # width over height, from 5:4 to 21:9
 WIDE, BESIDE, ENOUGH = 1.6, 0.08, 50  # a 4:3 picture leaves 8% of a 16:10 screen on each side
 SAY_WHERE = "--columns left=TITLE,top=TITLE or --columns centre_x=TITLE,centre_y=TITLE"
+TAKEN_AS_FILLED = "The pictures are taken to have filled the screen. If not, give --screen."
+NOT_FILLED = (
+    "Gazepoint's coordinates are shares of the screen, which these pictures do not seem to have "
+    "filled. Give its size with --screen WIDTH HEIGHT."
+)
+LIKE_SHARES = (
+    "The coordinates look like shares. If they are shares of the picture, give --frame 1 1. If "
+    "they are shares of the screen, give --screen WIDTH HEIGHT."
+)
 
 
 @dataclass(frozen=True)
@@ -36,72 +45,72 @@ def placement_of(
     columns: Columns, rows: np.ndarray, points: np.ndarray, sizes: np.ndarray, options: Options
 ) -> Placement:
     """`points` and `sizes`, the pictures' own or --frame, matter only in the `rows` that count."""
-    sheet, title = columns.sheet, columns.titles["x"].lower()
+    sheet, tracker = columns.sheet, columns.tracker
     given = {
         pair: np.column_stack([filled_numbers(sheet, name, rows) for name in names])
         for pair, names in PAIRS.items()
         if names[0] in sheet.columns
     }
     shown = _shown(columns, rows, given.get("size"), sizes, options)
-    origin = "bottom" if columns.tracker is PUPIL else options.origin
+    origin = "bottom" if tracker is PUPIL else options.origin
     signs, middle = (1, 1 if origin == "top" else -1), 0.0 if origin == "centre" else 0.5
-    small = bool(np.median(np.abs(points[rows]).max(axis=1)) < UNITLESS)
-    placed = given.keys() & {"corner", "centre"}
+    in_shares = bool(np.median(np.abs(points[rows]).max(axis=1)) < UNITLESS)
+    place = next((pair for pair in ("centre", "corner") if pair in given), None)
 
-    def on_picture(spans: np.ndarray, words: str, **more: Sequence[str]) -> Placement:
+    def laid_out(spans: np.ndarray, centre_or_corner: np.ndarray | None, words: str) -> Placement:
         spans = np.broadcast_to(spans, shown.shape)
-        return Placement(middle * spans, spans * signs, shown, words, **more)
+        if centre_or_corner is None:
+            return Placement(middle * spans, spans * signs, shown, words)
+        centres = centre_or_corner + (spans * signs / 2 if place == "corner" else 0)
+        return Placement(np.broadcast_to(centres, shown.shape), spans * signs, shown, words)
 
-    if "mcs" in title if columns.tracker is TOBII else columns.tracker is PUPIL:
+    if tracker is PUPIL or (tracker is TOBII and "mcs" in columns.titles["x"].lower()):
         if options.screen:
             raise ValueError(f"In {sheet.path}, gaze is the picture's already. Leave out --screen.")
-        return on_picture(np.ones(2) if small else sizes, "the tracker's, on the picture")
-    if "size" in given and given["size"][rows].max() <= UNITLESS and not placed:
-        return on_picture(given["size"], "shares of the picture")
-    if options.in_shares and not placed:
-        return on_picture(np.array(options.frame), "shares of the picture")
-    if small and not options.screen and columns.tracker is GAZEPOINT:
-        filling = not (placed or options.frame) and _may_fill_screen(shown[rows], points[rows])
-        fault = (
-            "Gazepoint's coordinates are shares of the screen, which these pictures do not seem "
-            "to have filled. Give its size with --screen WIDTH HEIGHT."
-        )
-        note = "The pictures are taken to have filled the screen. If not, give --screen."
-        said = {"notes": [note]} if filling else {"faults": [fault]}
-        return on_picture(np.ones(2), "shares of the screen, which the picture fills", **said)
+        return laid_out(np.ones(2) if in_shares else sizes, None, "the tracker's, on the picture")
+    if "size" in given and given["size"][rows].max() <= UNITLESS:
+        return laid_out(given["size"], given[place] if place else None, "shares")
+    if options.in_shares:
+        return laid_out(np.array(options.frame), None, "shares of the picture")
+    if in_shares and tracker is GAZEPOINT and not options.screen:
+        filled = laid_out(np.ones(2), None, "shares of the screen, which the picture fills")
+        if not (place or options.frame) and _may_fill_screen(shown[rows], points[rows]):
+            return replace(filled, notes=[TAKEN_AS_FILLED])
+        return replace(filled, faults=[NOT_FILLED])
 
-    faults = []
-    screen = np.array(options.screen or (np.inf, np.inf))
-    if "centre" in given:
-        centres, words = given["centre"], "with the picture's centre from each row"
-    elif "corner" in given:
-        centres = given["corner"] + shown / 2 * signs
-        words = "with the picture's top left corner from each row"
+    faults = _doubts(columns, rows, shown, options, place)
+    unit, kind = np.ones(2), "pixels"  # the screen's pixels in one of the file's units
+    if in_shares and options.screen and origin != "centre":
+        unit, kind = np.array(options.screen), "shares"
+    elif in_shares and shown[rows].max() > UNITLESS:
+        faults.append(LIKE_SHARES)
+    if place:
+        where = given[place] / (unit if np.abs(given[place][rows]).max() > UNITLESS else 1)
+        words = f"{kind} of the screen, with the picture's {place} in each row"
     elif options.screen:
-        centres, words = np.broadcast_to(middle * screen, shown.shape), "with the picture centred"
+        where = middle * np.array(options.screen) / unit
+        words = f"{kind} of the screen, with the picture centred"
     else:
-        centres, words = middle * shown, ""
-    if columns.unclear_places and not placed:
+        where, words = None, "pixels of the picture"
+    return replace(laid_out(shown / unit, where, words), faults=faults)
+
+
+def _doubts(
+    columns: Columns, rows: np.ndarray, shown: np.ndarray, options: Options, place: str | None
+) -> list[str]:
+    faults = []
+    if columns.unclear_places and not place:
         faults.append(
             f"The columns {' and '.join(columns.unclear_places[:2])} may say where the picture "
             f"lay. If so, give {SAY_WHERE}. If not, give --columns corner=none."
         )
-    for row in rows[(shown[rows] > screen + 1).any(axis=1)][:1]:
+    for row in rows[(shown[rows] - 1 > (options.screen or np.inf)).any(axis=1)][:1]:
         faults.append(
-            f"{sheet.columns['image'][row]} is {shown[row, 0]:g}×{shown[row, 1]:g}, which is "
-            "larger than the screen. Give the size at which it was shown with --frame WIDTH "
+            f"{columns.sheet.columns['image'][row]} is {shown[row, 0]:g}×{shown[row, 1]:g}, which "
+            "is larger than the screen. Give the size at which it was shown with --frame WIDTH "
             "HEIGHT, or --fitted if each picture was scaled to fit the screen."
         )
-    in_shares = small and options.screen and origin != "centre"
-    if small and not in_shares and shown[rows].max() > UNITLESS:
-        faults.append(
-            "The coordinates look like shares. If they are shares of the picture, give "
-            "--frame 1 1. If they are shares of the screen, give --screen WIDTH HEIGHT."
-        )
-    unit = screen if in_shares else 1
-    kind = "shares" if in_shares else "pixels"
-    words = f"{kind} of the screen, {words}" if words else "pixels of the picture"
-    return Placement(centres / unit, shown / unit * signs, shown, words, faults=faults)
+    return faults
 
 
 def _shown(

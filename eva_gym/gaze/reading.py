@@ -1,6 +1,6 @@
 """From tables of gaze to scanpaths, with what was understood and what is wrong."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -51,10 +51,10 @@ class Reading:
 
 
 def read_gaze(
-    path: Path, images: Collection[str], frame_of: FrameOf, options: Options, *, model: bool = False
+    path: Path, names: FileNames, frame_of: FrameOf, options: Options, *, model: bool = False
 ) -> Reading:
     """Read a file, or a folder with one for each person. A `model` has no eye to lose."""
-    names, reading = FileNames(images), Reading()
+    reading = Reading()
     files, of_folder = participants.files_in(path) if path.is_dir() else ([path], [])
     for file in files:
         person = participants.person_of(file)
@@ -155,15 +155,10 @@ class _FileReader:
         order = filled_numbers(sheet, "order", rows) if "order" in sheet.columns else None
         trials = {key: in_order(sheet, rows, order) for key, rows in trials.items()}
         if not self.exact:
-            # A trial may well start at one point off the picture, on a fixation cross.
-            later, stuck = _all_rows({k: r[1:] for k, r in trials.items()}), np.zeros_like(meant)
-            places = placement.fixations(self.points[later], later)
-            stuck[later] = lost_gaze.stuck_outside(self.points[later], places)
-            point = self.points[stuck][:1].reshape(-1, 1, 2)
-            trials = self._without_lost(trials, (self.points == point).all(axis=2).any(axis=0))
+            trials = self._without_lost(trials, self._stuck(trials, placement))
         self._describe(placement)
         if self.options.rows == "samples":
-            self._add_detected(trials, placement, order)
+            self._add_detected(trials, placement)
             return
         if self.options.rows is None and not (self.of_fixations or self.exact):
             self._check_are_fixations(trials, placement)
@@ -177,6 +172,13 @@ class _FileReader:
     def _without_lost(self, trials: Trials, lost: np.ndarray) -> Trials:
         self.reading.lost += int(lost[_all_rows(trials)].sum())
         return _only(trials, ~lost)
+
+    def _stuck(self, trials: Trials, placement: Placement) -> np.ndarray:
+        # Trials may well start at one point off the picture, on a fixation cross.
+        later = _all_rows({key: rows[1:] for key, rows in trials.items()})
+        points = self.points[later]
+        point = lost_gaze.stuck_point(points, placement.fixations(points, later))
+        return (self.points == point).all(axis=1)
 
     def _describe(self, placement: Placement) -> None:
         columns, reading = self.columns, self.reading
@@ -213,13 +215,12 @@ class _FileReader:
                 "have fixations found in them, or --rows fixations if that is what they are."
             )
 
-    def _times(self, trials: Trials, order: np.ndarray | None) -> tuple[list[np.ndarray], float]:
+    def _times(self, trials: Trials) -> tuple[list[np.ndarray], float]:
         """Each trial's times, and the usual interval between samples, in milliseconds."""
         if self.options.rate:
             # Rows are counted in the file, so that those which were left out leave a gap.
-            counts = [rows if order is None else np.sort(rows) for rows in trials.values()]
             interval = 1000 / self.options.rate
-            return [each * interval for each in counts], interval
+            return [np.sort(rows) * interval for rows in trials.values()], interval
         if "time" in self.sheet.columns:
             clock = filled_numbers(self.sheet, "time", _all_rows(trials))
             if found := samples.interval_of([clock[rows] for rows in trials.values()]):
@@ -229,9 +230,9 @@ class _FileReader:
             "with --rate HZ, or name the column of times with --columns time=TITLE."
         )
 
-    def _add_detected(self, trials: Trials, placement: Placement, order: Any) -> None:
+    def _add_detected(self, trials: Trials, placement: Placement) -> None:
         options, found, covered = self.options, {}, 0
-        times, interval = self._times(trials, order)
+        times, interval = self._times(trials)
         least = options.least_duration or samples.LEAST_DURATION
         for (key, rows), clock in zip(trials.items(), times, strict=True):
             points, shown = self.points[rows], placement.shown[rows]

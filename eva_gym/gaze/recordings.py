@@ -1,6 +1,6 @@
 """The one type for scanpaths, whether people's or a model's, and the images that they lie on."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, get_args
@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image
 
 from eva_gym.basics.checks import one_of
+from eva_gym.sources.names import FileNames
 from eva_gym.sources.pictures import pillow_kept_quiet, read_picture, upright_size
 
 Origin = Literal["top", "bottom", "centre"]
@@ -143,6 +144,12 @@ class Recordings:
             shape, fit = (wide, "pad") if self.letterboxed else (size, "stretch")
             stimulus = read_picture(stimulus, shape, fit).pixels
         return np.asarray(Image.fromarray(stimulus).resize(size[::-1], Image.Resampling.BICUBIC))
+
+
+def names_of(stimuli: Mapping[str, Path | np.ndarray]) -> FileNames:
+    """With their root, so that a name in a folder beside it means none of them."""
+    image, file = next(iter(stimuli.items()))
+    return FileNames(stimuli, file.parents[image.count("/")] if isinstance(file, Path) else None)
 
 
 def after_the_first(fixations: np.ndarray) -> np.ndarray:

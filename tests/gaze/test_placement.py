@@ -73,6 +73,13 @@ def test_a_place_is_in_the_screens_pixels_from_the_gazes_origin(written, keyword
     assert_shares(read(points, head, lambda image: corners[image].ravel(), **keywords))
 
 
+def test_a_place_may_be_in_shares_of_the_screen():
+    points, corners = (LOOKS * SIZE + CORNERS) / (800, 600), CORNERS.reshape(-1, 2) / (800, 600)
+    assert_shares(read(points, f"{OURS};left;top", corners.__getitem__, screen=(800, 600)))
+    head = f"{OURS};left;top;width;height"
+    assert_shares(read(points, head, lambda image: (*corners[image], 0.25, 0.25)))
+
+
 def test_columns_that_may_be_a_corner_or_a_centre_are_asked_about():
     table = LOOKS * SIZE, f"{OURS};stim_x;stim_y", lambda image: (100, 75)
     with pytest.raises(ValueError, match="stim_x and stim_y may say where"):

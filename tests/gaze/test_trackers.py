@@ -161,6 +161,20 @@ def test_every_participants_file_is_read_or_refused():
         Path("people", name).unlink()
 
 
+def test_gaze_on_another_folders_picture_is_left_out_and_named():
+    write_picture(Path("stimuli/upright/face.png"), size=(80, 60))
+    rows = [("s1", f"{kind}/face.png", *p) for kind in ("upright", "inverted") for p in PIXELS]
+    people = read(write("RECORDING_SESSION_LABEL,image,CURRENT_FIX_X,CURRENT_FIX_Y", rows))
+    assert_read(people)
+    assert "inverted/face.png" in people.notes[0]
+    Path("stimuli/inverted").mkdir()
+    assert_read(gaze.read_own("stimuli/upright", "gaze.tsv"))
+    Path("maps/inverted").mkdir(parents=True)
+    np.save("maps/inverted/face.npy", np.ones((4, 4)))
+    with pytest.raises(ValueError, match="inverted/face"):
+        gaze.read_maps("maps", people)
+
+
 def test_notes_hold_no_absolute_path(tmp_path):
     head = "RECORDING_SESSION_LABEL,image,CURRENT_FIX_X,CURRENT_FIX_Y,rt"
     rows = [("s1", image, *p, "slow") for image in ("park", tmp_path / "cross.png") for p in PIXELS]

@@ -39,7 +39,7 @@ class PeopleFlags:
     rate: float | None = None
     """The samples in a second, if the file has no column of times."""
     dispersion: float | None = None
-    """The pixels that a fixation's samples may span, across plus down. By default, about 1.5°."""
+    """The pixels that a fixation spans at most, across plus down; by default 3% of the diagonal."""
     least_duration: float | None = None
     """The shortest fixation to find in samples, in milliseconds. By default it is 100."""
     origin: Literal["top", "bottom", "centre"] = "top"
