@@ -149,7 +149,9 @@ class Recordings:
 def names_of(stimuli: Mapping[str, Path | np.ndarray]) -> FileNames:
     """With their root, so that a name in a folder beside it means none of them."""
     image, file = next(iter(stimuli.items()))
-    return FileNames(stimuli, file.parents[image.count("/")] if isinstance(file, Path) else None)
+    if isinstance(file, Path) and file.as_posix().endswith(image):
+        return FileNames(stimuli, file.parents[image.count("/")])
+    return FileNames(stimuli)
 
 
 def after_the_first(fixations: np.ndarray) -> np.ndarray:

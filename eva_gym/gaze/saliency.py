@@ -13,6 +13,7 @@ from eva_gym.gaze.geometry import Geometry
 from eva_gym.gaze.metrics import FRAME, MAP_CELLS, SIDE
 from eva_gym.gaze.recordings import Recordings, Scanpath, names_of
 from eva_gym.sources.listing import is_litter
+from eva_gym.sources.names import FileNames
 from eva_gym.sources.pictures import PICTURE_SUFFIXES, pillow_kept_quiet
 
 Maps = Mapping[str, np.ndarray]  # by image; each covers its image's whole frame
@@ -52,10 +53,12 @@ def read_maps(folder: str | os.PathLike[str], people: Recordings) -> Maps:
             f"{folder} is a folder, and holds no map. Give --models a folder of pictures or .npy "
             "files, or a CSV file of scanpaths. If it is a run, give it without --models."
         )
+    homes = {path.parent for path in people.stimuli.values() if isinstance(path, Path)}
+    beside = FileNames(path.name for home in homes for path in home.iterdir())
     names, seen, found = names_of(people.stimuli), set(people.images), dict[str, Path]()
     for file in files:
         name = file.relative_to(folder).with_suffix("").as_posix()
-        if seen.isdisjoint(candidates := names.candidates(name)) and candidates:
+        if seen.isdisjoint(names.candidates(name)) and beside.candidates(name):
             continue  # a picture that nobody saw
         if (other := found.setdefault(names.meant_by(name, str(file)), file)) != file:
             raise ValueError(f"{other} and {file} are maps of one image. Keep one.")

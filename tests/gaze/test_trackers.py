@@ -171,7 +171,7 @@ def test_gaze_on_another_folders_picture_is_left_out_and_named():
     assert_read(gaze.read_own("stimuli/upright", "gaze.tsv"))
     Path("maps/inverted").mkdir(parents=True)
     np.save("maps/inverted/face.npy", np.ones((4, 4)))
-    with pytest.raises(ValueError, match="inverted/face"):
+    with pytest.raises(ValueError, match="no map for 1 images, such as upright/face"):
         gaze.read_maps("maps", people)
 
 
