@@ -11,7 +11,7 @@ from scipy import ndimage
 from eva_gym.basics.arrays import rgb
 from eva_gym.gaze.geometry import Geometry
 from eva_gym.gaze.metrics import FRAME, MAP_CELLS, SIDE
-from eva_gym.gaze.recordings import Recordings, Scanpath
+from eva_gym.gaze.recordings import Recordings, Scanpath, names_of
 from eva_gym.sources.listing import is_litter
 from eva_gym.sources.names import FileNames
 from eva_gym.sources.pictures import PICTURE_SUFFIXES, pillow_kept_quiet
@@ -55,10 +55,10 @@ def read_maps(folder: str | os.PathLike[str], people: Recordings) -> Maps:
         )
     homes = {path.parent for path in people.stimuli.values() if isinstance(path, Path)}
     beside = FileNames(path.name for home in homes for path in home.iterdir())
-    names, found = FileNames(people.stimuli), dict[str, Path]()
+    names, seen, found = names_of(people.stimuli), set(people.images), dict[str, Path]()
     for file in files:
         name = file.relative_to(folder).with_suffix("").as_posix()
-        if not names.candidates(name) and beside.candidates(name):
+        if seen.isdisjoint(names.candidates(name)) and beside.candidates(name):
             continue  # a picture that nobody saw
         if (other := found.setdefault(names.meant_by(name, str(file)), file)) != file:
             raise ValueError(f"{other} and {file} are maps of one image. Keep one.")
