@@ -38,6 +38,7 @@ nav:
   - Environments:
       - Overview: environments.md
       - tasks.md
+      - own-data.md
       - large-images.md
       - Each environment:
           - envs/digits.md

@@ -24,6 +24,7 @@ DETECTOR = "detector --env EvaSigns-v0"
 QUARTER, HALF, FULL = (f"{DETECTOR} --overview {200 * n} {340 * n}" for n in (1, 2, 4))
 NARROW, WIDE = "--channels 16 32 48 48", "--channels 24 48 64 96"
 FOLDER = "--env EvaImageFolder-v0"
+PHOTOGRAPHS = f"{FOLDER} --flip --start random"
 EXPERIMENTS = {
     "long": "eva --preset long",
     "paper": "eva --preset paper",
@@ -44,9 +45,9 @@ EXPERIMENTS = {
     "detector-800": f"{FULL} {WIDE} --strides 4 2 2 1 --crop-side 128 --epochs 100",
     "detector-800-deep": f"{FULL} {WIDE} 96 --strides 2 2 2 2 1 --crop-side 96 --epochs 100",
     "photo": f"eva-photo {FOLDER}",
-    "imagenette": f"eva-mobile {FOLDER} --encoder resnet18 --epochs 6",
+    "imagenette": f"eva-mobile {PHOTOGRAPHS} --encoder resnet18 --epochs 6",
     **{
-        f"resnet-{side}": f"resnet18 {FOLDER} --preset pretrained --overview {side} --epochs 2"
+        f"resnet-{side}": f"resnet18 {PHOTOGRAPHS} --preset pretrained --overview {side} --epochs 2"
         for side in (64, 96, 128, 160, 224)
     },
     **{

@@ -42,6 +42,7 @@ def measure(count: int) -> dict[str, Any]:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(picture.getvalue())
         places: dict[str, Any] = {"root": f"{folder}/images", "data_dir": folder}
+        places["groups"] = "none"  # the pictures are all alike
         how: dict[str, Any] = {"epochs": 1, "glimpses": 1, "test": False, "progress": False}
         eva_agents.train("eva", ENV, run_dir=f"{folder}/run", **how, **places)
     return {

@@ -44,7 +44,8 @@ def main(
     with contextlib.chdir(runs):  # so that no record depends on where the runs or the images are
         Path(LINK).unlink(missing_ok=True)
         Path(LINK).symlink_to(root)
-        flags = [*f"--envs {ENV} --epochs {EPOCHS} --runs-dir .".split(), f"--flags=--root {LINK}"]
+        flags = f"--envs {ENV} --epochs {EPOCHS} --runs-dir .".split()
+        flags.append(f"--flags=--root {LINK} --flip --start random")
         cli.main(["compare", *flags, "--out", str(out), "--agents", *agents(backbone)])
         if not (out / "stopping.json").exists():
             run = folder_of(ENV, agents(backbone)[0])

@@ -10,7 +10,7 @@ from eva_gym.sources.annotations.split_lists import listed_splits
 from eva_gym.sources.annotations.table import holds_boxes
 from eva_gym.sources.class_names import ClassNames
 from eva_gym.sources.contents import Contents
-from eva_gym.sources.faults import Faults, some_of
+from eva_gym.sources.faults import Faults, counted, some_of
 from eva_gym.sources.files import Labelled
 from eva_gym.sources.labelling import Labelling
 from eva_gym.sources.listing import folder_of
@@ -47,7 +47,7 @@ def labels_from_boxes(
             f"({some_of(bare)}). --unannotated skip leaves them out."
         )
     if left := sorted({*unlisted} - {*bare}):
-        notes.append(f"Left out, with no annotation: {len(left):,} pictures ({some_of(left)}).")
+        notes.append(f"Left out, with no annotation: {counted(len(left))} ({some_of(left)}).")
     boxes = dict(sorted((boxes | {name: [] for name in bare}).items()))
     labels, note = classes.labels_of(boxes, options.mixed, faults)
     given = {name: each.split for name, each in finder.annotations.items() if each.split}

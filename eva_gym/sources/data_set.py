@@ -11,7 +11,7 @@ from eva_gym.sources import groups, listing
 from eva_gym.sources.cache import Decoded
 from eva_gym.sources.content import fingerprint_of
 from eva_gym.sources.download import Place
-from eva_gym.sources.faults import Faults, some_of
+from eva_gym.sources.faults import Faults, counted, some_of
 from eva_gym.sources.files import (
     Files,
     FileSource,
@@ -65,7 +65,9 @@ class DataSet:
         for name in masks:
             del self.entries[name]
         if masks:
-            self.notes.append(f"Left out, as masks: {len(masks):,} files ({some_of(masks)}).")
+            self.notes.append(
+                f"Left out, as masks: {counted(len(masks), 'file')} ({some_of(masks)})."
+            )
         self.labels = {name: layout.labels[name] for name in self.entries}
 
     def source(self, names: Sequence[str], note: str = "") -> Files:
@@ -161,7 +163,7 @@ class DataSet:
         splitting.notes = ["The splits are those of the run."]
         names = set(self._run.manifest.names.tolist())
         if count := sum(name_digest(name) not in names for name in known):
-            splitting.notes.append(f"The names of {count:,} pictures have changed since.")
+            splitting.notes.append(f"The names of {counted(count)} have changed since.")
         if new := [name for name in self.labels if name not in known]:
             splitting.notes.append(
                 f"{len(new):,} pictures are new or changed since ({some_of(new)}). They count as "

@@ -38,3 +38,8 @@ def some_of(names: Collection[str], most: int = 3) -> str:
     """List the first few names, and count the rest."""
     first = ", ".join(list(names)[:most])
     return first if len(names) <= most else f"{first} and {len(names) - most:,} more"
+
+
+def counted(count: int, noun: str = "picture") -> str:
+    plural = "" if count == 1 else "es" if noun.endswith(("s", "x")) else "s"
+    return f"{count:,} {noun}{plural}"

@@ -18,7 +18,7 @@ from eva_gym.sources.trained_on import Manifest
 from eva_gym.sources.views import Size, View
 from eva_gym.sources.windowed import WindowSource
 
-MAX_SIDE = 4096
+SIDE, MAX_SIDE = 224, 4096  # to which pictures are resized by default, and at most
 Labelled = dict[str, str]  # a file's path under the root, and its class
 ImageSize = int | Literal["native"]
 

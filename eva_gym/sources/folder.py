@@ -11,7 +11,7 @@ from eva_gym.sources.class_names import Merges, Names
 from eva_gym.sources.data_set import DataSet, Leaks
 from eva_gym.sources.download import Place
 from eva_gym.sources.faults import Faults
-from eva_gym.sources.files import Files, ImageSize, checked_root, square
+from eva_gym.sources.files import SIDE, Files, ImageSize, checked_root, square
 from eva_gym.sources.imagenet100 import load as load_imagenet100
 from eva_gym.sources.layout import read_layout
 from eva_gym.sources.options import BoxUnits, FolderOptions, LabelsFrom, Masks, Mixed, Unannotated
@@ -27,7 +27,7 @@ ROOT = "a folder of pictures with class folders, a table of labels or annotation
 def load(
     root: Place = None,
     split: str = "train",
-    image_size: ImageSize = 224,
+    image_size: ImageSize = SIDE,
     fit: str | None = None,
     data_dir: Place = None,
     boxes: Place = None,
@@ -135,5 +135,5 @@ def _pointing_to_inspect(root: Path) -> Iterator[None]:
     except ValueError as error:
         raise ValueError(
             f"{error}\nTo see what was understood, run: "
-            f"eva-gym inspect --root {shlex.quote(str(root))}"
+            f"eva-gym inspect --root {shlex.quote(str(root))} --out inspect.png"
         ) from error

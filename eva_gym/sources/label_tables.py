@@ -6,7 +6,7 @@ from eva_gym.basics.sheets import plain_name
 from eva_gym.sources.annotations.table import holds_boxes
 from eva_gym.sources.class_names import NONE, ClassNames
 from eva_gym.sources.contents import Contents
-from eva_gym.sources.faults import Faults, some_of
+from eva_gym.sources.faults import Faults, counted, some_of
 from eva_gym.sources.groups import is_group_column
 from eva_gym.sources.labelling import Labelling
 from eva_gym.sources.options import FolderOptions
@@ -55,11 +55,11 @@ def labels_from_tables(
     ]
     found.notes.append(f"The labels are from {', '.join(map(str, named))}.")
     if count := len(contents.pictures) - len(first_rows):
-        found.notes.append(f"Left out, with no label: {count:,} pictures.")
+        found.notes.append(f"Left out, with no label: {counted(count)}.")
     if several:
-        found.notes.append(f"Left out, with several classes: {len(several):,} pictures.")
+        found.notes.append(f"Left out, with several classes: {counted(len(several))}.")
     if count := len(first_rows) - len(found.labels) - len(several):
-        found.notes.append(f"Left out, of ignored classes: {count:,} pictures.")
+        found.notes.append(f"Left out, of ignored classes: {counted(count)}.")
     return found
 
 

@@ -17,9 +17,9 @@ from eva_gym.sources.class_folders import (
     labels_from_folders,
     warn_of_unused_folders,
 )
-from eva_gym.sources.class_names import ClassNames, chosen_among, folded
+from eva_gym.sources.class_names import NONE, ClassNames, chosen_among, folded
 from eva_gym.sources.contents import Contents
-from eva_gym.sources.faults import Faults, some_of
+from eva_gym.sources.faults import Faults, counted, some_of
 from eva_gym.sources.files import Labelled
 from eva_gym.sources.label_tables import labels_from_tables
 from eva_gym.sources.labelling import Labelling
@@ -45,11 +45,11 @@ def read_layout(root: Path, options: FolderOptions, faults: Faults) -> Layout:
     contents, names = Contents(root), ClassNames(options.merge_classes, options.ignore_classes)
     found = _labelling(contents, options, names, faults)
     labels, boxes, notes = found.labels, found.boxes, found.notes
-    if not found.tables:  # whose reader has changed the classes already
-        renamed = {name: names.renamed(label) for name, label in labels.items()}
+    if not found.tables:  # The classes of tables and of boxes were changed as they were read.
+        renamed = {k: x if boxes and x != NONE else names.renamed(x) for k, x in labels.items()}
         labels = {name: label for name, label in renamed.items() if label is not None}
         if count := len(renamed) - len(labels):
-            notes.append(f"Left out, of ignored classes: {count:,} pictures.")
+            notes.append(f"Left out, of ignored classes: {counted(count)}.")
     given = _given_splits(root, found, options)
     labels = {name: label for name, label in labels.items() if name in given}
     labels, classes = _classes(labels, options)
@@ -64,6 +64,8 @@ def read_layout(root: Path, options: FolderOptions, faults: Faults) -> Layout:
     ties = {}
     if options.groups not in ("none", "folders"):
         ties = groups.ties_by_columns(tables, options.group_columns, options.label_column, faults)
+    if ties:
+        notes.append(f"Pictures that share a value of {' or '.join(ties)} stay in one split.")
     objects = None if boxes is None else numbered(boxes, labels, classes, options.as_in_format_2)
     given = {name: given[name] for name in labels}
     return Layout(

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from eva_gym.sources.carving import carve, quotas_of
-from eva_gym.sources.faults import Faults, some_of
+from eva_gym.sources.faults import Faults, counted, some_of
 from eva_gym.sources.files import Labelled
 
 LEFT_OUT = "left out"
@@ -31,7 +31,7 @@ class Splitting:
             note = "The val and test splits are each a tenth of every class."
             return cls(dict(given), ("val", "test"), [note])
         notes = ["The val split is a tenth of every class in the given train split."]
-        notes += ["The given val split serves as the test split."] * ("val" in held_out)
+        notes += ["The val folder serves as the test split."] * ("val" in held_out)
         return cls(
             {k: "train" if v == "train" else "test" for k, v in given.items()}, ("val",), notes
         )
@@ -82,6 +82,6 @@ class Splitting:
             faults.add(
                 "groups",
                 f"Keeping related pictures together leaves no {some_of(lacking)} for a held-out "
-                f"split. The largest group has {count:,} pictures ({some_of(members)}). "
+                f"split. The largest group has {counted(count)} ({some_of(members)}). "
                 + INDEPENDENT,
             )

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from eva_agents.cli.inspect_gaze import inspected
 
 from data_sets import write_picture
 from eva_agents import Agent
 from eva_agents.cli import main
-from eva_agents.cli.inspect_gaze import inspected
 from eva_agents.cli.people_flags import PeopleFlags
 from eva_gym import gaze
 from eva_gym.gaze import output

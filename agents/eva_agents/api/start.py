@@ -50,8 +50,9 @@ def stored_start(path: Path, stored: dict[str, Any], agent: "type[Agent]") -> St
         ) from error
     env = without_module(stored["env"]["id"])  # never import what a run names
     start = Start(env, stored.get("preset"), config, recipe, stored["seed"])
-    keywords, folder = stored_keywords(stored), provenance_of(path, stored).folder
-    keywords |= {"trained_on": folder} if folder else {}
+    keywords = stored_keywords(stored)
+    if "root" in keywords:
+        keywords["trained_on"] = provenance_of(path, stored).folder
     return replace(start, test=stored.get("test", True), keywords=keywords)
 
 

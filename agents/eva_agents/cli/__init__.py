@@ -16,6 +16,7 @@ import gymnasium as gym
 from eva_agents.cli.common_flags import short_help
 
 COMMANDS = {
+    "inspect": "show what is understood of a folder of pictures, its boxes, or people's gaze",
     "train": "train an agent",
     "eval": "measure the accuracy of a run folder or a shipped agent",
     "sweep": "measure a run with ever more scotoma, blur or saccade noise, or less contrast",

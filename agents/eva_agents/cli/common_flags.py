@@ -1,6 +1,7 @@
 """What `-h` prints, and `--help` begins with: an example, and the flags that most people need."""
 
 EXAMPLES = {
+    "inspect": "--root pictures --out inspect.png",
     "train": "eva --env EvaDigits-v0",
     "eval": "eva-cifar10 --controls",
     "sweep": "eva-cifar10 --vary scotoma 0 2 4 8",
@@ -12,6 +13,11 @@ EXAMPLES = {
     "report": "eva-cifar10",
 }
 COMMON_FLAGS = {
+    "inspect": {
+        "--root DIR": "class folders, pictures with a table of labels, or a detection data set",
+        "--fixations FILE": "people's gaze on those pictures, to inspect in place of labels",
+        "--out FILE": "a new picture of what the agent gets, with boxes or gaze",
+    },
     "train": {
         "--env ID": "the task: EvaCIFAR10-v0, or EvaDigits-v0, which needs no download",
         "--root DIR": "your own pictures, a folder for each class; with --env EvaImageFolder-v0",

@@ -8,13 +8,14 @@ import shlex
 import sys
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import tyro
 
 from eva_agents.cli import train
+from eva_agents.cli.option_flags import given
 from eva_agents.comparison.jobs import Job, Outcomes, Slurm, run_locally, run_on_slurm
 from eva_agents.comparison.paths import name_without_paths
 from eva_agents.core.registry import class_of
@@ -163,7 +164,7 @@ def _data_now(env: str, flags: Any, split: str) -> dict[str, Any] | None:
     from eva_agents.runs.data import fingerprints
     from eva_agents.runs.environment import environment_record
 
-    keywords = {key: value for key, value in asdict(flags).items() if value is not None}
+    keywords = given(flags)
     if not flags.root or not flags.root.expanduser().is_dir():
         return None
     train, held_out = (make_vector(env, 1, keywords | each) for each in ({}, {"split": split}))

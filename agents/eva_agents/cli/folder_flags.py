@@ -28,9 +28,9 @@ class FolderFlags(PictureFlags):
     """A CSV file of the pictures' names and classes, in place of class folders."""
     label_column: str | None = None
     """The column of that file which holds the classes, or several one-hot columns with commas."""
-    merge_classes: tuple[str, ...] | None = None
+    merge_classes: tuple[str, ...] = ()
     """Rename or merge classes of pictures and boxes: exudate=lesion haemorrhage=lesion."""
-    ignore_classes: tuple[str, ...] | None = None
+    ignore_classes: tuple[str, ...] = ()
     """Leave out the boxes, and the pictures, of these classes."""
     boxes: Path | None = None
     """A CSV or COCO JSON file of boxes, or a folder of YOLO, Pascal VOC or LabelMe files."""
@@ -50,7 +50,7 @@ class FolderFlags(PictureFlags):
     def folder_keywords(self) -> dict[str, Any]:
         """The flags that were given, as keywords of an environment."""
         values = {each.name: getattr(self, each.name) for each in fields(FolderFlags)}
-        return {name: value for name, value in values.items() if value is not None}
+        return {name: value for name, value in values.items() if value not in (None, ())}
 
 
 @dataclass(frozen=True, kw_only=True)

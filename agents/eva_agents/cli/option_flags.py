@@ -29,4 +29,4 @@ else:
 
 
 def given(flags: Any) -> dict[str, Any]:
-    return {name: value for name, value in vars(flags).items() if value is not None}
+    return {name: value for name, value in vars(flags).items() if value not in (None, ())}

@@ -61,8 +61,8 @@ def main(arguments: Sequence[str]) -> None:
     if failures:
         named = "".join(f"\n- {each}" for each in failures[:FAILURES_NAMED])
         raise ValueError(
-            f"{len(failures):,} files could not be read. Each has a row in {flags.out}, with the "
-            f"cause in the column error:{named}"
+            f"{len(failures):,} of the files could not be read. Each has a row in {flags.out}, "
+            f"with the cause in the column error:{named}"
         )
 
 

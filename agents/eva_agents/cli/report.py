@@ -37,7 +37,7 @@ def main(arguments: Sequence[str]) -> None:
     from eva_agents.report.study import Study
 
     agent = flags.load()
-    people = flags.gaze.read(flags.data_dir) if flags.gaze.root else None
+    people = flags.gaze.read(flags.data_dir) if flags.gaze != PeopleFlags() else None
     envs = flags.environment(agent, flags.split)
     validation = flags.validation(agent, envs)
     study = Study(

@@ -10,6 +10,7 @@ from typing import Any
 import eva_agents
 from eva_agents.api.start import Start, preset_start, run_path, stored_config, stored_start
 from eva_agents.cli import config_file
+from eva_agents.cli.option_flags import given
 from eva_agents.cli.own_agent import FORM, own_class
 from eva_agents.cli.train_flags import TrainingFlags, environment_flags, parse_flags
 from eva_agents.core.registry import BUILT_IN, class_of, kind_of
@@ -23,7 +24,7 @@ PLACES = ("data_dir", "root")
 
 def main(arguments: Sequence[str]) -> None:
     agent, flags = parse(arguments)
-    keywords = {key: value for key, value in asdict(flags.environment).items() if value is not None}
+    keywords = given(flags.environment)
     run = {key: value for key, value in asdict(flags.run).items() if key != "config"}
     config = getattr(flags, "model", None)
     trained = eva_agents.train(agent, config=config, recipe=flags.recipe, **run, **keywords)

@@ -1,6 +1,6 @@
 """What is measured and drawn on held-out images while a run goes on."""
 
-import warnings
+import sys
 from typing import Any
 
 import numpy as np
@@ -28,10 +28,11 @@ def unseen_in(held_out: Any | None, training: Any, role: str) -> np.ndarray | No
     if digests is None or trained is None or not (seen := np.isin(digests, trained)).any():
         return None
     outcome = "so their score shows nothing" if seen.all() else "and are left out of the score"
-    warnings.warn(
+    # This is no warning, since a drawn task with few possible images cannot help repeating them.
+    print(
         f"{seen.sum():,} of the {len(seen):,} {role} images are copies of training images, "
         f"{outcome}: numbers {some_of(np.flatnonzero(seen).astype(str).tolist(), 10)}.",
-        stacklevel=2,
+        file=sys.stderr,
     )
     return None if seen.all() else np.flatnonzero(~seen)
 

@@ -9,7 +9,7 @@ import numpy as np
 from eva_gym.sources.annotations.placing import Placed
 from eva_gym.sources.boxes import OTHER
 from eva_gym.sources.class_names import NONE, ClassNames, folded
-from eva_gym.sources.faults import Faults, some_of
+from eva_gym.sources.faults import Faults, counted, some_of
 from eva_gym.sources.files import Labelled
 
 ALIKE = 0.75  # how similar two spellings must be for one to look like a slip for the other
@@ -45,14 +45,14 @@ def labels_of(boxes: Placed, mixed: str | None, faults: Faults) -> tuple[Labelle
         commonest = [f"{kinds}: {n:,}" for kinds, n in Counter(several.values()).most_common()]
         faults.add(
             "mixed",
-            f"{len(several):,} of {len(boxes):,} pictures, such as {next(iter(several))}, have "
+            f"{len(several):,} of {counted(len(boxes))}, such as {next(iter(several))}, have "
             f"boxes of several classes ({some_of(commonest)}). Give --mixed largest to let the "
             "class with the largest area decide, or --mixed skip to leave those pictures out. Or "
             "change the classes, with --merge-classes OLD=NEW or --ignore-classes NAME.",
         )
     done = "Left out" if mixed == "skip" else "Labelled by the largest area"
-    note = f"{done}, with boxes of several classes: {len(several):,} pictures."
-    return labels, note if several else ""
+    note = f"{done}, with boxes of several classes: {counted(len(several))}."
+    return labels, note if several and mixed else ""
 
 
 def numbered(

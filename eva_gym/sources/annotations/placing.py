@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from eva_gym.sources.annotations.annotated import FLAT, Annotated, Annotations, Box
-from eva_gym.sources.faults import Faults, some_of
+from eva_gym.sources.faults import Faults, counted, some_of
 from eva_gym.sources.pictures import (
     SIDEWAYS,
     Header,
@@ -57,7 +57,7 @@ def placed(
         return found, ""
     places = [place.removeprefix(f"{root}/") for place in degenerate]
     places = [Path(place).name if Path(place).is_absolute() else place for place in places]
-    note = f"Left out, with no area in their picture: {len(places):,} boxes ({some_of(places)})."
+    note = f"Left out, with no area: {counted(len(places), 'box')} ({some_of(places)})."
     return found, note if places else ""
 
 
@@ -116,8 +116,8 @@ def _in_pixels(
         if header.orientation in SIDEWAYS and _same_shape(stated[::-1], size):
             return _turned(shares, header.orientation) * np.tile(size, 2)
     raise ValueError(
-        f"{annotated.place}: {name} is {size[0]:g}×{size[1]:g} when upright, and is said to be "
-        f"{stated[0]:g}×{stated[1]:g}. Crop or turn the boxes and that size as the picture was."
+        f"{annotated.boxes[0].place}: {name} is {size[0]:g}×{size[1]:g} when upright, and is "
+        f"said to be {stated[0]:g}×{stated[1]:g}. Crop or turn the boxes, and that size, to match."
     )
 
 
