@@ -6,15 +6,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from eva_agents.cli.inspect_gaze import inspected
 
 from data_sets import write_picture
 from eva_agents import Agent
 from eva_agents.cli import main
-from eva_agents.cli.people_flags import PeopleFlags
 from eva_gym import gaze
 from eva_gym.gaze import output
 from eva_gym.gaze.csv_format import to_csv
+from eva_gym.gaze.inspection import Inspection
+from eva_gym.gaze.options import Options
 from support import tiny_run
 
 LOOKS = np.random.default_rng(0).uniform(0.1, 0.9, (3, 3, 6, 2))  # pictures, people, fixations
@@ -118,28 +118,34 @@ def test_a_deterministic_agent_does_not_sample_for_its_times(monkeypatch, capsys
     assert asked == {True}
 
 
-def test_inspect_says_what_it_understood_and_draws_gaze_that_is_refused(tmp_path):
+def test_inspect_says_what_it_understood_and_draws_gaze_that_is_refused(tmp_path, capsys):
     write("people.csv", LOOKS * (80, 40) + (60, 30), ["0.png,0,-1,-1,300"])
-    files = {"root": tmp_path / "pictures", "fixations": tmp_path / "people.csv"}
-    text, sheet, (fault,) = inspected(PeopleFlags(**files), None)
-    assert "--screen" in fault
+    root, file = tmp_path / "pictures", tmp_path / "people.csv"
+    command = ["inspect", "--root", str(root), "--fixations", str(file)]
+    with pytest.raises(SystemExit, match="--screen"):
+        main([*command, "--out", "sheet.png"])
+    text = capsys.readouterr().out
     for line in ("Sizes: 80×40 (3)", "People: 3 (0, 1, 2)", "Trials: 9", "Fixations: 54", "1 rows"):
         assert line in text
-    assert str(tmp_path) not in text
-    drawn = sheet.axes[0].collections[0].get_offsets()
+    assert str(tmp_path) not in text and Path("sheet.png").exists()
+    drawn = Inspection.of_tables(root, file, Options()).sheet().axes[0].collections[0].get_offsets()
     np.testing.assert_allclose(drawn, 2 * LOOKS[0].reshape(-1, 2) + 0.5, atol=0.15)
-    text, _, faults = inspected(PeopleFlags(**files, screen=(200, 100)), None)
-    assert "with the picture centred" in text
-    assert ("Off their picture: 0.0%" in text, faults) == (True, [])
+    main([*command, "--screen", "200", "100"])
+    text = capsys.readouterr().out
+    assert "with the picture centred" in text and "Off their picture: 0.0%" in text
 
 
-def test_inspect_shows_the_pictures_when_the_table_cannot_be_read():
+def test_inspect_shows_the_pictures_when_the_table_cannot_be_read(capsys):
     Path("people.csv").write_text("a,b\n1,2")
-    flags = PeopleFlags(root=Path("pictures"), fixations=Path("people.csv"))
-    text, sheet, (fault,) = inspected(flags, None)
-    assert ("Pictures: 4" in text, len(sheet.axes), "no header" in fault) == (True, 4, True)
+    with pytest.raises(SystemExit, match="no header"):
+        main(["inspect", "--root", "pictures", "--fixations", "people.csv", "--out", "sheet.png"])
+    assert "Pictures: 4" in capsys.readouterr().out and Path("sheet.png").exists()
 
 
 def test_inspect_does_not_import_torch():
-    code = "import sys, eva_agents.cli.inspect_gaze; sys.exit('torch' in sys.modules)"
+    code = (
+        "import sys; from eva_agents.cli import main; "
+        "main('inspect --root pictures --fixations people.csv --out sheet.png'.split()); "
+        "sys.exit('torch' in sys.modules)"
+    )
     subprocess.run([sys.executable, "-c", code], check=True)
