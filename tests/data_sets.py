@@ -31,6 +31,17 @@ def write_picture(path, seed=0, size=(24, 20)):
     Image.fromarray(pixels).save(path)
 
 
+def photograph(seed, size=(48, 48)):
+    """A smooth picture, which survives resizing and compression as a real one does."""
+    pixels = np.random.default_rng(seed).integers(0, 256, (8, 8, 3), np.uint8)
+    return Image.fromarray(pixels).resize(size)
+
+
+def save(picture, path, **how):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    picture.save(path, **how)
+
+
 def write_folder(
     root, splits=("train", "val"), classes=("cat", "dog"), count=10, suffix="png", first_seed=0
 ):

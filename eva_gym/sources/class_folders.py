@@ -10,16 +10,17 @@ from eva_gym.basics.arrays import evenly
 from eva_gym.basics.sheets import plain_name
 from eva_gym.sources import listing
 from eva_gym.sources.annotations.finding import Finder
-from eva_gym.sources.class_names import NONE
+from eva_gym.sources.class_names import NONE, folded
 from eva_gym.sources.contents import Contents
 from eva_gym.sources.faults import Faults, some_of
 from eva_gym.sources.files import Labelled
 from eva_gym.sources.label_tables import LABELS
 from eva_gym.sources.labelling import Labelling
 from eva_gym.sources.options import FolderOptions
-from eva_gym.sources.split_folders import SAY_SO, Folders, split_folders, unused_folders
+from eva_gym.sources.split_folders import SAY_SO, Folders, split_folders, split_in, unused_folders
 
 PART = re.compile(r"(.*[\W_])?(part|batch|shard|chunk|fold|images?|imgs?)[\W_]?\d+", re.IGNORECASE)
+PURE = 0.9  # the share of pictures whose other label must be their folder's usual one
 SAMPLE = 300  # pictures whose annotation files are compared with their folders
 
 
@@ -80,13 +81,16 @@ def check_for_other_labels(
     classes = sorted({*labels.values()})
     if options.labels_from or options.as_in_format_2 or {*classes} <= options.known_classes:
         return
-    are_parts = all(PART.fullmatch(name) for name in classes)
+    are_parts = all(PART.fullmatch(name) or split_in(name) for name in classes)
     for source, flag, others in _other_labels(contents, labels, options, are_parts):
         by_folder: dict[str, Counter[str]] = defaultdict(Counter)
         for name in others.keys() & labels.keys():
             by_folder[labels[name]][others[name]] += 1
         commonest = {max(sorted(each), key=each.__getitem__) for each in by_folder.values()}
-        if are_parts or len(commonest) < len(by_folder):
+        agreeing = sum(max(each.values()) for each in by_folder.values())
+        is_mixed = agreeing < PURE * sum(each.total() for each in by_folder.values())
+        is_named_alike = set(map(folded, others.values())) & set(map(folded, classes))
+        if are_parts or ((is_mixed or len(commonest) < len(by_folder)) and not is_named_alike):
             faults.add(
                 "classes",
                 f"The classes may be the folders ({some_of(classes)}), or those in {source}. Give "
@@ -110,10 +114,10 @@ def _other_labels(
     names = list(labels)
     sample = [names[number] for number in evenly(len(names), SAMPLE)]
     finder = Finder(contents.root, sample, Faults())
-    finder.search_sidecars(contents.root, contents.files)
+    finder.search(contents.root, contents.files)
     if any(each.boxes for each in finder.annotations.values()):
         kinds = {name: [box.kind for box in e.boxes] for name, e in finder.annotations.items()}
         others = {
-            name: "+".join(sorted(set(map(str, each)))) or NONE for name, each in kinds.items()
+            name: str(max(each, key=each.count, default=NONE)) for name, each in kinds.items()
         }
         yield "the annotation files", "--labels-from boxes", others

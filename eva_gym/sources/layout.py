@@ -10,6 +10,7 @@ import numpy as np
 
 from eva_gym.sources import groups
 from eva_gym.sources.annotations.classes import numbered
+from eva_gym.sources.annotations.yolo_names import is_a_yolo_data_set
 from eva_gym.sources.box_labels import boxes_beside, labels_from_boxes
 from eva_gym.sources.class_folders import (
     check_for_other_labels,
@@ -81,6 +82,8 @@ def _labelling(
     run = options.trained_on
     # A run that was given its column of labels may have had folders that are no classes.
     has_column = options.label_column is not None and bool(contents.tables)
+    if source is None and options.splits is None and not options.as_in_format_2:
+        source = "boxes" if is_a_yolo_data_set(root) else None
     if source in (None, "folders") and not has_column and (folders := class_folders(root, options)):
         found = labels_from_folders(root, folders)
         check_for_other_labels(contents, found.labels, options, faults)

@@ -14,22 +14,30 @@ USUAL = {
 }
 WORDS = USUAL | {"trainval": "train", "trainset": "train", "testset": "test", "holdout": "test"}
 WORDS |= dict.fromkeys(["dev", "valset", "validate", "eval", "evaluation"], "val")
+FILLERS = ("images", "image", "imgs", "img", "data", "dataset", "set", "obj", "instances")
 SAY_SO = "Say which is which, as in --splits train=A,test=B (in Python, splits=)"
 Folders = dict[str, list[Path]]
 
 
 def split_in(name: str) -> str | None:
     """The split that a name such as `seg_train`, `val2017` or `TestData` speaks of."""
-    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)
-    found = {WORDS[word.lower()] for word in words if word.lower() in WORDS}
+    found = {WORDS[word] for word in _words(name) if word in WORDS}
     return found.pop() if len(found) == 1 else None
+
+
+def is_only_a_split(name: str) -> bool:
+    """`train2017` and `test_images` say nothing else, but `bullet_train` does."""
+    return bool(split_in(name)) and all(word in WORDS or word in FILLERS for word in _words(name))
+
+
+def _words(name: str) -> list[str]:
+    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
 
 
 def split_of_path(file: str) -> str | None:
     """The split that a file's folders speak of. Below the top, `blood test` speaks of none."""
     top, *deeper = file.split("/")[:-1] or [""]
-    usual = (USUAL.get(re.sub(r"^instances|[\W\d_]", "", name.lower())) for name in deeper)
-    return split_in(top) or next(filter(None, usual), None)
+    return split_in(top) or next(map(split_in, filter(is_only_a_split, deeper)), None)
 
 
 def split_folders(root: Path, told: str | None) -> Folders:
@@ -100,8 +108,8 @@ def _unwrapped(folder: Path, classes: Collection[str] = (), keep_splits: bool = 
 
 def _is_a_class(named: dict[str | None, list[Path]], others: list[Path]) -> bool:
     """`train` or `bullet_train` among other folders may hold railway trains."""
-    usual = [path for path in named["train"] if path.name.lower() in USUAL]
-    if usual and any(p.name.lower() in USUAL for k in named.keys() - {"train"} for p in named[k]):
+    usual = [path for path in named["train"] if is_only_a_split(path.name)]
+    if usual and any(is_only_a_split(p.name) for k in named.keys() - {"train"} for p in named[k]):
         return False
     flat = all(
         has_pictures(path) or not subfolders_with_pictures(path) for path in usual or named["train"]

@@ -91,7 +91,7 @@ def test_bad_input_is_one_message(command, message):
 def test_help_does_not_wait_for_torch(command):
     arguments = [sys.executable, "-X", "importtime", "-m", "eva_agents", command, "--help"]
     shown = subprocess.run(arguments, capture_output=True, text=True, check=True)
-    assert "--device" in shown.stdout
+    assert f"usage: eva-gym {command}" in shown.stdout
     assert " torch\n" not in shown.stderr
     assert " numpy\n" in shown.stderr
 

@@ -60,9 +60,14 @@ def test_the_command_names_what_it_cannot_read_and_writes_scanpaths_for_gaze(mon
         Image.fromarray(pixels).save(name)
     Path("in/b.png").write_text("no picture")
     command = ["predict", "run", "in", "=sum.png", "in/a.png", "--out", "o.csv"]
-    with pytest.warns(UserWarning, match="b.png is unreadable"):
+    with pytest.raises(SystemExit, match=r"b\.png is unreadable"):
         main([*command, "--scanpaths", "s.csv"])
     expected, rows = eva_agents.predict("run", names), rows_of("o.csv")
+    failed = rows.pop(1)
+    assert (failed["image"], failed["class"]) == ("in/b.png", "") and "Pillow" in failed["error"]
+    assert not any(row["error"] for row in rows)
+    with pytest.warns(UserWarning, match=r"b\.png is unreadable"):
+        assert [each.image for each in eva_agents.predict("run", "in")] == names[:3]
     assert [row["image"] for row in rows] == [*names[:3], "'=sum.png"]
     bare = [Path(name).name for name in names]
     paths, _ = gaze.read_csv("s.csv", bare, lambda _: gaze.Frame(1, 1))
@@ -73,9 +78,6 @@ def test_the_command_names_what_it_cannot_read_and_writes_scanpaths_for_gaze(mon
         assert path.forced
     with pytest.raises(SystemExit, match="never overwritten"):
         main(command)
-    with pytest.raises(SystemExit, match="None of the pictures"), pytest.warns(UserWarning):
-        main(["predict", "run", "in/b.png", "--out", "none.csv"])
-    assert not list(Path().glob("none*"))
 
 
 def test_the_command_honours_the_eye():

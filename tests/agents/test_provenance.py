@@ -16,6 +16,7 @@ from eva_agents.comparison.groups import grouped
 from eva_agents.comparison.records import Record
 from eva_agents.runs import storage
 from eva_gym import evaluate
+from eva_gym.sources import folder
 from eva_gym.sources.source import ArraySource
 from support import QUICK, TINY, noise, tiny_run
 
@@ -86,11 +87,12 @@ def test_a_folder_that_has_changed():
     write_picture("moved/cat/0.bmp", seed=999)
     with pytest.raises(ValueError, match="The data has changed"):
         folder_run(root="moved", resume=True)
-    for path in list(Path("own").glob("*/*")):
-        path.rename(path.with_name(f"new-{path.name}"))
-    with pytest.warns(UserWarning) as said:
+    write_picture("own/cat/new.bmp", seed=998)
+    with pytest.raises(ValueError, match="The data has changed"):
+        folder_run(resume=True)
+    Path("own", folder.load("own", "test", 16, data_dir="data").files[0]).unlink()
+    with pytest.warns(UserWarning, match="data has changed .* was 6 images.* now 5 images"):
         main(["eval", "run"])
-    assert "data has changed" in str(said[0].message) and "trained on" in str(said[1].message)
 
 
 def test_a_comparison_parts_test_sets_and_flags_a_changed_folder(capsys):

@@ -198,7 +198,7 @@ def test_loading_imports_nothing_that_a_run_names(monkeypatch):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [('{"format": 3}', "Upgrade"), ("{", "damaged"), ('{"format": 1}', "lacks")],
+    [('{"format": 4}', "Upgrade"), ("{", "damaged"), ('{"format": 1}', "lacks")],
 )
 def test_an_unreadable_config_is_explained(text, message):
     Path("config.json").write_text(text)

@@ -106,7 +106,11 @@ def test_wrong_json_is_named_with_its_place(old, new, message):
 )
 def test_a_box_stays_on_its_object_however_the_image_is_fitted_and_augmented(images):
     Path("boxes.csv").write_text(CLEAN)
-    keywords = SENSING | images | {"boxes": "boxes.csv", "augment": True, "reveal_label": True}
+    keywords = (
+        SENSING
+        | images
+        | {"boxes": "boxes.csv", "augment": True, "flip": True, "reveal_label": True}
+    )
     envs = gym.make_vec("EvaImageFolder-v0", 16, **keywords)
     _, info = envs.reset(seed=0, options={"index": 0})
     assert len(np.unique(info["boxes"][:, 0], axis=0)) > 1

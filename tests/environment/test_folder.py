@@ -1,4 +1,6 @@
+import errno
 import json
+import os
 import pickle
 import shutil
 from pathlib import Path
@@ -6,6 +8,7 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 import pytest
+from PIL import Image
 
 from data_sets import IMAGENET100, write_coco, write_folder, write_picture
 from eva_gym.sources import cache, coco, folder
@@ -54,8 +57,8 @@ def test_a_class_called_train_is_not_a_split():
 
 def test_litter_is_skipped_and_names_may_be_anything():
     write_folder("own", ["train"], ["caf\u00e9 noir", "th\u00e9"], suffix="JPEG")
-    write_folder("own", ["val"], ["cafe\u0301 noir", "the\u0301"], count=1)
-    write_picture("own/val/the\u0301/more/deeper one.PNG")
+    write_folder("own", ["val"], ["cafe\u0301 noir", "the\u0301"], count=1, first_seed=50)
+    write_picture("own/val/the\u0301/more/deeper one.PNG", seed=60)
     for name in ("__MACOSX/train/x", "train/.ipynb_checkpoints/a.png", "train/.DS_Store"):
         Path("own", name).parent.mkdir(parents=True, exist_ok=True)
         Path("own", name).write_text("litter")
@@ -73,7 +76,7 @@ def test_one_error_names_every_problem_and_mending_costs_no_decoding(reads):
     Path("own/train/owl").mkdir()
     with pytest.raises(ValueError, match="Mend or remove") as refusal:
         splits()
-    for problem in ("cat/0.png is unreadable", "phone.HEIC", "owl is empty", "val lacks the class"):
+    for problem in ("cat/0.png is unreadable", "phone.HEIC", "owl is empty"):
         assert problem in str(refusal.value)
     for name in ("train/cat/0.png", "val/dog/phone.HEIC"):
         Path("own", name).unlink()
@@ -116,7 +119,7 @@ def test_the_cache_survives(monkeypatch, reads, harm):
 def test_fixations_map_back_and_pickling_copies_no_pixels():
     source = folder.load(write_folder("own"), image_size=200, data_dir="data")
     corners = source.to_original([0], [[[-1, -1], [1, 1], [0, 0]]])
-    np.testing.assert_allclose(corners, [[[2, 0], [22, 20], [12, 10]]], atol=1e-9)
+    np.testing.assert_allclose(corners, [[[0, -2], [24, 22], [12, 10]]], atol=1e-9)
     assert len(pickle.dumps(source)) < 10_000
 
 
@@ -157,3 +160,66 @@ def test_real_photographs(shared_data):
     source = folder.load(shared_data / "imagenette", "test", **SMALL)
     assert np.bincount(source.labels).tolist() == [50] * 10
     assert source[np.arange(500)].std(axis=(1, 2, 3)).min() > 1
+
+
+def test_a_complete_cache_is_not_written_to(monkeypatch):
+    write_folder("own")
+    expected = splits()[0][np.arange(18)]
+
+    def refuse(*_, **__):
+        raise PermissionError(errno.EACCES, "Permission denied")
+
+    # Permissions would not stop a test that runs as root.
+    monkeypatch.setattr(cache, "FileLock", refuse)
+    monkeypatch.setattr(os, "truncate", refuse)
+    before = {path: path.stat().st_mtime_ns for path in Path("data").rglob("*")}
+    np.testing.assert_equal(splits()[0][np.arange(18)], expected)
+    assert {path: path.stat().st_mtime_ns for path in Path("data").rglob("*")} == before
+    write_picture("own/train/cat/new.png", seed=99)
+    with pytest.raises(OSError, match=r"Could not keep.*data_dir"):
+        splits()
+
+
+def write_mask(path, number):
+    pixels = np.zeros((20, 24), np.uint8)
+    pixels[number : number + 5, 2:9] = 255
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Image.fromarray(pixels).save(path)
+
+
+@pytest.mark.parametrize("name", ["{}_mask.png", "{}_mask_1.png", "GT-{}.bmp", "masks/{}.png"])
+def test_masks_are_left_out(name):
+    write_folder("own", [""])
+    for number in range(10):
+        write_mask(f"own/cat/{name.format(number)}", number)
+    assert sum(map(len, splits())) == 20 and "as masks: 10 files" in splits()[0].note
+    assert sum(map(len, splits(masks="keep", groups="none"))) == 30
+
+
+@pytest.mark.parametrize("name", ["{}.bmp", "{}_lesion.png", "mask{}0.png"])
+def test_what_may_be_a_mask_is_asked_about(name):
+    write_folder("own", [""])
+    for number in range(10):
+        write_mask(f"own/cat/{name.format(number)}", number)
+    with pytest.raises(ValueError, match="--masks skip"):
+        splits()
+    assert sum(map(len, splits(masks="skip"))) == 20
+
+
+def test_photographs_of_masks_are_pictures():
+    write_folder("own", [""], ["with_mask", "without_mask"])
+    assert sum(map(len, splits())) == 20
+
+
+def test_a_rare_class_may_be_missing_from_a_split_and_a_misspelt_one_may_not():
+    write_folder("own", ["train", "val", "test"])
+    write_picture("own/train/dodo/0.png", seed=100)
+    write_picture("own/test/kiwi/0.png", seed=101)
+    Path("own/val/dodo").mkdir()
+    for part in splits():
+        assert part.classes == ["cat", "dodo", "dog", "kiwi"]
+        assert [part.classes[n] for n in part.labels] == [f.split("/")[1] for f in part.files]
+    Path("own/val/dog").rename("own/val/Dogs")
+    with pytest.raises(ValueError, match=r"train lacks the class Dogs.*'Dogs=dog'"):
+        splits()
+    assert np.bincount(splits(merge_classes={"Dogs": "dog"})[1].labels).tolist() == [10, 0, 10]

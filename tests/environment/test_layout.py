@@ -8,6 +8,7 @@ from PIL import Image
 
 from data_sets import IMAGENET100, write_folder, write_picture
 from eva_gym.sources import folder
+from eva_gym.sources.names import FileNames
 
 SMALL = {"image_size": 8, "data_dir": "data"}
 
@@ -129,15 +130,9 @@ def test_a_competitions_tables_and_a_column_of_splits():
 def test_folders_beside_a_table_of_other_classes_are_doubted():
     write_folder("own", [""], ["part_1", "part_2"])
     Path("own/meta.csv").write_text("image,dx\npart_1/0.png,mole\npart_2/0.png,wart")
-    with pytest.warns(UserWarning, match="--labels meta.csv"):
+    with pytest.raises(ValueError, match=r"--labels-from folders, or --labels meta.csv"):
         splits()
-
-
-def test_copies_across_splits_are_named_in_any_format():
-    write_folder("own", ["train", "val", "test"])
-    Image.open("own/train/cat/3.png").save("own/test/dog/copy.bmp")
-    with pytest.warns(UserWarning, match=r"1 held-out(?s:.*)copy.bmp \(test\) is train/cat/3.png"):
-        splits()
+    assert splits(labels_from="folders")[0].classes == ["part_1", "part_2"]
 
 
 def test_a_file_replaced_with_its_size_and_time_kept_is_decoded_again():
@@ -170,3 +165,107 @@ def test_16_bit_files_share_the_depth_that_the_brightest_needs(bits):
         with pytest.raises(ValueError, match=f"hot.tif fills 16.*--bit-depth {bits}"):
             levels()
         assert levels(bit_depth=bits) == [255, 51]
+
+
+def write_table(path, head, rows):
+    Path(path).write_text("\n".join([head, *rows]))
+
+
+def labels_of(**keywords):
+    whole = folder.load("own", "all", **SMALL, **keywords)
+    return {name: whole.classes[n] for name, n in zip(whole.files, whole.labels, strict=True)}
+
+
+def test_na_is_a_class_or_a_missing_label_as_the_user_says():
+    flat("images", 30)
+    true = {f"images/{n}.jpg": ("EU", "NA", "None")[n % 3] for n in range(30)}
+    write_table("own/coins.csv", "image,label", map(",".join, true.items()))
+    with pytest.raises(ValueError, match=r"'NA'.*--merge-classes NA=NA.*--ignore-classes NA"):
+        labels_of()
+    assert labels_of(merge_classes=["NA=NA"]) == labels_of(classes=["NA", "EU", "None"]) == true
+    assert labels_of(ignore_classes="NA") == {k: x for k, x in true.items() if x != "NA"}
+
+
+def test_one_hot_columns_in_each_splits_folder():
+    true = {}
+    for first, place in enumerate(["train", "valid", "test"]):
+        flat(place, 9, first=10 * first)
+        kinds = [(n + first) % 3 for n in range(9)]
+        rows = [f"{n}.jpg, {k == 0:d}, {k == 1:d}, {k == 2:d}, 0" for n, k in enumerate(kinds)]
+        write_table(f"own/{place}/_classes.csv", "filename, ash, elm, oak, Unlabeled", rows)
+        true |= {f"{place}/{n}.jpg": ("ash", "elm", "oak")[k] for n, k in enumerate(kinds)}
+    assert labels_of() == true
+    assert [{name.split("/")[0] for name in part.files} for part in splits()] == [
+        {"train"},
+        {"valid"},
+        {"test"},
+    ]
+    rows[:2] = "0.jpg, 1, 1, 0, 0", "1.jpg, 0, 0, 0, 0"
+    write_table("own/test/_classes.csv", "filename, ash, elm, oak, Unlabeled", rows + rows[2:])
+    with pytest.raises(ValueError, match=r"(?s)no 1.*several classes \(test/0.jpg"):
+        labels_of()
+    del true["test/0.jpg"], true["test/1.jpg"]
+    assert labels_of(mixed="skip", ignore_classes=["none"]) == true
+
+
+def test_columns_of_0_and_1_beside_others_are_not_taken_for_classes():
+    flat("images")
+    rows = [f"{n}.jpg,{n % 2},{1 - n % 2},{'ab'[n % 3 > 0]}" for n in range(20)]
+    write_table("own/t.csv", "image,male,female,dx", rows)
+    with pytest.raises(ValueError, match="Which column"):
+        labels_of()
+    assert labels_of(label_column="male,female")["images/3.jpg"] == "male"
+
+
+def test_all_the_faults_of_a_table_are_named_before_any_picture_is_decoded():
+    flat("upright")
+    rows = [f"{n}.jpg,{'ab'[n % 2]}" for n in range(20)]
+    write_table("own/t.csv", "image,label", [*rows, "x.jpg,a", "inverted/0.jpg,a", "1.jpg,a"])
+    with pytest.raises(ValueError, match=r"(?s)line 22.*line 23.*line 24.*eva-gym inspect"):
+        labels_of()
+    assert not Path("data").exists()
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        ("face", ["face.png"]),
+        ("nose.JPG", ["a/nose.png", "b/nose.png"]),
+        ("ear.png", ["a/deep/ear.png"]),
+        ("deep\\ear", ["a/deep/ear.png"]),
+        ("C:/study/b/nose.png", ["b/nose.png"]),
+        ("../own/face.png", ["face.png"]),
+        ("b/ear.png", []),
+        ("c/nose.png", []),
+        ("a/face.png", []),
+        ("beside/face.png", []),
+    ],
+)
+def test_a_name_never_matches_another_folders_picture(written, meant):
+    Path("own").mkdir(), Path("beside").mkdir()
+    names = FileNames(["face.png", "a/nose.png", "b/nose.png", "a/deep/ear.png"], Path("own"))
+    assert names.candidates(written) == meant
+
+
+def test_two_folders_cannot_both_be_the_root():
+    names = FileNames(["face.png"])
+    assert names.meant_by("upright/face.png", "line 2") == "face.png"
+    with pytest.raises(ValueError, match=r"line 3.*different folders"):
+        names.meant_by("inverted/face.png", "line 3")
+
+
+@pytest.mark.parametrize(
+    "keywords",
+    [{"mixed": "largest"}, {"box_units": "pixels"}, {"ignore_classes": "owl"}, {"groups": "ward"}],
+    ids=str,
+)
+def test_an_option_that_would_do_nothing_is_refused(keywords):
+    write_folder("own")
+    with pytest.raises(ValueError, match=r"would do nothing|no class 'owl'|has a column 'ward'"):
+        splits(**keywords)
+
+
+def test_a_competitions_folders_of_images_are_no_classes():
+    flat("train_images"), flat("test_images", first=50)
+    write_table("own/train.csv", "id_code,grade", [f"{n},{n % 2}" for n in range(20)])
+    assert labels_of() == {f"train_images/{n}.jpg": str(n % 2) for n in range(20)}

@@ -6,7 +6,13 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from eva_gym.sources.pictures import UnreadablePicture, pillow_kept_quiet, read_picture
+from eva_gym.sources.pictures import (
+    UnreadablePicture,
+    pillow_kept_quiet,
+    read_picture,
+    upright_size,
+)
+from eva_gym.sources.preparation import Preparation
 
 GREY = np.arange(0, 256, 4, np.uint8).reshape(8, 8)
 
@@ -57,3 +63,30 @@ def test_a_huge_image_is_refused_by_its_header(side):
     Path("huge.png").write_bytes(content)
     with pillow_kept_quiet(), pytest.raises(UnreadablePicture, match="over 175,000,000 pixels"):
         read_picture(Path("huge.png"), (8, 8), "crop")
+
+
+@pytest.mark.parametrize("orientation", range(2, 9))
+@pytest.mark.parametrize("how", [{}, {"compression": "tiff_lzw"}], ids=["plain", "compressed"])
+def test_a_turned_tiff_is_read_like_a_turned_png(orientation, how):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    Image.fromarray(GREY[:5]).save("a.png", exif=exif)
+    Image.fromarray(GREY[:5]).save("a.tif", exif=exif, **how)
+    for size in (None, (6, 6)):
+        png, tiff = (read_picture(Path(name), size) for name in ("a.png", "a.tif"))
+        np.testing.assert_equal(tiff[:3], png[:3])
+    assert upright_size(Path("a.tif")) == ((5, 8) if orientation > 4 else (8, 5))
+
+
+@pytest.mark.parametrize(
+    ("name", "second", "pages"),
+    [("a.tif", 8, 2), ("a.gif", 8, 2), ("a.png", 8, 2), ("a.tif", 4, 1), ("a.mpo", 8, 1)],
+)
+def test_a_stack_is_refused_but_a_preview_is_no_page(name, second, pages):
+    other = Image.fromarray(255 - GREY[:second, :second])
+    Image.fromarray(GREY).save(name, save_all=True, append_images=[other], quality=100)
+    first = Preparation(pages="first").read(Path(name), None)
+    assert first.pages == pages and np.abs(first.pixels - GREY[..., None].astype(int)).max() <= 1
+    if pages > 1:
+        with pytest.raises(UnreadablePicture, match=r"2 pages.*--pages first"):
+            Preparation().read(Path(name), None)

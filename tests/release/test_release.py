@@ -63,7 +63,7 @@ def test_comparison_records_give_the_same_table_and_pool_with_new_seeds(monkeypa
     records = str(RELEASE / "comparison/records")
     main(["compare", records])
     assert_same_table("comparison", RELEASE / "comparison")
-    main(["compare", records, str(tiny_run(seed=2).run_dir)])
+    main(["compare", records, str(tiny_run(seed=2, flip=True).run_dir)])
     assert [row["seeds"] for row in table("comparison") if row["agent"] == "eva"] == ["0 1 2"]
 
 

@@ -12,9 +12,11 @@ import pytest
 
 import eva_agents
 import inputs_0_2 as inputs
+from eva_agents.api.predict import picture_for
 from eva_agents.cli import main
 from eva_agents.comparison import output
 from eva_agents.photo import backbones
+from eva_agents.runs.environment import environment_of
 from eva_gym import Rollouts, evaluate
 from observing import (
     PLACEHOLDER,
@@ -160,3 +162,20 @@ def test_a_shipped_agent_answers_as_it_did(name):
         pytest.skip("eva-photo's backbones are not in the Hugging Face cache")
     now = prediction(agent, inputs.picture_for_shipped(name))
     assert_same_prediction(now, THEN[name], tolerance=1e-3)
+
+
+def test_predict_scales_a_dim_file_by_the_depth_that_the_run_did_not_store(folders):
+    run = stored_run("runs/deep", folders)
+    then = Rollouts.load(RELEASE / "rollouts/deep-test.npz")
+    source = environment_of(run, eva_agents.load(run), "test").task.source
+    for number, name in enumerate(source.files):
+        picture = picture_for(eva_agents.load(run), folders / "deep" / name)
+        np.testing.assert_equal(picture.pixels, source[np.array([number])][0])
+    assert len({*then.labels}) == 2 and len(source) == len(then.labels)
+
+
+def test_a_stored_run_names_its_copies_and_leaves_them_out_when_asked(folders):
+    run = stored_run("runs/given", folders)
+    with pytest.warns(UserWarning, match="flatter the accuracy. With --groups auto"):
+        kept, _ = evaluation(run, "test")
+    assert evaluation(run, "test", "--groups", "auto")[0]["images"] == kept["images"] - 1

@@ -66,14 +66,14 @@ class Finder:
         self._add_listed(
             {k: each for k, each in listed.items() if any(self._all.candidates(n) for n, _ in each)}
         )
-        self.search_sidecars(folder, files)
+        self._search_sidecars(folder, files)
         listed = {}
         for each in tables:
             with self.faults.caught("syntax"):
                 listed[each.path] = table.read_found_table(each, self.faults)
         self._add_listed(listed)
 
-    def search_sidecars(self, folder: Path, files: Sequence[str]) -> None:
+    def _search_sidecars(self, folder: Path, files: Sequence[str]) -> None:
         self._read_sidecars(folder, files, ".xml", "Pascal VOC", sidecars.read_voc)
         self._read_sidecars(folder, files, ".json", "LabelMe", sidecars.read_labelme)
         candidates = [folder / file for file in files if may_hold_names(file)]

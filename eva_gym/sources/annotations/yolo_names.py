@@ -35,6 +35,14 @@ class YoloNames:
         return self.names[number]
 
 
+def is_a_yolo_data_set(root: Path) -> bool:
+    """Whether the root has YAML that names classes and a train split, beside a folder of labels."""
+    files = [path for path in root.iterdir() if path.suffix.lower() in YAML]
+    if not files or not any(any(root.glob(f"{depth}labels/")) for depth in ("", "*/")):
+        return False
+    return any("train" in names.settings for names in filter(None, map(read_names, files)))
+
+
 def may_hold_names(file: str) -> bool:
     return file.lower().endswith((*YAML, *LISTS))
 
