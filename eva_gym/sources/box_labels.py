@@ -23,6 +23,7 @@ def labels_from_boxes(
 ) -> Labelling | None:
     finder = _found(contents, options, faults)
     if not any(each.boxes for each in finder.annotations.values()):
+        contents.unusable_tables += finder.strangers
         return None
     boxes, notes = _placed(finder, options, names, faults)
     # A COCO file lists its pictures without boxes too. Other formats may have no file for them.
@@ -43,7 +44,7 @@ def labels_from_boxes(
         bare = unlisted if options.unannotated == "none" else []
     if bare:
         notes.append(
-            f"Taken to show no object, with no annotation: {len(bare):,} pictures "
+            f"Taken to show no object, with no annotation: {counted(len(bare))} "
             f"({some_of(bare)}). --unannotated skip leaves them out."
         )
     if left := sorted({*unlisted} - {*bare}):
@@ -51,7 +52,7 @@ def labels_from_boxes(
     boxes = dict(sorted((boxes | {name: [] for name in bare}).items()))
     labels, note = classes.labels_of(boxes, options.mixed, faults)
     given = {name: each.split for name, each in finder.annotations.items() if each.split}
-    given |= listed_splits(contents.root, contents.files, list(labels), finder.yolo_names)
+    given |= listed_splits(contents.root, contents.files, list(labels), finder.names_used)
     notes.insert(0, "Each picture has the class of its boxes.")
     return Labelling(labels, given, [*notes, note], boxes=boxes)
 
@@ -77,7 +78,7 @@ def _found(
     contents: Contents, options: FolderOptions, faults: Faults, labelled: Sequence[str] = ()
 ) -> Finder:
     pictures = list(dict.fromkeys([*contents.pictures, *labelled]))
-    finder = Finder(contents.root, pictures, faults, labelled)
+    finder = Finder(contents.root, pictures, faults, labelled, options.as_in_format_2)
     path = contents.root if options.boxes is None else contents.place(options.boxes)
     if path.resolve() == contents.root.resolve():
         tables = [each for each in contents.tables if holds_boxes(each.table)]
@@ -91,6 +92,7 @@ def _placed(
     finder: Finder, options: FolderOptions, names: ClassNames, faults: Faults
 ) -> tuple[Placed, list[str]]:
     annotations, units = finder.annotations, options.box_units
+    classes.rename(annotations, names)
     if options.as_in_format_2:
         annotations = {name: replace(each, size=None) for name, each in annotations.items()}
         units = units or "pixels"
@@ -98,4 +100,4 @@ def _placed(
     notes = [f"The boxes are from {some_of(finder.sources, 6)}.", note]
     if finder.orphans:
         notes.append(f"Not used, with no picture: {some_of(finder.orphans)}.")
-    return classes.renamed(boxes, names), notes
+    return boxes, notes

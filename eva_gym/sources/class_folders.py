@@ -33,9 +33,15 @@ def class_folders(root: Path, options: FolderOptions) -> Folders | None:
             return True
         return sure or not any(name.lower() in listing.PICTURE_FOLDERS for name in names)
 
+    def is_held_out(name: str) -> bool:
+        inner = listing.subfolders_with_pictures(top[name]).keys()
+        return split_in(name) in ("val", "test") and bool(inner) and inner <= options.known_classes
+
     top = listing.subfolders_with_pictures(root)
     if options.splits is None and top and top.keys() <= options.known_classes:
         return {"train": [root]}
+    if options.splits is None and options.trained_on and top and all(map(is_held_out, top)):
+        return {"train": list(top.values())}  # A new folder needs no pictures to train on.
     if options.splits is None and len(top) > 1 and not are_classes(top):
         return None
     folders = split_folders(root, options.splits)
@@ -64,7 +70,7 @@ def labels_from_folders(root: Path, folders: Folders, wanted: Collection[str] = 
             )
         found.labels |= labels
         found.given |= dict.fromkeys(labels, split)
-        empty |= {label for label, _ in classes if label.lower() not in listing.ANNOTATION_FOLDERS}
+        empty |= {label for label, path in classes if not any(listing.files(path, root))}
     found.empty_classes = sorted(empty - {*found.labels.values()})
     return found
 
@@ -107,8 +113,7 @@ def _other_labels(
     for table in (table for table in contents.tables if table.path.resolve() != boxes):
         for at in table.other_columns:
             if of_any_column or plain_name(table.header[at]) in (*LABELS, "dx", "diagnosis"):
-                others = {row.picture: row.cells[0] for row in table.rows([at], faults=None)}
-                yield table.path.name, f"--labels {table.path.name}", others
+                yield table.path.name, f"--labels {table.path.name}", dict(table.column(at))
     if boxes:
         return
     names = list(labels)

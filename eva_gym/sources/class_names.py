@@ -1,5 +1,6 @@
 """The user's changes to a data set's classes: merging some, ignoring some, and naming them all."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -20,20 +21,23 @@ class ClassNames:
                     "or in Python give a dict from old names to new ones."
                 )
             merge = {old: new for old, _, new in pairs}
-        self._new: dict[str, str | None] = {folded(k): str(v).strip() for k, v in merge.items()}
-        self._new |= dict.fromkeys(map(folded, _listed(ignore)))
+        self._new: dict[str, str | None] = {
+            str(k).strip(): str(v).strip() for k, v in merge.items()
+        }
+        self._new |= dict.fromkeys(name.strip() for name in _listed(ignore))
+        self._by_folded = {folded(old): new for old, new in self._new.items()}
         self._met: dict[str, str] = {}
 
     def renamed(self, name: str) -> str | None:
-        """Return None for a class that is ignored."""
+        """Return None for a class that is ignored. Letter case matters only if it has to."""
         self._met.setdefault(folded(name), name)
-        return self._new.get(folded(name), name)
+        return self._new.get(name, self._by_folded.get(folded(name), name))
 
     def mentions(self, name: str) -> bool:
-        return folded(name) in self._new
+        return folded(name) in self._by_folded
 
     def check_all_were_met(self, faults: Faults) -> None:
-        if unmet := [repr(name) for name in self._new if name not in self._met]:
+        if unmet := [repr(name) for name in self._new if folded(name) not in self._met]:
             faults.add(
                 "classes",
                 f"There is no class {some_of(unmet)} to merge or ignore. The classes are "
@@ -63,3 +67,17 @@ def folded(name: object) -> str:
 
 def _listed(names: Names) -> list[str]:
     return [names] if isinstance(names, str) else [str(name) for name in names or ()]
+
+
+def check_are_distinct(classes: Iterable[str], names: ClassNames, faults: Faults) -> None:
+    """`Cat` and `cat`, or `1` and `1.0`, are most likely one class."""
+    first: dict[str, str] = {}
+    for name in sorted(classes):
+        other = first.setdefault(re.sub(r"^(\d+)[.,]0+$", r"\1", folded(name)), name)
+        if other != name and not names.mentions(name):
+            faults.add(
+                "spelling",
+                f"The classes {other!r} and {name!r} are nearly alike. If they are one, give "
+                f"--merge-classes '{name}={other}'. If they are two, give --merge-classes "
+                f"'{name}={name}' '{other}={other}'.",
+            )

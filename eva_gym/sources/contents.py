@@ -6,15 +6,16 @@ from pathlib import Path
 from eva_gym.sources import listing
 from eva_gym.sources.download import Place
 from eva_gym.sources.names import has_picture_suffix
-from eva_gym.sources.picture_tables import PictureTable, picture_table, table_files
+from eva_gym.sources.picture_tables import NoPictureNamed, PictureTable, picture_table, table_files
 
 
 class Contents:
     """Each list is made when it is first needed, and holds paths under the root."""
 
-    def __init__(self, root: Path) -> None:
-        self.root = root
-        self.unreadable_tables: list[str] = []  # with their faults
+    def __init__(self, root: Path, ignores_folders: bool = False) -> None:
+        self.root, self._ignores_folders = root, ignores_folders
+        self.unreadable_tables: dict[Path, str] = {}  # with their faults
+        self.unusable_tables: list[str] = []  # the faults of those that name other pictures
 
     @cached_property
     def files(self) -> list[str]:
@@ -30,10 +31,16 @@ class Contents:
         found = []
         for file in table_files(self.files, self.pictures):
             try:
-                found.append(picture_table(self.root / file, self.root, self.pictures))
+                found.append(self.table(self.root / file))
+            except NoPictureNamed as error:
+                self.unusable_tables.append(str(error))
             except ValueError as error:
-                self.unreadable_tables += [] if file.lower().endswith(".txt") else [str(error)]
+                if not file.lower().endswith(".txt"):
+                    self.unreadable_tables[self.root / file] = str(error)
         return list(filter(None, found))
+
+    def table(self, path: Path) -> PictureTable | None:
+        return picture_table(path, self.root, self.pictures, self._ignores_folders)
 
     def place(self, written: Place) -> Path:
         """A table or a folder of boxes may be named from inside the root."""

@@ -19,6 +19,7 @@ SOFTNESS = 0.02  # differences below this share of the picture's contrast count 
 MAX_DISTANCE = 0.15
 STRICTNESS = 0.5  # a copy lies within this, times the square of the distance to the look-alikes
 FAMILY = (8, 24)  # the fewest and the most near copies of one picture that can be told from those
+STRAYS = 4  # the most copies of a picture that may have been given another class
 SHORTLIST, LONGLIST = 3, 48  # the neighbours that are compared for every picture, and for suspects
 CHUNK = 8192  # sketches in memory at a time
 
@@ -37,25 +38,24 @@ def sketch_of(picture: Image.Image) -> np.ndarray:
     return np.rint(127 * np.tanh(detail / (SOFTNESS * contrast))).astype(np.int8)
 
 
-def near_copies(sketches: np.ndarray, rows: np.ndarray, class_sizes: np.ndarray) -> np.ndarray:
+def near_copies(sketches: np.ndarray, rows: np.ndarray, classes: np.ndarray) -> np.ndarray:
     """Return the pairs (P, 2) of copies among `sketches[rows]`, as positions in `rows`.
 
-    `class_sizes` has the size of each picture's class. What resembles half of its class is taken
-    for a look-alike.
+    `classes` has each picture's number. What resembles half of its class, or several pictures of
+    another class, is taken for a look-alike.
     """
     pairs = [np.empty((0, 2), int)]
     if len(rows) > 2:
-        families = np.clip(class_sizes // 2, *FAMILY)
         for plane in range(SKETCH_SHAPE[0]):
-            pairs += _copies_in(sketches[:, plane], rows, families)
+            pairs += _copies_in(sketches[:, plane], rows, classes)
     return np.concatenate(pairs)
 
 
-def _copies_in(planes: np.ndarray, rows: np.ndarray, families: np.ndarray) -> Iterator[np.ndarray]:
+def _copies_in(planes: np.ndarray, rows: np.ndarray, classes: np.ndarray) -> Iterator[np.ndarray]:
     from scipy.spatial import KDTree
 
     keys = np.concatenate([_keys(planes[part]) for part in _chunks(rows, CHUNK)])
-    tree = KDTree(keys)
+    tree, families = KDTree(keys), np.clip(np.bincount(classes)[classes] // 2, *FAMILY)
 
     def neighbours(chosen: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
         # An approximate search takes n log n, and still finds what is much nearer than the rest.
@@ -70,6 +70,9 @@ def _copies_in(planes: np.ndarray, rows: np.ndarray, families: np.ndarray) -> It
         found, distances = neighbours(suspects, LONGLIST)
         rank = np.minimum(families[suspects], found.shape[1] - 1) - 1
         to_lookalikes = np.sort(distances)[np.arange(len(suspects)), rank]
+        to_others = np.where(classes[found] != classes[suspects, None], distances, np.inf)
+        to_others = np.sort(to_others)[:, min(STRAYS, found.shape[1] - 1)]
+        to_lookalikes = np.minimum(to_lookalikes, to_others)
         limits = np.minimum(MAX_DISTANCE, STRICTNESS * to_lookalikes**2)
         first, second = np.nonzero(distances < limits[:, None] - 1e-6)
         yield np.column_stack([suspects[first], found[first, second]])

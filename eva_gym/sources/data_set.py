@@ -26,7 +26,7 @@ from eva_gym.sources.options import FolderOptions
 from eva_gym.sources.pictures import UnreadablePicture, pillow_kept_quiet, upright_size
 from eva_gym.sources.preparation import Preparation
 from eva_gym.sources.splitting import Splitting
-from eva_gym.sources.trained_on import name_digest
+from eva_gym.sources.trained_on import group_digest, name_digest
 from eva_gym.sources.views import Size
 
 Leaks = dict[str, tuple[str, str, str]]
@@ -92,6 +92,23 @@ class DataSet:
         names = self._carved_by_name().members("train")
         return fingerprint_of(self.source(names), None) in self._run.fingerprints.values()
 
+    def check_is_known_or_new(self) -> None:
+        """Without the run's own folder to compare with, a converted copy of it would seem new."""
+        run = self._run
+        if not run or self.is_the_runs_own or (run.root and run.root.is_dir()):
+            return
+        names, own = run.in_training("names"), set(map(name_digest, self.labels))
+        if len(names & own) > 0.5 * max(len(names), len(own)):
+            raise ValueError(
+                f"The pictures in {self.root} have the names of the run's own, but other content. "
+                "If they are new, give --split all. If they were converted, restore the run's own."
+            )
+
+    @property
+    def named_groups(self) -> list[groups.Tie]:
+        """Each picture's patient or the like."""
+        return [tie for column in self.layout.ties.values() for tie in column]
+
     @cached_property
     def group_of(self) -> dict[str, int]:
         """Pictures with one number are copies, or share a patient or the like."""
@@ -126,6 +143,9 @@ class DataSet:
         entries = {name: self.entries[name] for name in split_of}
         met = dict.fromkeys(self._run.trained_among(entries), "a picture")
         if not self.is_the_runs_own:
+            trained = self._run.in_training("groups")
+            shared = (tie for tie in self.named_groups if group_digest(tie[1]) in trained)
+            met |= {name: "of {} {}".format(*group) for name, group in shared}  # type: ignore[misc]
             met |= self._copies_in_the_runs_folder
         return {
             name: (split_of[name], met[name], "the run's training") for name in met.keys() & entries
@@ -135,16 +155,17 @@ class DataSet:
     def _ties(self) -> list[groups.Tie]:
         if self._options.groups == "none" or not self.entries:
             return []
-        ties = list(groups.copies(self.labels, self.entries, self.decoded.sketches))
-        ties += groups.ties_by_folder(self.labels) if self._options.groups == "folders" else []
-        return ties + [tie for column in self.layout.ties.values() for tie in column]
+        return [
+            *groups.copies(self.labels, self.entries, self.decoded.sketches),
+            *self.named_groups,
+        ]
 
     def _as_given(self) -> Splitting:
         return Splitting.as_given({name: self.layout.given[name] for name in self.labels})
 
     def _carved_by_name(self) -> Splitting:
         splitting = self._as_given()
-        splitting.carve(self.labels, {}, self.faults)
+        splitting.carve(self.labels, {}, Faults())
         return splitting
 
     def _as_in_the_run(self) -> Splitting:
@@ -158,7 +179,10 @@ class DataSet:
             if now != self._run.fingerprints.get("test", now):  # so other names have cut it anew
                 splitting.leave_out(self.met_in_training(dict.fromkeys(test, "test")), self.faults)
             return splitting
-        splitting, known = self._as_given(), self._run.manifest.parts_of(self.entries)
+        splitting, known = (
+            self._as_given(),
+            self._run.manifest.parts_of(self.entries, by_name_alone=True),
+        )
         splitting.part_of |= known
         splitting.notes = ["The splits are those of the run."]
         names = set(self._run.manifest.names.tolist())
@@ -166,7 +190,7 @@ class DataSet:
             splitting.notes.append(f"The names of {counted(count)} have changed since.")
         if new := [name for name in self.labels if name not in known]:
             splitting.notes.append(
-                f"{len(new):,} pictures are new or changed since ({some_of(new)}). They count as "
+                f"New since the run: {counted(len(new))} ({some_of(new)}). These count as "
                 "training pictures, unless the folder puts them in another split."
             )
         if any(splitting.part_of[name] != "train" for name in new):
@@ -178,6 +202,7 @@ class DataSet:
         """A run stores no pictures, so near copies are found only while its folder is there."""
         run = self._run
         if run is None or run.root is None or not run.root.is_dir():
+            self.notes.append("The run's own folder is not here, so only exact copies were sought.")
             return {}
         names = run.in_training("names")
         files = sorted(listing.pictures(run.root, run.root))

@@ -78,6 +78,7 @@ def load(
         data = DataSet(folder, layout, options, image_size, preparation, data_dir, faults)
         faults.check(folder)
         if split == "unseen":
+            data.check_is_known_or_new()
             split = "test" if data.is_the_runs_own else "all"
         source = _whole(data) if split == "all" else _split(data, split)
     source.split, source.is_the_runs_own = split, data.is_the_runs_own
@@ -113,7 +114,7 @@ def _split(data: DataSet, split: str) -> Files:
     ):
         _warn(data.root, {name: each for name, each in leaks.items() if each[0] in parts}, outcome)
     source = data.source(names, " ".join(data.notes + splitting.notes))
-    source.manifest = Manifest.of(splitting.part_of, data.entries)
+    source.manifest = Manifest.of(splitting.part_of, data.entries, data.named_groups)
     return source
 
 

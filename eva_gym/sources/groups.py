@@ -1,8 +1,9 @@
 """Which pictures are related, and so must not lie in two splits."""
 
 import re
-from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 
@@ -11,13 +12,14 @@ from eva_gym.sources.cache import Entry
 from eva_gym.sources.copies import near_copies
 from eva_gym.sources.faults import Faults
 from eva_gym.sources.files import Labelled
-from eva_gym.sources.listing import folder_of
 from eva_gym.sources.picture_tables import PictureTable
+from eva_gym.sources.split_folders import is_only_a_split
 
 INDIVIDUALS = "patient|subject|participant|lesion"
+UNITS = "person|individual|donor|animal|specimen|case|slide|video|group"
+ID = r"_?(instance)?_?(id|uid|identifier|no|nr|nbr|num|number|code|name|key|#)"
 GROUP_COLUMN = re.compile(
-    rf"({INDIVIDUALS}|person|individual|donor|animal|specimen|case|study|slide|video|group)"
-    r"(_?(id|uid|no|nr|num|number|code|name))?"
+    rf"({INDIVIDUALS}|{UNITS}|subj|study)({ID})?|.*({INDIVIDUALS}|subj|study){ID}"
 )
 GROUP_IN_PATH = re.compile(rf"(?<![a-z])({INDIVIDUALS})[ _-]?(?:id)?[ _-]?0*(\d+)", re.IGNORECASE)
 ROBOFLOW = re.compile(r"([^/]+?)[._-]rf[._-][0-9a-z]{20,32}[^/]*$", re.IGNORECASE)
@@ -27,17 +29,16 @@ _latest_search: dict[bytes, np.ndarray] = {}  # a run loads its folder once for 
 
 
 def ties_by_columns(
-    tables: Sequence[PictureTable], told: str | None, besides: str | None, faults: Faults
+    tables: Sequence[PictureTable], told: str | None, besides: Collection[str], faults: Faults
 ) -> dict[str, list[Tie]]:
     """Read the columns that were `told`, or else those that plainly name a group, by title."""
     wanted = {plain_name(name): name for name in told.split(",")} if told else {}
     found: dict[str, list[Tie]] = {}
     for table in tables:
         for at in table.other_columns:
-            title = plain_name(table.header[at])
-            if title in wanted if wanted else is_group_column(title, besides):
-                cells = ((row.picture, row.cells[0]) for row in table.rows([at], faults=None))
-                known = (pair for pair in cells if pair[1].lower() not in NO_GROUP)
+            title, is_label = plain_name(table.header[at]), table.header[at] in besides
+            if title in wanted if wanted else is_group_column(title) and not is_label:
+                known = (pair for pair in table.column(at) if pair[1].lower() not in NO_GROUP)
                 found.setdefault(title, []).extend((n, (title, _id(cell))) for n, cell in known)
     titles = ", ".join(dict.fromkeys(t.header[at] for t in tables for at in t.other_columns))
     for name in (name for title, name in wanted.items() if title not in found):
@@ -50,20 +51,41 @@ def ties_by_columns(
     return found
 
 
-def is_group_column(title: str, label_column: str | None = None) -> bool:
-    title = plain_name(title)
-    return bool(GROUP_COLUMN.fullmatch(title)) and title != plain_name(label_column or "")
+def is_group_column(title: str) -> bool:
+    return bool(GROUP_COLUMN.fullmatch(plain_name(title)))
 
 
-def ties_by_folder(names: Iterable[str]) -> list[Tie]:
-    """Folders of one name in two classes or splits are taken for the same patient's."""
-    return [(name, ("folder", folder_of(name).rpartition("/")[2])) for name in names]
+def may_name_groups(table: Path) -> bool:
+    """For a table that cannot be read."""
+    with table.open("rb") as file:
+        return bool(re.search(INDIVIDUALS.encode(), file.read(4096), re.IGNORECASE))
 
 
-def ties_by_path(names: Iterable[str]) -> list[Tie]:
-    """From paths such as `ill/patient_07/scan.png`."""
+def ties_by_folder(labels: Labelled, faults: Faults) -> list[Tie]:
+    """By each picture's topmost folder that is no class, no split, and not shared by all.
+
+    Folders of one name in two classes or splits are taken for the same patient's.
+    """
+    paths = {name: normalize("NFC", name).split("/")[:-1] for name in labels}
+    shared = set.intersection(*map(set, paths.values())) if paths else set()
+    ties: list[Tie] = []
+    for name, folders in paths.items():
+        if labels[name] in folders:  # once only, since a patient 1 may be of the class 1
+            folders.remove(labels[name])
+        own = [each for each in folders if each not in shared and not is_only_a_split(each)]
+        ties += [(name, ("folder", each)) for each in own[:1]]
+    if not ties:
+        faults.add("groups", "--groups folders needs a folder for each group, and there is none.")
+    return ties
+
+
+def ties_by_path(names: Collection[str]) -> list[Tie]:
+    """From paths such as `ill/patient_07/scan.png`, and Roboflow's names in any class."""
     found = ((name, GROUP_IN_PATH.search(name)) for name in names)
-    return [(name, (match[1].lower(), match[2])) for name, match in found if match]
+    ties: list[Tie] = [(name, (match[1].lower(), match[2])) for name, match in found if match]
+    return ties + [
+        (name, ("source", match[1])) for name in names if (match := ROBOFLOW.search(name))
+    ]
 
 
 def exact_copies(entries: Mapping[str, Entry]) -> list[Tie]:
@@ -75,16 +97,17 @@ def copies(labels: Labelled, entries: Mapping[str, Entry], sketches: np.ndarray)
     yield from exact_copies(entries)
     for name in entries:
         if sibling := ROBOFLOW.search(name):
-            yield name, ("roboflow", sibling[1], labels[name])
+            # Each class folder may have had its own 1.jpg.
+            own_class = labels[name] if labels[name] in name.split("/") else None
+            yield name, ("roboflow", sibling[1], own_class)
     distinct = {entry["pixels"]: name for name, entry in entries.items()}
     digests = np.array(sorted(distinct), np.int64)  # so that the result does not depend on names
     names = [distinct[digest] for digest in digests.tolist()]
-    sizes = Counter(labels[name] for name in names)
-    class_sizes = np.array([sizes[labels[name]] for name in names])
-    if (key := digests.tobytes() + class_sizes.tobytes()) not in _latest_search:
+    classes = np.unique([labels[name] for name in names], return_inverse=True)[1]
+    if (key := digests.tobytes() + classes.tobytes()) not in _latest_search:
         rows = np.array([entries[name]["number"] for name in names])
         _latest_search.clear()
-        _latest_search[key] = near_copies(sketches, rows, class_sizes)
+        _latest_search[key] = near_copies(sketches, rows, classes)
     yield from ((names[one], int(digests[other])) for one, other in _latest_search[key])
 
 

@@ -10,7 +10,7 @@ from eva_gym.sources.faults import Faults, counted, some_of
 from eva_gym.sources.groups import is_group_column
 from eva_gym.sources.labelling import Labelling
 from eva_gym.sources.options import FolderOptions
-from eva_gym.sources.picture_tables import PictureTable, Row, picture_table
+from eva_gym.sources.picture_tables import PictureTable, Row
 from eva_gym.sources.split_folders import split_in
 
 LABELS = ("label", "labels", "class", "class_name", "label_name", "category", "target")
@@ -27,6 +27,7 @@ def labels_from_tables(
         if not (columns := _label_columns(table, options.label_column, options.group_columns)):
             continue
         found.tables.append(table)
+        found.label_columns |= {table.header[at] for at in columns}
         for row in _labelled_rows(table, columns, faults):
             if _is_missing(row, len(columns) > 1, options, names, faults):
                 continue
@@ -66,7 +67,7 @@ def labels_from_tables(
 def _tables(contents: Contents, options: FolderOptions) -> list[PictureTable]:
     if options.labels is not None:
         path = contents.place(options.labels)
-        if table := picture_table(path, contents.root, contents.pictures):
+        if table := contents.table(path):
             return [table]
         raise ValueError(
             f"{path} labels no picture in {contents.root}. It needs their names and classes."
@@ -123,7 +124,9 @@ def _label_columns(table: PictureTable, told: str | None, groups: str | None) ->
         grouping = [plain_name(title) for title in (groups or "").split(",")]
         ungrouped = [at for at in rest if plain_name(table.header[at]) not in grouping]
         others = [at for at in ungrouped if not is_group_column(table.header[at])]
-        for found in (named, ungrouped, others):
+        if not others and not any(plain_name(table.header[at]).isalpha() for at in ungrouped):
+            return []  # It has only columns such as patient_id. A bare `group` may be the classes.
+        for found in (named, ungrouped):
             if len(found) == 1:
                 return found
         if _are_one_hot(table, others):
@@ -134,7 +137,7 @@ def _label_columns(table: PictureTable, told: str | None, groups: str | None) ->
     raise ValueError(
         f"Which column of {table.path} holds the classes? Give --label-column (in Python, "
         f"label_column=) one of: {', '.join(table.header[at] for at in rest)}. If each class has "
-        "a column of 0 and 1, list those with commas."
+        "a column of 0 and 1, list those with commas. If none does, give --labels-from."
     )
 
 

@@ -13,5 +13,6 @@ class Labelling:
     given: dict[str, str]  # the split of each picture, as far as the folder states it
     notes: list[str]
     tables: list[PictureTable] = field(default_factory=list)  # if the labels are from those
+    label_columns: set[str] = field(default_factory=set)  # their titles
     boxes: Placed | None = None  # if the labels are from those
     empty_classes: list[str] = field(default_factory=list)  # folders with no picture

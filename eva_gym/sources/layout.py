@@ -10,6 +10,7 @@ import numpy as np
 
 from eva_gym.sources import groups
 from eva_gym.sources.annotations.classes import numbered
+from eva_gym.sources.annotations.split_lists import listed_splits
 from eva_gym.sources.annotations.yolo_names import is_a_yolo_data_set
 from eva_gym.sources.box_labels import boxes_beside, labels_from_boxes
 from eva_gym.sources.class_folders import (
@@ -18,7 +19,7 @@ from eva_gym.sources.class_folders import (
     labels_from_folders,
     warn_of_unused_folders,
 )
-from eva_gym.sources.class_names import NONE, ClassNames, chosen_among, folded
+from eva_gym.sources.class_names import NONE, ClassNames, check_are_distinct, chosen_among, folded
 from eva_gym.sources.contents import Contents
 from eva_gym.sources.faults import Faults, counted, some_of
 from eva_gym.sources.files import Labelled
@@ -43,7 +44,8 @@ class Layout:
 
 def read_layout(root: Path, options: FolderOptions, faults: Faults) -> Layout:
     """Faults that leave the rest understandable are added to `faults`. Others are raised."""
-    contents, names = Contents(root), ClassNames(options.merge_classes, options.ignore_classes)
+    contents = Contents(root, ignores_folders=options.as_in_format_2)
+    names = ClassNames(options.merge_classes, options.ignore_classes)
     found = _labelling(contents, options, names, faults)
     labels, boxes, notes = found.labels, found.boxes, found.notes
     if not found.tables:  # The classes of tables and of boxes were changed as they were read.
@@ -51,7 +53,7 @@ def read_layout(root: Path, options: FolderOptions, faults: Faults) -> Layout:
         labels = {name: label for name, label in renamed.items() if label is not None}
         if count := len(renamed) - len(labels):
             notes.append(f"Left out, of ignored classes: {counted(count)}.")
-    given = _given_splits(root, found, options)
+    given = _given_splits(contents, found, options)
     labels = {name: label for name, label in labels.items() if name in given}
     labels, classes = _classes(labels, options)
     if boxes is None and options.boxes is not None:
@@ -60,13 +62,12 @@ def read_layout(root: Path, options: FolderOptions, faults: Faults) -> Layout:
     if options.trained_on is None:
         names.check_all_were_met(faults)
         _check_options_were_used(options, found, faults)
-        notes += _check_classes(labels, given, options, found, faults)
-    tables = list({each.path.resolve(): each for each in contents.tables + found.tables}.values())
-    ties = {}
-    if options.groups not in ("none", "folders"):
-        ties = groups.ties_by_columns(tables, options.group_columns, options.label_column, faults)
+        if found.tables or found.boxes:
+            check_are_distinct({*labels.values()}, names, faults)
+        notes += _check_classes(labels, given, options, names, found, faults)
+    ties = _ties(contents, found, options, faults)
     if ties:
-        notes.append(f"Pictures that share a value of {' or '.join(ties)} stay in one split.")
+        notes.append(f"Pictures that share their {' or '.join(ties)} stay in one split.")
     objects = None if boxes is None else numbered(boxes, labels, classes, options.as_in_format_2)
     given = {name: given[name] for name in labels}
     return Layout(
@@ -93,12 +94,12 @@ def _labelling(
     if source in (None, "table") and (
         listed := labels_from_tables(contents, options, names, faults)
     ):
-        for fault in contents.unreadable_tables if options.labels is None else ():
+        for fault in contents.unreadable_tables.values() if options.labels is None else ():
             faults.add("syntax", fault)
         return listed
     if source in (None, "boxes") and (boxed := labels_from_boxes(contents, options, names, faults)):
         return boxed
-    for fault in contents.unreadable_tables:
+    for fault in [*contents.unreadable_tables.values(), *contents.unusable_tables]:
         faults.add("syntax", fault)
     faults.check(root)
     wanted = {
@@ -109,12 +110,14 @@ def _labelling(
     needs = wanted[source] if source else ", or ".join(wanted.values())
     raise ValueError(
         f"None of the {len(contents.pictures):,} pictures in {root} has a label. It needs {needs}."
+        + " If a class is called image or images, give --labels-from folders." * (source is None)
     )
 
 
-def _given_splits(root: Path, found: Labelling, options: FolderOptions) -> dict[str, str]:
+def _given_splits(contents: Contents, found: Labelling, options: FolderOptions) -> dict[str, str]:
     """A picture that the user's `splits` leave out has none."""
-    if not found.tables and found.boxes is None:
+    root, in_folders = contents.root, not found.tables and found.boxes is None
+    if options.splits is not None and in_folders:
         return found.given
     if options.splits == "none":
         return dict.fromkeys(found.labels, "train")
@@ -128,7 +131,27 @@ def _given_splits(root: Path, found: Labelling, options: FolderOptions) -> dict[
         top = name.partition("/")[0] if "/" in name else ""
         return split_in(top) if options.as_in_format_2 else split_of_path(name)
 
-    return {name: found.given.get(name) or by_folder(name) or "train" for name in found.labels}
+    given = {name: found.given.get(name) or by_folder(name) or "train" for name in found.labels}
+    if {*given.values()} != {"train"} or options.as_in_format_2:
+        return given
+    listed = listed_splits(root, contents.files, list(given), ())
+    for table in contents.tables:
+        listed |= table.splits()
+    return {name: listed.get(name, "train") for name in given}
+
+
+def _ties(
+    contents: Contents, found: Labelling, options: FolderOptions, faults: Faults
+) -> dict[str, list[groups.Tie]]:
+    if options.groups == "none":
+        return {}
+    if options.groups == "folders":
+        return {"folder": groups.ties_by_folder(found.labels, faults)}
+    tables = list({each.path.resolve(): each for each in contents.tables + found.tables}.values())
+    for path, fault in contents.unreadable_tables.items():
+        if options.trained_on is None and groups.may_name_groups(path):
+            faults.add("syntax", fault)
+    return groups.ties_by_columns(tables, options.group_columns, found.label_columns, faults)
 
 
 def _classes(labels: Labelled, options: FolderOptions) -> tuple[Labelled, list[str]]:
@@ -160,6 +183,7 @@ def _check_classes(
     labels: Labelled,
     given: dict[str, str],
     options: FolderOptions,
+    names: ClassNames,
     found: Labelling,
     faults: Faults,
 ) -> list[str]:
@@ -191,7 +215,7 @@ def _check_classes(
             alike = difflib.get_close_matches(folded(label), lacking, 1, 0.8)
             alike = [folded(label)] if folded(label) in spellings else alike
             other = spellings[alike[0]] if alike else "NAME"
-            if (alike or is_common) and not ClassNames(options.merge_classes, None).mentions(label):
+            if (alike or is_common) and not names.mentions(label):
                 faults.add(
                     "classes",
                     f"train lacks the class {label}, which {split} has. Give --merge-classes "

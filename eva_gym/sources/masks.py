@@ -1,7 +1,7 @@
 """Segmentation masks that lie among the pictures, and must not be trained on."""
 
 import re
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Mapping
 
 from eva_gym.sources.cache import Entry
@@ -25,25 +25,19 @@ def masks_among(
     """
     if told == "keep":
         return []
-    pictures_named = defaultdict(list)
-    for name in entries:
-        if not MASK_WORD.search(name):
-            pictures_named[_words(stem_of(name)), labels[name]].append(name)
-    textured = {name for name, entry in entries.items() if entry["flatness"] < TEXTURED}
+    unmarked = [name for name in entries if not MASK_WORD.search(name)]
+    textured = [name for name in unmarked if entries[name]["flatness"] < TEXTURED]
+    by_name = {(_words(stem_of(name)), labels[name]) for name in unmarked}
+    by_beginning = Counter((each, labels[n]) for n in textured for each in _beginnings(n))
     sure, doubtful = [], []
     for name, entry in entries.items():
-        called, flat = bool(MASK_WORD.search(name)), entry["flatness"] >= FLAT
-        if not (called or flat):
-            continue
-        owners = [
-            other
-            for words in _owners_words(stem_of(name))
-            for other in pictures_named.get((words, labels[name]), ())
-            if other != name and (called or other in textured)
-        ]
-        if called and flat and owners:
+        is_called, is_flat = bool(MASK_WORD.search(name)), entry["flatness"] >= FLAT
+        has_picture = is_called and any((each, labels[name]) in by_name for each in _unmarked(name))
+        if is_flat and not has_picture:
+            has_picture = any(by_beginning[each, labels[name]] == 1 for each in _beginnings(name))
+        if is_called and is_flat and has_picture:
             sure.append(name)
-        elif owners or (called and flat and textured):
+        elif has_picture or (is_called and is_flat and textured):
             doubtful.append(name)
     if doubtful and told is None:
         faults.add(
@@ -58,9 +52,13 @@ def _words(stem: str) -> tuple[str, ...]:
     return tuple(re.findall(r"[^\W_]+", stem.casefold()))
 
 
-def _owners_words(stem: str) -> set[tuple[str, ...]]:
-    """The names that a mask's picture may have: `a` for `a`, `a_mask_2`, `mask_a` or `a_lesion`."""
-    words = _words(stem)
-    if word := MASK_WORD.search(stem):
-        return {_words(part) for part in (stem[: word.start()], stem[word.end() :])}
-    return {words, words[:-1]} if words and words[-1].isalpha() else {words}
+def _unmarked(name: str) -> list[tuple[str, ...]]:
+    """The picture of `a_mask_2`, `mask_a` or `masks/a` is called `a`."""
+    return [_words(part) for part in MASK_WORD.split(stem_of(name))[::2]]
+
+
+def _beginnings(name: str) -> set[tuple[str, ...]]:
+    """`21_manual1` and `21_training` begin alike, but a number after `21` would be another's."""
+    words = _words(stem_of(name))
+    ends = [end for end in range(1, len(words)) if not words[end].isdecimal()]
+    return {words[:end] for end in [*ends, len(words)]}

@@ -15,7 +15,11 @@ class FileNames:
     It never matches across folders: `inverted/face.png` does not mean `upright/face.png`.
     """
 
-    def __init__(self, files: Iterable[str], root: Path | None = None) -> None:
+    def __init__(
+        self, files: Iterable[str], root: Path | None = None, ignores_folders: bool = False
+    ) -> None:
+        """Runs of formats 1 and 2 were trained with `ignores_folders`, under which it may."""
+        self._ignores_folders = ignores_folders
         self._files = dict.fromkeys(files)
         self._by_tail, self._by_path = defaultdict(list), defaultdict(list)
         self._folders: set[str] = set()  # which a name cannot mean the root by
@@ -54,7 +58,7 @@ class FileNames:
                 f"{place}: {written!r} is none of the images. Add the picture, or correct its name "
                 "and its folder."
             )
-        if above and "/" not in found[0]:
+        if above:
             folder, other = self._root_called.setdefault(found[0], (above, written))
             if folder != above:
                 raise ValueError(
@@ -72,6 +76,8 @@ class FileNames:
                 return self._by_path.get(parts) or self._by_tail[parts], ""
             for first in range(1, len(parts)):
                 above, path = parts[first - 1], parts[first:]
+                if self._ignores_folders and path in self._by_tail:
+                    return self._by_tail[path], ""
                 if path in self._by_path and (len(path) > 1 or above not in self._folders):
                     return self._by_path[path], above
         return [], ""

@@ -1,19 +1,22 @@
 """The tables under a root that have a row for each picture, whatever else they say of it."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from eva_gym.basics.sheets import ROW_NUMBERS, Sheet, Table, possible_tables
+from eva_gym.basics.sheets import ROW_NUMBERS, Sheet, Table, plain_name, possible_tables
 from eva_gym.sources.faults import Faults
 from eva_gym.sources.listing import ANNOTATION_FOLDERS, folder_of, stem_of
 from eva_gym.sources.masks import MASK_WORD
 from eva_gym.sources.names import FileNames, has_picture_suffix
-from eva_gym.sources.split_folders import split_in
+from eva_gym.sources.split_folders import is_only_a_split, split_in
 
 SPLIT_COLUMNS = dict.fromkeys(["set", "subset", "partition", "data_set", "dataset"], "split")
+IMAGE_TITLE = re.compile(r"(image|img|picture|photo|file|isic)_?(id|name|path|file|filename)?|path")
+TABLE_FOLDERS = (*ANNOTATION_FOLDERS, "meta", "metadata", "csv", "tables")
 SUFFIXES = (".csv", ".tsv", ".txt")
 
 
@@ -28,6 +31,7 @@ class Row(NamedTuple):
 class PictureTable:
     table: Table
     names: FileNames
+    image_column: int
 
     @property
     def path(self) -> Path:
@@ -36,14 +40,6 @@ class PictureTable:
     @property
     def header(self) -> list[str]:
         return self.table.header
-
-    @cached_property
-    def image_column(self) -> int:
-        found = self.names.columns_in(self.table)
-        # Row numbers may pass for the names of numbered pictures, and masks have names too.
-        plain = [at for at in found if not ROW_NUMBERS.fullmatch(self.header[at])] or found
-        plain = [at for at in plain if not MASK_WORD.search(self.header[at])] or plain
-        return max(plain, key=lambda at: len({row[at] for row in self.table.sample}))
 
     @cached_property
     def split_column(self) -> int | None:
@@ -60,14 +56,29 @@ class PictureTable:
         split = {} if self.split_column is None else {"split": self.split_column}
         return self.table.sheet({"image": self.image_column, **split, **columns})
 
-    def rows(self, columns: Sequence[int], faults: Faults | None) -> Iterator[Row]:
-        """The rows in which one of `columns` is filled. Without `faults`, bad ones are skipped."""
-        sheet, faults = self.sheet({str(at): at for at in columns}), faults or Faults()
+    def rows(self, columns: Sequence[int], faults: Faults) -> Iterator[Row]:
+        """The rows in which one of `columns` is filled."""
+        sheet = self.sheet({str(at): at for at in columns})
         for row, written in enumerate(sheet.columns["image"]):
             if any(cells := [sheet.columns[str(at)][row] for at in columns]):
                 with faults.caught("rows"):
                     picture = picture_meant(self.names, written, sheet.place(row))
                     yield Row(picture, self.split_of(sheet, row), sheet.place(row), cells)
+
+    def column(self, at: int) -> list[tuple[str, str]]:
+        """Each filled cell with its picture. Rows about other pictures are skipped."""
+        columns = self.table.sheet({"image": self.image_column, "cell": at}).columns
+        named = zip(map(self.names.candidates, columns["image"]), columns["cell"], strict=True)
+        return [(name, cell) for names, cell in named for name in names if cell]
+
+    def splits(self) -> dict[str, str]:
+        """Each picture's split, if a column or the table's whole name states one."""
+        if self.split_column is not None:
+            cells = self.column(self.split_column)
+        else:
+            listed = self.column(self.image_column) if is_only_a_split(self.path.stem) else []
+            cells = [(name, self.path.stem) for name, _ in listed]
+        return {name: split for name, cell in cells if (split := split_in(cell))}
 
     def split_of(self, sheet: Sheet, row: int) -> str | None:
         if self.split_column is None:
@@ -94,7 +105,7 @@ def table_files(files: Sequence[str], pictures: Sequence[str]) -> list[str]:
 
     def is_in_place(file: str) -> bool:
         folder = folder_of(file).rpartition("/")[2]
-        is_for_tables = split_in(folder) or folder.lower() in ANNOTATION_FOLDERS
+        is_for_tables = split_in(folder) or folder.lower() in TABLE_FOLDERS
         return not folder or (bool(is_for_tables) and not file.lower().endswith(".txt"))
 
     return [
@@ -105,9 +116,15 @@ def table_files(files: Sequence[str], pictures: Sequence[str]) -> list[str]:
     ]
 
 
-def picture_table(path: Path, root: Path, pictures: Sequence[str]) -> PictureTable | None:
-    """Its header is the line before the first that names a picture, unless it has none."""
-    names = FileNames(_within_reach(path, root, pictures), root)
+class NoPictureNamed(ValueError):
+    """The table is about pictures, but about none of these."""
+
+
+def picture_table(
+    path: Path, root: Path, pictures: Sequence[str], ignores_folders: bool = False
+) -> PictureTable | None:
+    """Its header has a title such as `image`, or else is the line before the first picture's."""
+    names, stranger = FileNames(_within_reach(path, root, pictures), root, ignores_folders), None
 
     def is_a_row(cells: list[str]) -> bool:
         return any(has_picture_suffix(cell) or names.candidates(cell) for cell in cells)
@@ -116,9 +133,42 @@ def picture_table(path: Path, root: Path, pictures: Sequence[str]) -> PictureTab
         if is_a_row(table.header):
             numbers = [str(number + 1) for number in range(len(table.header))]
             table = replace(table, start=table.start - 1, header=numbers)
-        if table.sample and is_a_row(table.sample[0]) and names.columns_in(table):
-            return PictureTable(table, names)
+        titled = [at for at, title in enumerate(table.header) if _is_an_image_title(title)]
+        if not table.sample or not (titled or is_a_row(table.sample[0])):
+            continue
+        found = names.columns_in(table)
+        # Beside a column of whole file names, classes such as 0 and 1 name no numbered pictures.
+        whole = [at for at in titled if has_picture_suffix(table.sample[0][at])]
+        if found and (not whole or any(has_picture_suffix(table.sample[0][at]) for at in found)):
+            return PictureTable(table, names, _likeliest(table, found))
+        for at in titled:  # It may list many more pictures than the folder holds.
+            cells = table.sheet({"image": at}).columns["image"]
+            if any(map(names.candidates, cells)):
+                return PictureTable(table, names, at)
+            stranger = stranger or next(filter(None, cells), None)
+        if whole:
+            break
+    if stranger:
+        raise NoPictureNamed(names_no_picture(path, stranger))
     return None
+
+
+def _is_an_image_title(title: str) -> bool:
+    return bool(IMAGE_TITLE.fullmatch(plain_name(title)))
+
+
+def names_no_picture(path: Path, first_name: str) -> str:
+    return (
+        f"{path} names none of the pictures. Its first name is {first_name!r}. A name's folders "
+        "must be those of its picture, unless the pictures lie directly in the root."
+    )
+
+
+def _likeliest(table: Table, columns: list[int]) -> int:
+    """Row numbers may pass for the names of numbered pictures, and masks have names too."""
+    plain = [at for at in columns if not ROW_NUMBERS.fullmatch(table.header[at])] or columns
+    plain = [at for at in plain if not MASK_WORD.search(table.header[at])] or plain
+    return max(plain, key=lambda at: len({row[at] for row in table.sample}))
 
 
 def _within_reach(path: Path, root: Path, pictures: Sequence[str]) -> Sequence[str]:

@@ -133,11 +133,13 @@ def _pages(file: Any) -> int:
     """Previews and a pyramid's smaller levels are no pages, nor is a phone's depth map."""
     if file.format == "MPO" or not getattr(file, "is_animated", False):
         return 1
-    size = file.size
-    file.seek(1)
-    is_preview = file.width < size[0] and file.height < size[1]
+    (width, height), count = file.size, file.n_frames
+    for number in range(1, count):
+        file.seek(number)
+        if not (is_preview := file.width < width and file.height < height):
+            break
     file.seek(0)
-    return 1 if is_preview else file.n_frames
+    return 1 if is_preview else count
 
 
 def _likeness(picture: Image.Image) -> Likeness:
@@ -168,8 +170,12 @@ def _opened(path: Path | Image.Image) -> Iterator[Image.Image]:
 @contextmanager
 def _open(path: Path | Image.Image) -> Iterator[Image.Image]:
     if isinstance(path, Image.Image):
-        yield path.copy()
-        return
+        # A JPEG that is only open is read from its file, so that it gets the same pixels as that.
+        is_unread = path.format == "JPEG" and getattr(path, "tile", None)
+        if not (is_unread and (name := getattr(path, "filename", "")) and Path(name).is_file()):
+            yield path.copy()
+            return
+        path = Path(name)
     # Given a name, Pillow maps an uncompressed TIFF into memory, and scrambles it if it is turned.
     with path.open("rb") as stream, Image.open(stream) as file:
         yield file

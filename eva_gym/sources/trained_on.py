@@ -1,7 +1,7 @@
 """What a run remembers of its folder, so that it keeps its splits and knows a new folder."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -20,26 +20,38 @@ class Manifest(NamedTuple):
 
     names: np.ndarray
     files: np.ndarray
+    pixels: np.ndarray
     parts: np.ndarray  # positions in PARTS
+    groups: np.ndarray  # (G, 2): the digest of each patient or the like, and a row that has it
 
     @classmethod
-    def of(cls, part_of: Mapping[str, str], entries: Mapping[str, Any]) -> "Manifest":
-        rows = [(name_digest(n), entries[n]["file"], PARTS.index(p)) for n, p in part_of.items()]
-        return cls(*np.array(rows, np.int64).T)
+    def of(
+        cls, part_of: Mapping[str, str], entries: Mapping[str, Any], ties: Iterable[tuple[str, Any]]
+    ) -> "Manifest":
+        rows = [
+            (name_digest(name), entries[name]["file"], entries[name]["pixels"], PARTS.index(part))
+            for name, part in part_of.items()
+        ]
+        row_of = {name: row for row, name in enumerate(part_of)}
+        groups = [(group_digest(group), row_of[name]) for name, group in ties if name in row_of]
+        names, files, pixels, parts = np.array(rows, np.int64).T
+        return cls(names, files, pixels, parts, np.array(groups, np.int64).reshape(-1, 2))
 
-    def parts_of(self, entries: Mapping[str, Any]) -> dict[str, str]:
+    def parts_of(self, entries: Mapping[str, Any], by_name_alone: bool = False) -> dict[str, str]:
         """Look up the pictures that it lists by their content, and identical files by name."""
-        names, files, parts = (column.tolist() for column in self)
-        by_name: dict[tuple[int, int], int] = dict(
-            zip(zip(names, files, strict=True), parts, strict=True)
-        )
+        names, files, pixels, parts = (column.tolist() for column in self[:4])
         # Where identical files were in several parts, a renamed one counts as a training picture.
-        by_file: dict[int, int] = dict(sorted(zip(files, parts, strict=True), reverse=True))
-        return {
-            name: PARTS[by_name.get((name_digest(name), entry["file"]), by_file[entry["file"]])]
-            for name, entry in entries.items()
-            if entry["file"] in by_file
+        rows = sorted(zip(parts, names, files, pixels, strict=True), reverse=True)
+        part_by: dict[Any, int] = {
+            key: part for part, *keys in rows for key in (*keys, tuple(keys[:2]))
         }
+        found = {}
+        for name, entry in entries.items():
+            keys = [(name_digest(name), entry["file"]), entry["file"], entry["pixels"]]
+            keys += [name_digest(name)] if by_name_alone else []
+            if known := [part_by[key] for key in keys if key in part_by]:
+                found[name] = PARTS[known[0]]
+        return found
 
 
 @dataclass(frozen=True)
@@ -59,10 +71,13 @@ class TrainedOn:
         return self.manifest is None
 
     def in_training(self, column: str) -> set[int]:
-        """The digests of the training pictures' `names` or `files`."""
+        """The digests of the training pictures' `names`, `files` or `groups`."""
         if self.manifest is None:
             return set()
         rows = np.isin(self.manifest.parts, [PARTS.index(each) for each in self.split.split("+")])
+        if column == "groups":
+            digests, members = self.manifest.groups.T
+            return set(digests[rows[members]].tolist())
         return set(getattr(self.manifest, column)[rows].tolist())
 
     def trained_among(self, entries: Mapping[str, Any]) -> list[str]:
@@ -81,4 +96,9 @@ class TrainedOn:
 
 
 def name_digest(name: str) -> int:
-    return digest(os.fsencode(name))
+    """Without the extension, which changes when a folder is converted to another format."""
+    return digest(os.fsencode(name.rpartition(".")[0] or name))
+
+
+def group_digest(group: object) -> int:
+    return digest(ascii(group).encode())

@@ -218,3 +218,36 @@ def test_inspect_shows_the_classes_groups_and_boxes_and_then_the_faults(capsys):
     assert "21 .png" in capsys.readouterr().out
     with pytest.raises(SystemExit, match="--screen describes gaze"):
         main([*command.split(), "--screen", "1", "1"])
+
+
+def test_a_new_folder_loses_the_patients_that_the_run_trained_on(scored):
+    for root, first in (("own", 0), ("new", 100)):
+        write_pets(root, first=first)
+        rows = [f"{n}.png,P{n // 2 + first * (n > 1)}" for n in range(40)]
+        Path(root, "patients.csv").write_text("\n".join(["image,patient_id", *rows]))
+    train()
+    assert "cat/0.png" in folder.load("own", "train", 16, data_dir="data").files
+    with pytest.warns(UserWarning, match="is of patient_id p0"):
+        assert scored("--root", "new")["images"] == 38
+
+
+def test_a_converted_copy_of_the_runs_folder_is_never_scored_whole(scored):
+    write_pets()
+    train()
+    for path in Path("own").glob("*/*"):
+        with Image.open(path) as picture:
+            save(picture, Path("lossless", *path.parts[1:]).with_suffix(".bmp"))
+            save(picture, Path("lossy", *path.parts[1:]).with_suffix(".jpg"), quality=95)
+    np.testing.assert_equal(scores_on("lossless"), scores_on("own"))
+    with pytest.warns(UserWarning, match="32 held-out pictures"):
+        assert scored("--root", "lossy")["images"] == 8
+    shutil.rmtree("own")
+    with pytest.raises(SystemExit, match="names of the run's own"):
+        scored("--root", "lossy")
+
+
+def test_a_new_folder_may_hold_only_held_out_splits(scored):
+    write_pets()
+    train()
+    write_pets("new/val", 4, first=100), write_pets("new/test", 6, first=200)
+    assert scored("--root", "new")["images"] == 10

@@ -259,3 +259,37 @@ def test_boxes_of_unlabelled_pictures_do_no_harm():
     write("boxes.csv", "\n".join(["image,x,y,w,h", *(f"{n}.png,8,4,16,8" for n in SCENES)]))
     found = read(boxes="boxes.csv")
     assert sorted(found) == list(range(20)) and found[1] == ("yes", [("yes", (8, 4, 24, 12))])
+
+
+def test_a_row_with_a_class_and_no_box_keeps_its_class():
+    write_pictures(lambda n: f"images/{n}.png")
+    rows = [f"{n}.png,{KINDS[n % 2]}," + ("8,4,24,12" if n < 12 else ",,,") for n in SCENES]
+    write("own/all.csv", "\n".join(["image,label,left,top,right,bottom", *rows]))
+    assert (read()[1], read()[13]) == (("yes", [("yes", (8, 4, 24, 12))]), ("yes", []))
+
+
+def test_two_exports_side_by_side_each_keep_their_own_pictures():
+    write_pictures(lambda n: f"{('site', 'other')[n // 12]}/{n % 12}.png")
+    for first, site in enumerate(["site", "other"]):
+        content = {
+            "images": [{"id": n, "file_name": f"{n}.png"} for n in range(12)],
+            "categories": [{"id": n, "name": f" {kind}"} for n, kind in enumerate(KINDS)],
+            "annotations": [
+                {"image_id": n, "category_id": (n + first) % 2, "bbox": [8, 4, 16, 8]}
+                for n in range(12)
+            ],
+        }
+        write(f"own/{site}/result.json", json.dumps(content))
+    with pytest.raises(ValueError, match="--labels-from boxes"):
+        read()
+    source = folder.load("own", "all", 8, data_dir="data", labels_from="boxes")
+    labels = dict(zip(source.files, source.labels, strict=True))
+    assert (source.classes, labels["site/0.png"], labels["other/0.png"]) == (["no", "yes"], 0, 1)
+
+
+def test_two_files_of_names_that_differ_are_asked_about():
+    darknet()
+    write("own/coco.names", "person\nbicycle")
+    with pytest.raises(ValueError, match="name YOLO's classes differently"):
+        read()
+    assert read(boxes="obj.names")[1][0] == "yes"

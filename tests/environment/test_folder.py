@@ -196,7 +196,7 @@ def test_masks_are_left_out(name):
     assert sum(map(len, splits(masks="keep", groups="none"))) == 30
 
 
-@pytest.mark.parametrize("name", ["{}.bmp", "{}_lesion.png", "mask{}0.png"])
+@pytest.mark.parametrize("name", ["{}.bmp", "{}_manual1.gif", "{}_1stHO.png", "mask{}0.png"])
 def test_what_may_be_a_mask_is_asked_about(name):
     write_folder("own", [""])
     for number in range(10):

@@ -86,7 +86,14 @@ def write_patients(head, class_folders):
 @pytest.mark.parametrize("class_folders", [False, True])
 @pytest.mark.parametrize(
     ("title", "groups"),
-    [("Patient ID", None), ("subject", None), ("lesion_id", None), ("ear", "EAR")],
+    [
+        ("Patient ID", None),
+        ("subject", None),
+        ("lesion_id", None),
+        ("ear", "EAR"),
+        ("anon_patient_id", None),
+        ("StudyInstanceUID", None),
+    ],
 )
 def test_a_column_of_groups(title, groups, class_folders):
     write_patients(f"image,label,{title},remark", class_folders)
@@ -96,7 +103,7 @@ def test_a_column_of_groups(title, groups, class_folders):
 
 
 @pytest.mark.parametrize(
-    ("place", "groups"), [("patient_{}/scan{}.png", None), ("kos{}/part{}.png", "folders")]
+    ("place", "groups"), [("patient_{}/scan{}.png", None), ("kos{}/left/part{}.png", "folders")]
 )
 def test_groups_in_the_path(place, groups):
     for number in range(90):
@@ -135,3 +142,33 @@ def test_carving_loses_nothing_cuts_no_group_and_trains_on_every_class(pictures)
         {*group_of.values()}
     )
     assert {*parts[0].values()} == {*labels.values()}
+
+
+def test_a_table_of_many_more_pictures_than_the_folder_holds_still_gives_groups():
+    write_patients("image_id,label,patient_id,remark", class_folders=True)
+    head, *rows = Path("own/meta.csv").read_text().replace(".png", "").splitlines()
+    others = [f"x{number},a,Q," for number in range(300)]
+    Path("own/meta.csv").write_text("\n".join([head, *others, *rows]))
+    assert_kept_together(splits(), lambda name: int(Path(name).stem) // 3)
+
+
+def test_a_table_of_patients_that_cannot_be_read_is_not_passed_over():
+    write_folder("own")
+    Path("own/meta.csv").write_bytes("image,patient\n0.png,Zoë".encode("cp1252"))
+    with pytest.raises(ValueError, match="not Unicode"):
+        splits()
+
+
+def test_a_column_of_classes_is_no_group():
+    for number in range(20):
+        save(photograph(number), f"own/{number}.png")
+    Path("own/t.csv").write_text("\n".join(["image,lesion", *(f"{n},{n % 2}" for n in range(20))]))
+    assert [len(part) for part in splits()] == [16, 2, 2]
+
+
+def test_several_products_with_good_and_bad_parts_are_no_groups():
+    rng = np.random.default_rng(0)
+    for number in range(120):
+        pixels = np.array(photograph(number % 6, (96, 96))) + rng.normal(0, 3, (96, 96, 1))
+        save(Image.fromarray(pixels.clip(0, 255).astype("u1")), f"own/{number // 60}/{number}.png")
+    assert [len(part) for part in splits()] == [96, 12, 12]

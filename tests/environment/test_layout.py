@@ -269,3 +269,32 @@ def test_a_competitions_folders_of_images_are_no_classes():
     flat("train_images"), flat("test_images", first=50)
     write_table("own/train.csv", "id_code,grade", [f"{n},{n % 2}" for n in range(20)])
     assert labels_of() == {f"train_images/{n}.jpg": str(n % 2) for n in range(20)}
+
+
+@pytest.mark.parametrize("form", ["column", "lists"])
+def test_splits_that_are_stated_beside_class_folders(form):
+    write_folder("own", [""])
+    test = [f"{kind}/{n}.png" for kind in ("cat", "dog") for n in range(5)]
+    train = [f"{kind}/{n}.png" for kind in ("cat", "dog") for n in range(5, 10)]
+    Path("own/meta").mkdir()
+    if form == "column":
+        rows = [f"{name},test" for name in test] + [f"{name},train" for name in train]
+        write_table("own/meta/all.csv", "image,split", rows)
+    else:
+        write_table("own/meta/train.txt", "", train), write_table("own/meta/test.txt", "", test)
+    assert splits()[2].files == test
+
+
+def test_classes_that_differ_only_in_how_a_number_is_written_are_asked_about():
+    flat("images")
+    write_table("own/t.csv", "image,label", [f"{n},{n % 2}{'.0' * (n > 9)}" for n in range(20)])
+    with pytest.raises(ValueError, match=r"--merge-classes '0\.0=0'"):
+        labels_of()
+    assert {*labels_of(merge_classes=["0.0=0", "1.0=1"]).values()} == {"0", "1"}
+
+
+def test_a_table_that_names_other_folders_says_so():
+    flat("images")
+    write_table("own/t.csv", "path,label", [f"/home/jpg/{n}.jpg,{n % 2}" for n in range(20)])
+    with pytest.raises(ValueError, match=r"t\.csv names none of the pictures.*/home/jpg/0"):
+        labels_of()

@@ -11,7 +11,8 @@ class Box(NamedTuple):
     place: str  # the file and the line, for errors
     corners: Sequence[float]  # left, top, right, bottom
     kind: str | None  # None if the file has no classes
-    crowd: bool = False  # COCO's region of many objects, which tells the class and is no object
+    # COCO's crowd, or a row with a class and no corners, only tells its picture's class.
+    is_object: bool = True
 
     @property
     def area(self) -> float:
@@ -24,7 +25,7 @@ class Annotated:
     place: str
     boxes: list[Box] = field(default_factory=list)
     size: Sequence[float] | None = None  # the (W, H) that the corners refer to, if it is stated
-    units: str | None = "pixels"  # or percent or shares; None if the format leaves it open
+    in_shares: bool = False  # as the format prescribes. Other formats are mostly in pixels
     split: str | None = None
     is_exhaustive: bool = False  # whether its file lists the pictures without a box too
 

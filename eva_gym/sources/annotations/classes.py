@@ -3,9 +3,11 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from difflib import SequenceMatcher
+from unicodedata import normalize
 
 import numpy as np
 
+from eva_gym.sources.annotations.annotated import Annotations
 from eva_gym.sources.annotations.placing import Placed
 from eva_gym.sources.boxes import OTHER
 from eva_gym.sources.class_names import NONE, ClassNames, folded
@@ -15,14 +17,13 @@ from eva_gym.sources.files import Labelled
 ALIKE = 0.75  # how similar two spellings must be for one to look like a slip for the other
 
 
-def renamed(boxes: Placed, names: ClassNames) -> Placed:
-    """With the classes merged, and without the boxes of those that are ignored."""
-    kinds = {box.kind for each in boxes.values() for box in each}
-    new = {kind: kind and names.renamed(kind) for kind in kinds}
-    return {
-        name: [box._replace(kind=new[box.kind]) for box in each if new[box.kind] or not box.kind]
-        for name, each in boxes.items()
-    }
+def rename(annotations: Annotations, names: ClassNames) -> None:
+    """Merge the classes, and drop the boxes of those that are ignored."""
+    kinds = {box.kind for each in annotations.values() for box in each.boxes}
+    new = {kind: kind and names.renamed(normalize("NFC", kind).strip()) for kind in kinds}
+    for each in annotations.values():
+        kept = (box for box in each.boxes if new[box.kind] or not box.kind)
+        each.boxes = [box._replace(kind=new[box.kind]) for box in kept]
 
 
 def labels_of(boxes: Placed, mixed: str | None, faults: Faults) -> tuple[Labelled, str]:
@@ -63,7 +64,7 @@ def numbered(
     numbers |= {name: number for number, name in enumerate(classes)}
     found = {}
     for name, label in labels.items():
-        kept = [b for b in boxes.get(name, ()) if b.area and (with_crowds or not b.crowd)]
+        kept = [b for b in boxes.get(name, ()) if b.area and (with_crowds or b.is_object)]
         kinds = (box.kind or label for box in kept)
         positions = (numbers.get(kind, numbers.get(folded(kind), OTHER)) for kind in kinds)
         rows = [[*box.corners, at] for box, at in zip(kept, positions, strict=True)]
@@ -77,7 +78,8 @@ def check_spelling(boxes: Placed, labels: Labelled, names: ClassNames, faults: F
     seen_in: dict[str, Counter[str]] = defaultdict(Counter)  # each kind's pictures, by class
     places: dict[str, str] = {}
     for name, label in labels.items():
-        for kind, place in {b.kind or label: b.place for b in boxes.get(name, [])[::-1]}.items():
+        objects = [box for box in boxes.get(name, [])[::-1] if box.is_object]
+        for kind, place in {box.kind or label: box.place for box in objects}.items():
             seen_in[kind][label] += 1
             places.setdefault(kind, place)
     boxed = set(map(folded, seen_in)) & classes

@@ -44,7 +44,7 @@ def read_coco(path: Path, faults: Faults) -> list[tuple[str, Annotated]]:
             left, top, width, height = map(float, entry["bbox"])
             kind = kinds[entry["category_id"]] if kinds else None
             crowd = bool(int(entry.get("iscrowd") or 0))
-            box = Box(place, (left, top, left + width, top + height), kind, crowd)
+            box = Box(place, (left, top, left + width, top + height), kind, not crowd)
             found[entry["image_id"]][1].boxes.append(box)
         except (ValueError, KeyError, TypeError) as error:
             faults.add(

@@ -15,9 +15,10 @@ from eva_gym.sources.class_names import folded
 from eva_gym.sources.faults import Faults
 from eva_gym.sources.listing import folder_of, stem_of
 from eva_gym.sources.names import FileNames, has_picture_suffix
-from eva_gym.sources.picture_tables import PictureTable, picture_meant
+from eva_gym.sources.picture_tables import PictureTable, names_no_picture, picture_meant
 from eva_gym.sources.split_folders import split_of_path
 
+NOT_INSTANCES = ("captions", "person_keypoints", "stuff", "panoptic")
 STRUCTURE = (*listing.PICTURE_FOLDERS, *listing.ANNOTATION_FOLDERS)
 
 
@@ -29,10 +30,13 @@ class Finder:
     pictures: Sequence[str]  # all under the root
     faults: Faults
     labelled: Sequence[str] = ()  # which an ambiguous name is taken to mean, if there are any
+    ignores_folders: bool = False  # as in `FileNames`
     annotations: Annotations = field(default_factory=dict)
     sources: list[str] = field(default_factory=list)  # what was read, in words
     orphans: list[str] = field(default_factory=list)  # annotation files with no picture
+    strangers: list[str] = field(default_factory=list)  # faults of files that name no picture here
     yolo_names: list[YoloNames] = field(default_factory=list)
+    names_used: list[YoloNames] = field(default_factory=list)
 
     def read(self, path: Path, files: Sequence[str]) -> None:
         """Read what the user named. `files` are those under the root."""
@@ -57,20 +61,22 @@ class Finder:
         stems = {folded(stem_of(name)) for name in self.pictures}
         jsons = [f for f in files if f.lower().endswith(".json") and _stem(f) not in stems]
         # COCO itself has captions and key points of the same pictures beside its instances.
-        jsons = [file for file in jsons if "instances" in stem_of(file).lower()] or jsons
+        jsons = [file for file in jsons if not stem_of(file).startswith(NOT_INSTANCES)] or jsons
         listed = {}
         for path in filter(coco.is_coco, (folder / file for file in jsons)):
             with self.faults.caught("syntax"):
                 listed[path] = coco.read_coco(path, self.faults)
         # The file of a split whose pictures were not downloaded does no harm.
-        self._add_listed(
-            {k: each for k, each in listed.items() if any(self._all.candidates(n) for n, _ in each)}
-        )
+        for path, each in list(listed.items()):
+            pools = self._pools(path)
+            if each and not any(pool.candidates(name) for name, _ in each for pool in pools):
+                self.strangers.append(names_no_picture(path, listed.pop(path)[0][0]))
+        self._add_listed(listed)
         self._search_sidecars(folder, files)
         listed = {}
-        for each in tables:
+        for found in tables:
             with self.faults.caught("syntax"):
-                listed[each.path] = table.read_found_table(each, self.faults)
+                listed[found.path] = table.read_found_table(found, self.faults)
         self._add_listed(listed)
 
     def _search_sidecars(self, folder: Path, files: Sequence[str]) -> None:
@@ -86,7 +92,7 @@ class Finder:
 
     @cached_property
     def _all(self) -> FileNames:
-        return FileNames(self.pictures, self.root)
+        return FileNames(self.pictures, self.root, self.ignores_folders)
 
     def _add_listed(self, by_file: dict[Path, list[tuple[str, Annotated]]]) -> None:
         """Add files of one format, which name their pictures."""
@@ -111,7 +117,11 @@ class Finder:
         """The pictures that a file's names may mean, the likeliest first."""
         split = split_of_path(f"{self._named(path).removesuffix(path.suffix)}/")
         own = [name for name in self.pictures if split and split_of_path(name) == split]
-        return [FileNames(each, self.root) for each in (own, self.labelled) if each]
+        home = folder_of(self._named(path))
+        home = folder_of(home) if home.rpartition("/")[2].lower() in STRUCTURE else home
+        beside = [name for name in own or self.pictures if home and name.startswith(f"{home}/")]
+        pools = (each for each in (beside, own, self.labelled) if each)
+        return [*(FileNames(each, self.root, self.ignores_folders) for each in pools), self._all]
 
     def _reconcile(self, name: str, first: Annotated, second: Annotated) -> None:
         if first is second:
@@ -154,11 +164,24 @@ class Finder:
     def _yolo(self) -> Callable[[Path], Annotated]:
         @cache
         def nearest_names(folder: Path) -> YoloNames:
-            def nearness(each: YoloNames) -> tuple[int, bool]:
+            def nearness(each: YoloNames) -> tuple[int, bool, bool]:
                 assert each.path
-                return sum(map(folder.is_relative_to, each.path.parents)), bool(each.settings)
+                is_usual = each.path.stem in ("data", "dataset")
+                return (
+                    sum(map(folder.is_relative_to, each.path.parents)),
+                    bool(each.settings),
+                    is_usual,
+                )
 
-            return max(self.yolo_names, key=nearness, default=YoloNames())
+            best = max(self.yolo_names, key=nearness, default=YoloNames())
+            for other in self.yolo_names:
+                if nearness(other) == nearness(best) and other.names != best.names:
+                    raise ValueError(
+                        f"{best.path} and {other.path} name YOLO's classes differently. Choose one "
+                        "with --boxes FILE."
+                    )
+            self.names_used += [] if best in self.names_used else [best]
+            return best
 
         return lambda path: sidecars.read_yolo(path, nearest_names(path.parent))
 

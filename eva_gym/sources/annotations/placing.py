@@ -33,7 +33,7 @@ def placed(
                 headers[name] = read_header(root / name)
             except UnreadablePicture as error:
                 faults.add("unreadable", f"{name} is unreadable: {error.cause}")
-    unsaid = {name: annotations[name] for name in headers if annotations[name].units is None}
+    unsaid = {name: annotations[name] for name in headers if not annotations[name].in_shares}
     usual = units or _evident_units(unsaid, headers, faults)
     found: Placed = {name: [] for name in annotations}
     degenerate = {}
@@ -44,11 +44,11 @@ def placed(
                 "many", f"{annotated.place}: {name} has over {MAX_BOXES:,} boxes. Cut it up."
             )
         corners = np.array([box.corners for box in annotated.boxes], float)
-        own_units = "shares" if annotated.units == "shares" else units or annotated.units or usual
+        own_units = "shares" if annotated.in_shares else usual
         with faults.caught("sizes"):
             corners = _in_pixels(name, annotated, corners, own_units, header)
         for box, own in zip(annotated.boxes, corners.tolist(), strict=True):
-            if fault := fault_of(box._replace(corners=own), name, header.size):
+            if (fault := fault_of(box._replace(corners=own), name, header.size)) and box.is_object:
                 degenerate[box.place] = fault
             found[name].append(box._replace(corners=FLAT if fault else own))
     if len(degenerate) > FEW * sum(map(len, found.values())):
@@ -77,10 +77,11 @@ def fault_of(box: Box, name: str, size: Sequence[int]) -> str | None:
 
 
 def _evident_units(annotations: Annotations, headers: dict[str, Header], faults: Faults) -> str:
-    """A table's numbers are pixels, unless they all keep to the corner of larger pictures."""
-    if not annotations:
+    """The numbers are pixels, unless they all keep to the corner of larger pictures."""
+    boxes = [box for each in annotations.values() for box in each.boxes if box.area]
+    if not boxes:
         return "pixels"
-    corners = np.array([box.corners for each in annotations.values() for box in each.boxes])
+    corners = np.array([box.corners for box in boxes])
     side = np.median([max(headers[name].size) for name in annotations])
     is_fractional = (corners % 1 > 0).any()
     fills_the_corner = side >= 300 and corners.max() > 50 and len(np.unique(corners, axis=0)) >= 10
@@ -93,7 +94,7 @@ def _evident_units(annotations: Annotations, headers: dict[str, Header], faults:
     words = {"shares": "shares", "percent": "per cent"}[suspected]
     faults.add(
         "units",
-        f"The boxes in {next(iter(annotations.values())).place.rpartition(', ')[0]} look like "
+        f"The boxes in {boxes[0].place.rpartition(', ')[0]} look like "
         f"{words} of their pictures. Give --box-units {suspected} if they are, measured from the "
         "top left corner, or else --box-units pixels.",
     )

@@ -48,6 +48,7 @@ def read_labelme(path: Path) -> Annotated | None:
                 f"{path}, shape {number}", each["label"], BoundingBox.from_labelme, _outlined(each)
             )
             for number, each in enumerate(content["shapes"], 1)
+            if each.get("shape_type") not in ("point", "points")
         ]
     except (ParsingError, ValueError, KeyError, TypeError) as error:
         raise ValueError(
@@ -78,7 +79,7 @@ def read_yolo(path: Path, names: YoloNames) -> Annotated:
                 f"{place}: YOLO's numbers run from 0 to 1. Divide by the picture's size."
             )
         boxes.append(box._replace(kind=names.name_of(cells[0], place)))
-    return Annotated(str(path), boxes, units="shares")
+    return Annotated(str(path), boxes, in_shares=True)
 
 
 def _box(place: str, kind: str, parse: Callable[..., BoundingBox], *what: Any, **how: Any) -> Box:

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from eva_gym.basics.sheets import Sheet, Table, read_sheet
-from eva_gym.sources.annotations.annotated import Annotated, Box
+from eva_gym.basics.sheets import BLANKS, Sheet, Table, read_sheet
+from eva_gym.sources.annotations.annotated import FLAT, Annotated, Box
 from eva_gym.sources.faults import Faults
 from eva_gym.sources.picture_tables import PictureTable
 
@@ -61,9 +61,12 @@ def _pictures(
             faults.add("syntax", f"{place}: a cell of this box is blank. Fill it in, or delete it.")
             continue
         if image not in found:
-            found[image] = Annotated(place, size=sizes[row], units=None, split=split_of(row))
-        if not blank.all():  # or else the picture is listed as having no object
-            found[image].boxes.append(Box(place, corners.tolist(), kinds[row] if kinds else None))
+            found[image] = Annotated(place, size=sizes[row], split=split_of(row))
+        kind = kinds[row] if kinds else None
+        if not blank.all():
+            found[image].boxes.append(Box(place, corners.tolist(), kind))
+        elif kind and kind.lower() not in BLANKS:
+            found[image].boxes.append(Box(place, FLAT, kind, is_object=False))
     return list(found.items())
 
 
