@@ -136,21 +136,26 @@ def picture_table(
         titled = [at for at, title in enumerate(table.header) if _is_an_image_title(title)]
         if not table.sample or not (titled or is_a_row(table.sample[0])):
             continue
-        found = names.columns_in(table)
-        # Beside a column of whole file names, classes such as 0 and 1 name no numbered pictures.
-        whole = [at for at in titled if has_picture_suffix(table.sample[0][at])]
-        if found and (not whole or any(has_picture_suffix(table.sample[0][at]) for at in found)):
-            return PictureTable(table, names, _likeliest(table, found))
-        for at in titled:  # It may list many more pictures than the folder holds.
-            cells = table.sheet({"image": at}).columns["image"]
-            if any(map(names.candidates, cells)):
-                return PictureTable(table, names, at)
-            stranger = stranger or next(filter(None, cells), None)
-        if whole:
-            break
+        if columns := _image_columns(table, titled, names):
+            return PictureTable(table, names, _likeliest(table, columns))
+        if titled:
+            stranger = stranger or table.sample[0][titled[0]]
+            if has_picture_suffix(stranger):
+                break
     if stranger:
         raise NoPictureNamed(names_no_picture(path, stranger))
     return None
+
+
+def _image_columns(table: Table, titled: list[int], names: FileNames) -> list[int]:
+    """Classes and patients may be numbered like the pictures, so names and titles count more."""
+    first, found = table.sample[0], names.columns_in(table)
+    if any(has_picture_suffix(first[at]) for at in found):
+        return found
+    # A table may list many more pictures than the folder holds.
+    cells = {at: table.sheet({"image": at}).columns["image"] for at in titled}
+    matching = [at for at in titled if any(map(names.candidates, cells[at]))]
+    return matching or ([] if any(has_picture_suffix(first[at]) for at in titled) else found)
 
 
 def _is_an_image_title(title: str) -> bool:

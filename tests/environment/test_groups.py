@@ -147,7 +147,7 @@ def test_carving_loses_nothing_cuts_no_group_and_trains_on_every_class(pictures)
 def test_a_table_of_many_more_pictures_than_the_folder_holds_still_gives_groups():
     write_patients("image_id,label,patient_id,remark", class_folders=True)
     head, *rows = Path("own/meta.csv").read_text().replace(".png", "").splitlines()
-    others = [f"x{number},a,Q," for number in range(300)]
+    others = [f"x{number},a,{number % 9}," for number in range(300)]
     Path("own/meta.csv").write_text("\n".join([head, *others, *rows]))
     assert_kept_together(splits(), lambda name: int(Path(name).stem) // 3)
 
