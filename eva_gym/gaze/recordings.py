@@ -9,8 +9,10 @@ import numpy as np
 from PIL import Image
 
 from eva_gym.basics.checks import one_of
+from eva_gym.sources.faults import counted
 from eva_gym.sources.names import FileNames
 from eva_gym.sources.pictures import pillow_kept_quiet, read_picture, upright_size
+from eva_gym.sources.preparation import Preparation
 
 Origin = Literal["top", "bottom", "centre"]
 ORIGINS = get_args(Origin)
@@ -105,7 +107,9 @@ class Recordings:
             )
 
     def __repr__(self) -> str:
-        return f"Recordings({len(self.scanpaths)} scanpaths on {len(self.images)} images)"
+        return (
+            f"Recordings({counted(len(self.scanpaths), 'scanpath')} on {counted(len(self.images))})"
+        )
 
     @property
     def images(self) -> list[str]:
@@ -132,17 +136,25 @@ class Recordings:
         frames = ((image, self.frames[image]) for image in images)
         return np.array([given.get(image, (f.width, f.height)) for image, f in frames], float)
 
-    def pixels(self, images: Sequence[str], size: tuple[int, int]) -> np.ndarray:
-        """uint8 (N, H, W, 3): each image's whole frame, stretched to (H, W)."""
-        with pillow_kept_quiet():
-            return np.stack([self._pixels(image, size) for image in images])
+    def pixels(
+        self, images: Sequence[str], size: tuple[int, int], preparation: Preparation | None = None
+    ) -> np.ndarray:
+        """uint8 (N, H, W, 3): each image's whole frame, stretched to (H, W).
 
-    def _pixels(self, image: str, size: tuple[int, int]) -> np.ndarray:
+        With an agent's `preparation`, 16-bit files and stacks are read as `predict` reads them.
+        """
+        with pillow_kept_quiet():
+            return np.stack([self._pixels(image, size, preparation) for image in images])
+
+    def _pixels(self, image: str, size: tuple[int, int], how: Preparation | None) -> np.ndarray:
         stimulus, frame = self.stimuli[image], self.frames[image]
         if isinstance(stimulus, Path):
             wide = (size[0], round(size[0] * frame.width / frame.height))
             shape, fit = (wide, "pad") if self.letterboxed else (size, "stretch")
-            stimulus = read_picture(stimulus, shape, fit).pixels
+            if how is None:
+                stimulus = read_picture(stimulus, shape, fit).pixels
+            else:
+                stimulus = how.changed(fit).read(stimulus, shape).pixels
         return np.asarray(Image.fromarray(stimulus).resize(size[::-1], Image.Resampling.BICUBIC))
 
 

@@ -29,14 +29,15 @@ class Stimuli(WindowSource):
     digests = None  # with no accuracy to flatter, it is no matter if they were trained on
 
     def __init__(
-        self, people: Recordings, size: Any, channels: int, classes: Any, padded: bool
+        self, people: Recordings, size: Any, channels: int, classes: Any, policy: Any
     ) -> None:
         self._people, self._channels, self.images = people, channels, people.images
         self.labels, self.classes = np.zeros(len(self.images), int), classes
-        frames = people.shown_sizes(self.images)[:, ::-1] if padded else None
+        self._preparation = getattr(policy, "preparation", None)
         self.sizes = np.array([size or self._own_size(image) for image in self.images])
         self._margins = np.zeros_like(self.sizes)
-        if size and frames is not None:
+        if size and getattr(policy, "picture_fit", None) == "pad":
+            frames = people.shown_sizes(self.images)[:, ::-1]
             self._margins[:] = [margins(frame, size) for frame in frames]
         self.reach = (1 - 2 * self._margins / self.sizes)[:, ::-1]  # (N, 2): of each frame's edges
         self._pixels = lru_cache(1 + PIXELS_KEPT // int(self.sizes.prod(axis=1).max()))(self._read)
@@ -47,8 +48,8 @@ class Stimuli(WindowSource):
     def _read(self, index: int) -> np.ndarray:
         top, left = self._margins[index]
         inner = tuple(self.sizes[index] - (2 * top, 2 * left))
-        pixels = with_channels(self._people.pixels([self.images[index]], inner)[0], self._channels)
-        return np.pad(pixels, [(top, top), (left, left), (0, 0)])
+        (pixels,) = self._people.pixels([self.images[index]], inner, self._preparation)
+        return np.pad(with_channels(pixels, self._channels), [(top, top), (left, left), (0, 0)])
 
     def _own_size(self, image: str) -> tuple[int, int]:
         stimulus, frame = self._people.stimuli[image], self._people.frames[image]
@@ -83,13 +84,12 @@ class Viewer:
 @contextmanager
 def viewing(policy: Any, people: Recordings, env: Any = None, **keywords: Any) -> Iterator[Viewer]:
     """`env` and `keywords` are as in `evaluate`, and only the environment's images are replaced."""
-    padded = getattr(policy, "picture_fit", None) == "pad"
     with ExitStack() as stack:
         if env is None:
             spec = getattr(policy, "spec", None)
             size, channels = getattr(policy, "image_size", USUAL_SIZE), getattr(spec, "channels", 3)
             classes = keywords.pop("classes", None) or getattr(spec, "classes", None)
-            stimuli = Stimuli(people, size, channels, classes or range(USUAL_CLASSES), padded)
+            stimuli = Stimuli(people, size, channels, classes or range(USUAL_CLASSES), policy)
             env, keywords = OWN_IMAGES, keywords | {"images": stimuli}
         if isinstance(env, str):
             made = held_out_for(policy, env, keywords, indices=people.images)
@@ -97,7 +97,7 @@ def viewing(policy: Any, people: Recordings, env: Any = None, **keywords: Any) -
         elif keywords:
             raise ValueError(f"Pass {', '.join(keywords)} where the environment is made.")
         if not isinstance((task := task_of(env)).source, Stimuli):
-            stimuli = Stimuli(people, task.image_size, task.channels, task.catalog.classes, padded)
+            stimuli = Stimuli(people, task.image_size, task.channels, task.catalog.classes, policy)
             options = vars(task.config) | {
                 "images": stimuli,
                 "augment": False,

@@ -6,7 +6,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
+import eva_agents
 from data_sets import write_picture
 from eva_agents import Agent
 from eva_agents.cli import main
@@ -15,6 +17,8 @@ from eva_gym.gaze import output
 from eva_gym.gaze.csv_format import to_csv
 from eva_gym.gaze.inspection import Inspection
 from eva_gym.gaze.options import Options
+from eva_gym.gaze.viewer import viewing
+from eva_gym.sources.pictures import with_channels
 from support import tiny_run
 
 LOOKS = np.random.default_rng(0).uniform(0.1, 0.9, (3, 3, 6, 2))  # pictures, people, fixations
@@ -116,6 +120,35 @@ def test_a_deterministic_agent_does_not_sample_for_its_times(monkeypatch, capsys
     main(f"{COMMAND} run --deterministic".split())
     assert "Rank correlation of times" in capsys.readouterr().out
     assert asked == {True}
+
+
+def test_an_agent_sees_16_bit_pictures_as_in_predict(capsys):
+    tiny_run()
+    agent, ramp = eva_agents.load("run"), np.tile(np.arange(80, dtype=np.uint16), (40, 1))
+    for number, gain in enumerate((2, 10, 50)):
+        Image.fromarray(ramp * gain).save(f"pictures/{number}.png")
+    people = gaze.read_own("pictures", "people.csv")
+    agent.preparation = agent.preparation.changed("pad", bit_depth=12)
+    with viewing(agent, people) as viewer:
+        for number, image in enumerate(people.images):
+            prepared = agent.preparation.read(Path("pictures", image), agent.image_size).pixels
+            seen = viewer.stimuli[np.array([number])][0]
+            np.testing.assert_equal(seen, with_channels(prepared, agent.spec.channels))
+    with pytest.raises(SystemExit, match="give --bit-depth"):
+        main(f"{COMMAND} run".split())
+    main(f"{COMMAND} run --bit-depth 12".split())
+    assert "| run" in capsys.readouterr().out
+
+
+def test_a_folder_that_another_command_took_meanwhile_is_left_alone(monkeypatch):
+    def take_the_folder(*_):
+        write("out/other.csv", LOOKS)
+        return {}
+
+    monkeypatch.setattr(gaze, "score_participants", take_the_folder)
+    with pytest.raises(SystemExit, match="out"):
+        main(f"{COMMAND} --out out".split())
+    assert [path.name for path in Path("out").iterdir()] == ["other.csv"]
 
 
 def test_inspect_says_what_it_understood_and_draws_gaze_that_is_refused(tmp_path, capsys):

@@ -16,6 +16,7 @@ from eva_agents.cli.own_agent import own_class
 from eva_agents.cli.people_flags import PeopleFlags
 from eva_gym.basics.checks import amount, whole_number
 from eva_gym.sources.names import FileNames
+from eva_gym.sources.preparation import Pages
 
 LENGTH, MOST_SHOWN = 12, 20
 SPECTRAL = "spectral residual"
@@ -58,6 +59,10 @@ class Flags(PeopleFlags):
     """Of the sampling and the bootstrap."""
     agent: str | None = None
     """The class of any run that is your own: FILE.py:CLASS."""
+    bit_depth: int | None = None
+    """The bits that 16-bit pictures fill; by default as in each agent's training."""
+    pages: Pages = None
+    """Show agents the first page of a picture that has several."""
     device: str = "auto"
     """A torch device. auto is cuda if there is one, else cpu."""
     data_dir: Path | None = None
@@ -125,6 +130,7 @@ def main(arguments: Sequence[str]) -> None:
         each = gaze.score_participants(people, models, length, flags.seed, maps)
         tables["participants.csv"] = presentation.details_csv("subject", each)
         drawn: dict[str, Any] = {"images": shown, "groups": groups, "formats": flags.formats}
+        check_new_folder(flags.out)  # Another command may have taken it during the work.
         output.write(
             flags.out,
             text,
@@ -147,7 +153,7 @@ def _check_each_has_an_effect(flags: Flags) -> None:
     idle = dict[str, str]()
     if not flags.runs:
         of_agents = changed("guided", "conditional", "deterministic", "centred", "threshold")
-        of_agents += [*changed("agent"), *given(flags.eye)]
+        of_agents += [*changed("agent", "bit_depth", "pages"), *given(flags.eye)]
         of_agents += [] if flags.supervised else changed("rollouts")
         idle |= dict.fromkeys(of_agents, "is for agents. Name a run")
     if not flags.out:
@@ -184,6 +190,7 @@ def _load(run: str, flags: Flags) -> Any:
     agent = eva_agents.load(run, own, device=flags.device)
     if agent.spec.glimpses == 1:
         raise ValueError(f"{run} takes a single glimpse, so it has no scanpath. Leave it out.")
+    agent.preparation = agent.preparation.changed(bit_depth=flags.bit_depth, pages=flags.pages)
     return agent.with_eye(**given(flags.eye))
 
 
