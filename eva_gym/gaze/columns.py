@@ -1,13 +1,15 @@
 """One table of gaze, with its columns under our names."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from eva_gym.basics.sheets import (
     BLANKS,
     ROW_NUMBERS,
+    SAMPLE,
     Sheet,
     Table,
     no_header,
@@ -20,8 +22,13 @@ from eva_gym.sources.names import FileNames
 NEEDED = ("image", "subject", "x", "y")
 OPTIONAL = ("duration", "task", "trial", "order", "forced_start")
 # The picture on the screen, in two columns, or in one whose cells are like (799, 675).
-PAIRS = {"corner": ("left", "top"), "centre": ("centre_x", "centre_y"), "size": ("width", "height")}
-PLACING = (*PAIRS, *PAIRS["corner"], *PAIRS["centre"], *PAIRS["size"])
+PAIRS = {
+    "corner": ("left", "top"),
+    "centre": ("centre_x", "centre_y"),
+    "size": ("width", "height"),
+    "end": ("right", "bottom"),
+}
+PLACING = (*PAIRS, *(name for names in PAIRS.values() for name in names))
 IN_ANY_LAYOUT = {
     "time": "time timestamp time_ms",
     "response": "response answer",
@@ -30,9 +37,17 @@ IN_ANY_LAYOUT = {
 NAMES = (*NEEDED, *OPTIONAL, *PLACING, *IN_ANY_LAYOUT, "fixation", "valid", "group")
 NONE = "none"  # in place of a title, it says that the file has no such column
 PICTURE = "(image|img|picture|pic|stimulus|stim|media)_?"
-UNCLEAR_PLACE = re.compile(rf"({PICTURE}((pos|position|loc|location|offset)_?)?|offset_)[xy]")
+PLACE = "_?(pos|position|loc|location|offset|origin)_?"
+UNCLEAR_PLACE = re.compile(rf"{PICTURE}(({PLACE})?[xy]|[xy]({PLACE}|0))|offset_?[xy]|[xy]_?offset")
 PAIR = re.compile(r"[(\[]?\s*(-?[\d.]+)\s*[,;x×]\s*(-?[\d.]+)\s*[)\]]?")
+SAY_WHERE = "--columns left=TITLE,top=TITLE or --columns centre_x=TITLE,centre_y=TITLE"
 REMEDY = " Or say which they are, as in --columns image=stimulus,x=gaze_x (in Python, columns=)."
+PAIR_IN_BRACKETS = re.compile(r"[(\[]-?\d[^,]*,[^,]*$")
+NO_FIXATIONS = {"saccade", "blink"}
+WITHIN_TRIALS = {
+    "valid": "If it marks the rows that count, give --columns valid=valid, and else valid=none.",
+    "eye": "Keep one eye's rows, or give --columns trial=eye for a scanpath of each eye.",
+}
 
 
 @dataclass(frozen=True)
@@ -41,7 +56,7 @@ class Columns:
     titles: dict[str, str]  # the file's own, for each of our names
     tracker: Tracker | None
     unused: list[str]
-    unclear_places: list[str]  # unused titles such as image_x, which may be a corner or a centre
+    questions: list[str]  # about unused columns that may change what the gaze means
     pairs: list[str]  # unused titles whose cells are like (799, 675)
 
 
@@ -61,6 +76,8 @@ def read_columns(
         raise no_header(path, [told.get(name, name) for name in NEEDED], REMEDY)
     if not choices.get("image") and "image" not in told:
         choices["image"] = _naming_pictures(table, images, choices)
+    if not choices.get("valid") and "valid" not in told:
+        choices["valid"] = _naming_events(table)
     if "group" in told and not choices["group"]:
         raise ValueError(
             f"{path} has no column {told['group']!r} to group by. It has: "
@@ -75,21 +92,50 @@ def read_columns(
     sheet, places = _filled(table, choices, needed)
     sheet.columns.setdefault("subject", [person] * len(sheet.lines))
     _split_pairs(sheet)
-    unused = [
-        (at, title)
+    unused = {
+        title: [row[at] for row in table.sample]
         for at, title in enumerate(table.header)
         if at not in places.values() and not ROW_NUMBERS.fullmatch(title)
+    }
+    pairs = [title for title, cells in unused.items() if cells and PAIR_IN_BRACKETS.match(cells[0])]
+    questions = _about_rows(sheet, unused, told)
+    if not (told.keys() & set(PLACING) or sheet.columns.keys() & {"left", "centre_x"}):
+        questions += _about_place(unused, pairs)
+    titles = {name: table.header[at] for name, at in places.items()}
+    return Columns(sheet, titles, tracker, list(unused), questions, pairs)
+
+
+def _about_place(unused: Iterable[str], pairs: list[str]) -> list[str]:
+    """image_x may be a corner or a centre, or the place of something in the picture."""
+    if titles := [title for title in unused if UNCLEAR_PLACE.fullmatch(plain_name(title))]:
+        remedy = SAY_WHERE
+    elif titles := [title for title in pairs if re.fullmatch(PICTURE + PLACE, plain_name(title))]:
+        remedy = "--columns corner=TITLE or --columns centre=TITLE"
+    else:
+        return []
+    return [
+        f"{' and '.join(titles[:2])} may say where the picture lay. If so, give {remedy}. If not, "
+        "give --columns corner=none."
     ]
-    unclear = [title for _, title in unused if UNCLEAR_PLACE.fullmatch(plain_name(title))]
-    first_rows = table.sample[:1]
-    return Columns(
-        sheet,
-        {name: table.header[at] for name, at in places.items()},
-        tracker,
-        unused=[title for _, title in unused],
-        unclear_places=[] if told.keys() & set(PLACING) else unclear,
-        pairs=[t for at, t in unused for row in first_rows if re.match(r"\(-?\d.*,", row[at])],
-    )
+
+
+def _about_rows(sheet: Sheet, unused: dict[str, list[str]], told: Mapping[str, str]) -> list[str]:
+    """A column that changes within a trial is no condition: it says which rows belong together."""
+    keys = (sheet.columns[name] for name in ("image", "subject", "trial") if name in sheet.columns)
+    trials, questions = list(islice(zip(*keys, strict=True), SAMPLE)), []
+    for title, cells in unused.items():
+        name = plain_name(title)
+        if name in WITHIN_TRIALS and name not in told:
+            rows = set(zip(trials, cells, strict=False))
+            if len(rows) > len(set(trials)):
+                questions.append(f"The column {title} changes within trials. {WITHIN_TRIALS[name]}")
+    return questions
+
+
+def _naming_events(table: Table) -> list[int]:
+    """The columns that tell fixations from saccades or blinks."""
+    words = [{row[at].lower() for row in table.sample} for at in range(len(table.header))]
+    return [at for at, seen in enumerate(words) if "fixation" in seen and seen & NO_FIXATIONS]
 
 
 def _layout(table: Table, told: Mapping[str, str]) -> tuple[Tracker | None, dict[str, list[int]]]:
@@ -110,7 +156,7 @@ def _layout(table: Table, told: Mapping[str, str]) -> tuple[Tracker | None, dict
     free = ("image", "task") if tracker else (*NEEDED, *OPTIONAL)
     found |= {name: [at] for name, at in table.places([n for n in free if n not in told]).items()}
     # What the user says of the picture's place or size replaces all that was found of it.
-    for group in (["corner", "centre"], ["size"]):
+    for group in (["corner", "centre", "end"], ["size", "end"]):
         names = {name for pair in group for name in (pair, *PAIRS[pair])}
         if any(told.get(name) == NONE for name in names) or told.keys() & set(group):
             found = {name: at for name, at in found.items() if name not in names}
@@ -121,16 +167,16 @@ def _placing(table: Table, told: Mapping[str, str]) -> dict[str, list[int]]:
     """Pairs such as left and top, or image_left and image_top. Half of a pair is something else."""
     titles = [plain_name(title).replace("center", "centre") for title in table.header]
     bare = [re.sub(f"^{PICTURE}", "", title) for title in titles]
+    bare = [{"w": "width", "h": "height"}.get(title, title) for title in bare]
     found: dict[str, list[int]] = {}
     told_place = told.keys() & {"corner", "centre", *PAIRS["corner"], *PAIRS["centre"]}
     for pair, names in PAIRS.items():
-        if pair == "size":  # Without a place, image_width is as likely to be the file's width.
-            spelt = bare if found or told_place else titles
-        elif found or (told_place and not told_place & set(names)):
+        if pair in ("corner", "centre") and (found or (told_place and not told_place & set(names))):
             continue
-        else:
-            spelt = bare
-        if all(name in spelt or name in told for name in names):
+        if pair == "end" and ("left" not in found or "width" in found):
+            continue
+        if all(name in bare or name in told for name in names):
+            spelt = titles if set(names) <= set(titles) else bare
             found |= {name: [spelt.index(name)] for name in names if name in spelt}
     return found
 

@@ -9,6 +9,7 @@ from scipy.io.matlab import MatReadError
 
 from eva_gym.gaze.own_recordings import pictures_under
 from eva_gym.gaze.recordings import Frame, Recordings, Scanpath
+from eva_gym.sources.faults import counted, some_of
 from eva_gym.sources.files import checked_root
 from eva_gym.sources.search18 import image_number, read_trials
 
@@ -66,12 +67,10 @@ def read_coco_search18(root: Place, fixations: Place | None = None) -> Recording
     numbered = (path for path in pictures_under(folder).values() if path.stem[-1].isdecimal())
     files, names = {image_number(p.name): p for p in numbered}, {path.image for path in scanpaths}
     if missing := sorted(name for name in names if image_number(name) not in files):
-        raise FileNotFoundError(
-            f"{folder} lacks {len(missing)} images, such as {missing[0]}. Unpack them there."
-        )
+        raise FileNotFoundError(f"{folder} lacks {some_of(missing)}. Unpack the images there.")
     note = (
         f"Coordinates are in {frame.width}×{frame.height}. "
-        f"Left out, as answered wrongly or empty: {len(trials) - len(kept)} trials."
+        f"Left out, as answered wrongly or empty: {counted(len(trials) - len(kept), 'trial')}."
     )
     stimuli = {name: files[image_number(name)] for name in names}
     frames = dict.fromkeys(names, frame)

@@ -14,6 +14,7 @@ from eva_gym.basics.checks import one_of
 from eva_gym.gaze.recordings import Frame, Origin, Recordings, Scanpath
 from eva_gym.sources import cifar10
 from eva_gym.sources.download import Place
+from eva_gym.sources.faults import some_of
 from eva_gym.sources.files import checked_root
 from eva_gym.sources.pictures import PICTURE_SUFFIXES, read_picture
 
@@ -70,7 +71,8 @@ def read_gaze_cifar10(
     spread = ", ".join(f"{n} at {bits}" for bits, n in enumerate(np.bincount(distances)) if n)
     notes = (
         f"Matched to CIFAR-10 by perceptual hash, with the distance in bits: {spread}.",
-        f"Set aside as doubtful: {_some(doubtful)}. With no fixation: {_some(empty)}.",
+        f"Set aside as doubtful: {some_of(doubtful) or 'none'}.",
+        f"With no fixation: {some_of(empty) or 'none'}.",
         f"Malformed lines skipped: {malformed}.",
         f"The origin is taken at the {origin} left; check that in the overlay picture.",
     )
@@ -134,7 +136,3 @@ def _pairs(root: Path, order: Order) -> list[tuple[Path, Path]]:
 
 def _numbers(path: Path) -> list[int]:
     return [int(digits) for digits in re.findall(r"\d+", path.stem)]
-
-
-def _some(names: list[str]) -> str:
-    return f"{len(names)}" + (f", such as {', '.join(names[:5])}" if names else "")

@@ -1,7 +1,7 @@
 """What was understood of people's gaze, in words and drawn on their pictures."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ from eva_gym.basics.figures import BLUE, ORANGE, draw_path, figure, panels, shor
 from eva_gym.gaze.options import Options
 from eva_gym.gaze.own_recordings import reading_of, stimuli_in
 from eva_gym.gaze.recordings import Recordings, Scanpath, share_outside
+from eva_gym.sources.faults import some_of
 from eva_gym.sources.pictures import read_picture, upright_size
 
 PICTURED, COLUMNS, SIDE = 11, 4, 400
@@ -130,12 +131,10 @@ def _draw_gaze(axes: Any, paths: Sequence[Scanpath]) -> None:
     axes.set(xlim=(low[0], high[0]), ylim=(high[1], low[1]))
 
 
-def _some(names: Iterable[str]) -> str:
-    names = list(names)
-    return f"{len(names):,} ({', '.join(names[:MOST_NAMED])}{', …' * (len(names) > MOST_NAMED)})"
+def _some(names: Collection[str]) -> str:
+    return f"{len(names):,} ({some_of(names, MOST_NAMED)})"
 
 
 def _commonest(sizes: Iterable[Any]) -> str:
     counts = Counter(f"{width:g}×{height:g}" for width, height in sizes)
-    common = ", ".join(f"{size} ({count:,})" for size, count in counts.most_common(MOST_NAMED))
-    return common + ", …" * (len(counts) > MOST_NAMED)
+    return some_of([f"{size} ({count:,})" for size, count in counts.most_common()], MOST_NAMED)

@@ -3,7 +3,7 @@
 import numpy as np
 
 HUGE = 9999  # as in 9999, -32768 and 1e8
-REPEATS, STANDING_OUT = 3, 3
+STANDING_OUT = 3  # times the count of the commonest point on the picture
 
 
 def marked_as_lost(points: np.ndarray, sizes: np.ndarray, centred: bool) -> np.ndarray:
@@ -14,11 +14,12 @@ def marked_as_lost(points: np.ndarray, sizes: np.ndarray, centred: bool) -> np.n
     return np.isnan(x) | huge | ((x == y) & (x <= 0) & (not centred))
 
 
-def stuck_point(points: np.ndarray, fixations: np.ndarray) -> np.ndarray:
-    """A point off the picture that comes back exactly, and far oftener than any other, or NaN."""
-    _, firsts, counts = np.unique(points @ (1, 1j), return_index=True, return_counts=True)
-    if len(counts) > 1:
-        row, (second, most) = firsts[counts.argmax()], np.partition(counts, -2)[-2:]
-        if most >= max(REPEATS, STANDING_OUT * second) and np.abs(fixations[row]).max() >= 1:
-            return points[row]
-    return np.full(2, np.nan)
+def stuck_points(points: np.ndarray, fixations: np.ndarray) -> np.ndarray:
+    """The points, as x + iy, that may be a tracker's code and recur far oftener than real ones.
+
+    A code lies off the picture, or is (0, 0) or (-1, -1) around a central origin.
+    """
+    places, firsts, counts = np.unique(points @ (1, 1j), return_index=True, return_counts=True)
+    suspect = (np.abs(fixations[firsts]) >= 1).any(axis=1) | np.isin(places, (0, -1 - 1j))
+    usual = counts[~suspect].max(initial=0) or len(points)
+    return places[suspect & (counts >= STANDING_OUT * usual)]

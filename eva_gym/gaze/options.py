@@ -1,6 +1,6 @@
 """What a user says about their files of gaze."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -27,6 +27,7 @@ class Options:
     dispersion: float | None = None
     least_duration: float | None = None
     check_placement: bool = True
+    leave_out: Collection[str] = ()
 
     def __post_init__(self) -> None:
         one_of("rows", self.rows, (None, "fixations", "samples"))

@@ -1,7 +1,7 @@
 """A user's own recordings: a folder of pictures, and tables of gaze."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import cache
 from pathlib import Path
 
@@ -31,6 +31,7 @@ def read_own(
     dispersion: float | None = None,
     least_duration: float | None = None,
     check_placement: bool = True,
+    leave_out: Collection[str] = (),
 ) -> Recordings:
     """Fixations on the pictures under `root`, from a table or from a folder with one a person.
 
@@ -46,6 +47,7 @@ def read_own(
         dispersion: the most that a fixation's samples span, across plus down, in pixels.
         least_duration: the shortest fixation in milliseconds; by default 100.
         check_placement: whether to refuse gaze that lies to one side of its pictures.
+        leave_out: the subjects whose gaze is not wanted, as after a failed calibration.
     """
     options = Options(
         frame=frame,
@@ -58,6 +60,7 @@ def read_own(
         dispersion=dispersion,
         least_duration=least_duration,
         check_placement=check_placement,
+        leave_out=leave_out,
     )
     files, path = stimuli_in(root), Path(fixations).expanduser()
     try:

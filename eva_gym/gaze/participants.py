@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from eva_gym.sources.faults import some_of
 from eva_gym.sources.listing import is_litter
 from eva_gym.sources.pictures import PICTURE_SUFFIXES
 
@@ -22,7 +23,7 @@ def files_in(folder: Path) -> tuple[list[Path], list[str]]:
     files = [
         file
         for file in sorted(folder.rglob("*"))
-        if not (file.is_dir() or any(map(is_litter, file.relative_to(folder).parts)))
+        if not (file.is_dir() or _is_litter(file.relative_to(folder)))
         and file.suffix.lower() not in PICTURE_SUFFIXES
     ]
     tables = [file for file in files if file.suffix.lower() not in NO_GAZE]
@@ -45,8 +46,13 @@ def files_in(folder: Path) -> tuple[list[Path], list[str]]:
                 f"{other} and {file.name} seem to be one person's. Remove one, or rename it."
             )
     others = sorted(file.name for file in set(files) - set(tables))
-    shown = ", ".join(others[:3])
-    return tables, [f"Other files, not read: {len(others)}, such as {shown}."] if others else []
+    return tables, [f"Other files, not read: {some_of(others)}."] if others else []
+
+
+def _is_litter(file: Path) -> bool:
+    """A person's table may start with a dot. macOS's `._NAME.csv` is no table."""
+    is_table = file.suffix.lower() in (".csv", ".tsv") and not file.name.startswith("._")
+    return any(map(is_litter, file.parent.parts if is_table else file.parts))
 
 
 def _holds_samples(file: Path) -> bool:

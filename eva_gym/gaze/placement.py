@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from eva_gym.basics.sheets import plain_name
 from eva_gym.gaze.columns import PAIRS, Columns
 from eva_gym.gaze.options import UNITLESS, Options
 from eva_gym.gaze.recordings import Frame
@@ -13,7 +14,6 @@ from eva_gym.gaze.trials import filled_numbers
 
 SCREEN_SHAPES = (1.24, 2.4)  # width over height, from 5:4 to 21:9
 WIDE, BESIDE, ENOUGH = 1.6, 0.08, 50  # a 4:3 picture leaves 8% of a 16:10 screen on each side
-SAY_WHERE = "--columns left=TITLE,top=TITLE or --columns centre_x=TITLE,centre_y=TITLE"
 TAKEN_AS_FILLED = "The pictures are taken to have filled the screen. If not, give --screen."
 NOT_FILLED = (
     "Gazepoint's coordinates are shares of the screen, which these pictures do not seem to have "
@@ -46,11 +46,10 @@ def placement_of(
 ) -> Placement:
     """`points` and `sizes`, the pictures' own or --frame, matter only in the `rows` that count."""
     sheet, tracker = columns.sheet, columns.tracker
-    given = {
-        pair: np.column_stack([filled_numbers(sheet, name, rows) for name in names])
-        for pair, names in PAIRS.items()
-        if names[0] in sheet.columns
-    }
+    given = _given(columns, rows)
+    faults: list[str] = []
+    if given.keys() == {"size"} and not options.columns.keys() & {"size", "width"}:
+        given, faults = _size_alone(columns, given["size"], rows, sizes, options)
     shown = _shown(columns, rows, given.get("size"), sizes, options)
     origin = "bottom" if tracker is PUPIL else options.origin
     signs, middle = (1, 1 if origin == "top" else -1), 0.0 if origin == "centre" else 0.5
@@ -78,7 +77,7 @@ def placement_of(
             return replace(filled, notes=[TAKEN_AS_FILLED])
         return replace(filled, faults=[NOT_FILLED])
 
-    faults = _doubts(columns, rows, shown, options, place)
+    faults += _too_large(columns, rows, shown, options)
     unit, kind = np.ones(2), "pixels"  # the screen's pixels in one of the file's units
     if in_shares and options.screen and origin != "centre":
         unit, kind = np.array(options.screen), "shares"
@@ -95,22 +94,47 @@ def placement_of(
     return replace(laid_out(shown / unit, where, words), faults=faults)
 
 
-def _doubts(
-    columns: Columns, rows: np.ndarray, shown: np.ndarray, options: Options, place: str | None
+def _given(columns: Columns, rows: np.ndarray) -> dict[str, np.ndarray]:
+    """The corner or centre and the size of each row's picture, as far as the file has them."""
+    sheet = columns.sheet
+    given = {
+        pair: np.column_stack([filled_numbers(sheet, name, rows) for name in names])
+        for pair, names in PAIRS.items()
+        if names[0] in sheet.columns
+    }
+    if given.keys() >= {"corner", "end"}:
+        given["size"] = np.abs(given["end"] - given["corner"])
+    return given
+
+
+def _size_alone(
+    columns: Columns, given: np.ndarray, rows: np.ndarray, sizes: np.ndarray, options: Options
+) -> tuple[dict[str, np.ndarray], list[str]]:
+    """With no place beside it, a size may be that of the picture's file, or of the screen."""
+    size, own = given[rows], sizes[rows]
+    width, height = columns.titles["width"], columns.titles["height"]
+    if plain_name(width) == "width" or columns.tracker is TOBII:
+        stretched = not np.allclose(size[:, 0] / size[:, 1], own[:, 0] / own[:, 1], rtol=0.01)
+        is_screen = options.screen and np.allclose(size, options.screen)
+        if not (stretched and is_screen):
+            return {"size": given}, []
+    elif options.frame or options.fitted or np.allclose(size, own):
+        return {}, []
+    return {}, [
+        f"{width} and {height} may be the size at which each picture was shown. If so, give "
+        f"--columns width={width},height={height}. If not, give --columns size=none."
+    ]
+
+
+def _too_large(
+    columns: Columns, rows: np.ndarray, shown: np.ndarray, options: Options
 ) -> list[str]:
-    faults = []
-    if columns.unclear_places and not place:
-        faults.append(
-            f"The columns {' and '.join(columns.unclear_places[:2])} may say where the picture "
-            f"lay. If so, give {SAY_WHERE}. If not, give --columns corner=none."
-        )
-    for row in rows[(shown[rows] - 1 > (options.screen or np.inf)).any(axis=1)][:1]:
-        faults.append(
-            f"{columns.sheet.columns['image'][row]} is {shown[row, 0]:g}×{shown[row, 1]:g}, which "
-            "is larger than the screen. Give the size at which it was shown with --frame WIDTH "
-            "HEIGHT, or --fitted if each picture was scaled to fit the screen."
-        )
-    return faults
+    return [
+        f"{columns.sheet.columns['image'][row]} is {shown[row, 0]:g}×{shown[row, 1]:g}, which is "
+        "larger than the screen. Give the size at which it was shown with --frame WIDTH HEIGHT, or "
+        "--fitted if each picture was scaled to fit the screen."
+        for row in rows[(shown[rows] - 1 > (options.screen or np.inf)).any(axis=1)][:1]
+    ]
 
 
 def _shown(
@@ -120,7 +144,7 @@ def _shown(
         fit = np.min(np.divide(how.screen or 1, sizes), axis=1, keepdims=True)
         return sizes * fit if how.fitted else sizes
     Frame(*given[rows].min(axis=0))
-    if how.fitted or (how.frame and not np.allclose(given[rows], how.frame)):
+    if how.fitted or (how.frame and not how.in_shares and not np.allclose(given[rows], how.frame)):
         raise ValueError(
             f"{columns.sheet.path} gives each picture's width and height. Leave out "
             f"{'--fitted' if how.fitted else '--frame'}, or add --columns size=none."

@@ -6,16 +6,20 @@ from typing import NamedTuple
 
 import numpy as np
 
+from eva_gym.gaze.columns import SAY_WHERE
 from eva_gym.gaze.options import UNITLESS
-from eva_gym.gaze.placement import SAY_WHERE
-from eva_gym.gaze.recordings import MOST_OUTSIDE, Scanpath, after_the_first, share_outside
+from eva_gym.gaze.recordings import ENOUGH, MOST_OUTSIDE, Scanpath, after_the_first, share_outside
+from eva_gym.sources.faults import some_of
 
 # Places are in the environments' coordinates, where a picture runs from -1 to 1.
-ENOUGH, MANY_IMAGES = 40, 10  # to judge where gaze lies as a whole
+MANY_IMAGES = 10  # over which gaze centres on the middle
 STRIP = 0.3  # the width of a strip along an edge
 SPILL, FEW = 0.02, 2  # more than this share and this count of fixations are no accident
 OFF_CENTRE, FAR_OFF_CENTRE = 0.15, (0.2, 0.3)  # pictures are more even across than down
-TRIALS_OUTSIDE, MOST_NAMED = 0.2, 5
+ONE_OBJECT = 0.9  # gaze that spans less, across or down, may be on one object or line
+SCREENS = np.array(
+    [(1024, 768), (1280, 1024), (1600, 900), (1680, 1050), (1920, 1080), (2560, 1440)]
+)
 
 
 class Placed(NamedTuple):
@@ -24,38 +28,29 @@ class Placed(NamedTuple):
     swapped: np.ndarray  # where they would lie if the file's x and y changed places
 
 
-def too_many_outside(placed: Sequence[Placed]) -> str | None:
-    share = share_outside([after_the_first(each.path.fixations) for each in placed])
-    return f"{share:.0%} of the fixations lie outside their image" if share > MOST_OUTSIDE else None
-
-
 def displacement(placed: Sequence[Placed], of_people: bool) -> str | None:
     """What is wrong with where the gaze lies. A model may look anywhere on a picture."""
     sizes = _by(placed, lambda path: path.shown)
     for size, part in [(None, placed), *(sizes.items() if len(sizes) > 1 else ())]:
-        points, many = _later(part), len({each.path.image for each in part}) >= MANY_IMAGES
-        which = f" of {size[0]:g}×{size[1]:g}" if size else ""
-        if len(points) >= ENOUGH and (sign := _lopsided(points, many and of_people)):
-            return sign + which
-    if len(_later(placed)) >= ENOUGH and _fits_better_swapped(placed):
+        if sign := _lopsided(part, of_people):
+            return sign + (f" of {size[0]:g}×{size[1]:g}" if size else "")
+    if _fits_better_swapped(placed):
         return "The fixations do not fit the pictures' shape"
-    if images := mostly_outside(placed, lambda path: path.image):
-        return f"Most of the fixations on {some(images)} lie outside"
-    middles = [np.median(e.path.fixations, axis=0) for e in placed if len(e.path.fixations) > 2]
-    if len(middles) >= MANY_IMAGES and share_outside([np.array(middles)]) > TRIALS_OUTSIDE:
-        return "Whole trials lie outside their image"
+    of_image = _by(placed, lambda path: path.image)
+    if images := [image for image, part in of_image.items() if _mostly_outside(_later(part))]:
+        return f"Most of the fixations on {some_of(images)} lie outside"
     return None
 
 
-def mostly_outside(placed: Sequence[Placed], name_of: Callable[[Scanpath], str]) -> list[str]:
-    """The people or the images, most of whose fixations lie outside."""
-    points = {name: _later(part) for name, part in _by(placed, name_of).items()}
-    enough = {name: each for name, each in points.items() if len(each) >= ENOUGH / 2}
-    return [name for name, each in enough.items() if share_outside([each]) > 0.5]
-
-
-def some(names: Sequence[str]) -> str:
-    return ", ".join(names[:MOST_NAMED]) + ", …" * (len(names) > MOST_NAMED)
+def people_astray(placed: Sequence[Placed]) -> list[str]:
+    """Those whose gaze lies mostly outside, or is shrunk or swapped."""
+    of_person, astray = _by(placed, lambda path: path.subject), []
+    for person, part in of_person.items():
+        points = _later(part)
+        misread = _many_images(part) and (_fills_top_left(points) or _fits_better_swapped(part))
+        if misread or _mostly_outside(points):
+            astray.append(person)
+    return astray
 
 
 def likely_cause(placed: Sequence[Placed], titles: Mapping[str, str], pairs: Sequence[str]) -> str:
@@ -85,8 +80,15 @@ def likely_cause(placed: Sequence[Placed], titles: Mapping[str, str], pairs: Seq
     )
 
 
-def _lopsided(points: np.ndarray, many_images: bool) -> str | None:
+def _lopsided(placed: Sequence[Placed], of_people: bool) -> str | None:
     """Displaced gaze runs on over one edge and leaves the other. Glances away do neither."""
+    if len(points := _later(placed)) < ENOUGH:
+        return None
+    if _fills_top_left(points):
+        return "The fixations fill only the top left of their images"
+    low, high = np.percentile(points, [2, 98], axis=0)
+    if (high - low).min() < ONE_OBJECT and not _centres_on_a_screen(placed):
+        return None
     towards = np.hstack([points, -points])  # the right, the bottom, the left and the top
     inside = towards[towards.max(axis=1) <= 1]
     opposite, median = [2, 3, 0, 1], np.median(inside if len(inside) else towards, axis=0)
@@ -100,23 +102,42 @@ def _lopsided(points: np.ndarray, many_images: bool) -> str | None:
     if shifted.any() or enlarged:
         edges = np.array(["right", "bottom", "left", "top"])[spills]
         return f"The fixations run over the {' and '.join(edges)} of their images"
-    low, high = np.percentile(points, [2, 98], axis=0)
-    if (high < 0.1).all() and (low + 1 < (high + 1) / 2).all():
-        return "The fixations fill only the top left of their images"
     # Over many pictures, both the bulk and the range of people's gaze centre on the middle.
     off = np.minimum(np.abs(median[:2]), np.abs(low + high) / 2)
-    if many_images and ((off > FAR_OFF_CENTRE).any() or (off > OFF_CENTRE).all()):
+    far_off = (off > FAR_OFF_CENTRE).any() or (off > OFF_CENTRE).all()
+    if far_off and of_people and _many_images(placed):
         return "The fixations lie to one side of their images"
     return None
+
+
+def _fills_top_left(points: np.ndarray) -> bool:
+    """As gaze does that was recorded in a smaller frame, and not gaze on an object there."""
+    low, high = np.percentile(points + 1, [2, 98], axis=0)
+    return len(points) >= ENOUGH and bool((high < 1.1).all() and (low < 0.4 * high).all())
+
+
+def _centres_on_a_screen(placed: Sequence[Placed]) -> bool:
+    middle = np.median(np.concatenate([each.written for each in placed]), axis=0)
+    return bool((np.abs(2 * middle / SCREENS - 1) < 0.06).all(axis=1).any())
 
 
 def _fits_better_swapped(placed: Sequence[Placed]) -> bool:
     as_read, swapped = _later(placed), np.concatenate([after_the_first(e.swapped) for e in placed])
     outside = [share_outside([points]) for points in (as_read, swapped)]
     off = [np.hypot(*np.median(points, axis=0)) for points in (as_read, swapped)]
-    if len({each.path.image for each in placed}) >= MANY_IMAGES and off[0] > OFF_CENTRE:
-        return bool(off[1] < off[0] / 2 and outside[1] <= outside[0])
-    return bool(outside[0] > 2 * SPILL and outside[1] < outside[0] / 4 and off[1] < off[0] / 2)
+    if len(as_read) < ENOUGH or off[1] >= off[0] / 2:
+        return False
+    if _many_images(placed) and off[0] > OFF_CENTRE:
+        return outside[1] <= outside[0]
+    return outside[0] > max(2 * SPILL, FEW / len(as_read)) and outside[1] < outside[0] / 4
+
+
+def _mostly_outside(points: np.ndarray) -> bool:
+    return len(points) >= ENOUGH and share_outside([points]) > 0.5
+
+
+def _many_images(placed: Sequence[Placed]) -> bool:
+    return len({each.path.image for each in placed}) >= MANY_IMAGES
 
 
 def _later(placed: Sequence[Placed]) -> np.ndarray:

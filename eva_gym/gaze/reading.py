@@ -1,5 +1,6 @@
 """From tables of gaze to scanpaths, with what was understood and what is wrong."""
 
+import shlex
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -8,19 +9,21 @@ from typing import Any
 import numpy as np
 
 from eva_gym.gaze import lost_gaze, participants, plausibility, samples
-from eva_gym.gaze.columns import Columns, read_columns
+from eva_gym.gaze.columns import SAY_WHERE, Columns, read_columns
 from eva_gym.gaze.options import Options
-from eva_gym.gaze.placement import SAY_WHERE, Placement, placement_of
+from eva_gym.gaze.placement import Placement, placement_of
 from eva_gym.gaze.plausibility import Placed
-from eva_gym.gaze.recordings import Frame, Scanpath
+from eva_gym.gaze.recordings import Frame, Scanpath, too_many_outside
 from eva_gym.gaze.trials import (
     TrialKey,
     answers_in,
     filled_numbers,
     in_order,
+    is_chronological,
     meant_as_gaze,
     trials_of,
 )
+from eva_gym.sources.faults import counted, some_of
 from eva_gym.sources.names import FileNames
 
 Trials = dict[TrialKey, np.ndarray]  # the rows of each
@@ -42,8 +45,7 @@ class Reading:
     faults: list[str] = field(default_factory=list)
     titles: Mapping[str, str] = field(default_factory=dict)  # in the last file, for the remedies
     pairs: list[str] = field(default_factory=list)  # its unused columns that may hold a place
-    in_pixels: bool = False  # some file was, and so depends on the size of its screen
-    sized: bool = True  # every file gave the width and height of its frames
+    unwanted: set[str] = field(default_factory=set)  # the subjects that were left out
 
     @property
     def scanpaths(self) -> list[Scanpath]:
@@ -60,17 +62,21 @@ def read_gaze(
         person = participants.person_of(file)
         columns = read_columns(file, names, options.columns, person, in_folder=file != path)
         _FileReader(columns, options, reading, model).read(names, frame_of)
+    if unknown := sorted(set(options.leave_out) - reading.unwanted):
+        raise ValueError(f"{path} has no subject {some_of(unknown)}. Correct --leave-out.")
     left_out = []
     if others := sorted(reading.other_stimuli):
-        shown = ", ".join(others[:MOST_STIMULI])
+        shown = some_of(others, MOST_STIMULI)
         if not (reading.placed or reading.lost):
             raise ValueError(f"{path} names none of the pictures in --root, only {shown}.")
-        left_out.append(f"Left out, as not among the pictures: {len(others)} stimuli ({shown}).")
+        left_out.append(f"Left out, as not among the pictures: {shown}.")
     if reading.lost:
         left_out.append(
             "Left out as lost gaze, with no position or a fixed point such as (0, 0): "
-            f"{reading.lost:,} rows."
+            f"{counted(reading.lost, 'row')}."
         )
+    if options.leave_out:
+        left_out.append(f"Left out, as asked: the gaze of {', '.join(options.leave_out)}.")
     reading.notes = list(dict.fromkeys([*left_out, *reading.notes, *of_folder]))
     if not reading.placed:
         raise ValueError(f"There is no scanpath in {path}. {' '.join(reading.notes)}")
@@ -84,8 +90,8 @@ def read_gaze(
 
 def _check_model(reading: Reading) -> None:
     """No flag describes a model's file, so the remedy is always in the file."""
-    sign = plausibility.too_many_outside(reading.placed)
-    if not reading.sized:
+    sign = too_many_outside(reading.scanpaths)
+    if "width" not in reading.titles:
         sign = sign or plausibility.displacement(reading.placed, of_people=False)
     if sign or reading.faults:
         reading.faults = [
@@ -96,24 +102,29 @@ def _check_model(reading: Reading) -> None:
 
 
 def _check_people(reading: Reading, strict: bool) -> None:
-    placed = reading.placed
-    certain = plausibility.too_many_outside(placed)
-    sign = certain or (plausibility.displacement(placed, of_people=True) if strict else None)
+    placed, certain = reading.placed, too_many_outside(reading.scanpaths)
+    if not (certain or strict):
+        return
     way_out = "" if certain else " If people really looked there, give --no-check-placement."
-    astray = plausibility.mostly_outside(placed, lambda path: path.subject)
-    few_astray = 0 < len(astray) <= len({each.path.subject for each in placed}) / 3
-    who = f"Most of the fixations of {plausibility.some(astray)} lie outside their image."
-    # Only pixels depend on a person's screen. Shares that go astray are the tracker's own error.
-    if astray and (few_astray or not sign) and (certain or (strict and reading.in_pixels)):
+    astray = plausibility.people_astray(placed)
+    others = [each for each in placed if each.path.subject not in astray]
+    sign = _sign_in(placed)
+    all_wrong = sign and (not others or _sign_in(others))
+    if astray and not all_wrong:
         reading.faults.append(
-            f"{who} If their calibration failed, remove their gaze. If they saw another screen, "
-            f"give every row its picture's place, with {SAY_WHERE}.{way_out}"
+            f"The gaze of {some_of(astray)} does not fit the pictures: most of it lies outside, or "
+            "it is shrunk or swapped. If their calibration failed, give --leave-out "
+            f"{shlex.join(astray)}. If they saw another screen, give every row its picture's place "
+            f"and size, with {SAY_WHERE}.{way_out}"
         )
     elif sign:
         cause = plausibility.likely_cause(placed, reading.titles, reading.pairs)
         reading.faults.append(f"{sign}. {cause}{way_out}")
-    elif astray:
-        reading.notes.append(f"{who} If their calibration failed, remove their gaze.")
+
+
+def _sign_in(placed: list[Placed]) -> str | None:
+    outside = too_many_outside([each.path for each in placed])
+    return outside or plausibility.displacement(placed, of_people=True)
 
 
 class _FileReader:
@@ -132,9 +143,14 @@ class _FileReader:
         sheet, reading, columns = self.sheet, self.reading, self.columns
         meant, located = meant_as_gaze(sheet), ~np.isnan(self.points).all(axis=1)
         streamed = "fixation" in sheet.columns or self.options.rows == "samples"
+        streamed = streamed or (is_chronological(sheet) and not self.model)
         skip_others = self.model or columns.tracker is not None
         whole, others = trials_of(sheet, names, meant & located, streamed, skip_others)
         reading.other_stimuli |= others
+        reading.unwanted |= {key.subject for key in whole} & set(self.options.leave_out)
+        whole = {key: rows for key, rows in whole.items() if key.subject not in reading.unwanted}
+        if not whole and reading.unwanted:
+            return
         sizes = np.ones_like(self.points)
         for key, rows in whole.items():
             frame = frame_of(key.image)
@@ -145,7 +161,9 @@ class _FileReader:
         trials = _only(whole, meant)
         for name in "xy" if trials else ():
             filled_numbers(sheet, name, _all_rows(_only(trials, located)))
-        trials = self._without_lost(trials, ~located if self.exact else marked)
+        if self.exact:  # A model may look at (0, 0), and pads a short scanpath with (-1, -1).
+            marked = ~located | (self.points == -1).all(axis=1)
+        trials = self._without_lost(trials, marked)
         if not trials:
             reading.notes.append(f"{sheet.path.name} has no gaze with a position on a picture.")
             return
@@ -158,7 +176,7 @@ class _FileReader:
             trials = self._without_lost(trials, self._stuck(trials, placement))
         self._describe(placement)
         if self.options.rows == "samples":
-            self._add_detected(trials, placement)
+            self._add_detected(trials, *self._times(trials, whole), placement)
             return
         if self.options.rows is None and not (self.of_fixations or self.exact):
             self._check_are_fixations(trials, placement)
@@ -177,8 +195,8 @@ class _FileReader:
         # Trials may well start at one point off the picture, on a fixation cross.
         later = _all_rows({key: rows[1:] for key, rows in trials.items()})
         points = self.points[later]
-        point = lost_gaze.stuck_point(points, placement.fixations(points, later))
-        return (self.points == point).all(axis=1)
+        stuck = lost_gaze.stuck_points(points, placement.fixations(points, later))
+        return np.isin(self.points @ (1, 1j), stuck)
 
     def _describe(self, placement: Placement) -> None:
         columns, reading = self.columns, self.reading
@@ -193,46 +211,53 @@ class _FileReader:
             "Coordinates": f"{placement.words}, from the {origin}",
         }
         reading.notes += placement.notes
-        reading.faults += placement.faults
+        reading.faults += (
+            placement.faults if self.model else [*columns.questions, *placement.faults]
+        )
         reading.titles, reading.pairs = columns.titles, columns.pairs
-        reading.in_pixels |= np.array_equal(np.abs(placement.spans), placement.shown, True)
-        reading.sized &= "width" in self.sheet.columns
-        if unused := columns.unused:
-            more = f" and {len(unused) - MOST_NAMED} more" if len(unused) > MOST_NAMED else ""
-            named = ", ".join(unused[:MOST_NAMED])
-            reading.notes.append(f"Columns that were not used: {named}{more}.")
+        if columns.unused:
+            unused = some_of(columns.unused, MOST_NAMED)
+            reading.notes.append(f"Columns that were not used: {unused}.")
+
+    def _in_each(self, trials: Trials, name: str) -> list[np.ndarray]:
+        """Nothing, if the column is missing or holds no numbers. A time may be a date."""
+        try:
+            values = self.sheet.numbers(name)
+        except (KeyError, ValueError):
+            return []
+        return [values[rows] for rows in trials.values()]
 
     def _check_are_fixations(self, trials: Trials, placement: Placement) -> None:
-        try:
-            clock = self.sheet.numbers("time") if "time" in self.sheet.columns else None
-        except ValueError:  # Fixations need no time, so it may be a date.
-            clock = None
         paths = [placement.fixations(self.points[rows], rows) for rows in trials.values()]
-        times = None if clock is None else [clock[rows] for rows in trials.values()]
-        if not placement.faults and samples.look_like_samples(paths, times):
+        times, durations = (self._in_each(trials, name) for name in ("time", "duration"))
+        if not placement.faults and samples.look_like_samples(paths, times, durations):
             self.reading.faults.append(
                 "The rows follow each other as closely as raw samples do. Give --rows samples to "
                 "have fixations found in them, or --rows fixations if that is what they are."
             )
 
-    def _times(self, trials: Trials) -> tuple[list[np.ndarray], float]:
+    def _times(self, trials: Trials, whole: Trials) -> tuple[list[np.ndarray], float]:
         """Each trial's times, and the usual interval between samples, in milliseconds."""
         if self.options.rate:
-            # Rows are counted in the file, so that those which were left out leave a gap.
+            # Rows are counted in the whole trial, so that those which were left out leave a gap.
             interval = 1000 / self.options.rate
-            return [np.sort(rows) * interval for rows in trials.values()], interval
+            numbers = (np.searchsorted(whole[key], np.sort(rows)) for key, rows in trials.items())
+            return [each * interval for each in numbers], interval
         if "time" in self.sheet.columns:
             clock = filled_numbers(self.sheet, "time", _all_rows(trials))
-            if found := samples.interval_of([clock[rows] for rows in trials.values()]):
+            found = samples.interval_of([clock[rows] for rows in trials.values()])
+            if found and found[0] < samples.LONGEST_INTERVAL:
                 return [(clock[r] - clock[r[0]]) * found[1] for r in trials.values()], found[0]
         raise ValueError(
-            f"{self.sheet.path} does not say when its samples were taken. Give the tracker's rate "
-            "with --rate HZ, or name the column of times with --columns time=TITLE."
+            f"{self.sheet.path} has no times that rise as those of samples do, in seconds, "
+            "milliseconds or microseconds. Give the tracker's rate with --rate HZ, or name the "
+            "column of times with --columns time=TITLE. For fixations, leave out --rows."
         )
 
-    def _add_detected(self, trials: Trials, placement: Placement) -> None:
+    def _add_detected(
+        self, trials: Trials, times: list[np.ndarray], interval: float, placement: Placement
+    ) -> None:
         options, found, covered = self.options, {}, 0
-        times, interval = self._times(trials)
         least = options.least_duration or samples.LEAST_DURATION
         for (key, rows), clock in zip(trials.items(), times, strict=True):
             points, shown = self.points[rows], placement.shown[rows]

@@ -17,6 +17,7 @@ from eva_gym.sources.preparation import Preparation
 Origin = Literal["top", "bottom", "centre"]
 ORIGINS = get_args(Origin)
 MOST_OUTSIDE = 0.25  # of the fixations; with more, the frame must be wrong
+ENOUGH, JUST_OUTSIDE = 20, 1.1  # fixations to judge where gaze lies, and a picture's half widths
 
 
 @dataclass(frozen=True)
@@ -99,11 +100,10 @@ class Recordings:
             raise ValueError(f"Pixels per degree must be above 0, not {self.pixels_per_degree}.")
         if not self.scanpaths:
             raise ValueError("There is no scanpath in the recordings. Check the files.")
-        later = [after_the_first(path.fixations) for path in self.scanpaths]
-        if (share := share_outside(later)) > MOST_OUTSIDE:
+        if sign := too_many_outside(self.scanpaths):
             raise ValueError(
-                f"In the recordings, {share:.0%} of the fixations lie outside their image, so the "
-                "coordinates are in another frame. Frame.to_fixations converts them to ±1."
+                f"In the recordings, {sign}, so the coordinates are in another frame. "
+                "Frame.to_fixations converts them to ±1."
             )
 
     def __repr__(self) -> str:
@@ -169,6 +169,13 @@ def names_of(stimuli: Mapping[str, Path | np.ndarray]) -> FileNames:
 def after_the_first(fixations: np.ndarray) -> np.ndarray:
     """The first lies where the eye was before the picture came, which may be beside it."""
     return fixations[len(fixations) > 1 :]
+
+
+def too_many_outside(scanpaths: Sequence[Scanpath]) -> str | None:
+    """Among a few fixations, one or two just over the edge are no sign of anything."""
+    points = np.concatenate([after_the_first(path.fixations) for path in scanpaths])
+    share = share_outside([points / (JUST_OUTSIDE if len(points) < ENOUGH else 1)])
+    return f"{share:.0%} of the fixations lie outside their image" if share > MOST_OUTSIDE else None
 
 
 def share_outside(fixations: Sequence[np.ndarray]) -> float:

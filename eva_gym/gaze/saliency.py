@@ -12,6 +12,7 @@ from eva_gym.basics.arrays import rgb
 from eva_gym.gaze.geometry import Geometry
 from eva_gym.gaze.metrics import FRAME, MAP_CELLS, SIDE
 from eva_gym.gaze.recordings import Recordings, Scanpath, names_of
+from eva_gym.sources.faults import counted, some_of
 from eva_gym.sources.listing import is_litter
 from eva_gym.sources.names import FileNames
 from eva_gym.sources.pictures import PICTURE_SUFFIXES, pillow_kept_quiet
@@ -64,7 +65,7 @@ def read_maps(folder: str | os.PathLike[str], people: Recordings) -> Maps:
             raise ValueError(f"{other} and {file} are maps of one image. Keep one.")
     if missing := [image for image in people.images if image not in found]:
         raise ValueError(
-            f"{folder} has no map for {len(missing)} images, such as {', '.join(missing[:3])}. "
+            f"{folder} has no map for {counted(len(missing), 'image')} ({some_of(missing)}). "
             "Every row is scored on the same images, so add them."
         )
     return {image: _read_map(found[image]) for image in people.images}

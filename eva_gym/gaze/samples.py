@@ -9,7 +9,8 @@ LEAST_DURATION = 100  # ms
 DISPERSION = 0.03  # of the diagonal of the screen or the picture: 1° to 2° at a desk
 NOISE_ALLOWED, MOST_DISPERSION = 8, 8  # in steps between samples, and in the usual dispersions
 TICK, SMOOTHING, LONGEST_GAP = 10, 30, 75  # ms; a longer gap, such as a blink, ends a fixation
-SHORTEST_INTERVAL = 0.25  # ms, which is 4,000 Hz
+SHORTEST_INTERVAL, LONGEST_INTERVAL = 0.25, 125  # ms, which is 4,000 Hz and 8 Hz
+LONGEST_FIXATION = 4  # s; a thousand times faster, these would be samples 4 ms apart
 # Signs of samples. Saccades are rarely this short, where the picture is 2 wide.
 SHORT_STEP, SHORT_BESIDE_SPREAD, LONG_PATH, MOSTLY = 0.06, 0.2, 15, 0.7
 
@@ -17,7 +18,7 @@ SHORT_STEP, SHORT_BESIDE_SPREAD, LONG_PATH, MOSTLY = 0.06, 0.2, 15, 0.7
 def interval_of(times: Sequence[np.ndarray]) -> tuple[float, float] | None:
     """The usual milliseconds from row to row, and the milliseconds in a unit of `times`.
 
-    Trackers run at 4 to 4,000 Hz, so only one of seconds, milliseconds and microseconds can fit.
+    Trackers run at 8 to 4,000 Hz, so only one of seconds, milliseconds and microseconds can fit.
     """
     steps = np.concatenate([np.diff(each) for each in times])
     if not (steps > 0).any():
@@ -27,21 +28,38 @@ def interval_of(times: Sequence[np.ndarray]) -> tuple[float, float] | None:
     return step * unit, unit
 
 
-def look_like_samples(paths: Sequence[np.ndarray], times: Sequence[np.ndarray] | None) -> bool:
-    """Rows repeat, or long trials move in tiny steps or by a fast and steady clock."""
+def look_like_samples(
+    paths: Sequence[np.ndarray], times: Sequence[np.ndarray], durations: Sequence[np.ndarray]
+) -> bool:
+    """Rows repeat, or long trials move in tiny steps or by a fast clock.
+
+    A reader's saccades are tiny too, so `times` and `durations` count first. Either may be empty.
+    """
     lengths = [np.hypot(*np.diff(path, axis=0).T) for path in paths]
     steps = np.concatenate(lengths)
     if len(steps) >= LONG_PATH / 2 and np.mean(steps == 0) > MOSTLY:
         return any(each.any() for each in lengths)
     if len(steps) < LONG_PATH * len(paths):
         return False
-    spreads = np.repeat([np.hypot(*p.std(axis=0)) for p in paths], [len(p) - 1 for p in paths])
-    if np.mean(steps < np.maximum(SHORT_STEP, SHORT_BESIDE_SPREAD * spreads)) > MOSTLY:
+    if _by_a_fast_clock(times):
         return True
-    if times is None or (found := interval_of(times)) is None:
+    if durations:  # Samples would repeat their fixation's duration, or the tracker's interval.
+        each = np.concatenate(durations)
+        if np.mean(np.abs(np.diff(each)) > 0.1 * each[1:]) > 0.5:
+            return False
+    spreads = np.repeat([np.hypot(*p.std(axis=0)) for p in paths], [len(p) - 1 for p in paths])
+    return bool(np.mean(steps < np.maximum(SHORT_STEP, SHORT_BESIDE_SPREAD * spreads)) > MOSTLY)
+
+
+def _by_a_fast_clock(times: Sequence[np.ndarray]) -> bool:
+    """Fixations 0.3 s apart would pass for samples 0.3 ms apart, but are not as steady."""
+    if not times or (found := interval_of(times)) is None:
         return False
-    intervals = np.concatenate([np.diff(each) for each in times]) * found[1]
-    return found[0] < LEAST_DURATION and np.mean(np.abs(intervals / found[0] - 1) < 0.25) > MOSTLY
+    interval, unit = found
+    intervals = np.concatenate([np.diff(each) for each in times]) * unit
+    if interval > LONGEST_FIXATION:  # A webcam's clock is not steady, but it does rise.
+        return bool(interval < LEAST_DURATION and np.mean(intervals > 0) > MOSTLY)
+    return bool(np.mean(np.abs(intervals / interval - 1) < 0.25) > MOSTLY)
 
 
 def allowing_for_noise(dispersion: float, pixels: np.ndarray, interval: float) -> float:

@@ -16,6 +16,7 @@ from eva_gym.gaze.pairing import MEASURES, Meetings, Trial, means_by, resampled,
 from eva_gym.gaze.recordings import MOST_OUTSIDE, Recordings, Scanpath, share_outside
 from eva_gym.gaze.saliency import Maps, on_cells
 from eva_gym.gaze.sequences import BANDWIDTH, clusters
+from eva_gym.sources.faults import counted, some_of
 
 HUMAN, CENTRE, CORNER, RANDOM, SHUFFLED = REFERENCES = (
     "human",
@@ -200,7 +201,7 @@ def _against_people(
     found = {key: own.get(key) or own.get((key[0], "")) for key in viewings}
     if missing := sorted({image for (image, _), paths in found.items() if not paths}):
         raise ValueError(
-            f"{name} has no scanpath for {len(missing)} images, such as {', '.join(missing[:3])}. "
+            f"{name} has no scanpath for {counted(len(missing), 'image')} ({some_of(missing)}). "
             "Every row is scored on the same images, so add them."
         )
     return [Trial(images[k[0]], path, viewings[k]) for k in found for path in found[k] or ()]

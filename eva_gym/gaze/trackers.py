@@ -38,7 +38,7 @@ TOBII = Tracker(
         "x": "fixation_point_x",
         "y": "fixation_point_y",
         "fixation": "eye_movement_type_index",
-        "kind": "eye_movement_type",
+        "valid": "eye_movement_type",
         "duration": "gaze_event_duration eye_movement_event_duration",
     },
 )

@@ -12,6 +12,7 @@ from eva_gym.basics.sheets import BLANKS, Sheet
 from eva_gym.sources.names import FileNames
 
 KEYS = ("image", "subject", "task", "group", "trial")
+VALID = re.compile(r"1([.,]0*)?|true|yes|valid|fix(ation)?", re.IGNORECASE)
 
 
 class TrialKey(NamedTuple):
@@ -30,7 +31,7 @@ def trials_of(
 
     Args:
         located: the rows that have a position. Only they must say whose they are.
-        streamed: the file has a row for every moment, so a picture that comes back is a new trial.
+        streamed: the rows follow the experiment, so a picture that comes back is a new trial.
         skip_others: rows on stimuli that are not among the pictures are left out, and not refused.
     """
     for name in KEYS[1:]:
@@ -58,13 +59,24 @@ def trials_of(
     return trials, set(map(_without_place, others - {"", "."}))
 
 
+def is_chronological(sheet: Sheet) -> bool:
+    """No column tells a person's trials apart, and their rows mostly stay on one picture."""
+    images, subjects = (np.array(sheet.columns[name]) for name in ("image", "subject"))
+    images = images[np.argsort(subjects, kind="stable")]
+    stays = 2 * np.sum(images[1:] == images[:-1]) > len(images)
+    return bool(stays) and not sheet.columns.keys() & {"trial", "order"}
+
+
 def meant_as_gaze(sheet: Sheet) -> np.ndarray:
     """A tracker also writes saccades, and rows that it marks as invalid."""
-    meant = np.ones(len(sheet.lines), bool)
-    for name, good in (("kind", {"fixation"}), ("valid", {"1", "1.0", "1,0", "true", "valid"})):
-        if name in sheet.columns:
-            meant &= np.array([cell.lower() in good for cell in sheet.columns[name]], bool)
-    return meant
+    cells = sheet.columns.get("valid")
+    if cells is None:
+        return np.ones(len(sheet.lines), bool)
+    for cell in dict.fromkeys(cells):
+        if re.fullmatch(r"[\d.,]+", cell) and not re.fullmatch(r"[01]([.,]0*)?|\.", cell):
+            problem = f"valid is {cell!r}. Write 1 in the rows that count, and 0 in the others."
+            raise sheet.refusal(cells.index(cell), problem)
+    return np.array([bool(VALID.fullmatch(cell)) for cell in cells], bool)
 
 
 def filled_numbers(sheet: Sheet, name: str, rows: np.ndarray) -> np.ndarray:

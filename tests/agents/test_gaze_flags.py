@@ -66,7 +66,7 @@ def test_peoples_flags_change_neither_a_models_file_nor_its_export(written, flag
 
 def test_a_model_may_look_at_the_very_corner_and_must_say_if_it_gives_shares():
     people = gaze.read_own("pictures", "people.csv")
-    write("model.csv", np.tile([(0, 0), (40, 20), (80, 40)], (3, 1, 1, 1)))
+    write("model.csv", np.tile([(0, 0), (40, 20), (80, 40), (-1, -1)], (3, 1, 1, 1)))
     paths, _ = gaze.read_model("model.csv", people)
     assert paths[0].fixations.tolist() == [[-1, -1], [0, 0], [1, 1]]
     write("model.csv", LOOKS)
@@ -158,7 +158,7 @@ def test_inspect_says_what_it_understood_and_draws_gaze_that_is_refused(tmp_path
     with pytest.raises(SystemExit, match="--screen"):
         main([*command, "--out", "sheet.png"])
     text = capsys.readouterr().out
-    for line in ("Sizes: 80×40 (3)", "People: 3 (0, 1, 2)", "Trials: 9", "Fixations: 54", "1 rows"):
+    for line in ("Sizes: 80×40 (3)", "People: 3 (0, 1, 2)", "Trials: 9", "Fixations: 54", "1 row."):
         assert line in text
     assert str(tmp_path) not in text and Path("sheet.png").exists()
     drawn = Inspection.of_tables(root, file, Options()).sheet().axes[0].collections[0].get_offsets()

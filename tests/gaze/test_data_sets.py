@@ -81,7 +81,7 @@ def test_gaze_cifar10_is_matched_and_a_doubtful_stimulus_is_set_aside(recorded):
     np.testing.assert_equal(people.pixels(["test data/0/10.jpg"], (32, 32))[0], recorded[6])
     points = gaze.Frame(224, 224).from_fixations(people.scanpaths[1].fixations[:2])
     np.testing.assert_allclose(points, [(10, 168), (2.5, 24)])
-    assert "doubtful: 1, such as test data/0/11.jpg" in people.notes[1]
+    assert "doubtful: test data/0/11.jpg" in people.notes[1]
 
 
 def test_files_that_cannot_be_paired_are_not_guessed_at(recorded):

@@ -145,7 +145,7 @@ def test_a_map_is_scored_as_it_is_and_by_visiting_its_peaks_in_order(folder, map
     [
         (lambda maps: np.save(maps / "c.npy", np.ones((2, 2))), r"c\.npy.*none of the images"),
         (lambda maps: np.save(maps / "a.npy", np.ones((2, 2))), "maps of one image"),
-        (lambda maps: (maps / "a.png").unlink(), r"no map for 1 images, such as cat/a\.png"),
+        (lambda maps: (maps / "a.png").unlink(), r"no map for 1 image \(cat/a\.png"),
         (lambda maps: (maps / "a.png").write_text("?"), r"a\.png cannot be read"),
         (lambda maps: Image.new("RGB", (4, 4), "red").save(maps / "a.png"), "false colours"),
         (lambda maps: np.save(maps / "B.npy", np.full((2, 2), np.nan)), r"B\.npy is not"),

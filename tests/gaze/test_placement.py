@@ -42,6 +42,8 @@ def assert_shares(people, expected=LOOKS):
     [
         ("left;top;width;height", "{x};{y};100;90", {}),
         ("Image_Left;Image_Top;Image_Width;Image_Height", "{x};{y};100;90", {}),
+        ("img_left;img_top;img_w;img_h", "{x};{y};100;90", {}),
+        ("left;top;right;bottom", "{x};{y};{right};{bottom}", {}),
         ("center_x;center_y;width;height", "{cx};{cy};100;90", {}),
         ("a;b;c;d", "{x};{y};100;90", {"left": "a", "top": "b", "width": "c", "height": "d"}),
         ("where;big", "({cx}, {cy});100x90", {"centre": "where", "size": "big"}),
@@ -51,7 +53,7 @@ def assert_shares(people, expected=LOOKS):
 def test_each_trial_has_its_own_place_and_size(head, titles, cells, columns):
     def more(image):
         x, y = CORNERS[image].ravel()
-        return [cells.format(x=x, y=y, cx=x + 50, cy=y + 45)]
+        return [cells.format(x=x, y=y, cx=x + 50, cy=y + 45, right=x + 100, bottom=y + 90)]
 
     people = read(LOOKS * (100, 90) + CORNERS, f"{head};{titles}", more, columns=columns)
     assert_shares(people)
@@ -91,6 +93,35 @@ def test_columns_that_may_be_a_corner_or_a_centre_are_asked_about():
 
 
 @pytest.mark.parametrize(
+    ("titles", "cells", "columns"),
+    [
+        ("x_offset;y_offset", (9, 6), {"left": "x_offset", "top": "y_offset"}),
+        ("stim_xpos;stim_ypos", (9, 6), {"left": "stim_xpos", "top": "stim_ypos"}),
+        ("image_position", ["(9, 6)"], {"corner": "image_position"}),
+    ],
+)
+def test_a_column_that_may_hold_a_small_offset_is_asked_about(titles, cells, columns):
+    table = LOOKS * SIZE + (9, 6), f"{OURS};{titles}", lambda image: cells
+    with pytest.raises(ValueError, match="may say where the picture lay"):
+        read(*table)
+    assert_shares(read(*table, columns=columns))
+
+
+def test_a_size_that_may_be_the_files_or_the_screens_is_asked_about():
+    head, told = f"{OURS};stim_width;stim_height", {"width": "stim_width", "height": "stim_height"}
+    assert_shares(read(LOOKS * SIZE, head, lambda image: SIZE))
+    smaller = LOOKS * SIZE * 0.9, head, lambda image: SIZE * 0.9
+    with pytest.raises(ValueError, match="width=stim_width,height=stim_height"):
+        read(*smaller)
+    assert_shares(read(*smaller, columns=told))
+    on_screen = LOOKS * SIZE + (60, 15), f"{OURS};width;height", lambda image: (320, 180)
+    with pytest.raises(ValueError, match="size=none"):
+        read(*on_screen, screen=(320, 180))
+    assert_shares(read(*on_screen, screen=(320, 180), columns={"size": "none"}))
+    assert_shares(read(LOOKS, f"{OURS};width;height", lambda image: SIZE, frame=(1, 1)))
+
+
+@pytest.mark.parametrize(
     ("written", "cause", "remedy"),
     [
         (lambda p: p + (28, 21), "--screen WIDTH", {"screen": (256, 192)}),  # noqa: RUF005
@@ -115,12 +146,58 @@ def test_swapped_gaze_is_told_on_a_screen_too():
         read(on_screen, EYELINK, screen=(320, 180))
 
 
-@pytest.mark.parametrize(("part", "named"), [(np.s_[:, 2], "of s2 lie"), (np.s_[5], "on 5.png")])
-def test_one_displaced_person_or_picture_is_named(part, named):
+def test_one_displaced_picture_is_named():
     points = LOOKS * SIZE
-    points[part] += (90, 60) if named == "of s2 lie" else (300, 0)
-    with pytest.raises(ValueError, match=named):
+    points[5] += (300, 0)
+    with pytest.raises(ValueError, match=r"on 5\.png"):
         read(points)
+
+
+@pytest.mark.parametrize("frame", [None, (1, 1)])
+@pytest.mark.parametrize(
+    "misread",
+    [lambda p: p + 0.45, lambda p: p / 2, lambda p: p / SIZE],
+    ids=["displaced", "halved", "shares"],
+)
+def test_one_misread_person_is_named_in_any_unit_and_can_be_left_out(misread, frame):
+    looks = LOOKS.copy()
+    looks[:, 2] = misread(looks[:, 2])
+    points = looks * (frame or SIZE)
+    with pytest.raises(ValueError, match=r"gaze of s2 does not fit.*--leave-out s2\."):
+        read(points, frame=frame)
+    assert_shares(people := read(points, frame=frame, leave_out=["s2"]), np.delete(LOOKS, 2, 1))
+    assert people.notes == ("Left out, as asked: the gaze of s2.",)
+    with pytest.raises(ValueError, match="no subject s9"):
+        read(points, frame=frame, leave_out=["s9"])
+
+
+def test_one_swapped_person_is_named():
+    points = LOOKS * SIZE
+    points[:, 2] = points[:, 2, :, ::-1]
+    with pytest.raises(ValueError, match="gaze of s2 does not fit"):
+        read(points)
+
+
+@pytest.mark.parametrize(
+    ("middle", "spread"),
+    [((0.8, 0.8), 0.2), ((0.25, 0.25), 0.2), ((0.5, 0.3), (1, 0.3)), ((0.93, 0.5), 0.25)],
+)
+def test_gaze_on_one_object_or_line_is_kept(middle, spread):
+    looks = (LOOKS - 0.5) * spread + middle
+    assert_shares(read(looks * SIZE), looks)
+
+
+def test_gaze_on_one_object_in_the_middle_of_a_screen_is_refused():
+    looks = (LOOKS - 0.5) * 0.3 + 0.5
+    points = looks * (800, 600) + (240, 212)
+    with pytest.raises(ValueError, match="--screen"):
+        read(points, frame=(800, 600))
+    assert_shares(read(points, frame=(800, 600), screen=(1280, 1024)), looks)
+
+
+def test_one_of_a_few_fixations_may_lie_just_outside():
+    looks = np.array([[[(0.5, 0.5), (1.02, 0.5), (0.3, 0.6)]]])
+    assert_shares(read(looks * SIZE), looks)
 
 
 @pytest.mark.parametrize(
@@ -136,7 +213,7 @@ def test_glances_off_the_picture_and_a_start_beside_it_are_kept(low, high):
 
 
 def test_people_who_really_looked_to_one_side_can_be_scored():
-    looks = LOOKS * (1, 0.3)
+    looks = LOOKS * (0.7, 0.7)
     with pytest.raises(ValueError, match="--no-check-placement"):
         read(looks * SIZE)
     assert_shares(read(looks * SIZE, check_placement=False), looks)
@@ -150,6 +227,13 @@ def test_lost_gaze_is_no_fixation(lost):
     points[:, :, 2:5] = lost
     assert_shares(people := read(points), np.delete(LOOKS, [2, 3, 4], axis=2))
     assert people.notes[0].endswith("144 rows.")
+
+
+@pytest.mark.parametrize("codes", [[(0, 0), (-1, -1)], [(999, 999), (-500, 0)]])
+def test_two_codes_of_lost_gaze_are_told_around_a_central_origin_too(codes):
+    points = (LOOKS - 0.5) * SIZE * (1, -1)
+    points[:, :, 2:4] = codes
+    assert_shares(read(points, origin="centre"), np.delete(LOOKS, [2, 3], axis=2))
 
 
 def test_a_picture_that_was_seen_twice_needs_a_column_of_trials():

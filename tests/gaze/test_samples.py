@@ -63,3 +63,30 @@ def test_the_dispersion_is_an_option_and_rows_that_hold_no_fixations_are_refused
         read(times, scattered, rows="samples")
     with pytest.raises(ValueError, match="--dispersion is for raw samples"):
         read(times, points, dispersion=20)
+
+
+def test_a_webcams_noisy_and_unsteady_samples_are_not_taken_for_fixations():
+    times, points = recording(30, 60)
+    with pytest.raises(ValueError, match="--rows samples"):
+        read(times + np.random.default_rng(0).uniform(0, 30, len(times)), points)
+
+
+def test_a_readers_short_saccades_are_not_taken_for_samples():
+    words = np.array([(x, y) for y in (100, 300, 500) for x in range(100, 700, 20)])
+    durations = np.random.default_rng(0).integers(150, 350, len(words))
+    np.testing.assert_allclose(read(durations, words, "duration")[0], words)
+
+
+def test_fixations_and_a_clock_in_another_unit_are_not_taken_for_slow_samples():
+    times, points = recording(60, 1)
+    for table in [(np.arange(4) * 240, PLACES), (times * 10_000, points)]:
+        with pytest.raises(ValueError, match="--rate HZ"):
+            read(*table, rows="samples")
+
+
+def test_the_rate_counts_each_persons_own_rows():
+    write_picture(Path("stimuli/a.png"), size=(800, 600))
+    rows = [f"a,{who},{x},{y}" for x, y in recording(100, 1)[1] for who in "pq"]
+    Path("gaze.csv").write_text("\n".join(["image,subject,x,y", *rows]))
+    for path in gaze.read_own("stimuli", "gaze.csv", rows="samples", rate=100).scanpaths:
+        np.testing.assert_allclose(path.durations, [300] * 4, atol=25)

@@ -145,15 +145,46 @@ def test_pupils_surface_export_repeats_fixations_and_counts_from_the_bottom(keyw
     assert_read(read(write("fixation_id,norm_pos_x,norm_pos_y,image,subject", rows), **keywords))
 
 
+def marked(title, good, bad):
+    rows = [row for p in PIXELS for row in [("park", 1, *p, good), ("park", 1, *(p + 5), bad)]]
+    return write(f"image,subject,x,y,{title}", rows)
+
+
+def test_saccades_and_invalid_rows_are_no_fixations():
+    assert_read(read(marked("Category", "Fixation", "Saccade")))
+    assert_read(read(marked("ok", "yes", "no"), columns={"valid": "ok"}))
+    with pytest.raises(ValueError, match="valid=valid"):
+        read(marked("valid", 1, 0))
+    assert_read(read(marked("valid", 1, 0), columns={"valid": "valid"}))
+    assert_read(read(write("image,subject,x,y,valid", [("park", 1, *p, 0) for p in PIXELS])))
+    with pytest.raises(ValueError, match="line 3: valid is '4'"):  # Tobii's codes, where 0 is best
+        read(marked("code", 0, 4), columns={"valid": "code"})
+
+
+def test_two_eyes_are_not_one_scanpath():
+    file = write("image,subject,x,y,eye", [("park", 1, *p, eye) for p in PIXELS for eye in "LR"])
+    with pytest.raises(ValueError, match="trial=eye"):
+        read(file)
+    assert_read(read(file, columns={"trial": "eye"}), 2)
+
+
+def test_a_picture_that_comes_back_is_a_new_trial_unless_the_rows_are_interleaved():
+    rows = [(image, 1, *p) for image in ("park", "street", "park") for p in PIXELS]
+    assert_read(read(write("image,subject,x,y", rows)), 3)
+    rows = [(image, 1, *p) for p in PIXELS for image in ("park", "street")]
+    assert_read(read(write("image,subject,x,y", rows)), 2)
+
+
 def test_every_participants_file_is_read_or_refused():
     rows = [("park", *point) for point in PIXELS]
     names = ["a_fixations.csv", "b_Fixations.CSV", "c_fixations (1).csv", "d.tsv", "e.dat", "f"]
+    names += [".g.csv"]
     for name in names:
         write("image,x,y", rows, f"people/{name}")
-    Path("people/README.md").write_text("Six people.")
-    assert_read(people := read("people"), 6)
-    assert [path.subject for path in people.scanpaths] == list("abcdef")
-    assert people.notes == ("Other files, not read: 1, such as README.md.",)
+    Path("people/README.md").write_text("Seven people.")
+    assert_read(people := read("people"), 7)
+    assert [path.subject for path in people.scanpaths] == [".g", *"abcdef"]
+    assert people.notes == ("Other files, not read: README.md.",)
     for name in ("g.xlsx", "late/g.csv", "a_fixations (2).csv"):
         write("image,x,y" if name.endswith("csv") else "PK", rows, f"people/{name}")
         with pytest.raises(ValueError, match=re.escape(Path(name).name)):
@@ -171,7 +202,7 @@ def test_gaze_on_another_folders_picture_is_left_out_and_named():
     assert_read(gaze.read_own("stimuli/upright", "gaze.tsv"))
     Path("maps/inverted").mkdir(parents=True)
     np.save("maps/inverted/face.npy", np.ones((4, 4)))
-    with pytest.raises(ValueError, match="no map for 1 images, such as upright/face"):
+    with pytest.raises(ValueError, match=r"no map for 1 image \(upright/face"):
         gaze.read_maps("maps", people)
 
 
@@ -180,7 +211,7 @@ def test_notes_hold_no_absolute_path(tmp_path):
     rows = [("s1", image, *p, "slow") for image in ("park", tmp_path / "cross.png") for p in PIXELS]
     notes = " ".join(read(tmp_path / write(head, rows)).notes)
     assert "gaze.tsv, line 2" in notes
-    assert "(cross.png)" in notes
+    assert "pictures: cross.png." in notes
     assert str(tmp_path) not in notes
 
 

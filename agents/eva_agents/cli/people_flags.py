@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 OF_TABLES = (
     *("frame", "origin", "screen", "fitted", "columns", "check_placement"),
-    *("rows", "rate", "dispersion", "least_duration"),
+    *("rows", "rate", "dispersion", "least_duration", "leave_out"),
 )
 FLAGS_OF = {
     "csv": ("fixations", *OF_TABLES),
@@ -46,6 +46,8 @@ class PeopleFlags:
     """Where people's y is 0, in Gaze-CIFAR-10 and in your files. Check it with eva-gym inspect."""
     check_placement: bool = True
     """Refuse gaze that lies to one side of its pictures."""
+    leave_out: tuple[str, ...] = ()
+    """The subjects whose gaze is not wanted, as after a failed calibration."""
     order: Literal["numeric", "alphabetical"] | None = None
     """In which Gaze-CIFAR-10's images pair with its gaze files, if that is in doubt."""
     forced_start: bool = False
