@@ -9,12 +9,15 @@ import numpy as np
 from PIL import Image
 
 from eva_gym.basics.checks import one_of
+from eva_gym.sources.faults import counted
 from eva_gym.sources.names import FileNames
 from eva_gym.sources.pictures import pillow_kept_quiet, read_picture, upright_size
+from eva_gym.sources.preparation import Preparation
 
 Origin = Literal["top", "bottom", "centre"]
 ORIGINS = get_args(Origin)
 MOST_OUTSIDE = 0.25  # of the fixations; with more, the frame must be wrong
+ENOUGH, JUST_OUTSIDE = 20, 1.1  # fixations to judge where gaze lies, and a picture's half widths
 
 
 @dataclass(frozen=True)
@@ -97,15 +100,16 @@ class Recordings:
             raise ValueError(f"Pixels per degree must be above 0, not {self.pixels_per_degree}.")
         if not self.scanpaths:
             raise ValueError("There is no scanpath in the recordings. Check the files.")
-        later = [after_the_first(path.fixations) for path in self.scanpaths]
-        if (share := share_outside(later)) > MOST_OUTSIDE:
+        if sign := too_many_outside(self.scanpaths):
             raise ValueError(
-                f"In the recordings, {share:.0%} of the fixations lie outside their image, so the "
-                "coordinates are in another frame. Frame.to_fixations converts them to ±1."
+                f"In the recordings, {sign}, so the coordinates are in another frame. "
+                "Frame.to_fixations converts them to ±1."
             )
 
     def __repr__(self) -> str:
-        return f"Recordings({len(self.scanpaths)} scanpaths on {len(self.images)} images)"
+        return (
+            f"Recordings({counted(len(self.scanpaths), 'scanpath')} on {counted(len(self.images))})"
+        )
 
     @property
     def images(self) -> list[str]:
@@ -132,17 +136,25 @@ class Recordings:
         frames = ((image, self.frames[image]) for image in images)
         return np.array([given.get(image, (f.width, f.height)) for image, f in frames], float)
 
-    def pixels(self, images: Sequence[str], size: tuple[int, int]) -> np.ndarray:
-        """uint8 (N, H, W, 3): each image's whole frame, stretched to (H, W)."""
-        with pillow_kept_quiet():
-            return np.stack([self._pixels(image, size) for image in images])
+    def pixels(
+        self, images: Sequence[str], size: tuple[int, int], preparation: Preparation | None = None
+    ) -> np.ndarray:
+        """uint8 (N, H, W, 3): each image's whole frame, stretched to (H, W).
 
-    def _pixels(self, image: str, size: tuple[int, int]) -> np.ndarray:
+        With an agent's `preparation`, 16-bit files and stacks are read as `predict` reads them.
+        """
+        with pillow_kept_quiet():
+            return np.stack([self._pixels(image, size, preparation) for image in images])
+
+    def _pixels(self, image: str, size: tuple[int, int], how: Preparation | None) -> np.ndarray:
         stimulus, frame = self.stimuli[image], self.frames[image]
         if isinstance(stimulus, Path):
             wide = (size[0], round(size[0] * frame.width / frame.height))
             shape, fit = (wide, "pad") if self.letterboxed else (size, "stretch")
-            stimulus = read_picture(stimulus, shape, fit).pixels
+            if how is None:
+                stimulus = read_picture(stimulus, shape, fit).pixels
+            else:
+                stimulus = how.changed(fit).read(stimulus, shape).pixels
         return np.asarray(Image.fromarray(stimulus).resize(size[::-1], Image.Resampling.BICUBIC))
 
 
@@ -157,6 +169,13 @@ def names_of(stimuli: Mapping[str, Path | np.ndarray]) -> FileNames:
 def after_the_first(fixations: np.ndarray) -> np.ndarray:
     """The first lies where the eye was before the picture came, which may be beside it."""
     return fixations[len(fixations) > 1 :]
+
+
+def too_many_outside(scanpaths: Sequence[Scanpath]) -> str | None:
+    """Among a few fixations, one or two just over the edge are no sign of anything."""
+    points = np.concatenate([after_the_first(path.fixations) for path in scanpaths])
+    share = share_outside([points / (JUST_OUTSIDE if len(points) < ENOUGH else 1)])
+    return f"{share:.0%} of the fixations lie outside their image" if share > MOST_OUTSIDE else None
 
 
 def share_outside(fixations: Sequence[np.ndarray]) -> float:

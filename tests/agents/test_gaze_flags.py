@@ -6,7 +6,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
+import eva_agents
 from data_sets import write_picture
 from eva_agents import Agent
 from eva_agents.cli import main
@@ -15,6 +17,8 @@ from eva_gym.gaze import output
 from eva_gym.gaze.csv_format import to_csv
 from eva_gym.gaze.inspection import Inspection
 from eva_gym.gaze.options import Options
+from eva_gym.gaze.viewer import viewing
+from eva_gym.sources.pictures import with_channels
 from support import tiny_run
 
 LOOKS = np.random.default_rng(0).uniform(0.1, 0.9, (3, 3, 6, 2))  # pictures, people, fixations
@@ -62,7 +66,7 @@ def test_peoples_flags_change_neither_a_models_file_nor_its_export(written, flag
 
 def test_a_model_may_look_at_the_very_corner_and_must_say_if_it_gives_shares():
     people = gaze.read_own("pictures", "people.csv")
-    write("model.csv", np.tile([(0, 0), (40, 20), (80, 40)], (3, 1, 1, 1)))
+    write("model.csv", np.tile([(0, 0), (40, 20), (80, 40), (-1, -1)], (3, 1, 1, 1)))
     paths, _ = gaze.read_model("model.csv", people)
     assert paths[0].fixations.tolist() == [[-1, -1], [0, 0], [1, 1]]
     write("model.csv", LOOKS)
@@ -118,6 +122,35 @@ def test_a_deterministic_agent_does_not_sample_for_its_times(monkeypatch, capsys
     assert asked == {True}
 
 
+def test_an_agent_sees_16_bit_pictures_as_in_predict(capsys):
+    tiny_run()
+    agent, ramp = eva_agents.load("run"), np.tile(np.arange(80, dtype=np.uint16), (40, 1))
+    for number, gain in enumerate((2, 10, 50)):
+        Image.fromarray(ramp * gain).save(f"pictures/{number}.png")
+    people = gaze.read_own("pictures", "people.csv")
+    agent.preparation = agent.preparation.changed("pad", bit_depth=12)
+    with viewing(agent, people) as viewer:
+        for number, image in enumerate(people.images):
+            prepared = agent.preparation.read(Path("pictures", image), agent.image_size).pixels
+            seen = viewer.stimuli[np.array([number])][0]
+            np.testing.assert_equal(seen, with_channels(prepared, agent.spec.channels))
+    with pytest.raises(SystemExit, match="give --bit-depth"):
+        main(f"{COMMAND} run".split())
+    main(f"{COMMAND} run --bit-depth 12".split())
+    assert "| run" in capsys.readouterr().out
+
+
+def test_a_folder_that_another_command_took_meanwhile_is_left_alone(monkeypatch):
+    def take_the_folder(*_):
+        write("out/other.csv", LOOKS)
+        return {}
+
+    monkeypatch.setattr(gaze, "score_participants", take_the_folder)
+    with pytest.raises(SystemExit, match="out"):
+        main(f"{COMMAND} --out out".split())
+    assert [path.name for path in Path("out").iterdir()] == ["other.csv"]
+
+
 def test_inspect_says_what_it_understood_and_draws_gaze_that_is_refused(tmp_path, capsys):
     write("people.csv", LOOKS * (80, 40) + (60, 30), ["0.png,0,-1,-1,300"])
     root, file = tmp_path / "pictures", tmp_path / "people.csv"
@@ -125,7 +158,7 @@ def test_inspect_says_what_it_understood_and_draws_gaze_that_is_refused(tmp_path
     with pytest.raises(SystemExit, match="--screen"):
         main([*command, "--out", "sheet.png"])
     text = capsys.readouterr().out
-    for line in ("Sizes: 80×40 (3)", "People: 3 (0, 1, 2)", "Trials: 9", "Fixations: 54", "1 rows"):
+    for line in ("Sizes: 80×40 (3)", "People: 3 (0, 1, 2)", "Trials: 9", "Fixations: 54", "1 row."):
         assert line in text
     assert str(tmp_path) not in text and Path("sheet.png").exists()
     drawn = Inspection.of_tables(root, file, Options()).sheet().axes[0].collections[0].get_offsets()
