@@ -1,17 +1,21 @@
-"""Ten times the picture files: the memory that decoding and an epoch of training take (Linux)."""
+"""Ten times the picture files: the time to load them, and the memory of an epoch (Linux)."""
 
-import io
 import multiprocessing
 import re
+import subprocess
+import sys
 import tempfile
 import threading
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import gymnasium as gym
+import imagehash
 import numpy as np
 from measuring import report
-from PIL import Image
+from PIL import Image, ImageOps
 
 import eva_agents
 
@@ -34,22 +38,43 @@ def measure(count: int) -> dict[str, Any]:
 
     threading.Thread(target=watch, daemon=True).start()
     with tempfile.TemporaryDirectory() as folder:
-        picture = io.BytesIO()
-        noise = np.random.default_rng(0).integers(0, 256, (8, 8, 3), np.uint8)
-        Image.fromarray(noise).resize((224, 224)).save(picture, "JPEG")
-        for number in range(count):
-            path = Path(folder, "images", str(number % CLASSES), f"{number}.jpg")
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(picture.getvalue())
-        places: dict[str, Any] = {"root": f"{folder}/images", "data_dir": folder}
-        places["groups"] = "none"  # the pictures are all alike
+        root = Path(folder, "images")
+        write_pictures(root, count)
+        places: dict[str, Any] = {"root": root, "data_dir": folder}
+        first = seconds(lambda: gym.make(ENV, **places))
+        command = ["-m", "eva_agents", "inspect", "--root", root, "--data-dir", folder]
+        again = seconds(
+            lambda: subprocess.run([sys.executable, *command], capture_output=True, check=True)
+        )
         how: dict[str, Any] = {"epochs": 1, "glimpses": 1, "test": False, "progress": False}
         eva_agents.train("eva", ENV, run_dir=f"{folder}/run", **how, **places)
+        peak = max(readings)
+        hashing = seconds(lambda: [imagehash.phash(Image.open(file)) for file in root.glob("*/*")])
     return {
         "Images": count,
         "Decoded, GB": count * 224 * 224 * 3 / 1e9,
-        "Peak of the process's own memory, MB": max(readings) / 1e6,
+        "Peak of the process's own memory, MB": peak / 1e6,
+        "First load, s": first,
+        "inspect afterwards, s": again,
+        "ImageHash's phash alone, s": hashing,
     }
+
+
+def write_pictures(root: Path, count: int) -> None:
+    """Every tenth is a mirrored copy of the one before it."""
+    rng = np.random.default_rng(0)
+    for number in range(count):
+        if number % 10 != 1:
+            picture = Image.fromarray(rng.integers(0, 256, (8, 8, 3), np.uint8)).resize((224, 224))
+        path = root / str(number // 2 % CLASSES) / f"{number}.jpg"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        (picture := ImageOps.mirror(picture)).save(path)
+
+
+def seconds(work: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
 
 
 def main() -> None:

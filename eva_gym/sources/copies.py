@@ -31,8 +31,9 @@ _COSINES = np.cos(np.pi / SIDE * np.outer(np.arange(1, 8), _CELLS + 0.5)).astype
 
 def sketch_of(picture: Image.Image) -> np.ndarray:
     """The sketch of an RGB picture."""
-    small = np.asarray(picture.resize((SIDE, SIDE), Image.Resampling.BILINEAR), float)
-    planes = np.stack([small @ GREY_WEIGHTS, (small.max(axis=2) + small.min(axis=2)) / 2])
+    small = np.asarray(picture.resize((SIDE, SIDE), Image.Resampling.BILINEAR))
+    colours = np.ascontiguousarray(small.transpose(2, 0, 1), float)  # planes are quicker to compare
+    planes = np.stack([small @ GREY_WEIGHTS, (colours.max(axis=0) + colours.min(axis=0)) / 2])
     detail = planes - _BLUR @ planes @ _BLUR.T
     contrast = planes.std(axis=(1, 2), keepdims=True) + 0.1
     return np.rint(127 * np.tanh(detail / (SOFTNESS * contrast))).astype(np.int8)

@@ -82,17 +82,18 @@ def read_picture(
         cut_to_8_bits = re.search(r"RGB\w?;16", str(getattr(file, "tile", "")))
         if size:
             file.draft(None, (DRAFT * max(size),) * 2)
-        upright, peak = _rgb(ImageOps.exif_transpose(file), bit_depth)
+        ImageOps.exif_transpose(file, in_place=True)
+        upright, peak = _rgb(file, bit_depth)
         if cut_to_8_bits and bit_depth != 16 and np.asarray(upright).max() < 16:
             raise ValueError(
                 "it fills at most 12 bits of its 16-bit colours, of which Pillow reads the top 8; "
                 "save it with 8 bits, or give --bit-depth 16 if it is meant to be so dark"
             )
-    likeness = _likeness(upright) if with_likeness else None
-    if size is None:
-        return Picture(
-            np.asarray(upright), (0, 0, *upright.size), upright.size, peak, pages, likeness
-        )
+    is_whole = size is None or upright.size == original == size[::-1]
+    pixels = np.asarray(upright) if is_whole or with_likeness else np.empty(0)
+    likeness = _likeness(upright, pixels) if with_likeness else None
+    if size is None or is_whole:
+        return Picture(pixels, (0, 0, *upright.size), upright.size, peak, pages, likeness)
     if (upright.width > upright.height) != (original[0] > original[1]) and len({*upright.size}) > 1:
         original = original[::-1]  # a PNG file may state its orientation after its pixels
     box = _box(original, size, fit)
@@ -142,11 +143,11 @@ def _pages(file: Any) -> int:
     return 1 if is_preview else count
 
 
-def _likeness(picture: Image.Image) -> Likeness:
+def _likeness(picture: Image.Image, pixels: np.ndarray) -> Likeness:
     sample = picture.resize((64, 64), Image.Resampling.NEAREST).convert("L")
     counts = sorted(sample.histogram())
     flatness = sum(counts[-FLAT_LEVELS:]) / sum(counts)
-    return Likeness(digest(np.asarray(picture)), sketch_of(picture), round(flatness, 3))
+    return Likeness(digest(pixels), sketch_of(picture), round(flatness, 3))
 
 
 @contextmanager

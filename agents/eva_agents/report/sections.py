@@ -120,7 +120,8 @@ def density(study: Study) -> Section:
         names = [people.images[row] for row in rows]
         images = list(people.pixels(names, (224, 224)))
         seen: Any = with_channels(
-            people.pixels(names, spec.image_size or (224, 224)), spec.channels
+            people.pixels(names, spec.image_size or (224, 224), study.agent.preparation),
+            spec.channels,
         )
     else:
         images = list(map(study.envs.task.image, rows))
