@@ -42,7 +42,7 @@ def measure(count: int) -> dict[str, Any]:
         write_pictures(root, count)
         places: dict[str, Any] = {"root": root, "data_dir": folder}
         first = seconds(lambda: gym.make(ENV, **places))
-        command = ["-m", "eva_agents", "inspect", "--root", root, "--data-dir", folder]
+        command = ["-m", "eva_agents", "inspect", "--root", str(root), "--data-dir", folder]
         again = seconds(
             lambda: subprocess.run([sys.executable, *command], capture_output=True, check=True)
         )
