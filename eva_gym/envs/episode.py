@@ -149,15 +149,17 @@ class Episode:
         self.finished = int(np.count_nonzero(self.ended))
 
     def record(self) -> Record:
-        if not self.over:
-            raise ValueError("A wrapper kept the episode from ending. Evaluate without it.")
-        steps = np.minimum(np.arange(self.glimpses), self.taken[:, None] - 1)[..., None]
+        """Of the steps that were made, which are fewer than all if a wrapper ended it."""
+        if not self._scores:
+            raise ValueError("A wrapper passed on no step of the episode. Evaluate without it.")
+        lengths = np.minimum(self.taken, len(self._scores))
+        steps = np.minimum(np.arange(self.glimpses), lengths[:, None] - 1)[..., None]
         path, scores = (
             np.take_along_axis(np.stack(list(map(to_numpy, each)), axis=1), steps, axis=1)
             for each in (self.path, self._scores)
         )
         boxes = None if self.boxes is None else to_numpy(self.boxes)
-        return Record(path, scores, self.taken, to_numpy(self.labels), boxes)
+        return Record(path, scores, lengths, to_numpy(self.labels), boxes)
 
     def _rewards(self, actions: Array, ends: np.ndarray, running: np.ndarray | None) -> Array:
         config, layout, labels = self.config, self.rules.layout, self.labels

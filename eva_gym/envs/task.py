@@ -61,6 +61,11 @@ class Task:
         if self.split == "unseen":  # which the source has turned into test or all
             self.split = self.source.split
         self.retina, self.batches = config.retina, batches_of(self.source, config, device)
+        if len(self.source.classes) < 2:
+            raise ValueError(
+                "The images have only one class, so every answer would be right. Give them labels "
+                "of two classes or more, or name the classes that are missing with classes=."
+            )
         self.labels, self.sizes = self.batches.labels, self.batches.sizes
         self.channels, self.image_size = self.batches.channels, self.batches.image_size
         if self.image_size:

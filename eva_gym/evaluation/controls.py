@@ -68,7 +68,7 @@ def controls(
         rng, fovea = np.random.default_rng([seed, 2]), player_for(env).catalog.config.fovea
         reach = (1 - fovea / own.image_sizes[:, None, ::-1]).clip(0)
         plans = {
-            "swapped": own.fixations[derangement(len(own.labels), rng)],
+            "swapped": _whole_paths(own)[derangement(len(own.labels), rng)],
             "fixed": _after_start(own, path),
             "random": _after_start(own, rng.uniform(-1, 1, own.fixations[:, 1:].shape) * reach),
             "center": _after_start(own, np.zeros(2)),
@@ -111,7 +111,7 @@ def best_fixed_path(policy: Policy, validation: Any, how: dict[str, Any]) -> np.
     own = evaluate(policy, validation, indices=few, **how)
     rng = np.random.default_rng([how["seed"], 3])
     paths = list(
-        _candidates(own.fixations[:, 1:], catalog.config.retina.reach(catalog.image_size), rng)
+        _candidates(_whole_paths(own)[:, 1:], catalog.config.retina.reach(catalog.image_size), rng)
     )
 
     def errors(path: np.ndarray, indices: np.ndarray) -> float:
@@ -136,6 +136,12 @@ def _candidates(own: np.ndarray, reach: Any, rng: np.random.Generator) -> Iterat
     for share in GRID_SHARES:
         yield (share * np.multiply(grid_points(moves), reach)).clip(-1, 1)
     yield from rng.uniform(-1, 1, (RANDOM_PATHS, moves, 2)) * reach
+
+
+def _whole_paths(own: Rollouts) -> np.ndarray:
+    """(N, T, 2). A path that a wrapper ended early stays at its last fixation."""
+    steps = np.arange(own.fixations.shape[1]).clip(0, own.lengths[:, None] - 1)
+    return np.take_along_axis(own.fixations, steps[..., None], axis=1)
 
 
 def _after_start(own: Rollouts, later: np.ndarray) -> np.ndarray:

@@ -22,7 +22,14 @@ from eva_gym.evaluation.suitability import (
     classes_of,
     unseen_images,
 )
-from eva_gym.registration import make_held_out, overview_of, reads_files, reads_own_folder
+from eva_gym.registration import (
+    EASY,
+    make_held_out,
+    overview_of,
+    reads_files,
+    reads_own_folder,
+    without_module,
+)
 from eva_gym.sources.source import ArraySource
 from eva_gym.sources.windowed import PictureList
 from eva_gym.wrappers.discrete import beneath_discrete_actions
@@ -56,6 +63,8 @@ def evaluate(
     **keywords: Any,
 ) -> Rollouts:
     """Show each image once. The policy receives observations and nothing else.
+
+    If a wrapper terminates or truncates an episode, the scores of that step are its answer.
 
     Args:
         env: an id, or an environment that is already made and perhaps wrapped. With an id,
@@ -110,7 +119,7 @@ def held_out_for(
 ) -> Any:
     """A vector environment with the policy's own sensing, unless the keywords say otherwise."""
     keywords = getattr(policy, "sensing", {}) | keywords
-    if keywords.get("stop"):  # which an easy id's reward contradicts. No reward is read here
+    if keywords.get("stop") and without_module(env_id) in EASY:  # whose dense reward punishes it
         keywords = {"reward": "final"} | keywords
     if "images" in keywords and "labels" in keywords and classes_of(policy):
         keywords = {"classes": classes_of(policy)} | keywords  # the labels may not use them all
@@ -172,7 +181,7 @@ def _roll_out(
         options = {"index": indices[rows], "fixation": plan[rows, 0], "scanpath": plan[rows]}
         options["ignore_stop"] = ignore_stop
         batches.append(player.play(policy, options, None if first else seed, **how))
-    records, traced = zip(*batches, strict=True)
+    records, rewards, traced = zip(*batches, strict=True)
     record = joined(records, count)
     record.fixations[np.arange(plan.shape[1]) >= record.lengths[:, None]] = np.nan
     answered = answers(record.scores) >= 0
@@ -187,6 +196,7 @@ def _roll_out(
         image_sizes=catalog.sizes[indices],
         boxes=record.boxes,
         answered=answered,
+        rewards=np.concatenate(rewards)[:count],
     )
 
 

@@ -21,24 +21,33 @@ class Player:
 
     def play(
         self, policy: Any, options: dict[str, Any], seed: int | None, greedy: bool, traces: bool
-    ) -> tuple[Record, dict[str, np.ndarray]]:
-        """The record, and the policy's traces, each (slots, T, ...)."""
+    ) -> tuple[Record, np.ndarray, dict[str, np.ndarray]]:
+        """The record, the rewards (slots, T), and the policy's traces, each (slots, T, ...)."""
         observation, glimpses = self._reset(seed, options), self.catalog.config.glimpses
         state, traced = None, defaultdict(list)
+        rewards, ended = np.zeros((self.slots, glimpses), np.float32), np.zeros(self.slots, bool)
+        lengths = np.zeros(self.slots, int)
         for glimpse in range(glimpses):
             starts = np.full(self.slots, glimpse == 0)
             action, state = policy.predict(self._shown(policy, observation), state, starts, greedy)
             for name, value in policy.trace(state).items() if traces else ():
                 traced[name].append(np.array(to_numpy(value)))
-            observation, over = self._step(action)
-            if over:
+            observation, paid, ends = self._step(action)
+            rewards[:, glimpse] = np.where(ended, 0, paid)
+            lengths, ended = lengths + ~ended, ended | ends
+            if ended.all():
                 break
         record = self._record()
-        steps = (
-            np.arange(self.slots)[:, None],
-            np.arange(glimpses).clip(0, record.lengths[:, None] - 1),
+        if not ended.all():
+            raise ValueError("A wrapper kept the episode from ending. Evaluate without it.")
+        lengths = np.minimum(lengths, record.lengths)
+        steps = np.arange(self.slots)[:, None], np.arange(glimpses).clip(0, lengths[:, None] - 1)
+        record = record._replace(scores=record.scores[steps], lengths=lengths)
+        return (
+            record,
+            rewards,
+            {name: np.stack(rows, axis=1)[steps] for name, rows in traced.items()},
         )
-        return record, {name: np.stack(rows, axis=1)[steps] for name, rows in traced.items()}
 
     def _shown(self, policy: Any, observation: Any) -> Any:
         if isinstance(observation, dict):
@@ -56,8 +65,10 @@ class Player:
     def _reset(self, seed: int | None, options: dict[str, Any]) -> Any:
         return self.env.reset(seed=seed, options=options | {"hold": True})[0]
 
-    def _step(self, action: Any) -> tuple[Any, bool]:
-        return self.env.step(action)[0], task_of(self.env).episode.over
+    def _step(self, action: Any) -> tuple[Any, np.ndarray, np.ndarray]:
+        """Return the observation, the rewards, and the slots that end now, for any reason."""
+        observation, rewards, ends = _outcome(self.env.step(action))
+        return observation, rewards, ends | task_of(self.env).episode.ended
 
     def _record(self) -> Record:
         return task_of(self.env).record()
@@ -75,18 +86,24 @@ class CopiesPlayer(Player):
             if slot:  # the first reset is of all, since a mask needs something to keep
                 own["reset_mask"] = mask
             observation, _ = self.env.reset(seed=seed, options=own)
-        self._ended = np.zeros(self.slots, bool)
         return observation
 
-    def _step(self, action: Any) -> tuple[Any, bool]:
-        observation, _, ends, *_ = self.env.step(action)
-        self._ended |= ends
+    def _step(self, action: Any) -> tuple[Any, np.ndarray, np.ndarray]:
+        observation, rewards, ends = _outcome(self.env.step(action))
         if self.env.metadata["autoreset_mode"].value == "Disabled" and ends.any():
             observation, _ = self.env.reset(options={"reset_mask": ends})
-        return observation, bool(self._ended.all())
+        return observation, rewards, ends
 
     def _record(self) -> Record:
         return joined(self.env.unwrapped.call("record"))
+
+
+def _outcome(step: tuple[Any, ...]) -> tuple[Any, np.ndarray, np.ndarray]:
+    observation, rewards, terminated, truncated, _ = step
+    rewards, terminated, truncated = (
+        np.ravel(to_numpy(x)) for x in (rewards, terminated, truncated)
+    )
+    return observation, rewards, np.logical_or(terminated, truncated)
 
 
 def player_for(env: Any) -> Player:

@@ -12,7 +12,7 @@ import numpy as np
 from eva_gym.basics.writing import write_new
 from eva_gym.sources.boxes import holds
 
-FORMAT_VERSION = 2  # version 1 lacks image_sizes, boxes and answered
+FORMAT_VERSION = 3  # version 2 lacks rewards, and version 1 also image_sizes, boxes and answered
 _TRACE = "trace."
 
 
@@ -30,6 +30,7 @@ class Rollouts:
     image_sizes: Any = None  # (N, 2), by default all `image_size`
     boxes: np.ndarray | None = None  # (N, K, 5), if the images have any
     answered: Any = None  # (N, T): False where an action named no class; by default all True
+    rewards: np.ndarray | None = None  # (N, T), as the environment and its wrappers paid them
 
     def __post_init__(self) -> None:
         if self.answered is None or self.answered.shape != self.scores.shape[:2]:

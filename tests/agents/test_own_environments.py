@@ -138,7 +138,9 @@ def test_a_registered_id_has_its_namesakes_presets_and_splits(register, capsys):
     trained = eva_agents.train("ram", "Mine-v0", epochs=1, glimpses=2, run_dir="run")
     assert trained.agent.config == eva_agents.preset("ram", env="EvaMNIST-v0").config
     tested = evaluate(trained.agent, "EvaMNIST-v0", split="test")
-    assert_same(vars(evaluate(trained.agent, "Mine-v0")), vars(tested))
+    paid = evaluate(trained.agent, "Mine-v0")
+    assert_same(vars(paid) | {"rewards": None}, vars(tested) | {"rewards": None})
+    assert paid.rewards[:, 0].any() and not tested.rewards[:, 0].any()
     assert trained.result["test_accuracy"] == tested.accuracy
     main(["eval", "run", "--json"])
     assert json.loads(capsys.readouterr().out)["accuracy"] == tested.accuracy

@@ -160,6 +160,6 @@ def test_damaged_and_newer_rollouts_are_refused():
     Path("cut.npz").write_bytes(Path("whole.npz").read_bytes()[:500])
     with pytest.raises(ValueError, match="damaged"):
         Rollouts.load("cut.npz")
-    np.savez("newer.npz", format_version=3)
+    np.savez("newer.npz", format_version=4)
     with pytest.raises(ValueError, match="Upgrade"):
         Rollouts.load("newer.npz")
