@@ -113,6 +113,8 @@ def id_of(envs: Any) -> str:
 def base_id(env: Any, keywords: dict[str, Any]) -> str:
     """The id of ours that a user's id, or a made environment, is built on."""
     if not isinstance(env, str):
+        if (spec := env.unwrapped.spec) and spec.id in VARIANTS:  # several ids share a loader
+            return spec.id
         loader = task_of(env).loader
     elif without_module(env) in VARIANTS:
         return without_module(env)

@@ -5,9 +5,10 @@ import torch
 from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.monitor import Monitor
 
+import eva_agents
 from eva_gym import evaluate
 from eva_gym.basics.grids import grid_points
-from support import assert_same, tiny_eva
+from support import assert_same, noise, tiny_eva
 
 
 def test_single_and_batched_observations_give_the_same_actions():
@@ -75,3 +76,28 @@ def test_the_controls_keep_the_fovea_inside_and_ignore_the_image():
 @pytest.mark.parametrize("count", range(1, 30))
 def test_a_grid_has_as_many_distinct_points_as_asked(count):
     assert len(set(grid_points(count))) == count
+
+
+def test_an_agent_whose_state_grows_starts_a_new_episode():
+    class Remembering(eva_agents.Agent):
+        def __init__(self, spec):
+            super().__init__(spec)
+            self.head = torch.nn.Linear(2, 3)
+
+        def initial_state(self, observation):
+            return {"places": observation["location"][:, None, :][:, :0]}
+
+        def step(self, observation, state):
+            places = torch.cat([state["places"], observation["location"][:, None]], dim=1)
+            fixation = torch.distributions.Normal(places[:, -1], 0.1)
+            return eva_agents.Step(
+                self.head(places.mean(dim=1)), fixation, None, {"places": places}
+            )
+
+    envs = gym.make_vec("EvaImages-v0", 2, glimpses=2, **noise())
+    agent, (first, _) = Remembering(eva_agents.Spec.of(envs)), envs.reset(seed=0)
+    action, state = agent.predict(first)
+    _, state = agent.predict(envs.step(action)[0], state)
+    assert agent.predict(first, state, np.ones(2, bool))[1]["places"].shape == (2, 1, 2)
+    with pytest.raises(ValueError, match="must start together"):
+        agent.predict(first, state, np.array([True, False]))

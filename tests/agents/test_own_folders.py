@@ -251,3 +251,12 @@ def test_a_new_folder_may_hold_only_held_out_splits(scored):
     train()
     write_pets("new/val", 4, first=100), write_pets("new/test", 6, first=200)
     assert scored("--root", "new")["images"] == 10
+
+
+@pytest.mark.parametrize(
+    "classes", [["dog", "owl", "cat"], {"dog": "Hund", "cat": "Katze"}], ids=str
+)
+def test_a_run_with_its_own_classes_is_evaluated_and_resumed_by_the_command(classes, scored):
+    write_pets()
+    assert train(classes=classes).result["test_accuracy"] == scored()["accuracy"]
+    main(["train", "eva", "--run-dir", "run", "--resume"])

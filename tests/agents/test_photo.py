@@ -1,6 +1,8 @@
+import json
 from dataclasses import replace
 from pathlib import Path
 
+import gymnasium as gym
 import numpy as np
 import pytest
 import timm
@@ -43,8 +45,13 @@ def test_it_learns_from_a_few_of_imagenets_classes_and_stores_no_backbone(small_
     assert Path("run/weights.safetensors").stat().st_size < 2000
     both = (eva_agents.predict(each, "images/goldfish/0.png") for each in (trained, "run"))
     assert_same(*map(vars, both))
-    main(["eval", "run"])
-    assert "0.00%" in capsys.readouterr().out
+    main(["eval", "run", "--json"])
+    said, result = (
+        json.loads(capsys.readouterr().out),
+        json.loads(Path("run/result.json").read_text()),
+    )
+    assert (said["images"], said["accuracy"]) == (2, result["test_accuracy"])
+    assert said["accuracy_by_glimpse"] == result["accuracy_by_glimpse"]
     Path("images/goldfish").rename("images/pets")
     with pytest.raises(SystemExit, match="pets is not among the 1,000 classes"):
         main(["eval", "run"])
@@ -64,6 +71,19 @@ def test_it_visits_the_nearer_peak_and_then_the_other_and_never_the_margins():
             location = fixation.mode
             places.append((16 * location[0] + 15.5).tolist())
     assert places == [[20, 16], [6, 16], [20, 16], [20, 16]]
+
+
+def test_it_keeps_off_the_margins_at_a_low_contrast(small_backbones):
+    keywords = eva_agents.core.registry.class_of("eva-photo").default_sensing | {"overview": 28}
+    del keywords["image_size"], keywords["fit"]
+    keywords |= {"classes": list(keywords["classes"].values()), "fovea": 16, "contrast": 0.5}
+    images = np.zeros((1, 56, 56, 3), np.uint8)
+    images[:, 14:42] = np.random.default_rng(0).integers(50, 256, (28, 56, 3))
+    env = gym.make_vec("EvaImages-v0", 1, images=images, labels=[0], **keywords)
+    agent = eva_agents.core.registry.class_of("eva-photo")(eva_agents.Spec.of(env))
+    worth = agent.initial_state({k: torch.tensor(x) for k, x in env.reset()[0].items()})["worth"]
+    is_barred = worth.view(32, 32).amax(dim=1) < -500
+    assert is_barred.tolist() == [True] * 8 + [False] * 16 + [True] * 8
 
 
 def test_without_the_hub_the_error_names_the_weights(monkeypatch, tmp_path):

@@ -1,14 +1,19 @@
 import re
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
+import gymnasium as gym
 import pytest
 from playwright.sync_api import sync_playwright
 
 import eva_agents
 from data_sets import write_folder
 from eva_agents.cli import main
+from eva_agents.report import sections
+from eva_agents.report.study import Study
 from eva_gym import evaluate
+from support import QUICK, UNSEEN, tiny_run
 
 NAMES = ["<img src=x onerror=alert(1)>", "$\\frac{ & <!--<script>"]
 
@@ -64,3 +69,14 @@ def test_an_agent_that_stops_gets_every_section():
     page = report("eva", "--stop", "--glimpse-cost", "0.9", "--lr", "0.5")
     assert evaluate(eva_agents.load("<b>"), "EvaImageFolder-v0", root="own").lengths.min() == 1
     assert "Left out. This agent" not in page and "NaN%" not in page
+
+
+def test_every_section_samples_for_a_run_that_is_evaluated_by_sampling(monkeypatch):
+    agent, asked = tiny_run(recipe=replace(QUICK, evaluation="sampled")).agent, set()
+    predict = agent.predict
+    monkeypatch.setattr(agent, "predict", lambda *given: asked.add(given[3]) or predict(*given))
+    envs = gym.make_vec("EvaImages-v0", 12, **UNSEEN, **agent.sensing)
+    study = Study("run", agent, envs, "test", 12, 0, None, envs)
+    for section in (sections.controls, sections.perturbations, sections.sensitivity):
+        section(study)
+    assert asked == {False}

@@ -5,12 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 
 import gymnasium as gym
+import numpy as np
 import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import eva_agents
 from eva_agents import Recipe, Stage
+from eva_agents.api.start import preset_start
 from eva_agents.core import hardware
 from eva_agents.training.rollout import play
 from eva_gym import evaluate
@@ -238,3 +240,26 @@ def test_two_processes_have_disjoint_shards_equal_weights_one_writer_and_resume(
     recipe = replace(QUICK, augment=False, fixations="grid")
     alone = tiny_run("alone", recipe=recipe, start="center").agent
     torch.testing.assert_close(load_file("grid0"), alone.state_dict(), atol=1e-3, rtol=0)
+
+
+def test_bfloat16_does_not_reach_the_environment():
+    data, errors = noise(8, 30, 30), []
+
+    class Watching(gym.vector.VectorWrapper):
+        def reset(self, *, seed=None, options=None):
+            seen, info = self.env.reset(seed=seed, options=options)
+            true = np.array(self.unwrapped.task.episode.images).mean(axis=(1, 2, 3))
+            errors.append(np.abs(255 * seen["overview"].mean(dim=(1, 2, 3)).numpy() - true).max())
+            return seen, info
+
+    envs = Watching(gym.make_vec("EvaImages-v0", 8, overview=16, glimpses=2, device="cpu", **data))
+    eva_agents.train("dram", envs, epochs=1, precision="bfloat16", progress=False)
+    assert len(errors) > 1 and max(errors) < 0.01
+
+
+def test_a_made_environment_gets_the_presets_of_its_own_id():
+    for name in ("EvaMNIST-v0", "EvaMNISTEasy-v0", "EvaApMNIST-v0"):
+        made = gym.make_vec(name, 2)
+        assert (
+            preset_start("ppo", None, made, {}).recipe == eva_agents.preset("ppo", env=name).recipe
+        )

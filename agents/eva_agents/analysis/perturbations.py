@@ -13,7 +13,9 @@ from eva_gym.envs.task import task_of
 CORNER = (1, -1)  # the top right, as in the paper
 
 
-def perturbations(policy: Any, envs: Any, own: Rollouts, seed: int = 0) -> dict[str, float]:
+def perturbations(
+    policy: Any, envs: Any, own: Rollouts, seed: int = 0, deterministic: bool = True
+) -> dict[str, float]:
     """The accuracy on the images of `own`, the policy's rollouts in `envs`, under each change.
 
     As in the paper, every fixation is replaced, the first too, and random ones are uniform over
@@ -32,8 +34,9 @@ def perturbations(policy: Any, envs: Any, own: Rollouts, seed: int = 0) -> dict[
         "shuffled": np.take_along_axis(path, order[:, :, None], axis=1),
         "grid": grid,
     }
+    same: dict[str, Any] = {"indices": own.indices, "seed": seed, "deterministic": deterministic}
     return {"learned": own.accuracy} | {
-        name: evaluate(policy, envs, fixations=plan, indices=own.indices, ignore_stop=True).accuracy
+        name: evaluate(policy, envs, fixations=plan, ignore_stop=True, **same).accuracy
         for name, plan in plans.items()
     }
 

@@ -24,7 +24,7 @@ MEASURES = {
 
 
 def sensitivity(
-    policy: Any, envs: Any, own: Rollouts, seed: int = 0
+    policy: Any, envs: Any, own: Rollouts, seed: int = 0, deterministic: bool = True
 ) -> dict[str, dict[str, float]]:
     """The `MEASURES` on the images of `own`, the policy's rollouts in `envs`, for each change.
 
@@ -32,6 +32,7 @@ def sensitivity(
     """
     task, runs = task_of(envs), {"as trained": own}
     same: dict[str, Any] = {"indices": own.indices, "seed": seed, "ignore_stop": True}
+    same["deterministic"] = deterministic
     for name, start in STARTS.items():
         plan = np.full(own.fixations.shape, np.nan)
         plan[:, 0] = np.multiply(start, task.retina.reach(task.image_size))

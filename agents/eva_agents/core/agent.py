@@ -233,8 +233,13 @@ class Agent(nn.Module):
                 stacklevel=5,
             )
         fresh = self.initial_state(batch)
-        if state is None:
+        if state is None or starts.all():
             return fresh
+        if grown := [key for key, value in fresh.items() if value.shape != state[key].shape]:
+            raise ValueError(
+                f"This agent's state changes its shape ({grown[0]}), so the episodes of a batch "
+                "must start together. Reset them all at once, or call predict for each alone."
+            )
         return {
             key: torch.where(starts.view(-1, *[1] * (value.ndim - 1)), value, state[key])
             for key, value in fresh.items()

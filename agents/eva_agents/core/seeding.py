@@ -1,7 +1,7 @@
 """Seeded torch randomness that leaves the caller's as it was."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import numpy as np
 import torch
@@ -19,5 +19,8 @@ def seeded(device: torch.device, *key: int) -> Iterator[None]:
     with torch.random.fork_rng([] if on_cpu else [device], device_type=device.type):
         torch.default_generator.manual_seed(seed)
         if not on_cpu:
-            torch.get_device_module(device).manual_seed(seed)
+            module = torch.get_device_module(device)
+            # `manual_seed` seeds the current device, which need not be this one. MPS has only one.
+            with module.device(device) if hasattr(module, "device") else nullcontext():
+                module.manual_seed(seed)
         yield

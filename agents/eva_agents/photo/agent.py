@@ -61,6 +61,8 @@ class EvaPhoto(Agent):
         class_maps = self.backbones.class_maps(overview)
         logits, weight = class_maps.mean(dim=(1, 2)), zero + self.log_overview_weight.exp()
         likeliest = class_maps.take_along_dim(logits.argmax(dim=1).view(-1, 1, 1, 1), dim=3)
+        if self.spec.contrast < 1:  # which lifts black margins to the picture's darkest grey
+            overview = overview - overview.amin(dim=(1, 2, 3), keepdim=True)
         worth = self.locator.worth(overview, attention, likeliest[..., 0])
         return {
             **{"worth": worth, "visited": torch.zeros_like(worth)},

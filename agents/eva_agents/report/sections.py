@@ -70,6 +70,7 @@ def controls(study: Study) -> Section:
         return NO_PATH
     indices = study.rollouts.indices
     how = {"validation": study.validation, "seed": study.seed, "indices": indices}
+    how["deterministic"] = study.agent.deterministic
     caption = (
         "An agent that looks does better with its own scanpath than with another image's, or with "
         "the best path that we found for all validation images. Lines are 95% intervals over the "
@@ -81,7 +82,9 @@ def controls(study: Study) -> Section:
 def perturbations(study: Study) -> Section:
     if study.agent.spec.glimpses == 1:
         return NO_PATH
-    found = analysis.perturbations(study.agent, study.envs, study.sample, study.seed)
+    found = analysis.perturbations(
+        study.agent, study.envs, study.sample, study.seed, study.agent.deterministic
+    )
     caption = (
         f"The paper's Table 3, on {len(study.sample.labels):,} images: the same weights with their "
         "fixations replaced. Shuffled keeps the agent's own places in another order. A network "
@@ -145,7 +148,9 @@ def sensitivity(study: Study) -> Section:
         caption += "State noise is the standard deviation of what is added to the initial state."
     else:
         caption += "This agent has no recurrent state to disturb."
-    found = analysis.sensitivity(study.agent, study.envs, study.sample, study.seed)
+    found = analysis.sensitivity(
+        study.agent, study.envs, study.sample, study.seed, study.agent.deterministic
+    )
     return caption, analysis.sensitivity_figure(found)
 
 

@@ -1,5 +1,6 @@
 """The data that a run was trained and measured on, known by its content."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
@@ -55,9 +56,16 @@ def pictures_record(agent: Agent, training: Any, start_was_chosen: bool) -> Conf
         "resized": isinstance(task.source, FileSource),
         "windows": isinstance(task.source, WindowSource),
         "flip": task.config.flip,
+        "classes": _plain_classes(task.source_keywords.get("classes") if from_files else None),
         # A file then gets one answer from `eval`, `predict`, `look` and the exported graph.
         "starts_at_center": from_files and task.config.start == "random" and not start_was_chosen,
     }
+
+
+def _plain_classes(classes: Any) -> dict[str, str] | list[str] | None:
+    if isinstance(classes, Mapping):
+        return {str(folder): str(name) for folder, name in classes.items()}
+    return None if classes is None else list(map(str, classes))
 
 
 def keep_digests(path: Path, training: Any) -> None:

@@ -67,7 +67,8 @@ def stored_keywords(config: Config) -> dict[str, Any]:
     pictures = config["pictures"]
     saved |= {"fit": pictures["fit"]} if pictures["resized"] else {}
     saved |= {} if pictures["flip"] is None else {"flip": pictures["flip"]}
-    return {name: saved[name] for name in REUSED if name in saved}
+    classes = {"classes": pictures["classes"]} if pictures.get("classes") else {}
+    return {name: saved[name] for name in REUSED if name in saved} | classes
 
 
 def env_id_of(run: str | os.PathLike[str]) -> str:

@@ -1,5 +1,6 @@
 """One batch of training episodes, played through `reset` and `step` of the vector environment."""
 
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import torch
@@ -21,7 +22,9 @@ JITTER = 0.4  # the most by which a guided fixation misses its box's centre, in 
 def play(agent: Agent, envs: VectorEnv, glimpses: int, fixations: str) -> Episodes:
     """`fixations` is that of a stage, or a control. The environment may hold arrays or tensors."""
     task, device = task_of(envs), agent.device
-    arrays, info = envs.reset(options={"glimpses": glimpses, "reveal_label": True, "hold": True})
+    options = {"glimpses": glimpses, "reveal_label": True, "hold": True}
+    with _full_precision(device):
+        arrays, info = envs.reset(options=options)
     labels = torch.as_tensor(info["label"], device=device)
     boxes = _tensors({"boxes": info["boxes"]}, device)["boxes"] if "boxes" in info else None
     revealed = {"label": labels} if agent.reads_labels else {}
@@ -54,7 +57,8 @@ def play(agent: Agent, envs: VectorEnv, glimpses: int, fixations: str) -> Episod
         # A diverged agent is stopped by its loss, with a better message than the environment's.
         actions.append(agent.as_actions(chosen, step.logits, seen["location"]).nan_to_num())
         given = to_numpy(actions[-1]) if task.device is None else actions[-1]
-        arrays, *outcome, _ = envs.step(given)
+        with _full_precision(device):
+            arrays, *outcome, _ = envs.step(given)
         outcomes.append([torch.as_tensor(each, device=device).clone() for each in outcome])
         observations.append(_tensors(arrays, device) | revealed)
 
@@ -65,6 +69,13 @@ def play(agent: Agent, envs: VectorEnv, glimpses: int, fixations: str) -> Episod
     paid = rewards.float() * active
     taken, cost = torch.stack(actions), task.config.glimpse_cost
     return Episodes(observations[:-1], steps, taken, sampled, paid, active, labels, boxes, cost)
+
+
+def _full_precision(device: torch.device) -> AbstractContextManager[Any]:
+    """Autocast is for the agent. In the environment it would change what the agent sees."""
+    if not torch.amp.is_autocast_available(device.type):
+        return nullcontext()
+    return torch.autocast(device.type, enabled=False)
 
 
 def _guide(agent: Agent, first: Tensors, boxes: Any, glimpses: int) -> Tensor:
@@ -99,9 +110,9 @@ def encodes_apart(agent: Agent) -> bool:
 def _encode_ahead(agent: Agent, envs: Any, first: Tensors, path: list[Tensor]) -> list[Any]:
     """The features of each step, from one call of the encoder, which is far quicker than many."""
     places = torch.stack(path, dim=1)
-    later = _tensors(
-        envs.peek(to_numpy(places) if envs.task.device is None else places), places.device
-    )
+    with _full_precision(places.device):
+        peeked = envs.peek(to_numpy(places) if envs.task.device is None else places)
+    later = _tensors(peeked, places.device)
     if "label" in first:
         later["label"] = first["label"][:, None].expand(-1, len(path))
     together = {key: torch.cat([x, *later[key].unbind(1)]) for key, x in first.items()}
