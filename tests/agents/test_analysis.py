@@ -6,6 +6,7 @@ import pytest
 
 from eva_agents import analysis
 from eva_gym import evaluate
+from eva_gym.gaze.saliency import spectral_residual
 from support import noise, tiny_eva, two_class_rollouts
 
 EPISODES = two_class_rollouts(
@@ -41,7 +42,7 @@ def test_trajectories_are_class_means_along_the_direction_that_varies():
 def test_saliency_finds_the_odd_spot_and_not_the_seam_of_a_gradient():
     image = np.tile(np.linspace(0, 200, 64).astype(np.uint8)[:, None], (64, 1, 1))
     image[10:14, 40:44] = 255
-    peak = np.unravel_index(analysis.saliency(image).argmax(), (64, 64))
+    peak = np.unravel_index(spectral_residual(image).argmax(), (64, 64))
     np.testing.assert_allclose(peak, (12, 42), atol=2)
 
 

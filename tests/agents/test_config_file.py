@@ -27,7 +27,7 @@ preset = 'paper'\r
 glimpses = 2\r
 data-dir = "data"\r
 [recipe]\r
-adam-rate = 0.5\r
+LR = 0.5\r
 [model]\r
 gate = false\r
 channels = [2, 3, 4, 5,]\r
@@ -59,12 +59,13 @@ def test_flags_replace_the_file_and_the_file_can_set_stages():
     ("text", "message"),
     [
         ("epoch = 3", "unknown option 'epoch'. Did you mean epochs"),
+        ("adam_rate = 1", "unknown option 'adam_rate'"),
         ("[model]\nepochs = 3", r"'epochs' under \[model\]"),
         ("[optimizer]\nlr = 3", r"table \[optimizer\]"),
         ('gate = "false"', "gate must be bool"),
         ("epochs = 2.5", "epochs must be int"),
         ("epochs = 0", "epochs must be a whole number"),
-        ("lr = 1\nadam_rate = 2", "sets lr twice"),
+        ("lr = 1\n[recipe]\nlr = 2", "sets lr twice"),
         ("[[stages]]\nepoch = 1", "no option 'epoch'"),
         ("env: EvaDigits-v0", "not TOML"),
     ],

@@ -126,8 +126,8 @@ def test_without_a_config_its_type_gives_one_and_a_preset_gives_both():
     assert (flags.model.width, flags.recipe.epochs) == (9, 1)
 
 
-def test_a_configs_flag_is_not_taken_by_the_recipes_new_names():
-    flags = parse([f"{__file__}:Plain", "--gamma", "0.1", "--discount", "0.9"])[1]
+def test_a_recipes_flag_gets_a_prefix_if_the_config_has_its_name():
+    flags = parse([f"{__file__}:Plain", "--gamma", "0.1", "--recipe-gamma", "0.9"])[1]
     assert (flags.model.gamma, flags.recipe) == (0.1, Recipe(gamma=0.9))
 
 

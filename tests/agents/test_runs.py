@@ -16,6 +16,7 @@ from tensorboard.backend.event_processing.event_file_loader import LegacyEventFi
 import eva_agents
 from eva_agents import Recipe, Stage
 from eva_agents.core import registry
+from eva_agents.runs.loading import read_config
 from eva_agents.training import trainer
 from eva_agents.training.learner import Learner
 from eva_gym import Rollouts, evaluate
@@ -215,6 +216,6 @@ def test_format_1_still_loads_acts_as_it_did_and_resumes():
         now = evaluate(agent, "EvaImages-v0", **noise())
     np.testing.assert_allclose(now.scores, then.scores, atol=1e-4)
     np.testing.assert_allclose(now.fixations, then.fixations, atol=1e-4)
-    stored = json.loads(Path("run/config.json").read_text())["recipe"]
+    stored = read_config("run")["recipe"]
     recipe = Recipe(**stored | {"stages": tuple(Stage(**stage) for stage in stored["stages"])})
     assert tiny_run(resume=True, config=agent.config, recipe=recipe).result["episodes"] == 48

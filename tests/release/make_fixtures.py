@@ -15,7 +15,6 @@ import torch
 
 import eva_agents
 import eva_gym
-import surface
 from cutting import cut_after
 from eva_agents import cli, registry
 from eva_agents.comparison.records import Record
@@ -87,30 +86,9 @@ def backbone_shapes(kind):
     return " ".join(f"{k}{list(v.shape)}" for k, v in agent(spec, config).state_dict().items())
 
 
-def write_surface():
-    presets = {kind: [*entry[1]("EvaCIFAR10-v0")] for kind, entry in registry.BUILT_IN.items()}
-    commands = [[name] for name in cli.COMMANDS if name != "train"]
-    commands += [["train", kind] for kind in FAMILIES]
-    record = {
-        "signatures": surface.signatures(),
-        "environments": surface.environments(),
-        "presets": {kind: " ".join(names) for kind, names in presets.items()},
-        "options": {
-            kind: [" ".join(each) for each in surface.options(kind, "default")] for kind in FAMILIES
-        },
-        "flags": {" ".join(each): " ".join(surface.flags(*each)) for each in commands},
-        "backbones": {kind: backbone_shapes(kind) for kind in ("mobilenetv3", "eva-mobile")},
-        "cut": CUT_FLAGS,
-    }
-    lines = (
-        f'"{section}": {json.dumps(entries)}'
-        if isinstance(entries, str)
-        else f'"{section}": {{\n'
-        + ",\n".join(f"  {json.dumps(k)}: {json.dumps(v)}" for k, v in entries.items())
-        + "\n}"
-        for section, entries in record.items()
-    )
-    Path("surface.json").write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")
+def write_backbones():
+    shapes = {kind: backbone_shapes(kind) for kind in ("mobilenetv3", "eva-mobile")}
+    Path("backbones.json").write_text(json.dumps(shapes, indent=2) + "\n", encoding="utf-8")
 
 
 if __name__ == "__main__":
@@ -119,6 +97,6 @@ if __name__ == "__main__":
     write_runs()
     write_cut_runs()
     write_comparison()
-    write_surface()
+    write_backbones()
     for unneeded in (*Path().rglob(".lock"), *Path("runs").rglob("events.*")):
         unneeded.unlink()

@@ -9,7 +9,6 @@ from typing import Any, get_args, get_type_hints
 import typeguard
 
 from eva_agents.cli.train_flags import Groups
-from eva_agents.core.aliases import aliases_of
 from eva_agents.core.recipe import Stage
 
 TABLES = ("run", "environment", "recipe", "model")
@@ -40,12 +39,10 @@ def read_entries(path: Path) -> Entries:
 
 def applied(groups: Groups, entries: Entries, path: Path) -> Groups:
     changes: dict[str, dict[str, Any]] = {table: {} for table in groups}
-    aliases = aliases_of(groups["recipe"])
     for (table, name), value in entries.items():
         # The model comes first, as it does among the flags.
         known = {key: t for t in groups if table in (None, t) for key in vars(groups[t])}
         known.pop("config", None)
-        name = name if name in known else aliases.get(name, name)
         if name not in known:
             close = difflib.get_close_matches(name, known, n=1)
             advice = f"Did you mean {close[0]}?" if close else "Its names are those under --help."

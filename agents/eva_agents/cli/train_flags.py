@@ -9,7 +9,6 @@ import tyro
 
 from eva_agents.cli.folder_flags import ResizingFlags
 from eva_agents.cli.option_flags import option_flags
-from eva_agents.core.aliases import aliases_of
 from eva_agents.core.registry import DEFAULT_ENV
 from eva_gym.envs.config import OPTIONS
 
@@ -57,21 +56,15 @@ def environment_flags() -> Any:
 def parse_flags(groups: Groups, arguments: Sequence[str], **texts: Any) -> Any:
     """`groups` with the flags applied, as attributes of one object."""
     recipe, theirs = groups["recipe"], {each.name for each in _fields_of(groups.get("model"))}
-    aliases = {old: new for old, new in aliases_of(recipe).items() if old not in theirs}
-    former = {new: old for old, new in reversed(aliases.items())}
-    flag_of = {name: former.get(name, f"recipe_{name}") for name in theirs & vars(recipe).keys()}
-    aliases = {old: flag_of.get(new, new) for old, new in aliases.items()}
-    environment = groups["environment"]
-    shared = theirs & vars(environment).keys()
     groups = groups | {
-        "recipe": _giving_way(recipe, flag_of),
-        "environment": _giving_way(environment, {name: f"env_{name}" for name in shared}),
+        "recipe": _giving_way(recipe, theirs, "recipe"),
+        "environment": _giving_way(groups["environment"], theirs, "env"),
     }
     flags = make_dataclass("Flags", [(name, type(group)) for name, group in groups.items()])
     parsed = tyro.cli(
         flags,
         default=flags(**groups),
-        args=[_renamed(word, aliases) for word in arguments],
+        args=arguments,
         config=(tyro.conf.OmitArgPrefixes,),
         **texts,
     )
@@ -79,14 +72,15 @@ def parse_flags(groups: Groups, arguments: Sequence[str], **texts: Any) -> Any:
     return parsed
 
 
-def _giving_way(group: Any, flag_of: dict[str, str]) -> Any:
-    """Where an agent's config has a name of the group's, such as gamma, it gets that flag."""
-    if not flag_of:
+def _giving_way(group: Any, taken: set[str], prefix: str) -> Any:
+    """If an agent's config also has a `gamma`, the recipe's flag becomes --recipe-gamma."""
+    shared = [name for name in vars(group) if name in taken]
+    if not shared:
         return group
     hints = get_type_hints(type(group), include_extras=True)
     renamed: list[Any] = [
-        (name, Annotated[hints[name], tyro.conf.arg(name=flag)], getattr(group, name))
-        for name, flag in flag_of.items()
+        (name, Annotated[hints[name], tyro.conf.arg(name=f"{prefix}_{name}")], getattr(group, name))
+        for name in shared
     ]
     kind = make_dataclass(type(group).__name__, renamed, bases=(type(group),), frozen=True)
     return kind(**vars(group))
@@ -94,9 +88,3 @@ def _giving_way(group: Any, flag_of: dict[str, str]) -> Any:
 
 def _fields_of(group: Any) -> tuple[Any, ...]:
     return fields(group) if group else ()
-
-
-def _renamed(word: str, aliases: dict[str, str]) -> str:
-    flag, equals, value = word.partition("=")
-    new = aliases.get(flag[2:].replace("-", "_")) if flag.startswith("--") else None
-    return f"--{new.replace('_', '-')}{equals}{value}" if new else word

@@ -2,14 +2,13 @@
 
 import math
 from bisect import bisect_right
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import accumulate
 from numbers import Real
 from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
 
 import tyro
 
-from eva_agents.core.aliases import with_aliases
 from eva_gym.basics.checks import one_of, whole_number
 
 Fixations = Literal["learned", "random", "grid", "center"]
@@ -81,7 +80,6 @@ class Budget:
         return (epoch + 1) % self.validate_every == 0 or epoch + 1 == self.epochs
 
 
-@with_aliases
 @dataclass(frozen=True)
 class Recipe(Budget):
     """How to train. Each batch of episodes makes one update."""
@@ -124,7 +122,7 @@ class Recipe(Budget):
     """At most this many images in each validation but the last; 0 for all."""
     max_processes: int = 1
     """On a CPU under Linux, up to this many processes share each batch, one to a core."""
-    evaluation: Literal["greedy", "sampled"] = field(default="greedy", kw_only=True)
+    evaluation: Literal["greedy", "sampled"] = "greedy"
     """Whether the run is measured on its likeliest fixations or, as in the paper, on samples."""
 
     def __post_init__(self) -> None:

@@ -1,7 +1,7 @@
 """EVA's options. The defaults are the compact preset's."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
 
 from eva_agents.parts.options import EncoderOptions, check_layers, check_widths
@@ -18,7 +18,7 @@ class EvaConfig(EncoderOptions):
     error: Literal["self", "label", "label-change", "label-batch"] = "self"
     """The prediction error in training: the self-error, or a reading of the paper's leaky one."""
 
-    skip: bool = field(default=False, kw_only=True)
+    skip: bool = False
     """Add the auxiliary classifier's logits, if there is one, to those of the upper LSTM."""
 
     lower: int = 32

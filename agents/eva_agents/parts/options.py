@@ -1,6 +1,6 @@
 """Options that several agents have. Each agent's config extends the ones that apply to it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Annotated, Literal
 
 import tyro
@@ -29,7 +29,7 @@ class GlimpseOptions:
     """Hidden units in the locator and in the baseline."""
     modulate: bool = True
     """Scale the features by a function of the fixation."""
-    modulation_units: int = field(default=16, kw_only=True)
+    modulation_units: int = 16
     """Hidden units in that function."""
     auxiliary: bool = True
     """In training, also classify the running sum of the features."""
@@ -69,9 +69,9 @@ class EncoderOptions(BackboneOptions, GlimpseOptions):
     """A small CNN for each scale, the paper's or any strided one on the fovea, or a backbone."""
     channels: tuple[int, ...] = (48, 160)
     """Of each convolution. The compact encoder gives the fovea half as many."""
-    strides: tuple[int, ...] = field(default=(), kw_only=True)
+    strides: tuple[int, ...] = ()
     """Of the strided encoder's convolutions."""
-    whiten: bool = field(default=False, kw_only=True)
+    whiten: bool = False
     """Train the paper's first convolution on whitened pixels. It computes the same functions."""
     map_side: int = 1
     """The compact and the strided encoder pool their last maps to this side."""

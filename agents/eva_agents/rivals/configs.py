@@ -1,6 +1,6 @@
 """The rivals' options. The defaults are the compact presets'."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Annotated, Literal
 
 import tyro
@@ -66,7 +66,7 @@ class SaccaderConfig(BackboneOptions):
     """Of the compact CNN's convolutions. The map is halved between each two."""
     attention: int = 32
     """The width of the attention network."""
-    share: float = field(default=1.0, kw_only=True)
+    share: float = 1.0
     """Of ResNet's usual channels."""
 
     def __post_init__(self) -> None:

@@ -12,7 +12,6 @@ from typing import Any
 
 from eva_agents.core import registry
 from eva_agents.core.agent import Agent
-from eva_agents.core.aliases import RENAMED
 from eva_agents.core.recipe import Recipe, Stage
 from eva_agents.runs.storage import damaged
 from eva_gym.envs.config import FLIPS_OF_FORMAT_2, SENSING, EnvConfig, Sensing
@@ -24,6 +23,19 @@ CIRCUMSTANCES = (
     *("versions", "hardware", "processes", "recipe.max_processes", "data_dir", "places"),
     *("preset", "test", "code", "data", "env.reveal_label", "agent.classifier"),
 )
+# The fields of a recipe as format 1 stored them, and their names today.
+RENAMED = {
+    "adam_rate": "lr",
+    "muon_rate": "muon_lr",
+    "locator_rate": "locator_lr",
+    "backbone_rate": "backbone_lr",
+    "discount": "gamma",
+    "entropy": "ent_coef",
+    "rate": "lr",
+    "smoothing": "gae_lambda",
+    "updates": "gradient_steps",
+    "buffer": "buffer_size",
+}
 
 
 def upgraded(config: Config, origin: Path, agent: type[Agent] | None = None) -> Config:

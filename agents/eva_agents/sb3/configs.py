@@ -1,11 +1,10 @@
 """The options of Stable-Baselines3's algorithms, and the settings that each starts from."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal, get_args
 
 import tyro
 
-from eva_agents.core.aliases import with_aliases
 from eva_agents.core.recipe import Budget, check_options
 from eva_agents.core.registry import Presets
 from eva_agents.parts.options import ClassifierOptions, check_sigma, check_widths
@@ -23,13 +22,13 @@ class Sb3Config(ClassifierOptions):
     algorithm: Annotated[Algorithm, tyro.conf.Suppress] = "ppo"
     grid: int = 5
     """The side of the grid of discrete fixations; 0 for continuous actions."""
-    answers: Answers = field(default="instead", kw_only=True)
+    answers: Answers = "instead"
     """Where a discrete action has its class: instead of the move, beside it, or joined with it."""
     canvas: int = 16
     """The side of the canvas that it paints itself, if the environment has none; 0 for none."""
     channels: tuple[int, int] = (24, 48)
     """Of the two convolutions that read the canvas, or without one the glimpse."""
-    towers: bool = field(default=False, kw_only=True)
+    towers: bool = False
     """Read the canvas and the glimpse with a CNN each, and pool neither."""
     hidden: int = 128
     """Units in each hidden layer, and in the LSTM."""
@@ -44,7 +43,6 @@ class Sb3Config(ClassifierOptions):
             raise ValueError("SAC needs continuous actions (--grid 0), and DQN a grid.")
 
 
-@with_aliases
 @dataclass(frozen=True)
 class Sb3Recipe(Budget):
     """How to train. Each batch of episodes is followed by a few gradient steps."""
@@ -63,9 +61,9 @@ class Sb3Recipe(Budget):
     """The weight of the entropy bonus, for all but DQN."""
     buffer_size: int = 50_000
     """Steps kept for replay, for SAC and DQN."""
-    vf_coef: float = field(default=0.5, kw_only=True)
+    vf_coef: float = 0.5
     """The weight of the critic's loss, for PPO and A2C."""
-    muon_gain: float = field(default=0.0, kw_only=True)
+    muon_gain: float = 0.0
     """Above 0, Muon trains the hidden layers, at this multiple of Adam's rate."""
 
     def __post_init__(self) -> None:
