@@ -9,6 +9,7 @@ from typing import Any, Literal
 import tyro
 
 import eva_gym
+from eva_agents.cli.learning_text import learning_in_words
 from eva_agents.cli.run_flags import RunFlags
 from eva_agents.core.recipe import Fixations
 from eva_gym.basics.tables import markdown
@@ -45,6 +46,7 @@ def main(arguments: Sequence[str]) -> None:
     from eva_agents.analysis.perturbations import perturbations
     from eva_agents.analysis.stopping import stopping_costs
     from eva_agents.runs.environment import env_id_of
+    from eva_agents.training.summary import learning_measures
 
     agent = flags.load()
     agent.fixations = flags.fixations or agent.fixations
@@ -56,6 +58,7 @@ def main(arguments: Sequence[str]) -> None:
     rollouts = eva_gym.evaluate(agent, envs, **how)
     report: dict[str, Any] = {
         **measures(rollouts),
+        **learning_measures(agent, rollouts),
         "env": env_id_of(flags.run),
         "split": envs.unwrapped.task.split,
         "fixations": agent.fixations,
@@ -97,6 +100,7 @@ def _in_words(report: dict[str, Any]) -> str:
         text += f"\nIt stops after {glimpses:.2f} glimpses on average."
     if part := report.get("with_object"):
         text += f"\n{objects_in_words(part)}"
+    text += f"\n{learning_in_words(report)}"
     if controls := report.get("controls"):
         text += f"\n\n{controls_table(controls)}"
     if changes := report.get("perturbations"):

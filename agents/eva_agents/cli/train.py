@@ -10,6 +10,7 @@ from typing import Any
 import eva_agents
 from eva_agents.api.start import Start, preset_start, run_path, stored_config, stored_start
 from eva_agents.cli import config_file
+from eva_agents.cli.learning_text import learning_in_words
 from eva_agents.cli.option_flags import given
 from eva_agents.cli.own_agent import FORM, own_class
 from eva_agents.cli.train_flags import TrainingFlags, environment_flags, parse_flags
@@ -43,6 +44,8 @@ def main(arguments: Sequence[str]) -> None:
         from eva_agents.analysis.controls import objects_in_words
 
         print(objects_in_words(part))
+    if "recall" in result:  # a run may have had no held-out images, or be from an earlier release
+        print(learning_in_words(result))
 
 
 def parse(arguments: Sequence[str]) -> tuple[Any, Any]:

@@ -1,0 +1,66 @@
+"""What `train` and `eval` print about whether an agent has learned."""
+
+from collections.abc import Iterator
+from typing import Any
+
+MOST_CLASSES = 10  # whose recalls are all listed
+LOWEST = 5  # recalls that are listed when there are more classes
+MOST_ABSENT = 3  # classes without images that are named
+
+
+def learning_in_words(result: dict[str, Any]) -> str:
+    """`result` has the entries of `learning_measures`."""
+    return "\n".join([*_totals(result), *_recalls(result), *_faults(result)])
+
+
+def _totals(result: dict[str, Any]) -> Iterator[str]:
+    counts = result["images_by_class"]
+    commonest = max(counts, key=counts.get)
+    yield f"Balanced accuracy: {result['balanced_accuracy']:.2%}"
+    yield f"Majority baseline: {result['majority']:.2%}, from always answering {commonest!r}"
+    if "auroc" not in result:
+        return
+    if result["auroc"] is not None:
+        yield f"AUROC: {result['auroc']:.3f}, where guessing gives 0.5"
+    elif all(counts.values()):
+        yield "AUROC: none, since the agent gives no probabilities to rank the images by"
+    else:
+        yield "AUROC: none, since it needs images of both classes"
+
+
+def _recalls(result: dict[str, Any]) -> Iterator[str]:
+    recall, counts = result["recall"], result["images_by_class"]
+    names = [name for name, count in counts.items() if count]
+    if len(names) <= MOST_CLASSES:
+        yield "Recall by class:"
+    else:
+        yield f"Recall of the {LOWEST} worst of {len(names):,} classes (eval --json has all):"
+        names = sorted(names, key=recall.get)[:LOWEST]
+    width = max(map(len, names))
+    for name in names:
+        right = round(recall[name] * counts[name])
+        yield f"  {name:<{width}} {recall[name]:>7.2%} ({right:,} of {counts[name]:,})"
+    if absent := [repr(name) for name, count in counts.items() if not count]:
+        named = ", ".join(absent[:MOST_ABSENT])
+        if len(absent) > MOST_ABSENT:
+            named += f" and {len(absent) - MOST_ABSENT:,} more"
+        yield f"Balanced accuracy leaves out the classes that have no images here: {named}."
+
+
+def _faults(result: dict[str, Any]) -> Iterator[str]:
+    unanswered, answer = result["unanswered"], result["only_answer"]
+    if unanswered == 1:
+        yield "The agent has not learned: it never gives an answer. Train it for more epochs."
+    elif unanswered:
+        yield f"The agent gives no answer in {unanswered:.2%} of episodes, which count as wrong."
+    if answer is not None:
+        habit = "whenever it answers, it says" if unanswered else "it always answers"
+        yield (
+            f"The agent has not learned to tell the classes apart: {habit} {answer!r}. "
+            "Train it for more epochs, or on more images of the other classes."
+        )
+    if result["stares"]:
+        yield (
+            "The agent has not learned where to look: it stares at one place, whatever the image "
+            "shows. Train it for more epochs, and then check it with eval --controls."
+        )
