@@ -6,9 +6,9 @@ import numpy as np
 
 from eva_gym.evaluation.rollouts import Rollouts
 
-STARING_SHARE = 0.95  # of the chosen fixations, which must lie at one place
+NEARLY_ALL, MOST = 0.95, 0.75  # shares of the fixations that a policy chose
 # A place's radius is the smaller of these shares of the fovea's side and the image's shorter side.
-FOVEA_SHARE, IMAGE_SHARE = 1 / 4, 1 / 16
+FOVEA_SHARE, IMAGE_SHARE = 1 / 3, 1 / 10
 
 
 def class_measures(rollouts: Rollouts) -> dict[str, Any]:
@@ -74,7 +74,8 @@ def stares(rollouts: Rollouts, fovea: int) -> bool:
     """Whether the policy looks at the same place in every image, or never leaves its start.
 
     The first fixation does not count, since the environment chooses it. A policy that finds its
-    own place in each image and stays there does not stare.
+    own place in each image and stays there does not stare. Every class weighs the same, so neither
+    does one that looks away only to see a rare defect.
     """
     start, chosen = rollouts.fixations[:, :1], rollouts.fixations[:, 1:]
     was_made = ~np.isnan(chosen[..., 0])  # (N, T - 1): False after an episode has stopped
@@ -82,10 +83,15 @@ def stares(rollouts: Rollouts, fovea: int) -> bool:
         return False
     sizes = rollouts.image_sizes[:, None, ::-1]  # (N, 1, 2): width and height
     radius = np.minimum(FOVEA_SHARE * fovea, IMAGE_SHARE * sizes.min(axis=2))
+    class_sizes = np.bincount(rollouts.labels)[rollouts.labels]
+    weights = was_made / class_sizes[:, None]
 
-    def share_at(place: np.ndarray) -> float:
-        pixels_away = np.linalg.norm((chosen - place) * sizes / 2, axis=2)
-        return float(np.mean((pixels_away <= radius)[was_made]))
+    def share_at(places: np.ndarray) -> float:
+        pixels_away = np.linalg.norm((chosen - places) * sizes / 2, axis=2)
+        return float(np.average(pixels_away <= radius, weights=weights))
 
     usual_place = np.median(chosen[was_made], axis=0)
-    return max(share_at(usual_place), share_at(start)) >= STARING_SHARE
+    usual_path = np.ma.median(np.ma.masked_invalid(chosen), axis=0).filled(np.nan)
+    # The eye may take a few glimpses to reach its place, if it takes the same way in every image.
+    has_one_place = share_at(usual_place) >= MOST and share_at(usual_path) >= NEARLY_ALL
+    return has_one_place or share_at(start) >= NEARLY_ALL

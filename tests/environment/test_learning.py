@@ -101,6 +101,22 @@ def test_one_place_in_every_image_is_staring_wherever_the_eye_started():
     assert stares(looking(fixations), fovea=8)
 
 
+def test_a_glimpse_on_the_way_to_the_place_is_staring_unless_it_depends_on_the_image():
+    fixations = wandering(glimpses=8)
+    fixations[:, 2:] = 0.6
+    assert not stares(looking(fixations), fovea=8)
+    fixations[:, 1] = 0.3
+    fixations[:, -1] = np.nan  # a glimpse that no episode took
+    assert stares(looking(fixations), fovea=8)
+
+
+def test_looking_away_only_in_a_rare_class_is_not_staring():
+    fixations, labels = wandering(images=100), (np.arange(100) < 2).astype(int)
+    fixations[labels == 0, 1:] = 0
+    assert stares(looking(fixations), fovea=8)
+    assert not stares(replace(looking(fixations), labels=labels), fovea=8)
+
+
 def test_never_leaving_the_start_is_staring():
     assert stares(looking(wandering(glimpses=1).repeat(4, axis=1)), fovea=8)
 
