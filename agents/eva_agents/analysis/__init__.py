@@ -16,7 +16,6 @@ from eva_agents.analysis.reaction_times import reaction_times, reaction_times_fi
 from eva_agents.analysis.sensitivity import sensitivity, sensitivity_figure
 from eva_agents.analysis.states import signals_figure, trajectories, trajectories_figure
 from eva_agents.analysis.story import Story, stories_animation, stories_figure
-from eva_gym.gaze.saliency import spectral_residual as saliency
 
 __all__ = [
     "Story",
@@ -36,7 +35,6 @@ __all__ = [
     "reaction_times",
     "reaction_times_figure",
     "revisions",
-    "saliency",
     "sensitivity",
     "sensitivity_figure",
     "signals_figure",

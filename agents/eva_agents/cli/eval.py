@@ -78,7 +78,7 @@ def main(arguments: Sequence[str]) -> None:
     if agent.spec.stop and (flags.perturb or flags.stop_early):
         whole = eva_gym.evaluate(agent, envs, ignore_stop=True, **how)
     if flags.perturb:
-        report["perturbations"] = perturbations(agent, envs, whole, flags.seed)
+        report["perturbations"] = perturbations(agent, envs, whole, flags.seed, deterministic)
     if flags.stop_early:
         other = flags.validation(agent, envs)
         validation = eva_gym.evaluate(agent, other, ignore_stop=True, **how)

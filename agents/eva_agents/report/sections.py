@@ -15,6 +15,7 @@ from eva_agents.report.study import Study
 from eva_agents.runs.loading import read_curves
 from eva_gym.basics.arrays import evenly
 from eva_gym.gaze.metrics import density_of
+from eva_gym.gaze.saliency import spectral_residual
 from eva_gym.sources.pictures import with_channels
 
 Section = tuple[str, Figure | None]
@@ -131,7 +132,7 @@ def density(study: Study) -> Section:
         seen = [study.envs.task.source[np.array([row])][0] for row in rows]  # at full contrast
         caption += " To add people's gaze, give --gaze.root."
     maps = {
-        "Saliency": [analysis.saliency(image) for image in images],
+        "Saliency": [spectral_residual(image) for image in images],
         "The agent": [analysis.density(study.agent, image, seed=study.seed) for image in seen],
     }
     if people:
