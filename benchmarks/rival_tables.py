@@ -6,13 +6,14 @@ from functools import partial
 from measuring import RESULTS
 
 from eva_agents.analysis.stopping import stopping_table
-from eva_agents.comparison.groups import grouped
+from eva_agents.comparison.groups import by_table, grouped
+from eva_agents.comparison.notes import fairness
 from eva_agents.comparison.records import Record
 from eva_agents.comparison.tables import table_rows
 from eva_agents.runs.storage import read_json
-from eva_gym.basics.tables import markdown
+from eva_gym.basics.tables import escaped, markdown
 
-LEFT_TO_THE_FULL_TABLE = ("Rank", "ms an image", "Training minutes")
+LEFT_TO_THE_FULL_TABLE = ("ms an image", "Training minutes", "Sees the whole image")
 
 # Accuracies in %, from the EVA paper's Figure 5 and from Mnih et al. (2014).
 FIGURE_5 = {
@@ -28,18 +29,16 @@ MNIH = {"ram": "95.96"}
 
 
 def accuracies(folder: str, published: dict[str, dict[str, str]]) -> str:
-    """A table for each kind of sensing, from the records in `folder`, and columns of others'."""
-    groups, parts = grouped(map(Record.read, sorted(RESULTS.glob(f"{folder}/*.json")))), []
-    budget = max(row.mean("episodes") for group in groups for row in group.rows)
-    for group in sorted(groups, key=lambda group: -len(group.rows)):
-        rows = []
-        for row in table_rows(group, budget):
-            first = {key: row.pop(key) for key in ("Agent", "Accuracy, %")}
-            rest = {key: value for key, value in row.items() if key not in LEFT_TO_THE_FULL_TABLE}
-            theirs = {name: by.get(_bare(first["Agent"])) for name, by in published.items()}
-            rows.append(first | theirs | rest)
-        parts += [f"{group.sensing}:", markdown(rows)]
-    return "\n\n".join(parts)
+    """The table of the records in `folder`, with columns of others' figures, and its notes."""
+    records = map(Record.read, sorted(RESULTS.glob(f"{folder}/*.json")))
+    (table,) = by_table(grouped(records)).values()
+    rows = []
+    for row in table_rows(table):
+        first = {key: row.pop(key) for key in ("Group", "Rank", "Agent", "Accuracy, %")}
+        rest = {key: value for key, value in row.items() if key not in LEFT_TO_THE_FULL_TABLE}
+        theirs = {name: by.get(_bare(first["Agent"])) for name, by in published.items()}
+        rows.append(first | theirs | rest)
+    return f"{markdown(rows)}\n\n{escaped(' '.join(fairness(table)))}"
 
 
 def _bare(agent: str) -> str:

@@ -4,22 +4,25 @@ import os
 import runpy
 import shutil
 import statistics
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import pytest
 import tyro
 
+import eva_agents
+from data_sets import write_folder
 from eva_agents import Eva
 from eva_agents.cli import compare, main, train
 from eva_agents.comparison import output
 from eva_agents.comparison.groups import grouped
+from eva_agents.comparison.outdated import checked
 from eva_agents.comparison.paths import name_without_paths
 from eva_agents.comparison.plots import plots
 from eva_agents.comparison.records import Record
 from eva_agents.comparison.tables import table_rows, to_csv, to_latex, to_markdown
 from eva_agents.core.registry import BUILT_IN
-from support import QUICK, ROOT, TINY, preset_run, tiny_run
+from support import QUICK, ROOT, TINY, noise, preset_run, tiny_run
 
 OWN = f"{ROOT}/train/custom_agent.py:GruAgent"
 QUICKLY = ["--envs", "EvaTranslatedMNIST-v0", "--epochs", "1", "--flags=--glimpses 2"]
@@ -84,17 +87,158 @@ def test_jobs_run_once_and_one_that_fails_stops_no_other(capsys):
 
 def test_a_record_is_outdated_by_a_changed_preset_and_by_an_earlier_release():
     record = Record.of_run(tiny_run().run_dir)
-    assert record.checked_against(Eva, TINY, QUICK).outdated == ""
-    changed = record.checked_against(Eva, TINY, replace(QUICK, lr=0.5))
+    now = {"agent": asdict(TINY), "recipe": asdict(QUICK), "data": record.config["data"]}
+    assert checked(record, Eva, now).outdated == ""
+    changed = checked(record, Eva, now | {"recipe": asdict(replace(QUICK, lr=0.5))})
     assert changed.outdated == "recipe.lr was 0.003 and is now 0.5"
     del record.config["code"]
-    assert "an earlier release" in record.checked_against(Eva, TINY, QUICK).outdated
+    assert "an earlier release" in checked(record, Eva, now).outdated
+
+
+def test_any_change_to_a_config_file_marks_the_old_result_in_every_table():
+    def outdated_by(lines):
+        Path("run.toml").write_text("\n".join(["epochs = 1", "scales = 1", *lines]))
+        main(["compare", "--agents", "ram --config run.toml", "--envs", "EvaDigits-v0"])
+        return table()[0]["outdated"]
+
+    first = ["glimpses = 2", 'reward = "dense"', 'precision = "float32"']
+    assert outdated_by(first) == ""
+    for lines, reason in (
+        (["glimpses = 3", *first[1:]], "spec.glimpses was 2 and is now 3"),
+        (first[1:], "spec.glimpses was 2 and is now 6"),
+        (first[:1], "env.reward was dense and is now None"),
+        ([*first, "scotoma = 1.0"], "spec.scotoma was 0.0 and is now 1.0"),
+        ([*first, "flip = true"], "pictures.flip was None and is now True"),
+        ([*first, "test = false"], "scored on the test split"),
+        ([*first, 'split = "train+val"'], "the train split was"),
+        ([*first[:2], 'precision = "bfloat16"'], "precision was float32"),
+    ):
+        assert reason in outdated_by(lines)
+        for file in ("table.md", "table.tex"):
+            assert "run.toml (outdated)" in Path("comparison", file).read_text("utf-8")
+    assert outdated_by(first) == ""
+
+
+@pytest.mark.parametrize(
+    "agent", ["dram", "resnet18", "eva --start center --stop", "a2c --env EvaDigitsEasy-v0"]
+)
+def test_a_run_that_has_just_ended_is_not_outdated(agent):
+    agent, _, env = agent.partition(" --env ")
+    flags = compare.Flags(agents=(agent,), envs=(env or "EvaTranslatedMNIST-v0",), epochs=1)
+    (job,) = compare._jobs(flags)
+    main(["train", *job.train_arguments])
+    Record.of_run(job.folder).write(Path("record.json"))
+    assert compare._kept(job, Path("record.json")).outdated == ""
+
+
+def test_a_record_is_outdated_by_a_classifier_that_was_trained_again():
+    tiny_run("answers")
+    run = preset_run("reinforce", epochs=1, options={"classifier": "answers"})
+    record = Record.of_run(run.run_dir)
+    now = {"agent": record.config["agent"], "data": record.config["data"]}
+    assert checked(record, type(run.agent), now).outdated == ""
+    shutil.rmtree("answers")
+    tiny_run("answers", seed=1)
+    assert "its classifier has changed" in checked(record, type(run.agent), now).outdated
+
+
+def rows_of(*records):
+    return {row.name: list(row.by_seed) for group in grouped(records) for row in group.rows}
+
+
+def variant(record, weights, **config):
+    return replace(
+        record, config=record.config | config, result=record.result | {"checksum": weights}
+    )
+
+
+def test_edited_code_makes_another_row_whatever_the_seed():
+    record = Record.of_run(tiny_run().run_dir)
+    before = variant(record, "a", code="11111111")
+    for seed in (0, 1):
+        after = replace(variant(record, "b", code="22222222", seed=seed), origin="after")
+        expected = {"eva (code 11111111)": [0], "eva (code 22222222, from after)": [seed]}
+        assert rows_of(before, after) == expected
+
+
+def test_only_a_copy_of_a_run_is_left_out():
+    record = Record.of_run(tiny_run().run_dir)
+    runs = [variant(record, "a"), variant(record, "b", seed=1), variant(record, "c")]
+    assert rows_of(*runs[:2], *runs[:2]) == {"eva": [0, 1]}
+    assert rows_of(*runs, *runs) == {"eva (run 1)": [0, 1], "eva (run 2)": [0]}
+
+
+def test_seeds_of_unrecorded_code_are_pooled_only_with_a_note_and_never_by_a_guess():
+    record = Record.of_run(tiny_run().run_dir)
+    runs = [variant(record, name, seed=seed, code=None) for seed, name in enumerate("ab")]
+    assert "pool seeds by their settings alone" in to_markdown(grouped(runs))
+    assert list(rows_of(*runs, variant(runs[0], "c")).values()) == [[0], [0], [1]]
+    old = variant(record, "d", seed=2, versions={"eva-gym": "0.1.0"})
+    del old.config["code"]
+    assert "eva-gym 0.1.0, made the runs" in to_markdown(grouped([record, old]))
+    assert len(rows_of(record, variant(record, "e", seed=1, code="22222222"), old)) == 3
+
+
+def test_rewards_and_training_images_part_rows_and_not_tables():
+    tiny_run("plain")
+    tiny_run("dense", reward="dense", seed=1)
+    tiny_run("more", **noise(30, seed=3))
+    main(["compare", "plain", "dense", "more"])
+    assert {(row["group"], row["agent"]) for row in table()} == {
+        *(("A", "eva (reward=default)"), ("A", "eva (reward=dense)"), ("B", "eva"))
+    }
+    assert {row["table"] for row in table()} == {"EvaImages-v0: 12 validation images in 3 classes"}
+    text = Path("comparison/table.md").read_text("utf-8")
+    assert "| set 1, 24 images |" in text and "| set 2, 30 images |" in text
+
+
+def test_a_row_with_an_impaired_eye_is_not_ranked_against_the_others():
+    record = Record.of_run(tiny_run().run_dir)
+    groups = grouped([record, variant(record, "b", spec=record.config["spec"] | {"blur": 2.0})])
+    assert [group.letter for group in groups] == ["A", "B"]
+    assert "saw less, through a scotoma or a blur: eva (group B)." in to_markdown(groups)
+
+
+def test_runs_with_and_without_boxes_share_a_table_unless_the_labels_differ():
+    write_folder("pets", ["train", "val", "test"], count=4, suffix="bmp")
+    files = sorted(Path("pets").glob("*/*/*"))
+    boxes = [
+        f"{file.relative_to('pets').as_posix()},2,2,12,12,{file.parent.name}" for file in files
+    ]
+    Path("boxes.csv").write_text("\n".join(["image,xmin,ymin,xmax,ymax,class", *boxes]))
+    how = {"config": TINY, "recipe": QUICK, "epochs": 1, "progress": False, "root": "pets"}
+    how |= {"image_size": 16, "fovea": 4, "glimpses": 2, "data_dir": "data"}
+    guided = replace(QUICK, stages=(eva_agents.Stage(fixations="guided"),))
+
+    def run(name, **changes):
+        eva_agents.train("eva", "EvaImageFolder-v0", run_dir=name, **how | changes)
+        Record.of_run(Path(name), name).write(Path(f"{name}.json"))
+        return f"{name}.json"
+
+    runs = [run("plain"), run("taught", boxes="boxes.csv", recipe=guided)]
+    runs.append(run("larger", image_size=20))
+    main(["compare", *runs])
+    shown = [(row["group"], row["uses_boxes"], row["image_size"]) for row in table()]
+    assert shown == [
+        ("A", "no", "16×16 (pad)"),
+        ("B", "yes", "16×16 (pad)"),
+        ("C", "no", "20×20 (pad)"),
+    ]
+    text = Path("comparison/table.md").read_text("utf-8")
+    assert text.startswith("## pets: 8 test images in 2 classes\n")
+    assert "trained on boxes: taught (group B)." in text
+    assert len({row["table"] for row in table()}) == 1 and "Training data" not in text
+
+    first, second, *_ = sorted(Path("pets/test").iterdir())
+    next(first.iterdir()).rename(second / "moved.bmp")
+    main(["compare", runs[0], run("relabelled")])
+    assert [row["table"][-7:] for row in table()] == ["(set 1)", "(set 2)"]
 
 
 def test_rows_show_their_batch_sizes():
     runs = [tiny_run(str(n), recipe=replace(QUICK, batch_size=n)).run_dir for n in (6, 12)]
     groups = grouped([Record.of_run(run, run.name) for run in runs])
-    shown = {row["Agent"]: row["Batch size"] for row in table_rows(groups[0], budget=48)}
+    shown = {row["Agent"]: row["Batch size"] for row in table_rows(groups)}
     assert shown == {"6": 6, "12": 12}
 
 
@@ -141,8 +285,10 @@ def test_old_records_lose_their_absolute_paths_and_stay_apart():
     for owner in ("ann", "bob"):
         stored["config"]["env"]["masks"] = f"/home/{owner}/masks"
         Path(f"{owner}.json").write_text(json.dumps(stored))
-    main(["compare", "ann.json", "bob.json", "--baseline", "eva --root /home/ann/pets"])
-    assert [row["agent"] for row in table()] == ["eva --root pets"] * 2
+    main(["compare", "ann.json", "--baseline", "eva --root /home/ann/pets"])
+    main(["compare", "ann.json", "bob.json"])
+    first, second = (row["agent"] for row in table())
+    assert first != second and first.startswith("eva --root pets (masks=masks")
     assert not any("home" in file.read_text("utf-8") for file in Path("comparison").glob("table.*"))
 
 
@@ -193,7 +339,13 @@ def test_seeds_are_pooled_and_only_like_is_ranked_with_like_in_tables_and_plots(
     assert rows["a2c", "3", True]["given_labels"] == "its classifier was"
     assert ("the classifier (eva --fixations grid)", "3", True) in rows
     text = Path("comparison/table.md").read_text("utf-8")
-    assert (text.count("### "), text.count("(fewer)"), len(rows)) == (3, 1, 7)
+    assert (text.count("| Agent |"), text.count("(fewer)"), len(rows)) == (1, 1, 7)
+    assert "| 3 glimpses of 8×8 + 16×16, from a random start; an overview of 16×16 | no |" in text
+    assert "These rows saw more, since they saw the whole image: dram (group A)." in text
+    assert (
+        "group A and C saw more through their glimpses: up to 384 pixels an image, against 256"
+        in text
+    )
     assert len(list(Path("comparison/plots").glob("*.png"))) == text.count("![") == 12
     assert Path("comparison/plots/group-1-accuracy.pdf").read_bytes().startswith(b"%PDF")
 

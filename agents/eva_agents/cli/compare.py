@@ -8,7 +8,7 @@ import shlex
 import sys
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -20,7 +20,7 @@ from eva_agents.comparison.jobs import Job, Outcomes, Slurm, run_locally, run_on
 from eva_agents.comparison.paths import name_without_paths
 from eva_agents.core.registry import class_of
 from eva_gym.basics.checks import whole_number
-from eva_gym.registration import check_is_vectorized, make_vector
+from eva_gym.registration import check_is_vectorized
 
 if TYPE_CHECKING:
     from eva_agents.comparison.records import Record
@@ -74,7 +74,7 @@ def main(arguments: Sequence[str]) -> None:
         raise ValueError("Name agents to train with --agents, or give finished run folders.")
     flags = replace(flags, baseline=flags.baseline and name_without_paths(flags.baseline))
     _parse.cache_clear()
-    _data_now.cache_clear()
+    _config_now.cache_clear()
     jobs = _jobs(flags)
     from eva_agents.comparison import baseline, output
 
@@ -136,19 +136,17 @@ def _parsed(job: Job) -> tuple[Any, Any]:
 
 
 def _name(words: list[str]) -> str:
-    """Without the frozen classifier's folder, since its table has a heading of its own."""
+    """Without the frozen classifier's folder, which the column of the sensing stands for."""
     return re.sub(r" --classifier[ =]('[^']*'|\S+)", "", shlex.join(words))
 
 
 def _kept(job: Job, file: Path) -> "Record":
     """A job's record. One that is out of date is flagged, and is never trained again unasked."""
+    from eva_agents.comparison.outdated import checked
     from eva_agents.comparison.records import Record
 
-    agent, flags = _parsed(job)
-    agent = class_of(agent) if isinstance(agent, str) else agent
-    record = Record.read(file, agent)
-    record = record.checked_against(agent, getattr(flags, "model", None), flags.recipe)
-    record = record.checked_for_data(_data_now(job.env, flags.environment, record.split))
+    agent, now = _config_now(replace(job, seed=0))
+    record = checked(Record.read(file, agent), agent, now, _parsed(job)[1].run.precision)
     if record.outdated:
         print(
             f"warning: {job.name} on {job.env}, seed {job.seed}, is outdated: {record.outdated}. "
@@ -159,27 +157,30 @@ def _kept(job: Job, file: Path) -> "Record":
 
 
 @functools.cache
-def _data_now(env: str, flags: Any, split: str) -> dict[str, Any] | None:
-    """What a run started now would record of its data, if that is a folder which is here."""
-    from eva_agents.runs.data import fingerprints
-    from eva_agents.runs.environment import environment_record
+def _config_now(job: Job) -> tuple[Any, dict[str, Any]]:
+    """The job's class, and the sections of the config that it would store if it started now."""
+    from eva_agents.comparison.outdated import environment_now
 
-    keywords = given(flags)
-    if not flags.root or not flags.root.expanduser().is_dir():
-        return None
-    train, held_out = (make_vector(env, 1, keywords | each) for each in ({}, {"split": split}))
-    data = fingerprints(train=train, **{split: held_out})
-    return environment_record(env, keywords, train) | {"data": data}
+    agent, flags = _parsed(job)
+    agent = class_of(agent) if isinstance(agent, str) else agent
+    model, recipe = getattr(flags, "model", None), flags.recipe
+    now = {"agent": model and asdict(model), "recipe": asdict(recipe)}
+    keywords = given(flags.environment)
+    try:
+        now |= environment_now(agent, job.env, keywords, recipe.augment, flags.run.test)
+    except (OSError, ValueError) as error:
+        print(f"warning: cannot make {job.env} to check {job.name}: {error}", file=sys.stderr)
+    return agent, now
 
 
 def _given(path: Path) -> list["Record"]:
     from eva_agents.comparison.output import RECORDS
     from eva_agents.comparison.records import Record
 
-    if path.is_file():
-        return [Record.read(path)]
     kept = sorted(path.glob("*/*-seed*.json")) if path.name == RECORDS else []
-    return [*map(Record.read, kept)] or [Record.of_run(path)]
+    files = [path] if path.is_file() else kept
+    records = [replace(Record.read(file), origin=file.stem) for file in files]
+    return records or [replace(Record.of_run(path), origin=path.resolve().name)]
 
 
 def _run(flags: Flags, files: dict[Job, Path]) -> list[str]:

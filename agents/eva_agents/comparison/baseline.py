@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from eva_agents.comparison.groups import Group, Row
+from eva_agents.comparison.groups import Group
+from eva_agents.comparison.rows import Row
 from eva_agents.comparison.statistics import Difference, clipped, differences, paired
 
-Differences = dict[tuple[str, str, str], Difference]  # by task, sensing and agent
+Differences = dict[tuple[str, str, str], Difference]  # by table, group and agent
 
 
 def check_baseline(name: str, names: Iterable[str]) -> None:
@@ -25,13 +26,13 @@ def from_baseline(groups: list[Group], name: str) -> Differences:
             continue
         for row in group.rows:
             if row is not baseline and len(sample := paired(row.by_seed, baseline.by_seed)):
-                samples[group.task, group.sensing, row.name] = sample
+                samples[group.task, group.letter, row.name] = sample
     found = zip(samples, differences(list(samples.values())), strict=True)
     return {key: replace(each, estimate=clipped(each.estimate, -100, 100)) for key, each in found}
 
 
 def _baseline_of(group: Group, groups: list[Group], name: str) -> Row | None:
-    """In the group's own table, or else the only agent of that name on its task."""
+    """In the group itself, or else the only agent of that name in its table."""
     for tables in ([group], [each for each in groups if each.task == group.task]):
         found = [row for each in tables for row in each.rows if row.name == name]
         if len(found) == 1:

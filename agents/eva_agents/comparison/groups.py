@@ -1,143 +1,148 @@
-"""Which runs are seeds of one agent, and which agents may be ranked against each other."""
+"""Which rows share a table, and which of them may be ranked against each other."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
-import numpy as np
-
 from eva_agents.comparison.records import Record
+from eva_agents.comparison.rows import Row, pooled, told_apart
 from eva_gym import Retina
-from eva_gym.envs.config import SENSING, Sensing
+from eva_gym.envs.config import OPTIONS, Sensing
+from eva_gym.registration import without_module
 
-
-@dataclass(frozen=True)
-class Row:
-    name: str
-    records: list[Record]  # one for each seed
-
-    @property
-    def accuracies(self) -> np.ndarray:
-        return np.array(list(self.by_seed.values()))
-
-    @property
-    def by_seed(self) -> dict[int, float]:
-        """Accuracy in %."""
-        return {record.config["seed"]: 100 * record.accuracy for record in self.records}
-
-    @property
-    def overview(self) -> int:
-        """The pixels in its view of the whole image, or 0."""
-        return int(np.prod(np.broadcast_to(self.records[0].config["spec"]["overview"] or 0, 2)))
-
-    def mean(self, key: str) -> Any:
-        """Of an entry of the results; None if the runs did not record it."""
-        values = [record.result.get(key) for record in self.records]
-        return None if None in values else np.mean(np.array(values), axis=0)
+WHOLE_IMAGE = "The whole image at once"
+# Keywords of an environment that change how its pictures are seen, and not which they are.
+OF_SEEING = (*OPTIONS, "image_size", "fit", "wrappers")
 
 
 @dataclass(frozen=True)
 class Group:
-    """Agents that met the same images through the same glimpses. The best comes first."""
+    """The rows of a table that had the same sensing, boxes and data. The best comes first."""
 
-    task: str
+    task: str  # the heading of its table
+    letter: str  # its name in that table
     sensing: str
     rows: list[Row]
 
+    @property
+    def first(self) -> Record:
+        return self.rows[0].records[0]
+
     def rank(self, row: Row) -> int | None:
         """None for an agent that saw more of the whole image than the others."""
-        if row.overview != self.rows[0].overview:
+        if row.records[0].overview != self.first.overview:
             return None
-        alike = (other for other in self.rows if other.overview == row.overview)
+        alike = (other for other in self.rows if other.records[0].overview == self.first.overview)
         return 1 + sum(int(other.accuracies.mean() > row.accuracies.mean()) for other in alike)
 
 
 def grouped(records: Iterable[Record]) -> list[Group]:
-    records = _with_data(list(records))
-    seeds: dict[str, dict[int, Record]] = defaultdict(dict)
-    for record in records:
-        key = json.dumps([record.settings, record.split, _images(record)], sort_keys=True)
-        seeds[key].setdefault(record.config["seed"], record)  # one run given twice counts once
-    rows = [[each[seed] for seed in sorted(each)] for each in seeds.values()]
+    rows = pooled(_completed(list(records)))
+    runs = [record for row in rows for record in row.records]
+    placed = [(row, row.records[0].classifier) for row in rows]
+    classifiers = {classifier for _, classifier in placed} - {None}
+    for run in runs:
+        if (checksum := run.result.get("checksum")) in classifiers:
+            placed.append((Row(f"the classifier ({run.name})", [run]), checksum))
 
-    def task(record: Record) -> str:
-        """With the images' fingerprints, if the same words fit other images too."""
-        alike = {_images(row[0]) for row in rows if _task(row[0]) == _task(record)}
-        trained, measured = _images(record)
-        details = f" of {measured}" if len({each[1] for each in alike}) > 1 else ""
-        details += f", trained on {trained}" if len({each[0] for each in alike}) > 1 else ""
-        return _task(record) + details
-
-    groups: dict[tuple[str, str], list[Row]] = defaultdict(list)
-    for row in rows:
-        groups[task(row[0]), _sensing(row[0], row[0].classifier)].append(Row(row[0].name, row))
-    classifiers = {row[0].classifier for row in rows} - {None}
-    for record in (record for row in rows for record in row):
-        if (checksum := record.result.get("checksum")) in classifiers:
-            alone = Row(f"the classifier ({record.name})", [record])
-            groups[task(record), _sensing(record, checksum)].append(alone)
+    headings = _headings(runs)
+    members: dict[tuple[Any, ...], list[Row]] = defaultdict(list)
+    for row, classifier in placed:
+        run = row.records[0]
+        heading = headings[_scored_on(run, runs)]
+        others = run.view, run.uses_boxes, run.fingerprints
+        members[heading, _sensing(run, classifier), others].append(row)
 
     def best_first(row: Row) -> tuple[int, float]:
         return row.overview, -row.accuracies.mean()
 
-    return [Group(*key, sorted(_told_apart(each), key=best_first)) for key, each in groups.items()]
+    groups: list[Group] = []
+    for (heading, sensing, _), each in members.items():
+        letter = _letter(sum(group.task == heading for group in groups))
+        groups.append(Group(heading, letter, sensing, sorted(told_apart(each), key=best_first)))
+    return groups
 
 
-def _with_data(records: list[Record]) -> list[Record]:
-    """A record from before there were fingerprints is taken to have met the usual images."""
-    usual = {_task(each): each.config["data"] for each in records[::-1] if "data" in each.config}
-    return [replace(r, config={"data": usual.get(_task(r), {})} | r.config) for r in records]
+def by_table(groups: list[Group]) -> dict[str, list[Group]]:
+    return {each.task: [group for group in groups if group.task == each.task] for each in groups}
 
 
-def _images(record: Record) -> tuple[str | None, str | None]:
-    return record.config["data"].get("train"), record.config["data"].get(record.split)
+def _completed(records: list[Record]) -> list[Record]:
+    """What an older record lacks of its data is taken from the others, if they agree on it."""
+
+    def asked_for(record: Record) -> str:
+        env = {k: v for k, v in record.settings.items() if k.startswith("env.")}
+        kept = sorted(item for item in env.items() if item[0][len("env.") :] not in OF_SEEING)
+        return repr([kept, record.split])
+
+    completed = []
+    for record in records:
+        if "data" not in record.config:
+            alike = (x for x in records if "data" in x.config and asked_for(x) == asked_for(record))
+            found = {each.fingerprints: each.config["data"] for each in alike}
+            unknown = dict.fromkeys(("train", record.split), asked_for(record))
+            data = found.popitem()[1] if len(found) == 1 else unknown
+            record = replace(record, config=record.config | {"data": data})
+        completed.append(record)
+    files = {each.fingerprints[1]: each.files for each in completed if each.files}
+    return [replace(each, files=files.get(each.fingerprints[1], "")) for each in completed]
 
 
-def _task(record: Record) -> str:
-    """The images on which the accuracy was measured."""
-    env = {key: value for key, value in record.config["env"].items() if key not in SENSING}
-    name = env.pop("id").rpartition(":")[2]
-    details = [f"{key}={value}" for key, value in env.items() if key != "split"]
-    return ", ".join([name, *details, f"{record.split} split"])
+def _scored_on(run: Record, runs: list[Record]) -> tuple[Any, ...]:
+    """What the runs of one table have in common.
+
+    A fingerprint covers pictures, labels and boxes. Boxes must not part two tables, so a folder's
+    files stand in for it, unless runs without boxes show that those files were labelled anew.
+    """
+    classes = run.config["spec"]["classes"]
+    alike = (x for x in runs if x.files == run.files and x.config["spec"]["classes"] == classes)
+    labellings = {each.fingerprints[1] for each in alike if not each.had_boxes}
+    if run.files and len(labellings) < 2:
+        return run.split, run.files, *classes
+    return run.split, run.fingerprints[1]
+
+
+def _headings(runs: list[Record]) -> dict[tuple[Any, ...], str]:
+    tables = defaultdict(list)
+    for run in runs:
+        tables[_scored_on(run, runs)].append(run)
+    headings = {key: _heading(each) for key, each in tables.items()}
+    numbered = {}
+    for key, heading in headings.items():
+        same = [other for other in headings if headings[other] == heading]
+        numbered[key] = f"{heading} (set {same.index(key) + 1})" if len(same) > 1 else heading
+    return numbered
+
+
+def _heading(runs: list[Record]) -> str:
+    """Such as `pets: 429 test images in 3 classes`."""
+    folders = [run.folder for run in runs if run.folder]
+    names = dict.fromkeys(folders or (without_module(run.config["env"]["id"]) for run in runs))
+    first = runs[0]
+    split = "validation" if first.split == "val" else first.split
+    images = f"{first.count(first.split) or ''} {split} images".strip()
+    return f"{', '.join(names)}: {images} in {len(first.config['spec']['classes'])} classes"
 
 
 def _sensing(record: Record, classifier: str | None) -> str:
     spec = record.config["spec"]
-    if spec["overview"] and spec["glimpses"] == 1:
-        return "The whole image at once"
-    start = "center" if record.config["pictures"]["starts_at_center"] else spec["start"]
-    windows = Retina(spec["fovea"], spec["scales"])
-    text = f"{spec['glimpses']} glimpses of {windows}, from a {start} start"
+    if record.overview and spec["glimpses"] == 1 and not record.overview_is_shrunk:
+        text = WHOLE_IMAGE
+    else:
+        start = "center" if record.config["pictures"]["starts_at_center"] else spec["start"]
+        glimpses = "1 glimpse" if spec["glimpses"] == 1 else f"{spec['glimpses']} glimpses"
+        text = f"{glimpses} of {Retina(spec['fovea'], spec['scales'])}, from a {start} start"
     unusual = [
         each.name for each in fields(Sensing) if each.kw_only and spec[each.name] != each.default
     ]
     text += "".join(f", {name}={spec[name]}" for name in unusual)
+    if wrappers := record.config["env"].get("wrappers"):
+        text += f", through {' and '.join(wrappers)}"
     return f"{text}; fixations only, for classifier {classifier[:8]}" if classifier else text
 
 
-def _told_apart(rows: list[Row]) -> list[Row]:
-    """Rows of one name also show a few settings, enough to tell them apart."""
-    named = []
-    for name in dict.fromkeys(row.name for row in rows):
-        namesakes = [row for row in rows if row.name == name]
-        settings = [row.records[0].settings for row in namesakes]
-        keys, shown = list({key: None for each in settings for key in each}), list[str]()
-        keys.sort(key=lambda key: sum(len(str(each.get(key))) for each in settings))
-        while len(_variants(settings, shown)) < len(_variants(settings, keys)):
-            shown.append(max(keys, key=lambda key: len(_variants(settings, [*shown, key]))))
-        for row, own in zip(namesakes, settings, strict=True):
-            details = [f"{key.rpartition('.')[2]}={own.get(key)}" for key in shown]
-            if unshown := sum(_is_unusual(own, settings, key) for key in {*keys} - {*shown}):
-                details.append(f"and {unshown} more")
-            named.append(replace(row, name=f"{name} ({', '.join(details)})" if details else name))
-    return named
-
-
-def _variants(settings: list[dict[str, Any]], keys: list[str]) -> set[str]:
-    return {repr([each.get(key, ...) for key in keys]) for each in settings}
-
-
-def _is_unusual(own: dict[str, Any], settings: list[dict[str, Any]], key: str) -> bool:
-    return 2 * [each.get(key) for each in settings].count(own.get(key)) <= len(settings)
+def _letter(number: int) -> str:
+    """A to Z, then AA and so on."""
+    before, last = divmod(number, 26)
+    return (_letter(before - 1) if before else "") + chr(ord("A") + last)

@@ -52,7 +52,7 @@ def write(out: Path, records: Iterable[Record], baseline: str | None = None) -> 
             path = f"{PLOTS}/group-{number}-{name}"
             for file, content in files_of({path: sheet}, KINDS).items():
                 replace_file(out / file, content)
-            pictures.append(f"![{escaped(group.task)}, {group.sensing}: {name}]({path}.png)\n")
+            pictures.append(f"![{escaped(group.task)}, group {group.letter}: {name}]({path}.png)\n")
     replace_file(out / "table.md", "\n".join([tables, "## Plots\n", *pictures]).encode())
     replace_file(out / "table.csv", to_csv(groups, baseline).encode())
     replace_file(out / "table.tex", to_latex(groups, baseline).encode())

@@ -3,12 +3,14 @@
 import math
 import textwrap
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter, MaxNLocator
 
-from eva_agents.comparison.groups import Group, Row
+from eva_agents.comparison.groups import Group
+from eva_agents.comparison.rows import Row
 from eva_agents.comparison.statistics import accuracy_interval
 from eva_gym.basics.figures import BLUE, GREY, ORANGE, figure, name_points, panels, short
 
@@ -31,13 +33,13 @@ def _accuracies(group: Group) -> Figure:
         axes = sheet.subplots()
         for place, row in enumerate(group.rows):
             mean, *ends = accuracy_interval(row.accuracies)
-            axes.plot(ends, [place, place], color=BLUE)
-            axes.plot(mean, place, "o", color=BLUE)
+            axes.plot(ends, [place, place], color=_marker(row)["color"])
+            axes.plot(mean, place, **_marker(row))
             axes.plot(row.accuracies, [place] * len(row.records), "|", color="black")
-        axes.set_yticks(range(len(group.rows)), [short(row.name, 40) for row in group.rows])
+        axes.set_yticks(range(len(group.rows)), [short(row.label, 40) for row in group.rows])
         axes.set_ylim(len(group.rows) - 0.5, -0.5)
         axes.set_xlabel("Accuracy, %: each seed, and the mean with its 95% interval")
-        sheet.suptitle(_title(group))
+        sheet.suptitle(_title(group, marked=True))
         return sheet
 
 
@@ -51,7 +53,7 @@ def _by_glimpse(row: Row) -> Curves:
 
 
 def _curves(group: Group, of: Callable[[Row], Curves], across: str, up: str) -> Figure | None:
-    curves = [(row.name, of(row)) for row in group.rows if of(row)]
+    curves = [(row.label, of(row)) for row in group.rows if of(row)]
     if not curves:
         return None
     with figure(11, 1.2 + 2 * math.ceil(len(curves) / COLUMNS)) as sheet:
@@ -61,7 +63,7 @@ def _curves(group: Group, of: Callable[[Row], Curves], across: str, up: str) -> 
                 axes.plot(*others[0].T, color=GREY, linewidth=1)
             for curve in seeds:
                 axes.plot(*curve.T, ".-", color=BLUE)
-            axes.set_title(textwrap.fill(name, 32, max_lines=3))
+            axes.set_title(textwrap.fill(short(name, 80), 32))
             axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
         sheet.suptitle(_title(group))
         sheet.supxlabel(f"{across} (a blue line for each seed; other agents in grey)")
@@ -82,17 +84,24 @@ def _costs(group: Group) -> Figure | None:
         for axes, (label, (key, unit)) in zip(each_axes, costs.items(), strict=True):
             points = []
             for row in (row for row in group.rows if row.mean(key)):
-                points.append((row.name, row.mean(key) * unit, row.accuracies.mean()))
-                marker, colour = ("s", ORANGE) if row.overview else ("o", BLUE)
-                axes.plot(*points[-1][1:], marker, color=colour)
+                points.append((row.label, row.mean(key) * unit, row.accuracies.mean()))
+                axes.plot(*points[-1][1:], **_marker(row))
             name_points(axes, points)
             axes.set(xlabel=label, ylabel="Accuracy, %", xscale="log")
             axes.xaxis.set_major_formatter("{x:g}")
             axes.xaxis.set_minor_formatter(LogFormatter(minor_thresholds=(1.5, 0.5)))
             axes.margins(0.1)
-        sheet.suptitle(f"{_title(group)}; squares see the whole image")
+        sheet.suptitle(_title(group, marked=True))
         return sheet
 
 
-def _title(group: Group) -> str:
-    return f"{group.task}\n{group.sensing}"
+def _marker(row: Row) -> dict[str, Any]:
+    return {"marker": "s", "color": ORANGE} if row.overview else {"marker": "o", "color": BLUE}
+
+
+def _title(group: Group, marked: bool = False) -> str:
+    about = f"Group {group.letter}: {group.sensing}"
+    about += "; trained on boxes" if group.first.uses_boxes == "yes" else ""
+    if marked and any(row.overview for row in group.rows):
+        about += "; squares see the whole image"
+    return f"{group.task}\n{textwrap.fill(about, 80)}"

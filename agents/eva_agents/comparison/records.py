@@ -1,20 +1,25 @@
 """A record: all that a comparison needs of a finished run, small enough to keep without it."""
 
+import hashlib
 import json
+import re
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from eva_agents.comparison.paths import name_without_paths, without_paths
 from eva_agents.core.agent import Agent
-from eva_agents.core.fingerprint import code_fingerprint
+from eva_agents.core.registry import BUILT_IN
 from eva_agents.runs import configs, storage
-from eva_agents.runs.data import data_changes
+from eva_agents.runs.data import provenance_of
 from eva_agents.runs.loading import read_config, read_curves, read_result
+from eva_gym.sources.trained_on import PARTS
 
 # Settings that say where and how a run was made, and not what it is.
 INCIDENTAL = ("seed", "precision", "agent.classifier", "recipe.validate_every", "recipe.val_images")
-MOST_CHANGES = 3  # that are named
+UNSTORED = ("outdated", "origin")
 
 
 @dataclass(frozen=True)
@@ -23,7 +28,10 @@ class Record:
     config: dict[str, Any]  # the run's config.json
     result: dict[str, Any]  # its result.json
     curve: list[list[float]]  # episodes, and the validation accuracy after them
-    outdated: str = ""  # why the same command might now give another result; never stored
+    folder: str = ""  # the name of its folder of pictures, if it had one
+    files: str = ""  # a digest of the files in that folder on which it was scored
+    outdated: str = ""  # why the same command might now give another result
+    origin: str = ""  # the name of the run folder or file, if the user gave one
 
     @classmethod
     def of_run(cls, run: Path, name: str | None = None) -> "Record":
@@ -33,12 +41,21 @@ class Record:
         if name is None:
             control = config["recipe"].get("fixations", "learned")
             name = config["kind"] + ("" if control == "learned" else f" --fixations {control}")
+        trained_on = provenance_of(run.expanduser(), config).folder
         config["data_dir"] = config["places"] = None
         if config["agent"] and config["agent"].get("classifier"):
             config["agent"]["classifier"] = Path(config["agent"]["classifier"]).name
         points = (point for point in read_curves(run) if "accuracy/val" in point)
         curve = [[point["episodes"], point["accuracy/val"]] for point in points]
-        return cls(name_without_paths(name), without_paths(config), result, curve)
+        record = cls(name_without_paths(name), without_paths(config), result, curve)
+        if trained_on and trained_on.root:
+            record = replace(record, folder=trained_on.root.name)
+        if trained_on and (manifest := trained_on.manifest) and config["data"].get(record.split):
+            scored = np.sort(manifest.files[manifest.parts == PARTS.index(record.split)])
+            if f"{len(scored):,}" == record.count(record.split):  # and not a user's own split
+                digest = hashlib.sha256(scored.astype("<i8").tobytes())
+                record = replace(record, files=digest.hexdigest()[:12])
+        return record
 
     @classmethod
     def read(cls, path: Path, agent: type[Agent] | None = None) -> "Record":
@@ -54,7 +71,7 @@ class Record:
 
     def write(self, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
-        storage.write_json(path, {k: v for k, v in asdict(self).items() if k != "outdated"})
+        storage.write_json(path, {k: v for k, v in asdict(self).items() if k not in UNSTORED})
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -64,25 +81,56 @@ class Record:
             every["stopped_after"] = self.result["stopped_after"]
         return {key: value for key, value in every.items() if key not in INCIDENTAL}
 
-    def checked_against(self, agent: type[Agent], config: Any, recipe: Any) -> "Record":
-        """Marked as outdated if its job would now be trained by other code, or other settings."""
-        options = {"agent": config and asdict(config), "recipe": asdict(recipe)}
-        now = replace(self, config=self.config | without_paths(options)).settings
-        # An agent fills in its classifier's record as it is built.
-        now = {key: value for key, value in now.items() if key != "agent.classifier_record"}
-        changes = configs.differences({key: self.settings.get(key) for key in now}, now)
-        if "code" not in self.config:
-            changes.insert(0, "an earlier release made it, and its code may have changed since")
-        elif self.config["code"] != code_fingerprint(agent):
-            changes.insert(0, "the agent's code has changed since")
-        return replace(self, outdated="; ".join(changes[:MOST_CHANGES]))
+    @property
+    def is_fully_recorded(self) -> bool:
+        """Whether a change to its code would show. A wrapper is recorded only by its name."""
+        return bool(self.config.get("code")) and not self.config["env"].get("wrappers")
 
-    def checked_for_data(self, now: dict[str, Any] | None) -> "Record":
-        """Marked as outdated if its job would now meet other images."""
-        if not (changes := now and data_changes(self.config, now)):
-            return self
-        reasons = [f"the data has changed since ({changes[0]})", self.outdated]
-        return replace(self, outdated="; ".join(filter(None, reasons)))
+    @property
+    def fingerprints(self) -> tuple[str | None, str | None]:
+        """Of the images, labels and boxes that it was trained on, and that it was scored on."""
+        data = self.config.get("data", {})
+        return data.get("train"), data.get(self.split)
+
+    def count(self, split: str) -> str | None:
+        """The number of images in a split, written out, if it was recorded."""
+        found = re.match(r"(\d+) images", self.config.get("data", {}).get(split, ""))
+        return f"{int(found[1]):,}" if found else None
+
+    @property
+    def view(self) -> str:
+        """The size at which the eye met the images, and how they were brought to it."""
+        size, fit = self.config["spec"]["image_size"], self.settings.get("pictures.fit")
+        return ("×".join(map(str, size)) if size else "own size") + (f" ({fit})" if fit else "")
+
+    @property
+    def overview(self) -> tuple[int, ...] | None:
+        """The height and width of its view of the whole image."""
+        side = self.config["spec"]["overview"]
+        return tuple(np.broadcast_to(side, 2).tolist()) if side else None
+
+    @property
+    def overview_is_shrunk(self) -> bool:
+        size = self.config["spec"]["image_size"]
+        return bool(size and self.overview and np.less(self.overview, size).any())
+
+    @property
+    def had_boxes(self) -> bool:
+        """Whether its images had boxes. Only then are the images with an object scored apart."""
+        return "with_object" in self.result
+
+    @property
+    def uses_boxes(self) -> str:
+        """Whether boxes taught it. A user's own class may read them without saying so."""
+        options, kind = self.config["agent"] or {}, self.config["kind"]
+        if classifier := options.get("classifier_record"):
+            options = json.loads(classifier)["agent"] or {}
+        fixations = [stage["fixations"] for stage in self.config["recipe"].get("stages", ())]
+        if options.get("score_map") == "boxes" or "guided" in fixations:
+            return "yes"
+        if self.had_boxes and kind == "detector":
+            return "yes"
+        return "perhaps" if self.had_boxes and kind not in BUILT_IN else "no"
 
     @property
     def split(self) -> str:
