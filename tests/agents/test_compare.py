@@ -199,6 +199,16 @@ def test_a_row_with_an_impaired_eye_is_not_ranked_against_the_others():
     assert "saw less, through a scotoma or a blur: eva (group B)." in to_markdown(groups)
 
 
+def test_one_glimpse_beside_a_small_overview_counts_unless_the_agent_never_reads_it():
+    record = Record.of_run(tiny_run().run_dir)
+    spec = record.config["spec"] | {"glimpses": 1, "overview": 10}
+    groups = grouped(variant(record, kind, kind=kind, spec=spec) for kind in ("dram", "detector"))
+    assert [row["Sensing"] for row in table_rows(groups)] == [
+        "1 glimpse of 8×8 + 16×16, from a random start; an overview of 10×10",
+        "The whole image at once, at 10×10",
+    ]
+
+
 def test_runs_with_and_without_boxes_share_a_table_unless_the_labels_differ():
     write_folder("pets", ["train", "val", "test"], count=4, suffix="bmp")
     files = sorted(Path("pets").glob("*/*/*"))

@@ -127,7 +127,7 @@ def _heading(runs: list[Record]) -> str:
 
 def _sensing(record: Record, classifier: str | None) -> str:
     spec = record.config["spec"]
-    if record.overview and spec["glimpses"] == 1 and not record.overview_is_shrunk:
+    if record.takes_one_look:
         text = WHOLE_IMAGE
     else:
         start = "center" if record.config["pictures"]["starts_at_center"] else spec["start"]

@@ -11,7 +11,7 @@ import numpy as np
 
 from eva_agents.comparison.paths import name_without_paths, without_paths
 from eva_agents.core.agent import Agent
-from eva_agents.core.registry import BUILT_IN
+from eva_agents.core.registry import BUILT_IN, class_of
 from eva_agents.runs import configs, storage
 from eva_agents.runs.data import provenance_of
 from eva_agents.runs.loading import read_config, read_curves, read_result
@@ -110,9 +110,16 @@ class Record:
         return tuple(np.broadcast_to(side, 2).tolist()) if side else None
 
     @property
-    def overview_is_shrunk(self) -> bool:
-        size = self.config["spec"]["image_size"]
-        return bool(size and self.overview and np.less(self.overview, size).any())
+    def takes_one_look(self) -> bool:
+        """Whether it had only an overview: its one glimpse is not read, or adds no detail."""
+        spec, kind = self.config["spec"], self.config["kind"]
+        if not self.overview or spec["glimpses"] > 1:
+            return False
+        if kind in BUILT_IN and class_of(kind).default_sensing.get("glimpses") == 1:
+            return True
+        return bool(
+            spec["image_size"] and np.greater_equal(self.overview, spec["image_size"]).all()
+        )
 
     @property
     def had_boxes(self) -> bool:
