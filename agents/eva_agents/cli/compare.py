@@ -49,7 +49,7 @@ class Flags:
     """The budget of every agent that does not name its own."""
     flags: str = ""
     """Further flags for every agent, such as --flags="--preset paper --no-test"."""
-    baseline: str | None = field(default=None, kw_only=True)
+    baseline: str | None = None
     """An agent, as the table names it. Every other is tested against it, seed by seed."""
     out: Path = Path("comparison")
     """For tables, plots and records. A job whose record is here is done."""
