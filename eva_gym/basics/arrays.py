@@ -89,3 +89,8 @@ def derangement(count: int, rng: np.random.Generator) -> np.ndarray:
     ring, shuffled = rng.permutation(count), np.empty(count, int)
     shuffled[ring] = np.roll(ring, 1)
     return shuffled
+
+
+def repeating_last(values: np.ndarray, lengths: np.ndarray, steps: int) -> np.ndarray:
+    """Make N episodes `steps` long. Each keeps its `lengths` entries, and repeats the last."""
+    return values[np.arange(len(values))[:, None], np.arange(steps).clip(0, lengths[:, None] - 1)]

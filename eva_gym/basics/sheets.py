@@ -147,16 +147,20 @@ class Table:
             raise ValueError(f"{place}: {error}. Check its quotation marks.") from error
 
 
+def read_text(path: Path, format_to_save: str = "UTF-8") -> str:
+    try:
+        return webencodings.decode(path.read_bytes(), "utf-8", errors="strict")[0]
+    except UnicodeDecodeError as error:
+        raise ValueError(f"{path} is not Unicode text. Save it as {format_to_save}.") from error
+
+
 def possible_tables(path: Path) -> Iterator[Table]:
     """With each early line as the header, and each separator that parts it."""
     if not path.is_file() or path.stat().st_size > MAX_BYTES:
         raise ValueError(
             f"{path} must be a file of at most {MAX_BYTES >> 20} MB. Check, or split it."
         )
-    try:
-        text, _ = webencodings.decode(path.read_bytes(), "utf-8", errors="strict")
-    except UnicodeDecodeError as error:
-        raise ValueError(f"{path} is not Unicode text. Save it as CSV UTF-8.") from error
+    text = read_text(path, "CSV UTF-8")
     # macOS takes accents apart, so one name may come in two forms.
     lines = list(io.StringIO(unicodedata.normalize("NFC", text), newline=None))
     for number, line in enumerate(lines[:HEADER_WITHIN], 1):

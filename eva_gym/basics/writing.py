@@ -4,9 +4,11 @@ import glob
 import os
 import secrets
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
+
+from filelock import FileLock, Timeout
 
 PARTIAL = ".partial"
 NAME_KEPT = 50  # characters of a file's name in its temporary one, which must fit in 255 bytes
@@ -56,6 +58,14 @@ def write_all_new(files: Mapping[Path, bytes]) -> None:
             write_new(path, content)
             undo.callback(path.unlink)
         undo.pop_all()
+
+
+def lock_or_refuse(path: Path, refusal: str) -> AbstractContextManager[object]:
+    """Take the lock at once, or raise `refusal` if another process has it."""
+    try:
+        return FileLock(path).acquire(blocking=False)
+    except Timeout as error:
+        raise FileExistsError(refusal) from error
 
 
 def leftovers(path: Path) -> list[Path]:

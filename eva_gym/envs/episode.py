@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium.error import ResetNeeded
 
-from eva_gym.basics.arrays import Array, from_host, like, namespace, to_numpy
+from eva_gym.basics.arrays import Array, from_host, like, namespace, repeating_last, to_numpy
 from eva_gym.envs.actions import ActionLayout
 from eva_gym.envs.batches import Batch
 from eva_gym.envs.config import EnvConfig
@@ -153,9 +153,8 @@ class Episode:
         if not self._scores:
             raise ValueError("A wrapper passed on no step of the episode. Evaluate without it.")
         lengths = np.minimum(self.taken, len(self._scores))
-        steps = np.minimum(np.arange(self.glimpses), lengths[:, None] - 1)[..., None]
         path, scores = (
-            np.take_along_axis(np.stack(list(map(to_numpy, each)), axis=1), steps, axis=1)
+            repeating_last(np.stack(list(map(to_numpy, each)), axis=1), lengths, self.glimpses)
             for each in (self.path, self._scores)
         )
         boxes = None if self.boxes is None else to_numpy(self.boxes)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from eva_gym.basics.arrays import derangement, evenly
+from eva_gym.basics.arrays import derangement, evenly, repeating_last
 from eva_gym.basics.grids import grid_points
 from eva_gym.evaluation.evaluate import Policy, evaluate, held_out_for
 from eva_gym.evaluation.playing import player_for
@@ -140,8 +140,7 @@ def _candidates(own: np.ndarray, reach: Any, rng: np.random.Generator) -> Iterat
 
 def _whole_paths(own: Rollouts) -> np.ndarray:
     """(N, T, 2). A path that a wrapper ended early stays at its last fixation."""
-    steps = np.arange(own.fixations.shape[1]).clip(0, own.lengths[:, None] - 1)
-    return np.take_along_axis(own.fixations, steps[..., None], axis=1)
+    return repeating_last(own.fixations, own.lengths, own.fixations.shape[1])
 
 
 def _after_start(own: Rollouts, later: np.ndarray) -> np.ndarray:

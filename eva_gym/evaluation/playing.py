@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv
 
-from eva_gym.basics.arrays import each, to_numpy
+from eva_gym.basics.arrays import each, repeating_last, to_numpy
 from eva_gym.envs.catalog import Catalog
 from eva_gym.envs.episode import Record
 from eva_gym.envs.task import task_of
@@ -41,13 +41,10 @@ class Player:
         if not ended.all():
             raise ValueError("A wrapper kept the episode from ending. Evaluate without it.")
         lengths = np.minimum(lengths, record.lengths)
-        steps = np.arange(self.slots)[:, None], np.arange(glimpses).clip(0, lengths[:, None] - 1)
-        record = record._replace(scores=record.scores[steps], lengths=lengths)
-        return (
-            record,
-            rewards,
-            {name: np.stack(rows, axis=1)[steps] for name, rows in traced.items()},
-        )
+        scores = repeating_last(record.scores, lengths, glimpses)
+        stacked = {name: np.stack(rows, axis=1) for name, rows in traced.items()}
+        kept = {name: repeating_last(rows, lengths, glimpses) for name, rows in stacked.items()}
+        return record._replace(scores=scores, lengths=lengths), rewards, kept
 
     def _shown(self, policy: Any, observation: Any) -> Any:
         if isinstance(observation, dict):

@@ -43,6 +43,4 @@ class Contents:
         return picture_table(path, self.root, self.pictures, self._ignores_folders)
 
     def place(self, written: Place) -> Path:
-        """A table or a folder of boxes may be named from inside the root."""
-        path = Path(written or "").expanduser()
-        return path if path.exists() or not (self.root / path).exists() else self.root / path
+        return listing.found_from(self.root, written or "")

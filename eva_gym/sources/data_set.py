@@ -25,11 +25,9 @@ from eva_gym.sources.masks import masks_among
 from eva_gym.sources.options import FolderOptions
 from eva_gym.sources.pictures import UnreadablePicture, pillow_kept_quiet, upright_size
 from eva_gym.sources.preparation import Preparation
-from eva_gym.sources.splitting import Splitting
+from eva_gym.sources.splitting import Leaks, Splitting
 from eva_gym.sources.trained_on import group_digest, name_digest
 from eva_gym.sources.views import Size
-
-Leaks = dict[str, tuple[str, str, str]]
 
 
 class DataSet:
@@ -56,8 +54,8 @@ class DataSet:
         self.decoded: Decoded = decoded_files(
             root, list(layout.labels), size, preparation, data_dir, faults, infer_depth
         )
-        if self.decoded.preparation.depth_is_inferred and self.decoded.preparation.bit_depth != 16:
-            bits = self.decoded.preparation.bit_depth
+        bits = self.decoded.preparation.bit_depth
+        if self.decoded.preparation.depth_is_inferred and bits not in (None, 16):
             self.notes.append(f"16-bit files are read as holding {bits} bits; see --bit-depth.")
         self.entries, masks = dict(self.decoded.entries), []
         if not options.as_in_format_2:
@@ -179,10 +177,8 @@ class DataSet:
             if now != self._run.fingerprints.get("test", now):  # so other names have cut it anew
                 splitting.leave_out(self.met_in_training(dict.fromkeys(test, "test")), self.faults)
             return splitting
-        splitting, known = (
-            self._as_given(),
-            self._run.manifest.parts_of(self.entries, by_name_alone=True),
-        )
+        splitting = self._as_given()
+        known = self._run.manifest.parts_of(self.entries, by_name_alone=True)
         splitting.part_of |= known
         splitting.notes = ["The splits are those of the run."]
         names = set(self._run.manifest.names.tolist())

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from eva_gym.basics.checks import one_of
 from eva_gym.sources.class_names import Merges, Names
-from eva_gym.sources.data_set import DataSet, Leaks
+from eva_gym.sources.data_set import DataSet
 from eva_gym.sources.download import Place
 from eva_gym.sources.faults import Faults
 from eva_gym.sources.files import SIDE, Files, ImageSize, checked_root, square
@@ -17,6 +17,7 @@ from eva_gym.sources.layout import read_layout
 from eva_gym.sources.options import BoxUnits, FolderOptions, LabelsFrom, Masks, Mixed, Unannotated
 from eva_gym.sources.preparation import Pages, Preparation
 from eva_gym.sources.source import SPLITS
+from eva_gym.sources.splitting import Leaks
 from eva_gym.sources.trained_on import Manifest, TrainedOn
 
 __all__ = ["load", "load_imagenet100"]

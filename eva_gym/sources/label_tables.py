@@ -9,6 +9,7 @@ from eva_gym.sources.contents import Contents
 from eva_gym.sources.faults import Faults, counted, some_of
 from eva_gym.sources.groups import is_group_column
 from eva_gym.sources.labelling import Labelling
+from eva_gym.sources.listing import name_under
 from eva_gym.sources.options import FolderOptions
 from eva_gym.sources.picture_tables import PictureTable, Row
 from eva_gym.sources.split_folders import split_in
@@ -50,11 +51,8 @@ def labels_from_tables(
         )
     if not found.tables:
         return None
-    used = (each.path for each in found.tables)
-    named = [
-        p.relative_to(contents.root) if p.is_relative_to(contents.root) else p.name for p in used
-    ]
-    found.notes.append(f"The labels are from {', '.join(map(str, named))}.")
+    used = (name_under(contents.root, each.path) for each in found.tables)
+    found.notes.append(f"The labels are from {', '.join(used)}.")
     if count := len(contents.pictures) - len(first_rows):
         found.notes.append(f"Left out, with no label: {counted(count)}.")
     if several:

@@ -55,6 +55,17 @@ def files(folder: Path, root: Path, inside: tuple[Path, ...] = ()) -> Iterator[s
                 yield from files(folder / entry.name, root, inside)
 
 
+def found_from(root: Path, written: str | os.PathLike[str]) -> Path:
+    """A table of labels, or a file of boxes, may be named from inside the root."""
+    path = Path(written).expanduser()
+    return root / path if not path.exists() and (root / path).exists() else path
+
+
+def name_under(root: Path, path: Path) -> str:
+    """The file's path under the root, or else its bare name, so that no note reveals a place."""
+    return path.relative_to(root).as_posix() if path.is_relative_to(root) else path.name
+
+
 def stem_of(file: str) -> str:
     """The file's name without its folders and its extension."""
     name = file.rpartition("/")[2]

@@ -7,8 +7,10 @@ from dataclasses import dataclass, field
 from eva_gym.sources.carving import carve, quotas_of
 from eva_gym.sources.faults import Faults, counted, some_of
 from eva_gym.sources.files import Labelled
+from eva_gym.sources.trained_on import LEFT_OUT
 
-LEFT_OUT = "left out"
+# For each held-out picture with a relative: its split, the relative, and that one's split.
+Leaks = dict[str, tuple[str, str, str]]
 ORDER = ("train", "test", "val")  # of related pictures in two splits, the earlier split's stay
 MOST_UNTESTED = 0.2  # the share of the pictures whose classes grouping may keep out of a split
 INDEPENDENT = "If the pictures are independent, give --groups none (in Python, groups='none')."
@@ -19,8 +21,7 @@ class Splitting:
     part_of: dict[str, str]  # each picture's split, or LEFT_OUT
     to_carve: tuple[str, ...]
     notes: list[str]
-    # For each picture that was left out: its split, and its relative with that one's split.
-    left_out: dict[str, tuple[str, str, str]] = field(default_factory=dict)
+    left_out: Leaks = field(default_factory=dict)
 
     @classmethod
     def as_given(cls, given: Mapping[str, str]) -> "Splitting":
@@ -39,8 +40,8 @@ class Splitting:
     def members(self, part: str) -> list[str]:
         return [name for name, own in self.part_of.items() if own == part]
 
-    def leaks(self, group_of: Mapping[str, int]) -> dict[str, tuple[str, str, str]]:
-        """The held-out pictures that have a relative in another split, as in `left_out`."""
+    def leaks(self, group_of: Mapping[str, int]) -> Leaks:
+        """The held-out pictures that have a relative in another split."""
         first: dict[int, tuple[str, str]] = {}
         found = {}
         for split in ORDER:
@@ -50,7 +51,7 @@ class Splitting:
                     found[name] = split, relative, its_split
         return found
 
-    def leave_out(self, leaks: Mapping[str, tuple[str, str, str]], faults: Faults) -> None:
+    def leave_out(self, leaks: Leaks, faults: Faults) -> None:
         self.left_out |= leaks
         self.part_of |= dict.fromkeys(leaks, LEFT_OUT)
         for split in {split for split, _, _ in leaks.values()} - {*self.part_of.values()}:

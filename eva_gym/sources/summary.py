@@ -10,7 +10,7 @@ from eva_gym.sources import listing
 from eva_gym.sources.boxes import OTHER
 from eva_gym.sources.data_set import DataSet
 from eva_gym.sources.faults import counted, some_of
-from eva_gym.sources.trained_on import PARTS
+from eva_gym.sources.trained_on import LEFT_OUT, PARTS
 
 MAX_ROWS = 100
 FITTED = {
@@ -41,7 +41,7 @@ def census(root: Path) -> str:
 def _classes(data: DataSet) -> str:
     counts = Counter((data.labels[name], part) for name, part in data.splitting.part_of.items())
     totals = Counter(data.splitting.part_of.values())
-    parts = [part for part in PARTS if part != "left out" or totals[part]]
+    parts = [part for part in PARTS if part != LEFT_OUT or totals[part]]
     rows = [{"Class": k, **{part: counts[k, part] for part in parts}} for k in data.layout.classes]
     all_classes = {
         "Class": f"all {counted(len(rows), 'class')}",

@@ -12,7 +12,8 @@ from eva_gym.sources.content import digest
 from eva_gym.sources.preparation import Preparation
 from eva_gym.sources.views import Size
 
-PARTS = ("train", "val", "test", "left out")
+LEFT_OUT = "left out"
+PARTS = ("train", "val", "test", LEFT_OUT)
 
 
 class Manifest(NamedTuple):

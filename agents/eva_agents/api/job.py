@@ -131,7 +131,9 @@ class Job:
             "agent": self.agent.config and asdict(self.agent.config),
             "spec": asdict(self.agent.spec),
             **self.splits.record(self.envs),
-            "pictures": data.pictures_record(self.agent, self.envs, self.splits.start_was_chosen),
+            "pictures": data.pictures_record(
+                self.agent.preparation, self.envs, self.splits.start_was_chosen
+            ),
             "recipe": asdict(self.recipe),
             "seed": self.seed,
             "precision": self.precision,

@@ -77,9 +77,8 @@ def predict(
     sources = sources_in(pictures if several else [pictures])
     is_folder = isinstance(pictures, str | os.PathLike) and Path(pictures).expanduser().is_dir()
     if not (several or is_folder):
-        return _answered(agent, [(sources[0].name, picture_for(agent, sources[0].picture))], seed)[
-            0
-        ]
+        name, picture = sources[0]
+        return _answered(agent, [(name, picture_for(agent, picture))], seed)[0]
     found = list(predictions(agent, sources, seed))
     for failure in (each for each in found if isinstance(each, Failure)):
         warnings.warn(f"Left out: {failure.image} is unreadable: {failure.cause}.", stacklevel=2)

@@ -1,7 +1,6 @@
 """Whether a job's record is still what its command would give."""
 
 from dataclasses import asdict, replace
-from types import SimpleNamespace
 from typing import Any
 
 from eva_agents.comparison.paths import without_paths
@@ -31,11 +30,11 @@ def environment_now(
     test_envs = splits.test_envs(training)
     scored = {"test": test_envs} if test_envs else {"val": splits.validation_envs(training)}
     # Only files are prepared in a way that decides a result, and their source says how.
-    unbuilt: Any = SimpleNamespace(preparation=Preparation("stretch"))
+    pictures = data.pictures_record(Preparation("stretch"), training, splits.start_was_chosen)
     return {
         "env": splits.record(training)["env"],
         "spec": asdict(Spec.of(training)),
-        "pictures": data.pictures_record(unbuilt, training, splits.start_was_chosen),
+        "pictures": pictures,
         "data": data.fingerprints(train=training, **scored),
     }
 

@@ -4,8 +4,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from eva_agents.comparison.groups import grouped
 from eva_agents.comparison.plots import plots
 from eva_agents.comparison.records import Record
@@ -14,7 +12,7 @@ from eva_agents.runs.folder import LOCK
 from eva_agents.runs.storage import replace_file
 from eva_gym.basics.figures import files_of
 from eva_gym.basics.tables import escaped
-from eva_gym.basics.writing import PARTIAL
+from eva_gym.basics.writing import PARTIAL, lock_or_refuse
 
 RECORDS, PLOTS = "records", "plots"
 KINDS = ("png", "pdf")
@@ -26,13 +24,8 @@ def claim(out: Path) -> Iterator[None]:
     if out.is_file() or (any(out.glob("*")) and not (out / RECORDS).is_dir()):
         raise FileExistsError(f"{out} is in use, and not by a comparison. Choose another --out.")
     (out / RECORDS).mkdir(parents=True, exist_ok=True)
-    try:
-        lock = FileLock(out / LOCK).acquire(blocking=False)
-    except Timeout as error:
-        raise FileExistsError(
-            f"Another comparison is writing to {out}. Wait for it, or choose another --out."
-        ) from error
-    with lock:
+    refusal = f"Another comparison is writing to {out}. Wait for it, or choose another --out."
+    with lock_or_refuse(out / LOCK, refusal):
         for written in ("table.*", f"{PLOTS}/group-*", f"{RECORDS}/*/*"):
             for leftover in out.glob(written + PARTIAL):  # of a command that was killed
                 leftover.unlink()

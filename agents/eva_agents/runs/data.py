@@ -47,12 +47,15 @@ def check_same_data(path: Path, then: Config, now: Config) -> None:
         )
 
 
-def pictures_record(agent: Agent, training: Any, start_was_chosen: bool) -> Config:
-    """The config's section `pictures`: how a file becomes an image, and how that is scored."""
+def pictures_record(usual: Preparation, training: Any, start_was_chosen: bool) -> Config:
+    """The config's section `pictures`: how a file becomes an image, and how that is scored.
+
+    Files bring their own preparation. Other images get the agent's `usual` one.
+    """
     task = task_of(training)
     from_files = isinstance(task.source, Files)
     return {
-        **asdict(task.source.preparation if isinstance(task.source, Files) else agent.preparation),
+        **asdict(task.source.preparation if isinstance(task.source, Files) else usual),
         "resized": isinstance(task.source, FileSource),
         "windows": isinstance(task.source, WindowSource),
         "flip": task.config.flip,

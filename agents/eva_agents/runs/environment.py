@@ -134,11 +134,10 @@ def recover_bit_depth(agent: Agent) -> bool:
     folder = agent.provenance and agent.provenance.folder
     if not (folder and folder.before_manifests and folder.root and folder.root.is_dir()):
         return False
+    if agent.preparation.depth_is_inferred:  # The folder was read before, and has no such file.
+        return False
     source: Any = task_of(environment_of(agent.provenance.run, agent, "train")).source
-    agent.preparation = source.preparation
-    agent.provenance = replace(
-        agent.provenance, folder=replace(folder, preparation=source.preparation)
-    )
+    agent.preparation = replace(source.preparation, depth_is_inferred=True)
     return agent.preparation.bit_depth is not None
 
 

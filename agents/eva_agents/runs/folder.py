@@ -9,12 +9,10 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from eva_agents.core.episodes import Tensors
 from eva_agents.runs import storage
 from eva_agents.runs.log import Log
-from eva_gym.basics.writing import leftovers
+from eva_gym.basics.writing import leftovers, lock_or_refuse
 
 CONFIG, RESULT = "config.json", "result.json"
 WEIGHTS, CHECKPOINT = "weights.safetensors", "checkpoint.safetensors"
@@ -82,13 +80,8 @@ def open_run(path: Path, config: dict[str, Any], resume: bool) -> Iterator[Run]:
         path.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise OSError(f"Cannot make {path}: {error.strerror}. Choose another --run-dir.") from error
-    try:
-        lock = FileLock(path / LOCK).acquire(blocking=False)
-    except Timeout as error:
-        raise FileExistsError(
-            f"Another process is training in {path}. Stop it, or choose another --run-dir."
-        ) from error
-    with lock:
+    refusal = f"Another process is training in {path}. Stop it, or choose another --run-dir."
+    with lock_or_refuse(path / LOCK, refusal):
         _check_usable(path, resume)  # a run may have come and gone before the lock was ours
         for name in (CONFIG, RESULT, WEIGHTS, CHECKPOINT, DIGESTS):
             for leftover in leftovers(path / name):

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from eva_agents.runs.configs import Config
+from eva_gym.sources import listing
 
 PLACES = ("data_dir", "root", "search18", "boxes", "labels")
 
@@ -38,10 +39,7 @@ def found_from(run: Path, config: Config) -> Config:
 
 
 def absolute_place(place: Any, root: Any) -> str:
-    """A table of labels, or a file of boxes, may be named from inside the root."""
-    path = Path(place).expanduser()
-    inside = Path(root or "").expanduser() / path
-    return str((inside if inside.exists() and not path.exists() else path).resolve())
+    return str(listing.found_from(Path(root or "").expanduser(), place).resolve())
 
 
 def _changed(config: Config, change: Callable[[str], str | None]) -> Config:

@@ -13,7 +13,7 @@ from eva_gym.sources.annotations.split_lists import LISTS
 from eva_gym.sources.annotations.yolo_names import YoloNames, may_hold_names, read_names
 from eva_gym.sources.class_names import folded
 from eva_gym.sources.faults import Faults
-from eva_gym.sources.listing import folder_of, stem_of
+from eva_gym.sources.listing import folder_of, name_under, stem_of
 from eva_gym.sources.names import FileNames, has_picture_suffix
 from eva_gym.sources.picture_tables import PictureTable, names_no_picture, picture_meant
 from eva_gym.sources.split_folders import split_of_path
@@ -110,14 +110,14 @@ class Finder:
             for name, annotated in own.items():
                 self._reconcile(name, found.setdefault(name, annotated), annotated)
             if own.keys() - self.annotations.keys():
-                self.sources.append(self._named(path))
+                self.sources.append(name_under(self.root, path))
         self.annotations = found | self.annotations
 
     def _pools(self, path: Path) -> list[FileNames]:
         """The pictures that a file's names may mean, the likeliest first."""
-        split = split_of_path(f"{self._named(path).removesuffix(path.suffix)}/")
+        split = split_of_path(f"{name_under(self.root, path).removesuffix(path.suffix)}/")
         own = [name for name in self.pictures if split and split_of_path(name) == split]
-        home = folder_of(self._named(path))
+        home = folder_of(name_under(self.root, path))
         home = folder_of(home) if home.rpartition("/")[2].lower() in STRUCTURE else home
         beside = [name for name in own or self.pictures if home and name.startswith(f"{home}/")]
         pools = (each for each in (beside, own, self.labelled) if each)
@@ -184,11 +184,6 @@ class Finder:
             return best
 
         return lambda path: sidecars.read_yolo(path, nearest_names(path.parent))
-
-    def _named(self, path: Path) -> str:
-        return (
-            path.relative_to(self.root).as_posix() if path.is_relative_to(self.root) else path.name
-        )
 
 
 def _sidecars_of(pictures: Sequence[str], files: Sequence[str]) -> dict[str, str]:

@@ -10,8 +10,9 @@ from xml.etree import ElementTree
 from globox import BoundingBox
 from globox.errors import ParsingError
 
+from eva_gym.basics.sheets import read_text
 from eva_gym.sources.annotations.annotated import FLAT, Annotated, Box
-from eva_gym.sources.annotations.yolo_names import YoloNames, read_text
+from eva_gym.sources.annotations.yolo_names import YoloNames
 
 UNIT = (1, 1)  # YOLO's coordinates are shares of the picture
 MAX_SHARE = 1.5

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
-from eva_gym.sources.annotations.yolo_names import YoloNames, read_text
+from eva_gym.basics.sheets import read_text
+from eva_gym.sources.annotations.yolo_names import YoloNames
 from eva_gym.sources.listing import stem_of
 from eva_gym.sources.names import FileNames
 

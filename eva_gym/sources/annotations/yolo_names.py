@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import webencodings
 import yaml
+
+from eva_gym.basics.sheets import read_text
 
 YAML = (".yaml", ".yml")
 LISTS = (".names", ".labels", "classes.txt", "labels.txt", "names.txt")
@@ -63,10 +64,3 @@ def read_names(path: Path) -> YoloNames | None:
         return None
     pairs = names.items() if isinstance(names, dict) else enumerate(names)
     return YoloNames(path, {str(number): str(name) for number, name in pairs}, settings)
-
-
-def read_text(path: Path) -> str:
-    try:
-        return webencodings.decode(path.read_bytes(), "utf-8", errors="strict")[0]
-    except UnicodeDecodeError as error:
-        raise ValueError(f"{path} is not Unicode text. Save it as UTF-8.") from error
