@@ -26,6 +26,8 @@ NARROW, WIDE = "--channels 16 32 48 48", "--channels 24 48 64 96"
 FOLDER = "--env EvaImageFolder-v0"
 PHOTOGRAPHS = f"{FOLDER} --flip --start random"
 EXPERIMENTS = {
+    "default": "eva",
+    "digits": DIGITS,
     "long": "eva --preset long",
     "paper": "eva --preset paper",
     "large": "eva --preset large",

@@ -84,14 +84,15 @@ def stopping(logits: Tensor, episodes: Episodes) -> Tensor:
 def returns(logits: Tensor, episodes: Episodes, recipe: Recipe) -> Tensor:
     """(T - 1, N): what each chosen fixation is credited with.
 
-    That is the sum of the rewards from its step on. When the signal is gain, each rise in
-    log p(label) stands in for the last step's reward, and the sum is discounted.
+    That is the sum of the rewards from its step on. When the signal is gain, the discounted rises
+    in log p(label) are added to it as shaping.
     """
+    rewards_to_go = episodes.rewards.flip(0).cumsum(dim=0).flip(0)[:-1]
     if recipe.signal == "reward":
-        return episodes.rewards.flip(0).cumsum(dim=0).flip(0)[:-1]
+        return rewards_to_go
     labels = episodes.labels
     belief = logits.log_softmax(dim=2)[:, torch.arange(len(labels), device=labels.device), labels]
-    credit = (belief.diff(dim=0) + episodes.rewards[:-1]) * episodes.active[1:]
-    for glimpse in reversed(range(len(credit) - 1)):
-        credit[glimpse] += recipe.gamma * credit[glimpse + 1]
-    return credit
+    gains = belief.diff(dim=0) * episodes.active[1:]
+    for glimpse in reversed(range(len(gains) - 1)):
+        gains[glimpse] += recipe.gamma * gains[glimpse + 1]
+    return rewards_to_go + gains

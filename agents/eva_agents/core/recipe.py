@@ -107,7 +107,7 @@ class Recipe(Budget):
     step_weights: Literal["rising", "equal", "last"] = "rising"
     """Which glimpses' cross-entropy counts: in proportion to their number, all, or the last."""
     signal: Literal["reward", "gain"] = "gain"
-    """REINFORCE learns from the rewards, or from each glimpse's gain in log p(label)."""
+    """REINFORCE always learns from the rewards. gain adds each glimpse's rise in log p(label)."""
     gamma: float = 0.5
     """The discount of later gains, when the signal is gain."""
     policy_weight: float = 0.1
