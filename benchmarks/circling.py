@@ -55,7 +55,7 @@ def look(observation: Any, canvas: np.ndarray | None) -> tuple[np.ndarray, np.nd
 def train(env: str, steps: int, seed: int, augment: bool) -> Circling:
     """Play `steps` steps, keep each episode's last canvas with its label, and learn from those."""
     envs: Any = gym.make_vec(env, BATCH, augment=augment)
-    glimpses, kept = envs.unwrapped.task.config.glimpses, []
+    glimpses, kept = envs.unwrapped.core.config.glimpses, []
     for number in range(steps // (glimpses * BATCH)):
         observation, canvas = envs.reset(seed=None if number else seed)[0], None
         for _ in range(glimpses):

@@ -12,7 +12,7 @@ from ap_gym.envs.image_classification import ImageClassificationEnv, ImageClassi
 from measuring import report, seconds_for
 from peer import Images
 
-from eva_gym.envs.task import task_of
+from eva_gym.envs.core import core_of
 
 GLIMPSES, FOVEA = 12, 8
 
@@ -43,7 +43,7 @@ def ours(slots: int, scales: int) -> Any:
 
 
 def main() -> None:
-    config = ImagePerceptionConfig(Images(task_of(ours(1, 1))), (FOVEA, FOVEA), step_limit=GLIMPSES)
+    config = ImagePerceptionConfig(Images(core_of(ours(1, 1))), (FOVEA, FOVEA), step_limit=GLIMPSES)
     rows = []
     for slots in (1, 256):
         single = slots == 1

@@ -16,7 +16,7 @@ from measuring import save
 
 import eva_agents
 from eva_gym.basics.checks import one_of
-from eva_gym.envs.task import Task
+from eva_gym.envs.core import EnvCore
 from eva_gym.registration import make_vector
 
 STEPS, GLIMPSES = 2_500_000, 16  # the budget of ap-gym's authors
@@ -33,7 +33,7 @@ CIRCLING = {"circling": False, "circling-augmented": True}
 class Images(ImageClassificationDataset):
     """A split of ours, which spares ap-gym its own download of the same pictures."""
 
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: EnvCore) -> None:
         super().__init__()
         self.task = task
 
@@ -52,7 +52,7 @@ class Images(ImageClassificationDataset):
 
 def accuracy_in_ap_gym(policy: Any, env: str, split: str) -> float:
     """At the last step of episodes whose images and starts ap-gym draws."""
-    task = make_vector(env, 1, {"split": split}).unwrapped.task
+    task = make_vector(env, 1, {"split": split}).unwrapped.core
     config = ImagePerceptionConfig(Images(task), prefetch=False)
     reach, right = task.retina.reach(task.image_size), []
     theirs = gym.make_vec(env.removeprefix("EvaAp"), SLOTS, image_perception_config=config)

@@ -1,8 +1,10 @@
 """Gymnasium environments in which an agent classifies an image from glimpses that it chooses."""
 
 from eva_gym import registration as _registration
+from eva_gym.envs.classification import Classification
 from eva_gym.envs.config import EnvConfig
 from eva_gym.envs.retina import Retina
+from eva_gym.envs.task import Task, Turn
 from eva_gym.evaluation.controls import controls
 from eva_gym.evaluation.evaluate import Policy, evaluate
 from eva_gym.evaluation.rollouts import Rollouts
@@ -12,12 +14,15 @@ from eva_gym.sources.windowed import WindowSource
 from eva_gym.wrappers.discrete import DiscreteActions
 
 __all__ = [
+    "Classification",
     "DiscreteActions",
     "EnvConfig",
     "ImageSource",
     "Policy",
     "Retina",
     "Rollouts",
+    "Task",
+    "Turn",
     "WindowSource",
     "choose_threshold",
     "controls",

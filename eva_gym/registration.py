@@ -1,4 +1,4 @@
-"""The environment ids. A variant is a loader of images and a set of default keywords."""
+"""The environment ids. A variant is a loader of images, default keywords, and properties."""
 
 import importlib
 from contextlib import closing
@@ -8,27 +8,45 @@ import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec
 
 from eva_gym.envs.config import Sensing
-from eva_gym.envs.task import Task, UnknownKeyword, task_of
+from eva_gym.envs.core import EnvCore, UnknownKeyword, core_of
+from eva_gym.envs.properties import Properties
 
 _MNIH = {"split": "train", "glimpses": 8, "fovea": 12, "scales": 3}
 _LARGE = {"split": "train", "image_size": 224, "glimpses": 7, "fovea": 48, "scales": 3}
+_LARGE |= {"properties": {"from_files": True}}
 _SCENES = {"split": "train", "scales": 1, "start": "center"}
+_GREY = {"colour": False, "images": 55_000}
+_CANVAS = _GREY | {"side": 60, "object_fills": False}
 VARIANTS: dict[str, dict[str, Any]] = {
-    "EvaCIFAR10-v0": {"loader": "eva_gym.sources.cifar10:load", "split": "train"},
+    "EvaCIFAR10-v0": {
+        "loader": "eva_gym.sources.cifar10:load",
+        "split": "train",
+        "properties": {"side": 32, "images": 45_000},
+    },
     "EvaDigits-v0": {
         "loader": "eva_gym.sources.digits:load",
         "split": "train",
         "glimpses": 6,
         "scales": 3,
+        "properties": _CANVAS | {"side": 48, "images": 24_000, "cluttered": True},
     },
     "EvaMNIST-v0": {
         "loader": "eva_gym.sources.mnist:load",
         "split": "train",
         "glimpses": 6,
         "scales": 1,
+        "properties": _GREY | {"side": 28},
     },
-    "EvaTranslatedMNIST-v0": {"loader": "eva_gym.sources.mnist:load_translated", **_MNIH},
-    "EvaClutteredMNIST-v0": {"loader": "eva_gym.sources.mnist:load_cluttered", **_MNIH},
+    "EvaTranslatedMNIST-v0": {
+        "loader": "eva_gym.sources.mnist:load_translated",
+        **_MNIH,
+        "properties": _CANVAS,
+    },
+    "EvaClutteredMNIST-v0": {
+        "loader": "eva_gym.sources.mnist:load_cluttered",
+        **_MNIH,
+        "properties": _CANVAS | {"cluttered": True},
+    },
     "EvaImageFolder-v0": {"loader": "eva_gym.sources.folder:load", **_LARGE},
     "EvaImageNet100-v0": {"loader": "eva_gym.sources.folder:load_imagenet100", **_LARGE},
     "EvaCOCO-v0": {"loader": "eva_gym.sources.coco:load", **_LARGE},
@@ -36,11 +54,14 @@ VARIANTS: dict[str, dict[str, Any]] = {
         "loader": "eva_gym.sources.signs:load",
         **_SCENES,
         **{"glimpses": 5, "fovea": 64, "overview": (200, 340)},
+        "properties": {"side": 1360, "images": 500, "object_fills": False, "boxes": True},
     },
     "EvaMegapixelMNIST-v0": {
         "loader": "eva_gym.sources.megapixel:load",
         **_SCENES,
         **{"glimpses": 10, "fovea": 50, "overview": 180},
+        # Its boxes only measure where the agent looks.
+        "properties": _CANVAS | {"side": 1500, "images": 5000, "cluttered": True, "boxes": False},
     },
     "EvaImages-v0": {"loader": "eva_gym.sources.source:load"},
 }
@@ -50,11 +71,14 @@ VARIANTS |= {
     f"EvaAp{name}-v0": VARIANTS[f"Eva{name}-v0"] | _AP_GYM for name in ("CIFAR10", "MNIST")
 }
 # Each with the side of its canvas.
-EASY = {
+EASY: dict[str, dict[str, Any]] = {
     f"Eva{name}Easy-v0": VARIANTS[f"Eva{name}-v0"] | {"canvas": side, "reward": "dense"}
     for name, side in {"Digits": 24, "MNIST": 14, "ClutteredMNIST": 20, "CIFAR10": 16}.items()
 }
+for _keywords in EASY.values():
+    _keywords["properties"] = _keywords["properties"] | {"discrete_actions": True}
 EASY["EvaDigitsEasy-v0"]["loader"] = "eva_gym.sources.digits:load_centered"
+EASY["EvaDigitsEasy-v0"]["properties"] |= {"images": 1200, "cluttered": False}
 EASY["EvaMNISTEasy-v0"]["side"] = 3  # nine foveas cover the digit, and are sooner explored
 VARIANTS |= EASY
 
@@ -86,10 +110,10 @@ def make_vector(env_id: str, slots: int, keywords: dict[str, Any]) -> Any:
         if "unexpected keyword" not in str(error) or isinstance(error, UnknownKeyword):
             raise
         raise _not_ours(env_id, f"it refused a keyword ({error})") from error
-    task = getattr(envs.unwrapped, "task", None)
-    if not isinstance(task, Task):
+    core = getattr(envs.unwrapped, "core", None)
+    if not isinstance(core, EnvCore):
         raise _not_ours(env_id, f"it made {envs}")
-    if envs.num_envs != slots or keywords.get("split", task.split) not in (task.split, "unseen"):
+    if envs.num_envs != slots or keywords.get("split", core.split) not in (core.split, "unseen"):
         raise _not_ours(env_id, "it ignored num_envs or split")
     return envs
 
@@ -99,29 +123,30 @@ def make_held_out(env_id: str, slots: int, keywords: dict[str, Any]) -> Any:
     if "split" in keywords or "split" in _spec(env_id).kwargs:
         return make_vector(env_id, slots, {"split": "test"} | keywords)
     envs = make_vector(env_id, slots, keywords)  # only now does a user's id show if it has any
-    if envs.unwrapped.task.split in (None, "test"):
+    if envs.unwrapped.core.split in (None, "test"):
         return envs
     envs.close()
     return make_vector(env_id, slots, keywords | {"split": "test"})
 
 
 def id_of(envs: Any) -> str:
-    """Of a made environment."""
-    return envs.unwrapped.spec.id if envs.unwrapped.spec else base_id(envs, {})
-
-
-def base_id(env: Any, keywords: dict[str, Any]) -> str:
-    """The id of ours that a user's id, or a made environment, is built on."""
-    if not isinstance(env, str):
-        if (spec := env.unwrapped.spec) and spec.id in VARIANTS:  # several ids share a loader
-            return spec.id
-        loader = task_of(env).loader
-    elif without_module(env) in VARIANTS:
-        return without_module(env)
-    else:
-        with closing(make_vector(env, 1, keywords)) as made:
-            loader = task_of(made).loader
+    """Of a made environment. One that was not made from an id gets that of its loader."""
+    if envs.unwrapped.spec:
+        return envs.unwrapped.spec.id
+    loader = core_of(envs).loader
     return next((k for k, each in VARIANTS.items() if each["loader"] == loader), "EvaImages-v0")
+
+
+def properties_of(env: Any, keywords: dict[str, Any]) -> Properties:
+    """Of a made environment, or of an id. Our ids declare theirs, so nothing is downloaded."""
+    if not isinstance(env, str):
+        return core_of(env).properties
+    if without_module(env) not in VARIANTS or "images" in keywords:
+        with closing(make_vector(env, 1, keywords)) as made:
+            return core_of(made).properties
+    settings = VARIANTS[without_module(env)] | keywords
+    relative = settings.get("moves") == "relative"
+    return Properties(**{"relative_moves": relative} | settings.get("properties", {}))
 
 
 def reads_files(env_id: str) -> bool:

@@ -19,6 +19,10 @@ if TYPE_CHECKING:
     from eva_agents.eva.config import EvaConfig as EvaConfig
     from eva_agents.parts.cells import Cells as Cells
     from eva_agents.parts.fixations_only import FixationsOnly as FixationsOnly
+    from eva_agents.parts.interfaces import Encoder as Encoder
+    from eva_agents.parts.interfaces import Gate as Gate
+    from eva_agents.parts.interfaces import Locator as Locator
+    from eva_agents.parts.interfaces import Part as Part
     from eva_agents.runs.loading import load as load
     from eva_agents.sb3.vec_env import Sb3VecEnv as Sb3VecEnv
 
@@ -26,10 +30,14 @@ if TYPE_CHECKING:
 _HOMES = {
     "Agent": "core.agent",
     "Cells": "parts.cells",
+    "Encoder": "parts.interfaces",
     "Episodes": "core.episodes",
     "Eva": "eva.agent",
     "EvaConfig": "eva.config",
     "FixationsOnly": "parts.fixations_only",
+    "Gate": "parts.interfaces",
+    "Locator": "parts.interfaces",
+    "Part": "parts.interfaces",
     "Recipe": "core.recipe",
     "Sb3VecEnv": "sb3.vec_env",
     "Spec": "core.spec",

@@ -47,11 +47,14 @@ class ActionLayout:
         return xp.concatenate(parts, axis=-1)
 
     def __str__(self) -> str:
-        text = f"the move (x, y), then a score for each of the {self.classes} classes"
+        text = "the move (x, y)"
+        text += f", then a score for each of the {self.classes} classes" if self.classes else ""
         return f"{text}, then a number that stops the episode if above 0" if self.stop else text
 
 
 def answers(scores: Array) -> Array:
     """The class with the highest score, the lowest in a tie, or -1 where none is named."""
     xp = namespace(scores)
+    if not scores.shape[-1]:
+        return xp.full(scores.shape[:-1], -1, device=scores.device)
     return xp.where(xp.amax(scores, axis=-1) > NO_SCORE, scores.argmax(axis=-1), -1)

@@ -5,7 +5,7 @@ all derive from these fields. A new option's default must keep the behaviour fro
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import KW_ONLY, dataclass, field, fields
+from dataclasses import dataclass, field, fields
 from functools import partial
 from typing import Any, Literal
 
@@ -16,6 +16,7 @@ from eva_gym.envs.retina import MAX_SCALES, Retina
 MAX_GLIMPSES = 10_000
 MAX_OVERVIEW = 4096
 MAX_CANVAS = 1024
+BASIC_SENSING = ("glimpses", "fovea", "scales", "start", "overview")
 # The `flip` of a run of format 1 or 2: with `augment`, unless the images have their own rule.
 FLIPS_OF_FORMAT_2 = "as in format 2"
 
@@ -70,8 +71,6 @@ class Sensing:
         _overview,
         "A view of the whole image: its side, its height and width, or full for the image's own.",
     )
-
-    _: KW_ONLY
     canvas: int | None = option(
         None,
         _or_none(whole_number, most=MAX_CANVAS),
@@ -140,9 +139,13 @@ class Sensing:
 
     @property
     def sensing(self) -> dict[str, Any]:
-        """These options as keywords of an environment. Those from `canvas` on only if set."""
+        """These options as keywords of an environment. The rare ones only if they are set."""
         values = {each: getattr(self, each.name) for each in fields(Sensing)}
-        return {k.name: value for k, value in values.items() if not k.kw_only or value != k.default}
+        return {
+            k.name: value
+            for k, value in values.items()
+            if k.name in BASIC_SENSING or value != k.default
+        }
 
     @property
     def acting(self) -> dict[str, Any]:

@@ -13,12 +13,13 @@ from eva_gym.envs.actions import ActionLayout
 from eva_gym.envs.batches import Batch
 from eva_gym.envs.config import EnvConfig
 from eva_gym.envs.moves import Moves, missed
-from eva_gym.envs.rewards import are_right, log_loss_rewards
 from eva_gym.envs.sight import Sight
+from eva_gym.envs.task import Task, Turn
 
 
 @dataclass(frozen=True)
 class Rules:
+    task: Task
     config: EnvConfig
     layout: ActionLayout
     moves: Moves
@@ -32,13 +33,14 @@ class Record(NamedTuple):
 
     fixations: np.ndarray  # (N, T, 2)
     scores: np.ndarray  # (N, T, classes)
+    right: np.ndarray  # (N, T): whether the task would have accepted each step's answer
     lengths: np.ndarray  # (N,)
     labels: np.ndarray  # (N,)
     boxes: np.ndarray | None  # (N, K, 5)
 
 
 class Episode:
-    """N images, each seen up to `glimpses` times and then classified.
+    """N images, each seen up to `glimpses` times, under the rules of a task.
 
     `taken` counts each slot's glimpses, and `ended` says which have answered. Both stay on the
     host, so that no step has to wait for an accelerator, unless it may stop. `path` holds the
@@ -46,17 +48,25 @@ class Episode:
     """
 
     def __init__(
-        self, batch: Batch, start: Array, rules: Rules, errors: Array | None, plan: Array | None
+        self,
+        batch: Batch,
+        indices: np.ndarray,
+        cues: dict[str, Array],
+        start: Array,
+        rules: Rules,
+        errors: Array | None,
+        plan: Array | None,
     ) -> None:
         """Saccades' `errors` and the `plan`, which overrules where not NaN, are (N, T, 2)."""
         self.rules, self.config, self.glimpses = rules, rules.config, rules.config.glimpses
         self.scene, self.labels, self.boxes = batch
+        self.indices = indices
         self.taken, self.ended = np.ones(len(start), int), np.zeros(len(start), bool)
         self.path: deque[Array] = deque([start], self.glimpses)
         self._errors, self._plan = errors, plan
-        self._sight = Sight(self.scene, start, self.config, rules.mixed_sizes)
-        self._scores: list[Array] = []  # kept only with a plan
-        self._was_right = self._zeros() if self.config.reward == "gain" else None
+        self._sight = Sight(self.scene, start, self.config, rules.mixed_sizes, cues)
+        self._answers: list[tuple[Array, Array]] = []  # scores and verdicts, kept only with a plan
+        self._earned = self._zeros()
         self._finite: Any = True
         self.finished = 0  # how many of the slots have ended
 
@@ -69,19 +79,24 @@ class Episode:
         return self.scene.images(slice(None))
 
     @property
+    def right(self) -> Array:
+        """(N,): whether the task would accept the answers of the latest step."""
+        return self.rules.task.is_right(self._turn)
+
+    @property
     def _xp(self) -> Any:
         return namespace(self.labels)
 
     def info(self) -> dict[str, tuple[Array, np.ndarray]]:
-        """Each entry in a new array, which is 0 elsewhere, beside the slots that may see it."""
-        xp = self._xp
+        """Return each entry in a new array, beside the slots that may see it."""
+        info = {"index": (self.indices.copy(), self.indices >= 0)}
         if self.config.reveal_label:
             shown = {"label": self.labels} | ({} if self.boxes is None else {"boxes": self.boxes})
             everywhere = np.ones_like(self.ended)
-            return {key: (xp.asarray(x, copy=True), everywhere) for key, x in shown.items()}
-        if not self.finished:
-            return {}
-        return {"label": (self.labels * from_host(self.ended, self.labels), self.ended)}
+            info |= {key: (self._xp.asarray(x, copy=True), everywhere) for key, x in shown.items()}
+        elif self.finished:
+            info["label"] = self.labels * from_host(self.ended, self.labels), self.ended
+        return info
 
     def observe(self) -> dict[str, Array]:
         """The current glimpse, in new arrays that the episode never touches again."""
@@ -118,6 +133,9 @@ class Episode:
             return self._zeros(), np.zeros_like(ends)
         if rules.layout.stop and not rules.ignore_stop:
             ends |= to_numpy(rules.layout.stopping(actions) > 0)
+        turn = self._turn_of(actions)
+        if (task_ends := rules.task.ends(turn)) is not None:
+            ends |= to_numpy(task_ends)
         ended = ends | self.ended if idle else ends
         self.finished = int(np.count_nonzero(ended))
         try:
@@ -127,9 +145,9 @@ class Episode:
             raise
         running, self.ended = ~self.ended if idle else None, ended
         ends = ends if running is None else ends & running
-        rewards = self._rewards(actions, ends, running)
+        self._turn, rewards = turn, self._rewards(turn, ends, running)
         if self._plan is not None:
-            self._scores.append(rules.layout.scores(actions))
+            self._answers.append((turn.scores, self.right))
         if not self.over:
             self._move(rules.layout.move(actions), ~ended if self.finished else None)
         return rewards, ends
@@ -139,43 +157,43 @@ class Episode:
         rows = from_host(slots, self.labels)
         self.scene.replace(slots, other.scene)
         self._sight.replace(rows, other._sight)
-        for name in ("labels", "boxes", "_errors", "_was_right"):
+        for name in ("labels", "boxes", "_errors", "_earned"):
             if (own := getattr(self, name)) is not None:
                 own[rows] = getattr(other, name)
         for fixations in self.path:
             fixations[rows] = other.path[0]
+        self.indices[slots] = other.indices
         self.taken[slots], self.ended, self._plan = 1, self.ended.copy(), None
         self.ended[slots] = False
         self.finished = int(np.count_nonzero(self.ended))
 
     def record(self) -> Record:
         """Of the steps that were made, which are fewer than all if a wrapper ended it."""
-        if not self._scores:
+        if not self._answers:
             raise ValueError("A wrapper passed on no step of the episode. Evaluate without it.")
-        lengths = np.minimum(self.taken, len(self._scores))
-        path, scores = (
+        lengths = np.minimum(self.taken, len(self._answers))
+        path, scores, right = (
             repeating_last(np.stack(list(map(to_numpy, each)), axis=1), lengths, self.glimpses)
-            for each in (self.path, self._scores)
+            for each in (self.path, *zip(*self._answers, strict=True))
         )
         boxes = None if self.boxes is None else to_numpy(self.boxes)
-        return Record(path, scores, lengths, to_numpy(self.labels), boxes)
+        return Record(path, scores, right, lengths, to_numpy(self.labels), boxes)
 
-    def _rewards(self, actions: Array, ends: np.ndarray, running: np.ndarray | None) -> Array:
-        config, layout, labels = self.config, self.rules.layout, self.labels
-        if config.reward == "log_loss":
-            rewards = log_loss_rewards(config, layout.scores(actions), labels, layout.move(actions))
-        elif config.reward == "final" and not self.finished:
+    def _turn_of(self, actions: Array) -> Turn:
+        scores, move = self.rules.layout.scores(actions), self.rules.layout.move(actions)
+        truth = self.labels, self.boxes
+        return Turn(scores, move, self.path[-1], *truth, self._earned, self.glimpses)
+
+    def _rewards(self, turn: Turn, ends: np.ndarray, running: np.ndarray | None) -> Array:
+        labels, cost = self.labels, np.float32(self.config.glimpse_cost)
+        rewards = self.rules.task.pay(turn, from_host(ends, labels) if self.finished else None)
+        if rewards is None:
             rewards = self._zeros()
         else:
-            rewards = right = are_right(layout.scores(actions), labels)
-            if config.reward == "dense":
-                rewards = right / self.glimpses
-            elif config.reward == "gain":
-                rewards, self._was_right = right - self._was_right, right
-            else:
-                rewards = right * from_host(ends, labels)
-        if config.glimpse_cost:
-            rewards -= from_host(np.float32(config.glimpse_cost) * ~self.ended, labels)
+            rewards = like(rewards, labels, self._xp.float32)
+            self._earned = self._earned + rewards
+        if cost:
+            rewards = rewards - from_host(cost * ~self.ended, labels)
         return rewards if running is None else rewards * from_host(running, labels)
 
     def _move(self, move: Array, moving: np.ndarray | None) -> None:

@@ -11,9 +11,16 @@ from eva_gym.envs.scene import Scene
 
 
 class Sight:
-    def __init__(self, scene: Scene, start: Array, sensing: Sensing, mixed_sizes: bool) -> None:
+    def __init__(
+        self,
+        scene: Scene,
+        start: Array,
+        sensing: Sensing,
+        mixed_sizes: bool,
+        cues: dict[str, Array],
+    ) -> None:
         self._scene, self._sensing = scene, sensing
-        self._constant: dict[str, Array] = {}
+        self._constant = dict(cues)
         if shape := sensing.overview_shape:
             stretch = isinstance(sensing.overview, int) and not mixed_sizes
             self._constant["overview"] = scene.overview(shape, stretch)

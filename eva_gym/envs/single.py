@@ -6,6 +6,7 @@ import gymnasium as gym
 import numpy as np
 
 from eva_gym.envs.catalog import Catalog
+from eva_gym.envs.core import EnvCore
 from eva_gym.envs.episode import Record
 from eva_gym.envs.rendering import METADATA, Display
 from eva_gym.envs.task import Task
@@ -34,7 +35,8 @@ class GlimpseEnv(gym.Env[Observation, np.ndarray]):
     **Episode**: `reset` gives glimpse 1 and each of the next `glimpses - 1` steps one more. Step
     number `glimpses` takes the highest score as the answer (the lowest class in a tie), pays 1 if
     it is right, repeats the observation, terminates and puts `label` in `info`. Other rewards
-    are 0, unless `reward` or `glimpse_cost` says otherwise.
+    are 0, unless `reward` or `glimpse_cost` says otherwise. `info` always has `index`, the image's
+    number in its split.
 
     Images are drawn without replacement: `reset(seed=...)` starts a new pass, `reset()`
     continues it, and `reset(options={"index": i, "fixation": (x, y)})` picks image and start.
@@ -42,7 +44,8 @@ class GlimpseEnv(gym.Env[Observation, np.ndarray]):
     `hold` further steps after its end change nothing and pay nothing.
 
     **Keywords**: those of the images (`split` and `data_dir`, or `images` and `labels`), the
-    fields of `EnvConfig`, and `render_mode`, which is `"rgb_array"` or `"human"`.
+    fields of `EnvConfig`, a `task` to take the place of classifying, and `render_mode`,
+    which is `"rgb_array"` or `"human"`.
     """
 
     metadata = METADATA
@@ -50,39 +53,45 @@ class GlimpseEnv(gym.Env[Observation, np.ndarray]):
     def __init__(self, loader: str, render_mode: str | None = None, **keywords: Any) -> None:
         self._display = Display(render_mode)
         self.render_mode = render_mode
-        self.task = Task(loader, None, (0, 1), keywords)
-        self.observation_space = self.task.observation_space
-        self.action_space = self.task.layout.space()
+        self.core = EnvCore(loader, None, (0, 1), keywords)
+        self.observation_space = self.core.observation_space
+        self.action_space = self.core.layout.space()
+
+    @property
+    def task(self) -> Task:
+        """The task, whose `source` holds the images."""
+        return self.core.task
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
         super().reset(seed=seed)
-        self.task.begin(1, self.np_random, options or {}, new_pass=seed is not None)
+        self.core.begin(1, self.np_random, options or {}, new_pass=seed is not None)
         return self._observe()
 
     def step(self, action: np.ndarray) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        rewards, ends = self.task.episode.step(self.task.checked_actions(action, ()))
+        rewards, ends = self.core.episode.step(self.core.checked_actions(action, ()))
         observation, info = self._observe()
         return observation, float(rewards[0]), bool(ends[0]), False, info
 
     def catalog(self) -> Catalog:
         """With `record`, this is how `evaluate` reaches into Gymnasium's vector environments."""
-        return self.task.catalog
+        return self.core.catalog
 
     def record(self) -> Record:
-        return self.task.record()
+        return self.core.record()
 
     def render(self) -> Any:
-        frames = self._display.render(self.task.episode, self.task.retina)
+        frames = self._display.render(self.core.episode, self.core.retina)
         return frames and frames[0]
 
     def close(self) -> None:
         self._display.close()
 
     def _observe(self) -> tuple[Observation, dict[str, Any]]:
-        episode = self.task.episode
+        episode = self.core.episode
         if self.render_mode == "human":
             self.render()
-        info = {k: int(x[0]) if k == "label" else x[0] for k, (x, _) in episode.info().items()}
+        entries = episode.info().items()
+        info = {key: x[0] if x.ndim > 1 else int(x[0]) for key, (x, shown) in entries if shown[0]}
         return {key: batch[0] for key, batch in episode.observe().items()}, info

@@ -1,202 +1,74 @@
-"""What the single and the vector environment share: images, settings, spaces and the episode."""
+"""The interface of a task: what an answer is, what it pays, and when an episode ends."""
 
-import inspect
-from dataclasses import replace
-from functools import cached_property
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from gymnasium.envs.registration import load_env_creator
-from gymnasium.error import ResetNeeded
 
-from eva_gym.basics.arrays import Array, to_device, to_numpy
-from eva_gym.basics.checks import one_of, whole_number
-from eva_gym.envs.actions import ActionLayout
-from eva_gym.envs.batches import batches_of
-from eva_gym.envs.catalog import PICKING_OPTIONS, Catalog
-from eva_gym.envs.config import OPTIONS, EnvConfig
-from eva_gym.envs.episode import Episode, Record, Rules
-from eva_gym.envs.observations import observation_space
-from eva_gym.envs.sampler import Sampler
-from eva_gym.sources.content import digests_of, fingerprint_of
-from eva_gym.sources.source import ImageSource
-from eva_gym.sources.windowed import WindowSource
-
-HELD_OUT = ("val", "test", "all", "unseen")
-EPISODE_OPTIONS = ("glimpses", "reveal_label")  # those that `reset` can change for one episode
-RULE_OPTIONS = ("hold", "ignore_stop")
+from eva_gym.basics.arrays import Array, namespace
+from eva_gym.envs.config import EnvConfig
 
 
-class UnknownKeyword(TypeError, ValueError):
-    """Worded as Python words it, since libraries such as TorchRL try keywords out."""
+@dataclass(slots=True)
+class Turn:
+    """One step of N episodes, before the eye moves. Arrays are NumPy's, or tensors on a device."""
+
+    scores: Array
+    """(N, classes): the action's score for each of the task's classes."""
+    move: Array
+    """(N, 2): the action's move."""
+    location: Array
+    """(N, 2): the fixation of the glimpse that the action responds to."""
+    labels: Array
+    """(N,): the images' labels."""
+    boxes: Array | None
+    """(N, K, 5): the images' boxes, as in `info`, or None if they have none."""
+    earned: Array
+    """(N,): what the task has paid in the episode so far."""
+    glimpses: int
+    """The most glimpses that an episode may take."""
 
 
 class Task:
-    """One image source under one `EnvConfig`. Its other keywords go to the source's loader."""
+    """Subclass this, write `is_right`, and pass the class to an environment as `task=`.
 
-    def __init__(
-        self, loader: str, device: Any, shard: tuple[int, int], keywords: dict[str, Any]
-    ) -> None:
-        load: Any = load_env_creator(loader)
-        accepted = inspect.signature(load).parameters
-        if "trained_on" not in accepted:  # a run may not know which loader its id is built on
-            keywords = {name: value for name, value in keywords.items() if name != "trained_on"}
-        for name in keywords:
-            if name not in (known := [*accepted, *OPTIONS]):
-                raise UnknownKeyword(
-                    f"The environment got an unexpected keyword argument {name!r}. Unknown keyword "
-                    f"{name!r}: use one of {', '.join(map(repr, known))}."
-                )
-        self.loader, self.device = loader, device
-        self.source_keywords = {k: v for k, v in keywords.items() if k not in OPTIONS}
-        self.split = (
-            keywords.get("split", accepted["split"].default) if "split" in accepted else None
-        )
-        config = EnvConfig(**{k: v for k, v in keywords.items() if k in OPTIONS})
-        self._check_label_may_show(config)
-        self._shards = whole_number("the number of shards", shard[1])
-        self._shard = whole_number("the shard's rank", shard[0], 0, self._shards - 1)
+    A task holds no state of an episode. The environment moves the eye, ends an episode after its
+    last glimpse or when the agent stops, and takes off `glimpse_cost`.
+    """
 
-        self.source: ImageSource = load(**self.source_keywords)
-        if self.split == "unseen":  # which the source has turned into test or all
-            self.split = self.source.split
-        self.retina, self.batches = config.retina, batches_of(self.source, config, device)
-        if len(self.source.classes) < 2:
-            raise ValueError(
-                "The images have only one class, so every answer would be right. Give them labels "
-                "of two classes or more, or name the classes that are missing with classes=."
-            )
-        self.labels, self.sizes = self.batches.labels, self.batches.sizes
-        self.channels, self.image_size = self.batches.channels, self.batches.image_size
-        if self.image_size:
-            self.retina.check_fits(self.image_size)
-        if config.overview == "full":
-            config = replace(config, overview=self._full_overview())
-        self.config, self.layout = config, ActionLayout(len(self.source.classes), config.stop)
-        self.catalog = Catalog(
-            config, tuple(map(str, self.source.classes)), self.sizes, self.image_size
-        )
-        self._rules = Rules(
-            config, self.layout, config.moves_in(self.image_size), not self.image_size
-        )
-        self.observation_space: Any = observation_space(self.channels, config, not self.image_size)
-        self.sampler: Sampler | None = None
-        self._episode: Episode | None = None
-        self._planned: Episode | None = None
+    classes: tuple[str, ...] = ()
+    """What an action gives scores to, in the order of the labels. Empty if it answers by place."""
 
-    @property
-    def episode(self) -> Episode:
-        if self._episode is None:
-            raise ResetNeeded("There is no episode yet. Call reset() first.")
-        return self._episode
+    rewards: tuple[str, ...] = ("final", "dense", "gain")
+    """The values of the environment's `reward` that `pay` knows."""
 
-    @cached_property
-    def digests(self) -> np.ndarray | None:
-        return digests_of(self.source)
+    def __init__(self, source: Any, config: EnvConfig) -> None:
+        self.source, self.config = source, config
 
-    @cached_property
-    def fingerprint(self) -> str:
-        return fingerprint_of(self.source, self.digests)
+    def is_right(self, turn: Turn) -> Array:
+        """Return (N,) booleans: whether each answer would be right if its episode ended now."""
+        raise NotImplementedError(f"{type(self).__name__} needs an is_right method.")
 
-    def image(self, index: int) -> np.ndarray:
-        """uint8 (H, W, C), at the contrast at which it is shown."""
-        return self.batches.fetch(np.array([index]), None).scene.images(slice(1))[0]
+    def ends(self, turn: Turn) -> Array | None:
+        """Return (N,) booleans, True for the episodes that the task ends now, or None for none."""
+        return None
 
-    def record(self) -> Record:
-        """Of the latest episodes that were given a scanpath, even if others have begun since."""
-        if self._planned is None:
-            raise ValueError("A wrapper dropped the options of reset. Evaluate without it.")
-        return self._planned.record()
+    def pay(self, turn: Turn, ending: Array | None) -> Array | None:
+        """Return the rewards (N,), or None if all are 0.
 
-    def begin(
-        self,
-        count: int,
-        rng: np.random.Generator,
-        options: dict[str, Any],
-        new_pass: bool,
-        slots: np.ndarray | None = None,
-    ) -> None:
-        """Start on the next images of the pass, or on those that `options` picks.
-
-        With `slots`, only those of the `count` do, and the rules of the others hold for them.
+        `ending` (N,) is True for the episodes that end with this turn, and None if none does.
         """
-        for name in options:
-            one_of("reset option", name, (*PICKING_OPTIONS, *RULE_OPTIONS, *EPISODE_OPTIONS))
-        indices, start, plan = self.catalog.picked(options, count)
-        rules = self._rules_for(options, self._rules if slots is None else self.episode.rules)
-        if slots is not None:
-            if plan is not None or rules != self.episode.rules:
-                raise ValueError("With reset_mask, only index and fixation can be chosen.")
-            count = len(slots)
-            indices, start = (x if x is None else x[slots] for x in (indices, start))
-        config = rules.config
-        if new_pass or self.sampler is None:
-            self.sampler = Sampler(len(self.source), seed=int(rng.integers(2**63)))
-        # Every shard draws for all and keeps its part, so that their generators stay alike.
-        total, mine = count * self._shards, slice(self._shard, None, self._shards)
-        every = self.sampler.draw(total) if indices is None else indices.repeat(self._shards)
-        if start is None:
-            start = self.catalog.first_fixations(rng, every)[mine]
-        drawn = self.batches.draw_changes(rng, total)[mine] if self.batches.changes_images else None
-        errors = None
-        if config.saccade_noise:
-            errors = rng.normal(0, config.saccade_noise, (total, config.glimpses, 2))[mine]
-        errors, plan = (
-            x if x is None else to_device(x.astype(np.float32), self.device) for x in (errors, plan)
-        )
-        start = to_device(rules.moves.kept_inside(start), self.device)
-        episode = Episode(self.batches.fetch(every[mine], drawn), start, rules, errors, plan)
-        if slots is None:
-            self._episode, self._planned = episode, self._planned if plan is None else episode
-        else:
-            self.episode.replace(slots, episode)
+        if self.config.reward == "final" and ending is None:
+            return None
+        xp = namespace(turn.labels)
+        right = xp.asarray(self.is_right(turn), dtype=xp.float32)
+        if self.config.reward == "dense":
+            return right / turn.glimpses
+        return right - turn.earned if self.config.reward == "gain" else right * ending
 
-    def checked_actions(self, actions: Any, batch: tuple[int, ...]) -> Array:
-        """A copy of the actions as (N, width), given that they should have `batch` rows."""
-        width = self.layout.width
-        if self.device is not None and hasattr(actions, "detach"):
-            actions = actions.detach().to(self.device, copy=True)
-        else:
-            actions = to_numpy(actions)
-            if actions.dtype.kind not in "fiub":
-                raise ValueError(f"An action is an array of {width} numbers, not {actions!r}.")
-            actions = to_device(actions.astype(np.result_type(actions, np.float32)), self.device)
-        if actions.shape != (*batch, width):
-            raise ValueError(
-                f"The action has shape {tuple(actions.shape)} and must have {(*batch, width)}: "
-                f"{self.layout}."
-            )
-        return actions.reshape(-1, width)
+    def cues(self, indices: np.ndarray) -> dict[str, np.ndarray]:
+        """Return further entries of these images' observations, such as a picture of a target.
 
-    def _full_overview(self) -> int | tuple[int, int]:
-        if self.image_size is None:
-            raise ValueError(
-                "These images differ in size, so the overview cannot be full. Give its height and "
-                "width: overview=(200, 300), or --overview 200 300."
-            )
-        keeps_shape = isinstance(self.source, WindowSource) and len(set(self.image_size)) > 1
-        return self.image_size if keeps_shape else max(self.image_size)
-
-    def _check_label_may_show(self, config: EnvConfig) -> None:
-        if config.reveal_label and self.split in HELD_OUT:
-            raise ValueError(
-                "reveal_label=True is for training, and is refused on the val and test splits. "
-                "The label is in the info of each episode's last step."
-            )
-
-    def _rules_for(self, options: dict[str, Any], rules: Rules) -> Rules:
-        if changes := {k: options[k] for k in EPISODE_OPTIONS if options.get(k) is not None}:
-            rules = replace(rules, config=replace(rules.config, **changes))
-            self._check_label_may_show(rules.config)
-        switches: Any = {name: bool(options[name]) for name in RULE_OPTIONS if name in options}
-        return replace(rules, **switches) if switches else rules
-
-
-def task_of(env: Any) -> Task:
-    task = getattr(getattr(env, "unwrapped", None), "task", None)
-    if not isinstance(task, Task):
-        raise ValueError(
-            f"{env} is not an eva-gym environment. Pass an id, or the result of gym.make or of "
-            "gym.make_vec in its default vectorization mode."
-        )
-    return task
+        Each has a row for each image, and values from 0 to 1.
+        """
+        return {}

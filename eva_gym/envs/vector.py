@@ -8,6 +8,7 @@ from gymnasium.vector.utils import batch_space
 
 from eva_gym.basics.arrays import Array, from_host, to_numpy, unbatched
 from eva_gym.basics.checks import one_of, whole_number
+from eva_gym.envs.core import EnvCore
 from eva_gym.envs.rendering import METADATA, Display
 from eva_gym.envs.sampler import Sampler
 from eva_gym.envs.task import Task
@@ -43,11 +44,16 @@ class GlimpseVectorEnv(VectorEnv):
             one_of("autoreset_mode", autoreset_mode, [mode.value for mode in AutoresetMode])
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         self.metadata = {**METADATA, "autoreset_mode": self.autoreset_mode}
-        self.task = Task(loader, device, shard, keywords)
-        self.single_observation_space = self.task.observation_space
-        self.single_action_space = self.task.layout.space()
+        self.core = EnvCore(loader, device, shard, keywords)
+        self.single_observation_space = self.core.observation_space
+        self.single_action_space = self.core.layout.space()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
+
+    @property
+    def task(self) -> Task:
+        """The task, whose `source` holds the images."""
+        return self.core.task
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -61,11 +67,11 @@ class GlimpseVectorEnv(VectorEnv):
         return self._observe(mask)
 
     def step(self, actions: Array) -> tuple[Observations, Array, Array, Array, Info]:
-        episode = self.task.episode
+        episode = self.core.episode
         mode = AutoresetMode.DISABLED if episode.rules.hold else self.autoreset_mode
         waiting = episode.ended if mode is AutoresetMode.NEXT_STEP and episode.finished else None
         if waiting is None or not episode.over:
-            actions = self.task.checked_actions(actions, (self.num_envs,))
+            actions = self.core.checked_actions(actions, (self.num_envs,))
         rewards, ends = episode.step(actions, may_idle=waiting is not None)
         if waiting is not None:
             self._begin(waiting, {})
@@ -78,7 +84,7 @@ class GlimpseVectorEnv(VectorEnv):
             observations, info = self._observe()
             info |= final
         outcome = rewards, self._flags(ends), self._flags(np.zeros_like(ends))
-        if self.task.device is not None:
+        if self.core.device is not None:
             from eva_gym.envs.tensors import Outcome
 
             outcome = tuple(each.as_subclass(Outcome) for each in outcome)
@@ -86,11 +92,11 @@ class GlimpseVectorEnv(VectorEnv):
 
     def peek(self, fixations: Array) -> Observations:
         """The observations (N, K, ...) at fixations (N, K, 2), without a step. Only in training."""
-        return self.task.episode.peek(fixations)
+        return self.core.episode.peek(fixations)
 
     def state_dict(self) -> dict[str, Any]:
         """The position in the pass, as plain data that JSON can hold."""
-        sampler = self.task.sampler
+        sampler = self.core.sampler
         return {
             "version": 1,
             "generator": self.np_random.bit_generator.state,
@@ -101,10 +107,10 @@ class GlimpseVectorEnv(VectorEnv):
         """Go back to a saved position: `reset()` then gives the batch that came next."""
         one_of("version of a saved position", state.get("version"), [1])
         self.np_random.bit_generator.state = state["generator"]
-        self.task.sampler = state["passes"] and Sampler(len(self.task.source), **state["passes"])
+        self.core.sampler = state["passes"] and Sampler(len(self.core.source), **state["passes"])
 
     def render(self) -> Any:
-        return self._display.render(self.task.episode, self.task.retina)
+        return self._display.render(self.core.episode, self.core.retina)
 
     def close_extras(self, **kwargs: Any) -> None:
         self._display.close()
@@ -120,23 +126,23 @@ class GlimpseVectorEnv(VectorEnv):
 
     def _begin(self, mask: np.ndarray | None, options: Info, new_pass: bool = False) -> None:
         slots = None if mask is None or mask.all() else np.flatnonzero(mask)
-        self.task.begin(self.num_envs, self.np_random, options, new_pass, slots)
+        self.core.begin(self.num_envs, self.np_random, options, new_pass, slots)
 
     def _observe(self, mask: np.ndarray | None = None) -> tuple[Observations, Info]:
         if self.render_mode == "human":
             self.render()
-        return self.task.episode.observe(), self._info(mask)
+        return self.core.episode.observe(), self._info(mask)
 
     def _info(self, mask: np.ndarray | None) -> Info:
         """In Gymnasium's layout: beside each entry, which environments have it."""
         info: Info = {}
-        for key, (values, slots) in self.task.episode.info().items():
+        for key, (values, slots) in self.core.episode.info().items():
             slots = slots if mask is None else slots & mask
             if mask is not None:
-                values[self._flags(~slots)] = 0
+                values[from_host(~slots, values)] = 0
             if slots.any():
-                info |= {key: values, f"_{key}": self._flags(slots)}
+                info |= {key: values, f"_{key}": from_host(slots.copy(), values)}
         return info
 
     def _flags(self, values: np.ndarray) -> Array:
-        return from_host(values.copy(), self.task.episode.labels)
+        return from_host(values.copy(), self.core.episode.labels)

@@ -89,10 +89,10 @@ def measures(rollouts: Rollouts, own: Rollouts | None = None) -> dict[str, Any]:
     """
 
     def among(rows: np.ndarray) -> dict[str, Any]:
-        right = (rollouts.predictions == rollouts.labels)[rows]
+        right = rollouts.right[rows]
         found = {"accuracy": float(right.mean()), "interval": share_interval(right)}
         if own is not None:
-            ours = (own.predictions == own.labels)[rows]
+            ours = own.right[rows]
             found["lead"] = float(ours.mean() - right.mean())
             found["lead_interval"] = paired_interval(ours, right)
         return found | {"images": len(right)}

@@ -98,10 +98,10 @@ def evaluate(
         player = player_for(beneath_discrete_actions(made) if hasattr(policy, "acting") else made)
         check_sensing(policy, player.catalog, by_id=isinstance(env, str))
         check_images(policy, player.catalog)
-        task = getattr(made.unwrapped, "task", None)  # None if the images are in other processes
-        if task and not isinstance(env, str):
-            check_preparation(policy, task.source)
-        unseen = unseen_images(policy, task, may_choose=indices is None and fixations is None)
+        core = getattr(made.unwrapped, "core", None)  # None if the images are in other processes
+        if core and not isinstance(env, str):
+            check_preparation(policy, core.source)
+        unseen = unseen_images(policy, core, may_choose=indices is None and fixations is None)
         indices = indices if unseen is None else unseen
         indices = _checked_indices(player.catalog, indices)
         centred = getattr(policy, "starts_at_center", False) and "start" not in keywords
@@ -184,7 +184,8 @@ def _roll_out(
     records, rewards, traced = zip(*batches, strict=True)
     record = joined(records, count)
     record.fixations[np.arange(plan.shape[1]) >= record.lengths[:, None]] = np.nan
-    answered = answers(record.scores) >= 0
+    named = answers(record.scores)
+    answered, by_label = named >= 0, named == record.labels[:, None]
     return Rollouts(
         indices=indices,
         labels=record.labels,
@@ -197,6 +198,7 @@ def _roll_out(
         boxes=record.boxes,
         answered=answered,
         rewards=np.concatenate(rewards)[:count],
+        verdicts=None if catalog.classes and (record.right == by_label).all() else record.right,
     )
 
 

@@ -25,7 +25,7 @@ def class_measures(rollouts: Rollouts) -> dict[str, Any]:
     """
     labels, classes = rollouts.labels, rollouts.classes
     counts = np.bincount(labels, minlength=len(classes)).tolist()
-    right = np.bincount(labels[rollouts.predictions == labels], minlength=len(classes)).tolist()
+    right = np.bincount(labels[rollouts.right], minlength=len(classes)).tolist()
     recalls = [hits / count if count else None for hits, count in zip(right, counts, strict=True)]
     measures = {
         "balanced_accuracy": float(np.mean([each for each in recalls if each is not None])),

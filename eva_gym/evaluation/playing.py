@@ -1,6 +1,7 @@
 """One batch of evaluation episodes. They are planned and recorded beneath any wrappers."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,22 @@ from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv
 
 from eva_gym.basics.arrays import each, repeating_last, to_numpy
 from eva_gym.envs.catalog import Catalog
+from eva_gym.envs.core import core_of
 from eva_gym.envs.episode import Record
-from eva_gym.envs.task import task_of
+
+# It takes a policy's actions and state. It returns the next observation, which is None once all
+# episodes have ended, and the episodes (slots,) that go on.
+Look = Callable[[Any, Any], tuple[Any, np.ndarray]]
+
+
+def play_by_predict(
+    policy: Any, observation: Any, look: Look, deterministic: bool, slots: int
+) -> None:
+    """Play a batch of episodes through Stable-Baselines3's `predict`."""
+    state, starts = None, np.ones(slots, bool)
+    while observation is not None:
+        action, state = policy.predict(observation, state, starts, deterministic)
+        observation, starts = look(action, state)[0], np.zeros_like(starts)
 
 
 class Player:
@@ -24,27 +39,36 @@ class Player:
     ) -> tuple[Record, np.ndarray, dict[str, np.ndarray]]:
         """The record, the rewards (slots, T), and the policy's traces, each (slots, T, ...)."""
         observation, glimpses = self._reset(seed, options), self.catalog.config.glimpses
-        state, traced = None, defaultdict(list)
-        rewards, ended = np.zeros((self.slots, glimpses), np.float32), np.zeros(self.slots, bool)
-        lengths = np.zeros(self.slots, int)
-        for glimpse in range(glimpses):
-            starts = np.full(self.slots, glimpse == 0)
-            action, state = policy.predict(self._shown(policy, observation), state, starts, greedy)
+        rewards, traced = list[np.ndarray](), defaultdict(list)
+        lengths, ended = np.zeros(self.slots, int), np.zeros(self.slots, bool)
+
+        def look(action: Any, state: Any) -> tuple[Any, np.ndarray]:
             for name, value in policy.trace(state).items() if traces else ():
-                traced[name].append(np.array(to_numpy(value)))
+                traced[name].append(_for_all_slots(to_numpy(value), ~ended))
             observation, paid, ends = self._step(action)
-            rewards[:, glimpse] = np.where(ended, 0, paid)
-            lengths, ended = lengths + ~ended, ended | ends
-            if ended.all():
-                break
+            rewards.append(np.where(ended, 0, paid))
+            lengths[~ended] += 1
+            ended[ends] = True
+            is_over = ended.all() or len(rewards) == glimpses
+            return None if is_over else self._shown(policy, observation), ~ended
+
+        # The type is asked, since a policy that wraps another may pass attributes on to it.
+        if hasattr(type(policy), "play_episode"):
+            policy.play_episode(self._shown(policy, observation), look, greedy)
+        else:
+            play_by_predict(policy, self._shown(policy, observation), look, greedy, self.slots)
         record = self._record()
         if not ended.all():
             raise ValueError("A wrapper kept the episode from ending. Evaluate without it.")
         lengths = np.minimum(lengths, record.lengths)
-        scores = repeating_last(record.scores, lengths, glimpses)
+        scores, right = (
+            repeating_last(x, lengths, glimpses) for x in (record.scores, record.right)
+        )
         stacked = {name: np.stack(rows, axis=1) for name, rows in traced.items()}
         kept = {name: repeating_last(rows, lengths, glimpses) for name, rows in stacked.items()}
-        return record._replace(scores=scores, lengths=lengths), rewards, kept
+        paid = np.zeros((self.slots, glimpses), np.float32)
+        paid[:, : len(rewards)] = np.stack(rewards, axis=1)
+        return record._replace(scores=scores, right=right, lengths=lengths), paid, kept
 
     def _shown(self, policy: Any, observation: Any) -> Any:
         if isinstance(observation, dict):
@@ -57,7 +81,7 @@ class Player:
         return normalizer.normalize_obs(observation) if normalizer else observation
 
     def _catalog(self) -> Catalog:
-        return task_of(self.env).catalog
+        return core_of(self.env).catalog
 
     def _reset(self, seed: int | None, options: dict[str, Any]) -> Any:
         return self.env.reset(seed=seed, options=options | {"hold": True})[0]
@@ -65,10 +89,10 @@ class Player:
     def _step(self, action: Any) -> tuple[Any, np.ndarray, np.ndarray]:
         """Return the observation, the rewards, and the slots that end now, for any reason."""
         observation, rewards, ends = _outcome(self.env.step(action))
-        return observation, rewards, ends | task_of(self.env).episode.ended
+        return observation, rewards, ends | core_of(self.env).episode.ended
 
     def _record(self) -> Record:
-        return task_of(self.env).record()
+        return core_of(self.env).record()
 
 
 class CopiesPlayer(Player):
@@ -93,6 +117,15 @@ class CopiesPlayer(Player):
 
     def _record(self) -> Record:
         return joined(self.env.unwrapped.call("record"))
+
+
+def _for_all_slots(values: np.ndarray, running: np.ndarray) -> np.ndarray:
+    """Return a copy with a row for each slot. A policy may have left out those that have ended."""
+    if len(values) == len(running):
+        return values.copy()
+    every = np.zeros((len(running), *values.shape[1:]), values.dtype)
+    every[running] = values
+    return every
 
 
 def _outcome(step: tuple[Any, ...]) -> tuple[Any, np.ndarray, np.ndarray]:

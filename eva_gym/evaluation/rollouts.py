@@ -12,7 +12,9 @@ import numpy as np
 from eva_gym.basics.writing import write_new
 from eva_gym.sources.boxes import holds
 
-FORMAT_VERSION = 3  # version 2 lacks rewards, and version 1 also image_sizes, boxes and answered
+FORMAT_VERSION = (
+    3  # version 2 lacks rewards and verdicts, and version 1 also image_sizes, boxes and answered
+)
 _TRACE = "trace."
 
 
@@ -31,6 +33,8 @@ class Rollouts:
     boxes: np.ndarray | None = None  # (N, K, 5), if the images have any
     answered: Any = None  # (N, T): False where an action named no class; by default all True
     rewards: np.ndarray | None = None  # (N, T), as the environment and its wrappers paid them
+    # (N, T): whether the task accepted each answer. None where the right answer is the label.
+    verdicts: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         if self.answered is None or self.answered.shape != self.scores.shape[:2]:
@@ -50,21 +54,37 @@ class Rollouts:
     @property
     def predictions_by_glimpse(self) -> np.ndarray:
         """(N, T): the class with the highest score, or -1 for no answer."""
-        return np.where(self.answered, self.scores.argmax(axis=2), -1)
+        return self._named(self.scores, self.answered)
 
     @property
     def predictions(self) -> np.ndarray:
         """(N,): the answers, with -1 for none."""
-        return np.where(self.answered[:, -1], self.scores[:, -1].argmax(axis=1), -1)
+        return self._named(self.scores[:, -1], self.answered[:, -1])
+
+    def _named(self, scores: np.ndarray, answered: np.ndarray) -> np.ndarray:
+        best = scores.argmax(axis=-1) if self.classes else -1
+        return np.where(answered, best, -1)
+
+    @property
+    def right_by_glimpse(self) -> np.ndarray:
+        """(N, T): whether the answer would have been right after each glimpse."""
+        if self.verdicts is not None:
+            return self.verdicts
+        return self.predictions_by_glimpse == self.labels[:, None]
+
+    @property
+    def right(self) -> np.ndarray:
+        """(N,): whether each answer is right."""
+        return self.predictions == self.labels if self.verdicts is None else self.verdicts[:, -1]
 
     @property
     def accuracy(self) -> float:
-        return float(np.mean(self.predictions == self.labels))
+        return float(self.right.mean())
 
     @property
     def accuracy_by_glimpse(self) -> np.ndarray:
         """(T,): the accuracy if the episode had ended after each glimpse."""
-        return np.mean(self.predictions_by_glimpse == self.labels[:, None], axis=0)
+        return self.right_by_glimpse.mean(axis=0)
 
     @property
     def has_object(self) -> np.ndarray:

@@ -24,11 +24,16 @@ class Stopped:
 
 def stop_early(rollouts: Rollouts, threshold: float) -> Stopped:
     """An agent does not know when it will be stopped, so this equals really stopping it."""
+    if not rollouts.classes:
+        raise ValueError("This task's answer is a place, which has no confidence to stop at.")
     confident = (rollouts.scores.max(axis=2) >= threshold) & rollouts.answered
     reached = confident.any(axis=1)
     glimpses = np.where(reached, confident.argmax(axis=1) + 1, rollouts.lengths)
-    answers = rollouts.predictions_by_glimpse[np.arange(len(glimpses)), glimpses - 1]
-    accuracy = float(np.mean(answers == rollouts.labels))
+    last = np.arange(len(glimpses)), glimpses - 1
+    answers, accuracy = (
+        rollouts.predictions_by_glimpse[last],
+        float(rollouts.right_by_glimpse[last].mean()),
+    )
     return Stopped(threshold, accuracy, glimpses, answers, timed_out=~reached)
 
 

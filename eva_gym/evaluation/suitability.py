@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from eva_gym.envs.catalog import Catalog
-from eva_gym.envs.task import HELD_OUT, Task
+from eva_gym.envs.core import HELD_OUT, EnvCore
 from eva_gym.sources.faults import some_of
 from eva_gym.sources.files import Files, FileSource
 from eva_gym.sources.trained_on import TrainedOn
@@ -81,20 +81,20 @@ def check_preparation(policy: Any, source: Any) -> None:
         )
 
 
-def unseen_images(policy: Any, task: Task | None, may_choose: bool) -> np.ndarray | None:
+def unseen_images(policy: Any, core: EnvCore | None, may_choose: bool) -> np.ndarray | None:
     """Warn of held-out images that the policy was trained on. Return the others, if it chooses.
 
     Arrays are always shown whole, since the caller lines the rollouts up with them.
     """
     known = getattr(policy, "provenance", None)
-    if not (isinstance(known, Provenance) and task and task.split in (None, *HELD_OUT)):
+    if not (isinstance(known, Provenance) and core and core.split in (None, *HELD_OUT)):
         return None
-    if known.digests is None or task.digests is None:
+    if known.digests is None or core.digests is None:
         return None
-    seen = np.isin(task.digests, known.digests)
-    if not seen.any() or task.fingerprint in known.fingerprints.values():
+    seen = np.isin(core.digests, known.digests)
+    if not seen.any() or core.fingerprint in known.fingerprints.values():
         return None
-    source, told = task.source, task.source_keywords.get("groups") == "none"
+    source, told = core.source, core.source_keywords.get("groups") == "none"
     text = f"{known.run} was trained on {seen.sum():,} of these {len(seen):,} images"
     if not (may_choose and isinstance(source, Files)) or told or seen.all():
         _warn(

@@ -8,12 +8,15 @@ from typing import Any
 
 import numpy as np
 
+from eva_gym.envs.classification import Classification
+from eva_gym.envs.core import EnvCore, core_of
 from eva_gym.envs.scene import margins
-from eva_gym.envs.task import Task, task_of
 from eva_gym.evaluation.evaluate import evaluate, held_out_for
 from eva_gym.evaluation.rollouts import Rollouts
 from eva_gym.gaze.recordings import Recordings
 from eva_gym.registration import VARIANTS
+from eva_gym.sources.content import digest
+from eva_gym.sources.files import Files
 from eva_gym.sources.pictures import upright_size, with_channels
 from eva_gym.sources.views import View, Whole
 from eva_gym.sources.windowed import WindowSource
@@ -45,6 +48,25 @@ class Stimuli(WindowSource):
     def view(self, index: int) -> View:
         return Whole(self._pixels(int(index)))
 
+    def indices_in(self, core: EnvCore) -> np.ndarray:
+        """Return each picture's number among an environment's images, or -1 where it has none.
+
+        A picture is known by its file, or else by its pixels.
+        """
+        stimuli, source = [self._people.stimuli[image] for image in self.images], core.source
+        if isinstance(source, Files):
+            known: dict[Any, int] = {
+                (source.root / name).resolve(): n for n, name in enumerate(source.files)
+            }
+            keys: list[Any] = [
+                each.resolve() if isinstance(each, Path) else None for each in stimuli
+            ]
+        else:
+            digests = [] if core.digests is None else core.digests.tolist()
+            known = {each: number for number, each in enumerate(digests)}
+            keys = [digest(np.ascontiguousarray(self._read(n))) for n in range(len(stimuli))]
+        return np.array([known.get(key, -1) for key in keys])
+
     def _read(self, index: int) -> np.ndarray:
         top, left = self._margins[index]
         inner = tuple(self.sizes[index] - (2 * top, 2 * left))
@@ -63,7 +85,7 @@ class Viewer:
 
     def __init__(self, policy: Any, env: Any, stimuli: Stimuli) -> None:
         self.policy, self._env, self.stimuli = policy, env, stimuli
-        self.images, self.glimpses = stimuli.images, task_of(env).config.glimpses
+        self.images, self.glimpses = stimuli.images, core_of(env).config.glimpses
 
     def empty_plan(self, centred: bool, count: int | None = None) -> np.ndarray:
         plan = np.full((count or len(self.images), self.glimpses, 2), np.nan)
@@ -96,13 +118,22 @@ def viewing(policy: Any, people: Recordings, env: Any = None, **keywords: Any) -
             env = stack.enter_context(closing(made))
         elif keywords:
             raise ValueError(f"Pass {', '.join(keywords)} where the environment is made.")
-        if not isinstance((task := task_of(env)).source, Stimuli):
-            stimuli = Stimuli(people, task.image_size, task.channels, task.catalog.classes, policy)
-            options = vars(task.config) | {
-                "images": stimuli,
-                "augment": False,
-                "reveal_label": False,
-            }
-            env.unwrapped.task = Task(VARIANTS[OWN_IMAGES]["loader"], task.device, (0, 1), options)
-            stack.callback(setattr, env.unwrapped, "task", task)
+        if not isinstance((core := core_of(env)).source, Stimuli):
+            stimuli = Stimuli(people, core.image_size, core.channels, core.source.classes, policy)
+            env.unwrapped.core = _showing(stimuli, core)
+            stack.callback(setattr, env.unwrapped, "core", core)
         yield Viewer(policy, env, stimuli)
+
+
+def _showing(stimuli: Stimuli, core: EnvCore) -> EnvCore:
+    """Return a core like `core` that shows the stimuli, and calls each by its number in `core`."""
+    options = vars(core.config) | {"images": stimuli, "augment": False, "reveal_label": False}
+    options["task"] = type(core.task)
+    if not isinstance(core.task, Classification):
+        raise ValueError(
+            f"{type(core.task).__name__} is set on this environment's own images, and people's "
+            "pictures cannot replace them. Use eva_gym.evaluate, and score its fixations."
+        )
+    showing = EnvCore(VARIANTS[OWN_IMAGES]["loader"], core.device, (0, 1), options)
+    showing.reported_indices = stimuli.indices_in(core)
+    return showing

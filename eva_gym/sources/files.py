@@ -28,7 +28,8 @@ class Files:
 
     objects: Sequence[np.ndarray] | None
     mirrorable = False  # whether a mirrored picture is known to keep its class
-    # These three are set for a user's own folder.
+    # These four are set for a user's own folder.
+    has_separate_boxes = False  # whether it has boxes that did not give the labels
     split: str | None = None
     manifest: Manifest | None = None
     is_the_runs_own = False  # whether it is the folder that the keyword `trained_on` remembers

@@ -83,6 +83,7 @@ def load(
             split = "test" if data.is_the_runs_own else "all"
         source = _whole(data) if split == "all" else _split(data, split)
     source.split, source.is_the_runs_own = split, data.is_the_runs_own
+    source.has_separate_boxes = layout.has_separate_boxes
     return source
 
 

@@ -40,6 +40,7 @@ class Layout:
     ties: dict[str, list[groups.Tie]]  # by the column that names the groups
     notes: list[str]
     empty_classes: list[str]
+    has_separate_boxes: bool  # whether there are boxes that did not give the labels
 
 
 def read_layout(root: Path, options: FolderOptions, faults: Faults) -> Layout:
@@ -71,7 +72,14 @@ def read_layout(root: Path, options: FolderOptions, faults: Faults) -> Layout:
     objects = None if boxes is None else numbered(boxes, labels, classes, options.as_in_format_2)
     given = {name: given[name] for name in labels}
     return Layout(
-        labels, given, classes, objects, ties, list(filter(None, notes)), found.empty_classes
+        labels,
+        given,
+        classes,
+        objects,
+        ties,
+        list(filter(None, notes)),
+        found.empty_classes,
+        boxes is not found.boxes,
     )
 
 

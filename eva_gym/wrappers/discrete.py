@@ -12,7 +12,7 @@ from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker
 from eva_gym.basics.checks import one_of, whole_number
 from eva_gym.envs.actions import NO_SCORE, ActionLayout
 from eva_gym.envs.config import Sensing
-from eva_gym.envs.task import task_of
+from eva_gym.envs.core import core_of
 from eva_gym.wrappers.transform import Memory, SingleTransformed, Transform, spaces_of, wrap
 
 Answers = Literal["instead", "beside", "joint"]
@@ -100,8 +100,8 @@ class Grid(Transform):
 
 
 def _grid_of(env: Any, side: int, answers: Answers) -> Grid:
-    task = task_of(env)
-    return Grid(*spaces_of(env), side, answers, task.config, task.image_size)
+    core = core_of(env)
+    return Grid(*spaces_of(env), side, answers, core.config, core.image_size)
 
 
 class _SingleDiscrete(SingleTransformed):

@@ -9,7 +9,7 @@ from gymnasium.vector import VectorEnv, VectorWrapper
 from gymnasium.vector.utils import batch_space
 
 from eva_gym.basics.arrays import each, from_host, namespace, to_numpy, unbatched
-from eva_gym.envs.task import task_of
+from eva_gym.envs.core import core_of
 
 Memory = dict[str, Any]  # what a transform keeps during one episode; empty at the first glimpse
 
@@ -72,7 +72,7 @@ class _Viewer:
         self.shown: Any = None
 
     def observe(self, observations: Any, reset_mask: Any = None) -> Any:
-        episode = task_of(self._env).episode
+        episode = core_of(self._env).episode
         new = ~episode.ended if reset_mask is None else to_numpy(reset_mask)
         if new.any():
             first = new & (episode.taken == 1)

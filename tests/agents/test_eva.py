@@ -6,7 +6,7 @@ import pytest
 import torch
 
 import eva_agents
-from eva_agents.training.rollout import play
+from eva_agents.training.rollout import play_batch
 from eva_gym import evaluate
 from support import QUICK, TINY, UNSEEN, assert_same, tiny_eva, tiny_run
 
@@ -14,7 +14,7 @@ from support import QUICK, TINY, UNSEEN, assert_same, tiny_eva, tiny_run
 def test_a_step_follows_algorithm_1():
     agent, keywords = tiny_eva(replace(TINY, modulate=False, priority_side=0))
     envs = gym.make_vec("EvaImages-v0", 5, **keywords)
-    state = play(agent, envs, 4, "sampled").steps[1].state
+    state = play_batch(agent, envs, 4, "sampled").steps[1].state
     seen = {key: torch.tensor(value) for key, value in envs.reset(seed=1)[0].items()}
     step, sigma = agent.step(seen, state), state["next_sigma"]
 
@@ -92,7 +92,7 @@ def test_only_the_label_error_lets_labels_reach_the_classifier_in_training(error
         keywords["labels"] = (keywords["labels"] + shift) % 3
         envs = gym.make_vec("EvaImages-v0", 6, reveal_label=True, **keywords)
         envs.reset(seed=0)
-        return play(agent, envs, 4, "center").steps[-1].logits
+        return play_batch(agent, envs, 4, "center").steps[-1].logits
 
     assert logits(0).equal(logits(1)) != leaks
 

@@ -37,7 +37,7 @@ def impaired_run():
 def test_a_run_keeps_its_eye_until_it_is_changed_even_to_a_healthy_one(impaired_run):
     agent = eva_agents.load("run")
     healed = agent.with_eye(scotoma=0)
-    found = [environment_of("run", each, "test").task.retina.scotoma for each in (agent, healed)]
+    found = [environment_of("run", each, "test").core.retina.scotoma for each in (agent, healed)]
     assert found == [3, 0]
     with pytest.raises(ValueError, match="fovea"):
         agent.with_eye(fovea=2)

@@ -9,7 +9,7 @@ from torch.distributions import Normal
 from eva_agents import Episodes, Recipe, Step
 from eva_agents.core.losses import loss_terms, returns
 from eva_agents.parts.priority import GaussianMixture
-from eva_agents.training.rollout import play
+from eva_agents.training.rollout import play_batch
 from support import TINY, tiny_eva
 
 PAPER = Recipe(step_weights="equal", signal="reward", label_smoothing=0, policy_weight=1)
@@ -97,7 +97,7 @@ def test_the_locator_gets_the_score_function_gradient(monkeypatch):
     samples = torch.linspace(-1.5, 1.5, 36).view(3, 6, 2)
     remaining = iter(samples)
     monkeypatch.setattr(Normal, "rsample", lambda self: next(remaining))
-    episodes = play(agent, envs, 4, "sampled")
+    episodes = play_batch(agent, envs, 4, "sampled")
     assert len(episodes.log_probs) == 3
     loss = sum(loss_terms(episodes, PAPER).values())
     for step, sample in zip(episodes.steps, samples, strict=False):
@@ -120,7 +120,7 @@ def test_the_entropy_of_each_chosen_fixation_is_rewarded():
 def test_only_reinforce_trains_the_locator_and_only_its_own_loss_the_baseline(priority_side):
     agent, envs = agent_and_envs(priority_side)
     reached = {}
-    for name, term in agent.loss_terms(play(agent, envs, 4, "sampled"), Recipe()).items():
+    for name, term in agent.loss_terms(play_batch(agent, envs, 4, "sampled"), Recipe()).items():
         agent.zero_grad()
         term.backward(retain_graph=True)
         moved = [n for n, w in agent.named_parameters() if w.grad is not None and w.grad.any()]

@@ -13,7 +13,7 @@ from torch.distributions import Categorical, Distribution, Normal
 import eva_agents
 from eva_agents import Agent, Cells, Eva, Recipe, Stage, Step
 from eva_agents.cli.train import parse
-from eva_agents.training.rollout import play
+from eva_agents.training.rollout import play_batch
 from eva_gym import evaluate
 from support import QUICK, TINY, UNSEEN, assert_same, metrics, tiny_eva, tiny_run
 
@@ -181,7 +181,7 @@ def test_encoding_all_glimpses_at_once_equals_stepping(fixations, error):
         envs, sizes = gym.make_vec("EvaImages-v0", 5, augment=True, **keywords), []
         agent.encoder.register_forward_hook(lambda _, __, out: sizes.append(len(out[0])))
         envs.reset(seed=0)
-        episodes = play(agent, wrap(envs), 4, fixations)
+        episodes = play_batch(agent, wrap(envs), 4, fixations)
         sum(agent.loss_terms(episodes, Recipe()).values()).backward()
         gradients = [weight.grad for weight in agent.parameters() if weight.grad is not None]
         return sizes, (episodes.actions, episodes.rewards, gradients)

@@ -13,7 +13,7 @@ from gymnasium.wrappers import vector as wrappers
 import eva_agents
 from eva_agents import Recipe, Stage
 from eva_agents.cli import main
-from eva_agents.training.rollout import play
+from eva_agents.training.rollout import play_batch
 from eva_gym import DiscreteActions, evaluate
 from support import QUICK, TINY, assert_same, metrics, noise, preset_run, tiny_eva, tiny_run
 
@@ -32,12 +32,12 @@ def train(envs, run_dir="run", **changes):
 @pytest.mark.parametrize("mode", AutoresetMode)
 def test_a_made_environment_trains_like_its_id_and_is_left_as_it_was(mode):
     envs = made(augment=True, autoreset_mode=mode)
-    config = envs.task.config
+    config = envs.core.config
     recipe = replace(STAGED, batch_size=100, augment=False)
     trained, by_id = train(envs, recipe=recipe), tiny_run("by-id", recipe=STAGED)
     assert trained.result["checksum"] == by_id.result["checksum"]
     assert (trained.result["val_accuracy"], trained.result["test_accuracy"]) == (None, None)
-    assert envs.task.config == config
+    assert envs.core.config == config
     assert envs.reset()[1] == {}
 
 
@@ -79,7 +79,7 @@ def test_a_slot_that_a_wrapper_truncates_is_inactive_and_unpaid():
             seen, rewards, terminated, _, info = self.env.step(actions)
             return seen, rewards * 0 + 1, terminated, np.array([True, False]), info
 
-    episodes = play(tiny_eva(glimpses=3)[0], Impatient(made(2)), 3, "sampled")
+    episodes = play_batch(tiny_eva(glimpses=3)[0], Impatient(made(2)), 3, "sampled")
     assert_same(episodes.active.T, [[True, False, False], [True, True, True]])
     assert_same(episodes.rewards, episodes.active)
 

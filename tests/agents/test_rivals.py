@@ -12,7 +12,7 @@ from eva_agents.core.registry import BUILT_IN, class_of
 from eva_agents.eva.presets import ABLATIONS
 from eva_agents.parts.cells import Cells, cell_of
 from eva_agents.training.learner import Learner
-from eva_agents.training.rollout import play
+from eva_agents.training.rollout import play_batch
 from eva_gym import evaluate
 from support import (
     CUE_SENSING,
@@ -97,7 +97,7 @@ def test_it_learns_to_follow_a_planted_cue(kind):
 )
 def test_each_loss_reaches_the_published_parts(kind, preset, classifies, moves):
     agent, envs = built(kind, preset, glimpses=3)
-    terms = loss_terms(play(agent, envs, 3, "sampled"), Recipe())
+    terms = loss_terms(play_batch(agent, envs, 3, "sampled"), Recipe())
     assert trained_parts(agent, terms["cross_entropy"]) == classifies
     assert trained_parts(agent, terms["reinforce"]) == moves
 
@@ -108,7 +108,7 @@ def test_an_episode_reads_nothing_back_from_the_device(monkeypatch, kind):
         "eva_gym.envs.episode.Episode._checked", lambda self, actions, last: actions
     )
     agent, envs = built(kind, device="meta", glimpses=2)
-    sum(loss_terms(play(agent.to("meta"), envs, 2, "sampled"), Recipe()).values()).backward()
+    sum(loss_terms(play_batch(agent.to("meta"), envs, 2, "sampled"), Recipe()).values()).backward()
     parts = {name.split(".")[0] for name, w in agent.named_parameters() if w.grad is not None}
     assert parts >= ({"cnn", "attention"} if kind == "saccader" else {"classifier"})
 
@@ -117,7 +117,7 @@ def test_saccaders_phases_train_the_cnn_and_then_the_attention_alone():
     agent, envs = built("saccader", glimpses=3)
     for phase, parts in (("cnn", {"cnn"}), ("order", {"attention"})):
         agent.phase, before = phase, agent.cnn.maps[1].running_mean.clone()
-        loss = sum(agent.loss_terms(play(agent, envs, 3, "greedy"), Recipe()).values())
+        loss = sum(agent.loss_terms(play_batch(agent, envs, 3, "greedy"), Recipe()).values())
         assert trained_parts(agent, loss) == parts
         assert agent.cnn.maps[1].running_mean.equal(before) == (phase == "order")
 
@@ -136,7 +136,7 @@ def test_saccader_goes_through_its_phases_in_a_single_epoch(monkeypatch):
 
 def test_saccader_never_returns_and_answers_with_the_mean_of_the_visited_cells():
     agent, envs = built("saccader")
-    steps = play(agent, envs, 12, "sampled").steps
+    steps = play_batch(agent, envs, 12, "sampled").steps
     visits, scores = steps[-1].state["visits"], steps[-1].state["scores"]
     assert (visits.shape, visits.max()) == ((4, 64), 1)
     torch.testing.assert_close(steps[-1].logits, scores[visits > 0].view(4, 12, 10).mean(dim=1))
@@ -165,7 +165,7 @@ def test_each_ablation_differs_and_every_task_has_every_preset():
 @pytest.mark.parametrize("kind", ["ram", "mram", "dram"])
 def test_it_scatters_by_its_sigma_and_remembers_its_glimpses(kind):
     agent, envs = built(kind, "narrow")
-    episodes = play(agent, envs, 2, "sampled")
+    episodes = play_batch(agent, envs, 2, "sampled")
     first, second = episodes.steps
     assert second.fixation.stddev.unique().tolist() == [0.375]
     for name in {"lower", "lower_cell"} | ({"upper", "upper_cell"} if kind == "mram" else set()):
@@ -176,7 +176,7 @@ def test_it_scatters_by_its_sigma_and_remembers_its_glimpses(kind):
 def test_saccader_is_taught_to_visit_the_most_telling_cell_first():
     agent, envs = built("saccader", glimpses=2)
     agent.phase = "order"
-    episodes = play(agent, envs, 2, "greedy")
+    episodes = play_batch(agent, envs, 2, "greedy")
     first = episodes.steps[0]
     first.fixation.logits.retain_grad()
     agent.loss_terms(episodes, Recipe())["order"].backward()

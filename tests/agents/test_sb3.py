@@ -36,7 +36,7 @@ def test_the_vec_env_equals_dummy_vec_env():
         """Starts each episode on the image and at the fixation of one slot of the batch."""
 
         def reset(self, **_):
-            episode, slot = native.envs.task.episode, followers.index(self)
+            episode, slot = native.envs.core.episode, followers.index(self)
             index = (keywords["images"] == episode.images[slot]).all(axis=(1, 2, 3)).argmax()
             return self.env.reset(options={"index": index, "fixation": episode.path[0][slot]})
 

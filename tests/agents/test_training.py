@@ -14,7 +14,7 @@ import eva_agents
 from eva_agents import Recipe, Stage
 from eva_agents.api.start import preset_start
 from eva_agents.core import hardware
-from eva_agents.training.rollout import play
+from eva_agents.training.rollout import play_batch
 from eva_gym import evaluate
 from support import (
     CUE_SENSING,
@@ -160,7 +160,7 @@ def test_an_episode_and_its_gradient_read_nothing_back_from_the_device(monkeypat
     )
     agent, keywords = tiny_eva()
     envs = gym.make_vec("EvaImages-v0", 4, device="meta", augment=True, **keywords)
-    episodes = play(agent.to("meta"), envs, 4, fixations)
+    episodes = play_batch(agent.to("meta"), envs, 4, fixations)
     sum(agent.loss_terms(episodes, Recipe()).values()).backward()
     assert agent.classifier.weight.grad.is_meta
 
@@ -248,7 +248,7 @@ def test_bfloat16_does_not_reach_the_environment():
     class Watching(gym.vector.VectorWrapper):
         def reset(self, *, seed=None, options=None):
             seen, info = self.env.reset(seed=seed, options=options)
-            true = np.array(self.unwrapped.task.episode.images).mean(axis=(1, 2, 3))
+            true = np.array(self.unwrapped.core.episode.images).mean(axis=(1, 2, 3))
             errors.append(np.abs(255 * seen["overview"].mean(dim=(1, 2, 3)).numpy() - true).max())
             return seen, info
 

@@ -23,7 +23,7 @@ def test_digits_are_shifted_and_never_flipped():
     envs.reset(seed=0, options={"index": 0})
     image = envs.task.source[np.array([0])][0]
     shifts = {image[y : y + 44, x : x + 44].tobytes() for y in range(5) for x in range(5)}
-    assert {shown[2:-2, 2:-2].tobytes() for shown in envs.task.episode.images} == shifts
+    assert {shown[2:-2, 2:-2].tobytes() for shown in envs.core.episode.images} == shifts
 
 
 @pytest.mark.parametrize("windows", [False, True])
@@ -38,13 +38,13 @@ def test_a_users_images_are_mirrored_only_when_asked(windows, options, mirrored)
     source = (PictureList if windows else ArraySource)(images, np.arange(2), ["a", "b"])
     envs = gym.make_vec("EvaImages-v0", 32, images=source, **options)
     envs.reset(seed=0)
-    lefts = {int(image[8, 2, 0]) for image in envs.task.episode.images}
+    lefts = {int(image[8, 2, 0]) for image in envs.core.episode.images}
     assert lefts == ({0, 255} if mirrored else {255})
 
 
 def test_a_data_set_keeps_its_own_rule_unless_told():
     def flips(env_id, **options):
-        batches = gym.make_vec(env_id, 1, split="val", augment=True, **options).task.batches
+        batches = gym.make_vec(env_id, 1, split="val", augment=True, **options).core.batches
         return batches.draw_changes(np.random.default_rng(0), 50)[:, 0].any()
 
     assert flips("EvaCIFAR10-v0") and not flips("EvaCIFAR10-v0", flip=False)

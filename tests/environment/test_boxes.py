@@ -114,7 +114,7 @@ def test_a_box_stays_on_its_object_however_the_image_is_fitted_and_augmented(ima
     envs = gym.make_vec("EvaImageFolder-v0", 16, **keywords)
     _, info = envs.reset(seed=0, options={"index": 0})
     assert len(np.unique(info["boxes"][:, 0], axis=0)) > 1
-    for image, box in zip(envs.task.episode.images, info["boxes"][:, 0], strict=True):
+    for image, box in zip(envs.core.episode.images, info["boxes"][:, 0], strict=True):
         rows, columns = np.nonzero(image[..., 0] > 127)
         white = [columns.min(), rows.min(), columns.max() + 1, rows.max() + 1]
         np.testing.assert_allclose((box[:4] + 1) / 2 * (image.shape[1::-1] * 2), white, atol=1)

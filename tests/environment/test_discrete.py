@@ -66,7 +66,7 @@ def test_an_easy_id_has_a_canvas_a_dense_reward_and_discrete_actions(env_id):
     places = 9 if env_id == "EvaMNISTEasy-v0" else 25
     assert env.action_space == envs.single_action_space == gym.spaces.MultiDiscrete([places, 10])
     assert "canvas" in env.reset(options={"index": 0})[0]
-    task = env.unwrapped.task
+    task = env.unwrapped.core
     assert env.step([3, task.labels[0]])[1] == pytest.approx(1 / task.config.glimpses)
     assert gym.make(env_id, split="val", answers="joint").action_space.n == 10 * places
     assert gym.make(env_id, split="val", side=None).action_space.shape == (12,)

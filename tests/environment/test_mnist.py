@@ -37,6 +37,6 @@ def test_compressed_files_read_alike_and_damage_is_named():
 def test_the_real_files(real_mnist):
     sizes = {"train": 55_000, "val": 5_000, "test": 10_000}
     for split, size in sizes.items():
-        task = gym.make("EvaMNIST-v0", split=split, data_dir=real_mnist).unwrapped.task
+        task = gym.make("EvaMNIST-v0", split=split, data_dir=real_mnist).unwrapped.core
         assert (len(task.source), task.image_size) == (size, (28, 28))
     assert task.labels[:5].tolist() == [7, 2, 1, 0, 4]

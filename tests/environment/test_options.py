@@ -107,7 +107,7 @@ def test_slots_that_stop_apart_behave_as_gymnasiums_own_copies(mode, data, devic
         """Takes its images from the pass of the native batch."""
 
         def reset(self, *, seed=None, options=None):
-            sampler = native.unwrapped.task.sampler
+            sampler = native.unwrapped.core.sampler
             indices.append(Sampler(sampler.size, sampler.seed, len(indices)).draw(1)[0])
             return self.env.reset(options={"index": indices[-1]})
 

@@ -12,7 +12,7 @@ pytestmark = pytest.mark.filterwarnings("ignore")  # theirs
 def test_the_same_images_and_moves_give_ap_gyms_glimpses_and_rewards(env_id):
     peer = pytest.importorskip("ap_gym.envs.image")
     ours = gym.make_vec(env_id, 6, split="val")
-    task, rng = ours.unwrapped.task, np.random.default_rng(0)
+    task, rng = ours.unwrapped.core, np.random.default_rng(0)
 
     class Images(peer.ImageClassificationDataset):
         _get_length, _get_num_classes = (lambda _: 10), (lambda _: 10)

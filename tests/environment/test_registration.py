@@ -64,7 +64,7 @@ def test_a_pickled_environment_goes_on_from_mid_episode(env_id, maker):
 
 def test_glimpses_equal_the_plain_reference_at_edges_and_corners(env_id):
     env = make(env_id, glimpses=10)
-    task = env.unwrapped.task
+    task = env.unwrapped.core
     image, retina = task.source[np.array([3])][0], task.retina
     env.reset(options={"index": 3})
     for fixation in [(x, y) for x in (-1, 0.13, 1.5) for y in (-3, -0.4, 1)]:
@@ -87,9 +87,9 @@ def test_the_vector_environment_equals_single_ones(env_id, mode, reveal_label):
         """Starts each episode on the image and at the fixation of one slot of the batch."""
 
         def reset(self, *, seed=None, options=None):
-            sampler, slot = native.task.sampler, followers.index(self)
+            sampler, slot = native.core.sampler, followers.index(self)
             index = type(sampler)(sampler.size, sampler.seed, sampler.drawn - 2).draw(2)[slot]
-            start = native.task.episode.path[0][slot]
+            start = native.core.episode.path[0][slot]
             return self.env.reset(options={"index": index, "fixation": start})
 
     followers = [Follower(gym.make(env_id, **keywords)) for _ in range(2)]
@@ -99,7 +99,7 @@ def test_the_vector_environment_equals_single_ones(env_id, mode, reveal_label):
     endings = 0
     for step in range(25):
         if step == 13:
-            assert 1 < len(native.task.episode.path) < 3
+            assert 1 < len(native.core.episode.path) < 3
             assert_same(native.reset(), singles.reset())
         actions = native.action_space.sample()
         result = native.step(actions)

@@ -18,7 +18,7 @@ def test_the_drawn_boxes_hold_exactly_the_crops(env_id, fixation):
     keywords = noise(height=24, width=40) if env_id == "EvaImages-v0" else keywords_for(env_id)
     env = gym.make(env_id, render_mode="rgb_array", **keywords | {"fovea": 8, "scales": 2})
     seen, _ = env.reset(options={"index": 1, "fixation": fixation})
-    image, picture = env.unwrapped.task.episode.images[0], panels(env.render())[0]
+    image, picture = env.unwrapped.core.episode.images[0], panels(env.render())[0]
     zoom = len(picture) // len(image)
     for key, colour, cell in (("fovea", drawing.FOVEA, 1), ("periphery", drawing.PERIPHERY, 2)):
         outline = np.argwhere((picture == colour).all(axis=2))

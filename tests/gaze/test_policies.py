@@ -52,13 +52,13 @@ def test_a_policy_needs_only_predict_and_its_fixations_are_in_peoples_frame(fit,
 
 def test_a_stock_model_sees_peoples_pictures_in_its_own_environment():
     env = gym.make("EvaDigitsEasy-v0", side=2)
-    model, task = PPO("MultiInputPolicy", env, seed=0), env.unwrapped.task
+    model, task = PPO("MultiInputPolicy", env, seed=0), env.unwrapped.core
     made = gaze.scanpaths_of(model, people(), env=env, deterministic=True)
     by_id = gaze.scanpaths_of(model, people(), env="EvaDigitsEasy-v0", side=2, deterministic=True)
     assert_same(*([path.fixations for path in each] for each in (made, by_id)))
     assert (len(made), made[0].fixations.shape) == (6, (6, 2))
     assert not np.array_equal(made[0].fixations, made[1].fixations)
-    assert env.unwrapped.task is task
+    assert env.unwrapped.core is task
 
 
 @pytest.mark.parametrize("forced", [False, True])

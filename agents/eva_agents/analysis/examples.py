@@ -12,18 +12,18 @@ def revisions(rollouts: Rollouts) -> np.ndarray:
     scores = rollouts.scores
     truth = np.take_along_axis(scores, rollouts.labels[:, None, None], axis=2)[:, :, 0]
     misled = (scores.max(axis=2) - truth).sum(axis=1) * scores[:, -1].max(axis=1)
-    return _ranked(misled, (rollouts.predictions == rollouts.labels) & (misled > 0))
+    return _ranked(misled, rollouts.right & (misled > 0))
 
 
 def failures(rollouts: Rollouts) -> np.ndarray:
     """Wrong in the end: by confidence."""
-    return _ranked(rollouts.scores[:, -1].max(axis=1), rollouts.predictions != rollouts.labels)
+    return _ranked(rollouts.scores[:, -1].max(axis=1), ~rollouts.right)
 
 
 def divergent(seeds: Sequence[Rollouts]) -> np.ndarray:
     """Right under some seeds and wrong under others: by how far the true class's score varies."""
     labels = seeds[0].labels
-    right = np.array([each.predictions == labels for each in seeds])
+    right = np.array([each.right for each in seeds])
     truths = [each.scores[np.arange(len(labels)), -1, labels] for each in seeds]
     return _ranked(np.ptp(truths, axis=0), right.min(axis=0) < right.max(axis=0))
 

@@ -41,7 +41,7 @@ def gives_probabilities(scores: np.ndarray) -> bool:
 def calibration(rollouts: Rollouts) -> Calibration:
     if not gives_probabilities(rollouts.scores[:, -1]):
         raise ValueError("Calibration needs class probabilities, which this policy does not give.")
-    confidence, right = rollouts.scores[:, -1].max(axis=1), rollouts.predictions == rollouts.labels
+    confidence, right = rollouts.scores[:, -1].max(axis=1), rollouts.right
     _, bins = np.unique(np.minimum(confidence * BINS, BINS - 1).astype(int), return_inverse=True)
     images = np.bincount(bins)
     confidence, accuracy = (np.bincount(bins, each) / images for each in (confidence, right))
@@ -52,7 +52,7 @@ def calibration(rollouts: Rollouts) -> Calibration:
 def accuracy_figure(rollouts: Rollouts) -> Figure:
     """By glimpse and by class. Of many classes, the best and the worst are shown."""
     present, classes = np.unique(rollouts.labels, return_inverse=True)
-    shares = np.bincount(classes, rollouts.predictions == rollouts.labels) / np.bincount(classes)
+    shares = np.bincount(classes, rollouts.right) / np.bincount(classes)
     order, title = np.argsort(-shares, kind="stable"), "By class"
     if len(order) > NAMED:
         order = np.r_[order[: NAMED // 2], order[-NAMED // 2 :]]

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from eva_gym import Rollouts, evaluate
 from eva_gym.basics.figures import bars, figure
 from eva_gym.basics.grids import grid_points
-from eva_gym.envs.task import task_of
+from eva_gym.envs.core import core_of
 
 CORNER = (1, -1)  # the top right, as in the paper
 
@@ -21,12 +21,12 @@ def perturbations(
     As in the paper, every fixation is replaced, the first too, and random ones are uniform over
     the whole image. Only the grid keeps the start, as the grid control does.
     """
-    task, path, rng = task_of(envs), own.fixations, np.random.default_rng(seed)
+    core, path, rng = core_of(envs), own.fixations, np.random.default_rng(seed)
     count, glimpses, _ = path.shape
     order = rng.permuted(np.tile(np.arange(glimpses), (count, 1)), axis=1)
     grid = path.copy()
     if glimpses > 1:
-        grid[:, 1:] = np.multiply(grid_points(glimpses - 1), task.retina.reach(task.image_size))
+        grid[:, 1:] = np.multiply(grid_points(glimpses - 1), core.retina.reach(core.image_size))
     plans = {
         "centre": np.zeros_like(path),
         "corner": np.broadcast_to(CORNER, path.shape),

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from eva_agents.core.episodes import Tensors
 from eva_gym import Rollouts, evaluate
 from eva_gym.basics.figures import bars, figure
-from eva_gym.envs.task import task_of
+from eva_gym.envs.core import core_of
 from eva_gym.gaze.metrics import FRAME, movement
 
 STARTS = {"centre": (0, 0), "top left": (-1, -1), "bottom right": (1, 1)}
@@ -30,12 +30,12 @@ def sensitivity(
 
     The initial state is disturbed only in one of our agents that has a recurrent one.
     """
-    task, runs = task_of(envs), {"as trained": own}
+    core, runs = core_of(envs), {"as trained": own}
     same: dict[str, Any] = {"indices": own.indices, "seed": seed, "ignore_stop": True}
     same["deterministic"] = deterministic
     for name, start in STARTS.items():
         plan = np.full(own.fixations.shape, np.nan)
-        plan[:, 0] = np.multiply(start, task.retina.reach(task.image_size))
+        plan[:, 0] = np.multiply(start, core.retina.reach(core.image_size))
         runs[f"start: {name}"] = evaluate(policy, envs, fixations=plan, **same)
     for noise in NOISES if has_recurrent_state(policy) else ():
         runs[f"state noise {noise}"] = evaluate(_shaken(policy, noise), envs, **same)

@@ -28,7 +28,7 @@ def behaviour(rollouts: Rollouts, threshold: float) -> dict[str, Estimate]:
     steps = np.diff(rollouts.fixations, axis=1) * rollouts.image_sizes[:, None, ::-1] / 2
     travelled, moved = np.nansum(np.linalg.norm(steps, axis=2), axis=1), lengths > 1
     return {
-        "accuracy": _share(rollouts.predictions == rollouts.labels),
+        "accuracy": _share(rollouts.right),
         "glimpses": _mean(lengths),
         "glimpses_to_threshold": _mean(stopped.glimpses[~stopped.timed_out]),
         "timeouts": _share(stopped.timed_out),

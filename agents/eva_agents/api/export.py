@@ -6,6 +6,7 @@ import logging
 import os
 import warnings
 from contextlib import redirect_stdout
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from eva_agents.core.agent import Agent
-from eva_agents.core.registry import kind_of
+from eva_agents.core.episodes import Step, Tensors
+from eva_agents.core.playing import Seen, play
+from eva_agents.core.policy import own_choice
+from eva_agents.core.registry import built_in_parent
 from eva_agents.runs.loading import load
 from eva_gym.basics.writing import write_new
 from eva_gym.envs.retina import Retina
@@ -57,9 +61,11 @@ def export(agent: Agent | str | os.PathLike[str], path: str | os.PathLike[str]) 
 
 def _checked_size(agent: Agent) -> tuple[int, int]:
     reasons = {
-        "only EVA, eva-photo, RAM, MRAM and DRAM can be": kind_of(type(agent)) not in EXPORTABLE,
+        "only EVA, eva-photo, RAM, MRAM and DRAM can be": built_in_parent(type(agent))
+        not in EXPORTABLE,
         "a graph has one size of image, and its images had many": agent.image_size is None,
         "it is a control, which does not choose its fixations": agent.fixations != "learned",
+        "its answer is a place, and not a class": not agent.spec.classes,
         "its saccades have random errors": agent.spec.saccade_noise,
         "it sees neither grey nor RGB": agent.spec.channels not in (1, 3),
     }
@@ -128,21 +134,26 @@ class _Episode(nn.Module):
                 spec.retina, image if spec.contrast == 1 else with_contrast(image, spec.contrast)
             )
         moves, location = spec.moves_in(spec.image_size), torch.zeros(1, 2, device=image.device)
-        sight = Sight(scene, location, spec, mixed_sizes=False)
+        sight = Sight(scene, location, spec, mixed_sizes=False, cues={})
         scores, fixations, stopped = list[Tensor](), list[Tensor](), location[:, :1] > 0
-        for number in range(1, spec.glimpses + 1):
-            observation = sight.observe(location, np.array([number]), keep=False)
-            if number == 1:
-                state = agent.initial_state(observation)
-            step = agent.step(observation, state)
-            believed, state = step.logits.softmax(dim=1), step.state
+        layout = spec.action_layout
+
+        def observe() -> Tensors:
+            return sight.observe(location, np.array([len(scores) + 1]), keep=False)
+
+        def look(step: Step, actions: Tensor) -> Seen | None:
+            nonlocal location, stopped
+            believed = layout.scores(actions)
             scores.append(torch.where(stopped, scores[-1], believed) if scores else believed)
             fixations.append(torch.where(stopped, torch.nan, location))
-            if spec.stop and step.stop is not None:
-                stopped = stopped | (step.stop.view(1, 1) > 0)
-            move = moves.towards(location, step.choose(greedy=True).clamp(-1, 1))
-            location = moves.kept_inside(moves.aim(location, move))
+            if len(scores) == spec.glimpses:
+                return None
+            stopped = stopped | (layout.stopping(actions)[:, None] > 0)
+            location = moves.kept_inside(moves.aim(location, layout.move(actions)))
             sight.look(location, None)
+            return Seen(observe())
+
+        play(agent, observe(), partial(own_choice, agent, True), look)
         return torch.cat(scores), torch.cat(fixations)
 
 

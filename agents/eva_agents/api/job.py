@@ -5,16 +5,19 @@ import sys
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import asdict
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import torch
 
+from eva_agents.api.start import Start
 from eva_agents.core import hardware
 from eva_agents.core.agent import Agent
 from eva_agents.core.building import build, check_storable
 from eva_agents.core.fingerprint import code_fingerprint
 from eva_agents.core.recipe import Recipe
+from eva_agents.core.regimes import regime_of
 from eva_agents.core.spec import Spec
 from eva_agents.runs import data
 from eva_agents.runs.configs import Config, check_unchanged, settings
@@ -22,6 +25,8 @@ from eva_agents.runs.folder import Checkpoint, Run, open_run
 from eva_agents.runs.loading import load
 from eva_agents.runs.places import relative_to
 from eva_agents.runs.storage import checksum
+from eva_agents.runs.upgrades import load_weights
+from eva_agents.training import unused
 from eva_agents.training.checks import check_agent, check_boxes
 from eva_agents.training.distributed import ProcessGroup
 from eva_agents.training.learner import Learner
@@ -31,7 +36,8 @@ from eva_agents.training.summary import summarize
 from eva_agents.training.trainer import Trainer
 from eva_agents.training.validation import unseen_in
 from eva_agents.training.workers import forked, usable_processes
-from eva_gym.envs.task import task_of
+from eva_gym.envs.core import core_of
+from eva_gym.registration import VARIANTS, id_of, without_module
 
 
 class Job:
@@ -72,6 +78,43 @@ class Job:
         if self.ours:
             check_boxes(self.agent, recipe, self.envs)
             check_agent(self.agent, recipe, self.envs.single_observation_space)
+        self._notes: list[str] = []
+
+    def check_nothing_is_ignored(self, start: Start, needs: dict[str, Any]) -> None:
+        """Check a new run. `needs` has the keywords that the agent itself asks for."""
+        if start.properties:
+            self._notes.append(f"Preset: {start.preset}, for {regime_of(start.properties).value}.")
+        usual = VARIANTS.get(without_module(id_of(self.envs)), {})
+        usual = usual | {name: value for name, value in needs.items() if value}
+        unused.check_inputs_are_read(self.agent, self.recipe, self.envs, usual)
+        if not self.ours:
+            return
+        unused.check_can_stop(self.agent, self.envs)
+        written = [stage for stage in self.recipe.stages if stage not in start.recipe.stages]
+        unused.check_stages(self.agent, self.recipe, self.envs, written)
+        reason = unused.why_no_reinforce(self.agent, self.recipe)
+        if reason is None or self._samples_stops:
+            return
+        if (
+            core_of(self.envs).config.reward != usual.get("reward", "final")
+            or self._reward_is_changed
+        ):
+            raise ValueError(
+                f"{reason}, so the changed reward would be ignored. Train with the environment's "
+                "own reward, or with a preset that uses REINFORCE, such as eva's compact."
+            )
+        if self.agent.spec.glimpses > 1:
+            self._notes.append(f"{reason}, so the reward does not teach it where to look.")
+
+    @cached_property
+    def _reward_is_changed(self) -> bool:
+        return unused.reward_is_changed(self.envs)
+
+    @cached_property
+    def _samples_stops(self) -> bool:
+        """The labels tell what stopping would have paid, if the reward is for being right."""
+        config = core_of(self.envs).config
+        return config.stop and (config.reward == "log_loss" or self._reward_is_changed)
 
     def run(
         self,
@@ -111,7 +154,7 @@ class Job:
             )
             if result is not None:
                 finished = load(path, type(self.agent))
-                self.agent.load_state_dict(finished.state_dict())
+                load_weights(self.agent, finished.state_dict())
                 self.agent.phase = finished.phase
                 data.acquaint(self.agent, path, stored or config)
                 return result
@@ -144,14 +187,20 @@ class Job:
         }
 
     def _fit(self, reporter: Reporter, checkpoint: Checkpoint | None) -> dict[str, Any]:
+        if checkpoint:
+            load_weights(self.agent, checkpoint.weights)
         if not self.ours:
             from eva_agents.sb3.trainer import Sb3Trainer
 
             trainer = Sb3Trainer(self.agent, self.recipe, self.envs, reporter, self.seed)
             return trainer.fit(checkpoint)
 
+        samples_stops = self._samples_stops
+
         def fit(group: ProcessGroup, envs: Any, reporter: Reporter) -> dict[str, Any]:
-            learner = Learner(self.agent, self.recipe, self.device, self.precision, group)
+            learner = Learner(
+                self.agent, self.recipe, self.device, self.precision, group, samples_stops
+            )
             return Trainer(learner, envs, reporter, self.seed).fit(checkpoint)
 
         def help_out(group: ProcessGroup) -> None:
@@ -177,8 +226,8 @@ class Job:
             if not run.checkpoint:
                 run.log.hyperparameters(settings(config))
         if progress:
-            note = getattr(task_of(self.envs).source, "note", "")
-            print(f"{news}\n{note}".strip(), file=sys.stderr)
+            note = getattr(core_of(self.envs).source, "note", "")
+            print("\n".join([news, *self._notes, note]).strip(), file=sys.stderr)
 
     def _finish(
         self, run: Run, result: Any, reporter: Reporter, test_envs: Any, test_indices: Any

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from eva_agents.core import registry
-from eva_gym.registration import base_id, id_of, without_module
+from eva_gym.envs.properties import Properties
+from eva_gym.registration import id_of, properties_of, without_module
 
 if TYPE_CHECKING:
     from eva_agents.core.agent import Agent
@@ -23,14 +24,17 @@ class Start:
     seed: int = 0
     test: bool = True
     keywords: dict[str, Any] = field(default_factory=dict)  # of the environment
+    properties: Properties | None = None  # of the environment, if they chose the preset
 
 
 def preset_start(
     agent: "str | type[Agent]", preset: str | None, env: Any, keywords: dict[str, Any]
 ) -> Start:
-    """A user's own id, or made environment, gets the presets of the id that it is built on."""
     env, preset = registry.DEFAULT_ENV if env is None else env, preset or "default"
-    return Start(env, preset, *registry.preset(agent, preset, base_id(env, keywords)))
+    properties = properties_of(env, keywords)
+    return Start(
+        env, preset, *registry.preset_for(agent, preset, properties), properties=properties
+    )
 
 
 def stored_start(path: Path, stored: dict[str, Any], agent: "type[Agent]") -> Start:

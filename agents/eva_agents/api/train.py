@@ -86,8 +86,8 @@ def train(
             )
 
         env = start.env if env is None else env
+        needs = agent.sensing if isinstance(agent, Agent) else agent_class.default_sensing
         if isinstance(env, str):
-            needs = agent.sensing if isinstance(agent, Agent) else agent_class.default_sensing
             keywords = needs | start.keywords | keywords
         splits = Splits(env, keywords, validation, start.test if test is None else test)
         if stored and precision == "auto":
@@ -104,6 +104,8 @@ def train(
             precision,
             group,
         )
+        if not stored:
+            job.check_nothing_is_ignored(start, needs)
         result = job.run(path, start.preset, stored, callbacks, progress)
         return Trained(job.agent.eval(), path, result)
 

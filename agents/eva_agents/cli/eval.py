@@ -53,14 +53,14 @@ def main(arguments: Sequence[str]) -> None:
     deterministic = agent.deterministic if flags.deterministic is None else flags.deterministic
     how: dict[str, Any] = {"seed": flags.seed, "deterministic": deterministic}
     envs = flags.environment(agent, flags.split)
-    if note := getattr(envs.unwrapped.task.source, "note", ""):
+    if note := getattr(envs.unwrapped.core.source, "note", ""):
         print(note, file=sys.stderr)
     rollouts = eva_gym.evaluate(agent, envs, **how)
     report: dict[str, Any] = {
         **measures(rollouts),
         **learning_measures(agent, rollouts),
         "env": env_id_of(flags.run),
-        "split": envs.unwrapped.task.split,
+        "split": envs.unwrapped.core.split,
         "fixations": agent.fixations,
         **how,
         "accuracy_by_glimpse": rollouts.accuracy_by_glimpse.tolist(),
@@ -100,7 +100,7 @@ def _in_words(report: dict[str, Any]) -> str:
         text += f"\nIt stops after {glimpses:.2f} glimpses on average."
     if part := report.get("with_object"):
         text += f"\n{objects_in_words(part)}"
-    text += f"\n{learning_in_words(report)}"
+    text = f"{text}\n{learning_in_words(report)}".rstrip()
     if controls := report.get("controls"):
         text += f"\n\n{controls_table(controls)}"
     if changes := report.get("perturbations"):

@@ -6,11 +6,16 @@ from typing import Any
 MOST_CLASSES = 10  # whose recalls are all listed
 LOWEST = 5  # recalls that are listed when there are more classes
 MOST_ABSENT = 3  # classes without images that are named
+STARES = (
+    "The agent has not learned where to look: it stares at one place, whatever the image shows. "
+    "Train it for more epochs, and then check it with eval --controls."
+)
 
 
 def learning_in_words(result: dict[str, Any]) -> str:
     """`result` has the entries of `learning_measures`."""
-    return "\n".join([*_totals(result), *_recalls(result), *_faults(result)])
+    by_class = [*_totals(result), *_recalls(result), *_faults(result)] if "recall" in result else []
+    return "\n".join([*by_class, *[STARES] * bool(result.get("stares"))])
 
 
 def _totals(result: dict[str, Any]) -> Iterator[str]:
@@ -58,9 +63,4 @@ def _faults(result: dict[str, Any]) -> Iterator[str]:
         yield (
             f"The agent has not learned to tell the classes apart: {habit} {answer!r}. "
             "Train it for more epochs, or on more images of the other classes."
-        )
-    if result["stares"]:
-        yield (
-            "The agent has not learned where to look: it stares at one place, whatever the image "
-            "shows. Train it for more epochs, and then check it with eval --controls."
         )

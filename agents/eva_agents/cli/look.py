@@ -65,10 +65,10 @@ def _picture(flags: Flags, agent: Any) -> tuple[np.ndarray, np.ndarray, Box, str
 
     path = Path(flags.image).expanduser()
     if flags.image.isdecimal() and not path.exists():
-        task = flags.environment(agent, None).task
-        index = whole_number("A test image's number", int(flags.image), 0, len(task.source) - 1)
-        title = f"Test image {index}, of class {task.source.classes[task.labels[index]]}"
-        image = task.source[np.array([index])][0]
+        core = flags.environment(agent, None).core
+        index = whole_number("A test image's number", int(flags.image), 0, len(core.source) - 1)
+        title = f"Test image {index}, of class {core.source.classes[core.labels[index]]}"
+        image = core.source[np.array([index])][0]
         return image, image, (0, 0, image.shape[1], len(image)), title
     if not path.is_file():
         raise FileNotFoundError(f"{path} is no file. Name a picture, or a test image's number.")

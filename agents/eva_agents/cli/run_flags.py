@@ -44,7 +44,7 @@ class RunFlags(FolderFlags, AgentFlags):
         """The images on which to choose a path or a threshold that is measured on `scored`."""
         from eva_agents.runs.environment import environment_of
 
-        if scored.unwrapped.task.split != "all":
+        if scored.unwrapped.core.split != "all":
             return self.environment(agent, "val")
         folder = agent.provenance.folder
         if not (folder and folder.root and folder.root.is_dir()):
@@ -57,5 +57,5 @@ class RunFlags(FolderFlags, AgentFlags):
 
 def split_in_words(envs: Any) -> str:
     """As in "500 test images"."""
-    split = envs.unwrapped.task.split
+    split = envs.unwrapped.core.split
     return "unseen" if split == "all" else split

@@ -14,13 +14,14 @@ from eva_agents.cli.learning_text import learning_in_words
 from eva_agents.cli.option_flags import given
 from eva_agents.cli.own_agent import FORM, own_class
 from eva_agents.cli.train_flags import TrainingFlags, environment_flags, parse_flags
-from eva_agents.core.registry import BUILT_IN, class_of, kind_of
+from eva_agents.core.regimes import Regime, regime_of
+from eva_agents.core.registry import BUILT_IN, class_of, kind_of, presets_of
 from eva_agents.sb3.configs import ALGORITHMS, FIXATIONS_ONLY
 
 AGENTS = f"The agents are {', '.join(BUILT_IN)}, or your own as {FORM}."
 # These decide the other flags' defaults, so they are read first.
 EARLY = {"env": str, "preset": str, "classifier": str, "seed": int, "run_dir": str}
-PLACES = ("data_dir", "root")
+EARLY_KEYWORDS = ("data_dir", "root", "moves")
 
 
 def main(arguments: Sequence[str]) -> None:
@@ -44,8 +45,8 @@ def main(arguments: Sequence[str]) -> None:
         from eva_agents.analysis.controls import objects_in_words
 
         print(objects_in_words(part))
-    if "recall" in result:  # a run may have had no held-out images, or be from an earlier release
-        print(learning_in_words(result))
+    if text := learning_in_words(result):  # A run may have had no held-out images.
+        print(text)
 
 
 def parse(arguments: Sequence[str]) -> tuple[Any, Any]:
@@ -71,12 +72,26 @@ def parse(arguments: Sequence[str]) -> tuple[Any, Any]:
         **({"model": start.config} if start.config else {}),
     }
     groups = config_file.applied(groups, entries, early.config) if entries else groups
-    return agent, parse_flags(groups, rest, prog=program, description=f"Train an agent. {AGENTS}")
+    about = f"Train an agent. {AGENTS}{_about_presets(agent, start)}"
+    return agent, parse_flags(groups, rest, prog=program, description=about)
+
+
+def _about_presets(agent: Any, start: Start) -> str:
+    if start.properties is None:  # A resumed run has its own settings.
+        return ""
+    names = ", ".join(presets_of(agent, start.properties))
+    chosen = regime_of(start.properties)
+    others = "; ".join(regime.value for regime in Regime if regime is not chosen)
+    return (
+        f"\n\nThe values of --preset are {names}. The defaults below are those of "
+        f"{start.preset}, in its version for {chosen.value}. Other environments get the version "
+        f"for: {others}."
+    )
 
 
 def _early(program: str, arguments: Sequence[str], defaults: dict[str, Any]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(program, add_help=False, allow_abbrev=False)
-    for name, kind in {**EARLY, **dict.fromkeys(PLACES, str), "config": Path}.items():
+    for name, kind in {**EARLY, **dict.fromkeys(EARLY_KEYWORDS, str), "config": Path}.items():
         spellings = {f"--{name}", f"--{name.replace('_', '-')}"}
         default = str(defaults[name]) if name in defaults and name != "config" else None
         parser.add_argument(*spellings, dest=name, type=kind, default=default)
@@ -96,8 +111,8 @@ def _start(agent: Any, early: argparse.Namespace) -> Start:
             return stored_start(path, stored, agent_class)
     if early.classifier and kind in ALGORITHMS and early.preset in (None, TrainingFlags.preset):
         early.preset = FIXATIONS_ONLY
-    places = {name: getattr(early, name) for name in PLACES if getattr(early, name)}
-    start = preset_start(agent, early.preset, early.env, places)
+    keywords = {name: getattr(early, name) for name in EARLY_KEYWORDS if getattr(early, name)}
+    start = preset_start(agent, early.preset, early.env, keywords)
     if isinstance(agent, str) or start.config:
         return start
     from eva_agents.core.building import default_config

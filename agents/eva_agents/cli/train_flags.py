@@ -23,7 +23,7 @@ class TrainingFlags:
     env: str = DEFAULT_ENV
     """The environment's id. EvaDigits-v0 needs no download."""
     preset: str = "default"
-    """Sets the other defaults: default, paper, narrow; EVA's quick, compact, long..."""
+    """Sets the other flags' defaults. The agent's presets are listed above."""
     config: Path | None = None
     """A TOML file of these flags, such as: epochs = 5. Flags given here replace its values."""
     seed: int = 0

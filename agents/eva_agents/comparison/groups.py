@@ -8,7 +8,7 @@ from typing import Any
 from eva_agents.comparison.records import Record
 from eva_agents.comparison.rows import Row, pooled, told_apart
 from eva_gym import Retina
-from eva_gym.envs.config import OPTIONS, Sensing
+from eva_gym.envs.config import BASIC_SENSING, OPTIONS, Sensing
 from eva_gym.registration import without_module
 
 WHOLE_IMAGE = "The whole image at once"
@@ -134,7 +134,9 @@ def _sensing(record: Record, classifier: str | None) -> str:
         glimpses = "1 glimpse" if spec["glimpses"] == 1 else f"{spec['glimpses']} glimpses"
         text = f"{glimpses} of {Retina(spec['fovea'], spec['scales'])}, from a {start} start"
     unusual = [
-        each.name for each in fields(Sensing) if each.kw_only and spec[each.name] != each.default
+        each.name
+        for each in fields(Sensing)
+        if each.name not in BASIC_SENSING and spec[each.name] != each.default
     ]
     text += "".join(f", {name}={spec[name]}" for name in unusual)
     if wrappers := record.config["env"].get("wrappers"):

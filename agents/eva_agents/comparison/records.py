@@ -15,6 +15,7 @@ from eva_agents.core.registry import BUILT_IN, class_of
 from eva_agents.runs import configs, storage
 from eva_agents.runs.data import provenance_of
 from eva_agents.runs.loading import read_config, read_curves, read_result
+from eva_agents.runs.upgrades import upgraded
 from eva_gym.sources.trained_on import PARTS
 
 # Settings that say where and how a run was made, and not what it is.
@@ -66,7 +67,7 @@ class Record:
                 f"{path} is not a comparison's record. Give a run folder, or a file from the "
                 "records folder of an earlier comparison."
             ) from error
-        config = without_paths(configs.upgraded(record.config, path, agent))
+        config = without_paths(upgraded(record.config, path, agent))
         return replace(record, name=name_without_paths(record.name), config=config)
 
     def write(self, path: Path) -> None:

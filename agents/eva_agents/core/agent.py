@@ -1,17 +1,16 @@
 """What a torch agent is, and how it becomes a policy with Stable-Baselines3's `predict`."""
 
 import copy
-import warnings
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.distributions import Distribution
 
-from eva_agents.core import losses
+from eva_agents.core import losses, policy
 from eva_agents.core.controls import control_fixations
 from eva_agents.core.episodes import Episodes, Step, Tensors
 from eva_agents.core.forecast import masses
@@ -20,15 +19,8 @@ from eva_agents.core.seeding import seeded
 from eva_agents.core.spec import Spec
 from eva_gym.basics.checks import one_of
 from eva_gym.envs.config import EYE
+from eva_gym.evaluation.playing import Look, play_by_predict
 from eva_gym.sources.preparation import Preparation
-
-
-class _State(dict[str, Tensor]):
-    """Beside the agent's own entries, what `predict` has to remember of its last call."""
-
-    fixation: Distribution  # over the next one
-    time: Tensor  # these two only where episodes may stop
-    actions: Tensor
 
 
 class Agent(nn.Module):
@@ -126,6 +118,10 @@ class Agent(nn.Module):
         """Restart the randomness of `predict`."""
         self._rng = np.random.default_rng(seed)
 
+    def next_randomness(self) -> AbstractContextManager[None]:
+        """Return a context in which torch's random numbers are those of the next step."""
+        return seeded(self.device, int(self._rng.integers(2**63)))
+
     @torch.no_grad()
     def predict(
         self,
@@ -136,19 +132,27 @@ class Agent(nn.Module):
     ) -> tuple[np.ndarray, Any]:
         """The action for a single or batched NumPy observation, and the state to pass back."""
         single = np.ndim(observation["location"]) == 1
-        batch = self._as_batch(observation, single)
+        batch = policy.as_batch(self, observation, single)
         if self.training:
             self.eval()
-        with seeded(self.device, int(self._rng.integers(2**63))):
+        with self.next_randomness():
             actions, state = self._act(batch, state, episode_start, deterministic)
-            if self.fixations != "learned":
-                moves = self.control(self.fixations, batch, self.spec.glimpses)
-                self.spec.action_layout.move(actions).copy_(self._move(moves, batch["location"]))
         return (actions[0] if single else actions).cpu().numpy(), state
+
+    @torch.no_grad()
+    def play_episode(self, observation: Mapping[str, Any], look: Look, deterministic: bool) -> None:
+        """Play a whole episode for `evaluate`, with the actions that `predict` would take."""
+        has_own_predict = getattr(self.predict, "__func__", None) is not Agent.predict
+        if has_own_predict or type(self)._act is not Agent._act:
+            slots = np.size(observation["time"])
+            return play_by_predict(self, observation, look, deterministic, slots)
+        if self.training:
+            self.eval()
+        return policy.play_episode(self, observation, look, deterministic)
 
     def forecast(self, state: Any, side: int) -> Tensor:
         """(N, side, side): where the next fixation may fall, given the state from `predict`."""
-        if self.fixations != "learned" or not hasattr(state, "fixation"):
+        if self.fixations != "learned" or getattr(state, "fixation", None) is None:
             raise ValueError(
                 "Conditional scores need a distribution over the next fixation, which controls and "
                 "Stable-Baselines3's policies do not give. Score those without --conditional."
@@ -158,35 +162,7 @@ class Agent(nn.Module):
     def _act(
         self, batch: Tensors, state: Any, episode_start: Any, deterministic: bool
     ) -> tuple[Tensor, Any]:
-        going_on = self._going_on(batch, state, episode_start)
-        state = self._continued(state, episode_start, batch)
-        if going_on is None:
-            actions, state = self._respond(batch, state, deterministic)
-        else:
-            actions, state = state.actions.clone(), _State({k: x.clone() for k, x in state.items()})
-            parts = ({key: x[going_on] for key, x in each.items()} for each in (batch, state))
-            if len(going_on):
-                actions[going_on], new = self._respond(next(parts), next(parts), deterministic)
-                for key, value in new.items():
-                    state[key][going_on] = value
-        if self.spec.stop:
-            state.time, state.actions = batch["time"].clone(), actions.clone()
-        return actions, state
-
-    def _going_on(self, batch: Tensors, state: Any, episode_start: Any) -> Tensor | None:
-        """The rows whose time has moved on, unless all have. The others have stopped, and idle."""
-        if not hasattr(state, "time") or np.any(episode_start):
-            return None
-        rows = (batch["time"] != state.time)[:, 0].nonzero()[:, 0]
-        return rows if len(rows) < len(state.time) else None
-
-    def _respond(self, batch: Tensors, state: Tensors, greedy: bool) -> tuple[Tensor, _State]:
-        step = self.step(batch, state)
-        fixations = step.choose(greedy=greedy or self.fixations != "learned")
-        stopping = step.stopping(greedy) if self.spec.stop else None
-        new = _State(step.state)
-        new.fixation = step.fixation
-        return self.as_actions(fixations, step.logits, batch["location"], stopping), new
+        return policy.act(self, batch, state, episode_start, deterministic)
 
     def as_actions(
         self, fixations: Tensor, logits: Tensor, location: Any = None, stopping: Any = None
@@ -196,51 +172,10 @@ class Agent(nn.Module):
         Relative moves need the `location` from which they start.
         """
         scores = logits.detach().softmax(dim=1, dtype=torch.float32)
-        return self.spec.action_layout.join(self._move(fixations, location), scores, stopping)
-
-    def _move(self, fixations: Tensor, location: Tensor) -> Tensor:
-        moves = self.spec.moves_in(self.spec.image_size)
-        return moves.towards(location, fixations.float().clamp(-1, 1))
+        move = self.spec.moves_in(self.image_size).towards(location, fixations.float().clamp(-1, 1))
+        return self.spec.action_layout.join(move, scores, stopping)
 
     def control(self, kind: str, observation: Tensors, glimpses: int) -> Tensor:
         """The next fixations (N, 2) of the random, grid or center control."""
         reach = self.spec.retina.reach(self.spec.image_size)
         return control_fixations(kind, observation["time"], glimpses, reach)
-
-    def _as_batch(self, observation: Mapping[str, Any], single: bool) -> Tensors:
-        spec, device = self.spec, self.device
-        shapes = spec.observation_shapes
-        given = {key: np.shape(value)[0 if single else 1 :] for key, value in observation.items()}
-        if any(given.get(key) != shape for key, shape in shapes.items()):
-            raise ValueError(
-                f"This agent takes observations of shapes {shapes}, not {given}. It needs images "
-                f"with {spec.channels} channels, in an environment made with {self.sensing}."
-            )
-        arrays = {k: np.array(v, np.float32) for k, v in observation.items() if k != "label"}
-        return {k: torch.from_numpy(v[None] if single else v).to(device) for k, v in arrays.items()}
-
-    def _continued(self, state: Tensors | None, episode_start: Any, batch: Tensors) -> Tensors:
-        """The state, with a fresh one in the rows where an episode starts."""
-        if state is not None and not np.any(episode_start):
-            return state
-        time = batch["time"][:, 0]
-        starts = torch.tensor(np.array(state is None or episode_start, bool), device=time.device)
-        starts = starts.expand(len(time))
-        if not torch.allclose(time[starts], time.new_tensor(1 / self.spec.glimpses)):
-            warnings.warn(
-                f"This agent was trained on {self.spec.glimpses} glimpses. The episode has "
-                "another number, or predict was not given back its state.",
-                stacklevel=5,
-            )
-        fresh = self.initial_state(batch)
-        if state is None or starts.all():
-            return fresh
-        if grown := [key for key, value in fresh.items() if value.shape != state[key].shape]:
-            raise ValueError(
-                f"This agent's state changes its shape ({grown[0]}), so the episodes of a batch "
-                "must start together. Reset them all at once, or call predict for each alone."
-            )
-        return {
-            key: torch.where(starts.view(-1, *[1] * (value.ndim - 1)), value, state[key])
-            for key, value in fresh.items()
-        }

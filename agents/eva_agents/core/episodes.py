@@ -28,6 +28,10 @@ class Step:
         logits = self.stop.detach().float().flatten()
         return (logits if greedy else logits + torch.rand_like(logits).logit(1e-6)).tanh()
 
+    def log_prob(self, fixations: Tensor) -> Tensor:
+        """(N,): the log-probability of fixations (N, 2)."""
+        return self.fixation.log_prob(fixations).reshape(len(fixations), -1).sum(dim=1)
+
     def choose(self, greedy: bool) -> Tensor:
         """The likeliest next fixations (N, 2), or a sample. Neither has a gradient."""
         if greedy:
@@ -50,6 +54,12 @@ class Episodes:
     labels: Tensor  # (N,)
     boxes: Tensor | None = None  # (N, K, 5), as in the environment's info
     glimpse_cost: float = 0
+    right: Tensor | None = None  # (T, N): whether the task would have accepted each step's answer
+    stop_log_probs: Tensor | None = None  # (T - 1, N) of stopping or going on, if that was sampled
+
+    def stacked(self, name: str) -> Tensor:
+        """Return an entry of the states of all steps, as float32 (T, N, ...)."""
+        return torch.stack([step.state[name] for step in self.steps]).float()
 
     @property
     def last(self) -> Tensor:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.utils._python_dispatch import TorchDispatchMode
@@ -82,10 +83,13 @@ def flops_by_glimpse(agent: Agent, space: Any = None) -> list[float]:
     `space` is that of one observation, if wrappers have added entries to it.
     """
     blank = agent.blank_observation(COUNTED, space)
-    arrays, totals, state = {key: value.cpu().numpy() for key, value in blank.items()}, [], None
+    arrays, totals = {key: value.cpu().numpy() for key, value in blank.items()}, list[float]()
+
+    def look(*_: Any) -> tuple[Any, np.ndarray]:
+        totals.append(counter.total / COUNTED)
+        arrays["time"][:] = (len(totals) + 1) / agent.spec.glimpses
+        return arrays if len(totals) < agent.spec.glimpses else None, np.ones(COUNTED, bool)
+
     with flop_counter() as counter:
-        for number in range(1, agent.spec.glimpses + 1):
-            arrays["time"][:] = number / agent.spec.glimpses
-            _, state = agent.predict(arrays, state, deterministic=True)
-            totals.append(counter.total / COUNTED)
+        agent.play_episode(arrays, look, deterministic=True)
     return totals

@@ -14,13 +14,16 @@ def loss_terms(episodes: Episodes, recipe: Recipe) -> Tensors:
     """Scalars, each a mean over the batch, whose sum is the loss."""
     steps = episodes.steps
     logits = torch.stack([step.logits for step in steps]).float()  # (T, N, classes)
-    terms = {"cross_entropy": cross_entropy(logits, episodes, recipe)}
+    has_classes = logits.shape[2] > 0
+    terms = {"cross_entropy": cross_entropy(logits, episodes, recipe)} if has_classes else {}
     if auxiliary := [step.auxiliary_logits for step in steps if step.auxiliary_logits is not None]:
         terms["auxiliary"] = cross_entropy(torch.stack(auxiliary).float(), episodes, recipe)
     if episodes.log_probs is not None:
         terms |= reinforce(episodes.log_probs, returns(logits, episodes, recipe), episodes, recipe)
-    if len(steps) > 1 and steps[0].stop is not None:
-        terms["stop"] = stopping(logits, episodes)
+    if episodes.stop_log_probs is not None:
+        terms["stop"] = sampled_stopping(episodes.stop_log_probs, episodes)
+    elif len(steps) > 1 and steps[0].stop is not None:
+        terms["stop"] = stopping(episodes)
     for name in steps[0].losses:
         own = torch.stack([step.losses[name] for step in steps]).mean()
         terms[name] = own + terms.get(name, 0)
@@ -63,21 +66,33 @@ def reinforce(log_probs: Tensor, returns: Tensor, episodes: Episodes, recipe: Re
     return terms
 
 
-def stopping(logits: Tensor, episodes: Episodes) -> Tensor:
+def stopping(episodes: Episodes) -> Tensor:
     """Optimal stopping by backward induction, as in Longstaff and Schwartz (2001).
 
     Training episodes never stop, so at each step both outcomes are known: that of answering now,
     and that of going on under the present rule. The better is the target, weighted by its lead.
     """
-    right = (logits.argmax(dim=2) == episodes.labels).float()
+    assert episodes.right is not None
+    right = episodes.right.float()
     value, total = right[-1], right.new_zeros(())
-    for number in reversed(range(len(logits) - 1)):
+    for number in reversed(range(len(right) - 1)):
         stop: Any = episodes.steps[number].stop
         stop, going_on = stop.float().flatten(), value - episodes.glimpse_cost
         lead = (right[number] - going_on) * episodes.active[number + 1]
         total = total + (lead.abs() * functional.softplus(-lead.sign() * stop)).mean()
         value = torch.where((stop > 0) | ~episodes.active[number + 1], right[number], going_on)
     return total
+
+
+def sampled_stopping(log_probs: Tensor, episodes: Episodes) -> Tensor:
+    """REINFORCE for the stop, where only the environment knows what stopping would have paid."""
+    returns, active = _rewards_to_go(episodes), episodes.active[:-1]
+    means = (returns * active).sum(dim=1) / active.sum(dim=1).clamp(min=1)
+    return -((returns - means[:, None]) * active * log_probs).sum(dim=0).mean()
+
+
+def _rewards_to_go(episodes: Episodes) -> Tensor:
+    return episodes.rewards.flip(0).cumsum(dim=0).flip(0)[:-1]
 
 
 @torch.no_grad()
@@ -87,8 +102,8 @@ def returns(logits: Tensor, episodes: Episodes, recipe: Recipe) -> Tensor:
     That is the sum of the rewards from its step on. When the signal is gain, the discounted rises
     in log p(label) are added to it as shaping.
     """
-    rewards_to_go = episodes.rewards.flip(0).cumsum(dim=0).flip(0)[:-1]
-    if recipe.signal == "reward":
+    rewards_to_go = _rewards_to_go(episodes)
+    if recipe.signal == "reward" or not logits.shape[2]:
         return rewards_to_go
     labels = episodes.labels
     belief = logits.log_softmax(dim=2)[:, torch.arange(len(labels), device=labels.device), labels]

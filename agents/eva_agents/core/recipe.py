@@ -141,6 +141,12 @@ class Recipe(Budget):
         position = update * sum(lengths) / (self.epochs * epoch_length)
         return self.stages[bisect_right(list(accumulate(lengths)), position)]
 
+    @property
+    def uses_reinforce(self) -> bool:
+        """Whether the environment's reward teaches the policy in any stage."""
+        samples = any(each.fixations == "sampled" and each.glimpses != 1 for each in self.stages)
+        return samples and self.fixations == "learned" and self.policy_weight > 0
+
     def rate_factor(self, step: int, steps: int) -> float:
         """The share of the full learning rates at an update, counted from 0."""
         rising = (step + 1) / max(1, self.warmup_steps)

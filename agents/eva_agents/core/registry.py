@@ -1,12 +1,14 @@
 """Which code a kind of agent stands for. A run names a kind, never something to import."""
 
+from dataclasses import MISSING, fields
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gymnasium.envs.registration import load_env_creator
 
 from eva_agents.core.recipe import Recipe
 from eva_gym.basics.checks import one_of
-from eva_gym.registration import without_module
+from eva_gym.envs.properties import Properties
+from eva_gym.registration import properties_of
 
 if TYPE_CHECKING:
     from eva_agents.core.agent import Agent
@@ -20,8 +22,8 @@ class Preset(NamedTuple):
     recipe: Any
 
 
-# Each family's class, the function from (kind, env) to its presets, and its kinds. Only strings
-# stand here, so that the command line can start without torch.
+# Each family's class, the function from (kind, properties) to its presets, and its kinds. Only
+# strings stand here, so that the command line can start without torch.
 _FAMILIES = [
     (
         "eva.agent:Eva",
@@ -57,19 +59,55 @@ def register(kind: str, agent: "type[Agent]") -> None:
     _registered[kind] = agent
 
 
-def preset(kind: "str | type[Agent]", name: str = "default", env: str = DEFAULT_ENV) -> Preset:
-    """An agent's config and recipe, to change with `dataclasses.replace` and pass to `train`."""
-    agent = _registered.get(kind) if isinstance(kind, str) else kind
-    kind = kind if isinstance(kind, str) else kind_of(kind)
-    if kind in BUILT_IN:
-        presets_for: Any = load_env_creator(BUILT_IN[kind][1])
-        presets = presets_for(kind, without_module(env))
-    else:
-        presets = {"default": (None, Recipe()), **(agent.presets if agent else {})}
+def preset(kind: "str | type[Agent]", name: str = "default", env: Any = DEFAULT_ENV) -> Preset:
+    """Return an agent's config and recipe, to change with `dataclasses.replace` for `train`.
+
+    `env` is an id or a made environment. Its properties decide which version of the preset suits.
+    """
+    return preset_for(kind, name, properties_of(env, {}))
+
+
+def preset_for(kind: "str | type[Agent]", name: str, env: Properties) -> Preset:
+    presets = presets_of(kind, env)
     chosen = presets[one_of("preset", name, presets)]
     if not (isinstance(chosen, tuple) and len(chosen) == 2):
-        raise ValueError(f"The preset {name!r} of {kind} must be a pair: (config or None, Recipe).")
+        raise ValueError(
+            f"The preset {name!r} of {getattr(kind, '__name__', kind)} must be a pair: "
+            "(config or None, Recipe)."
+        )
     return Preset(*chosen)
+
+
+def presets_of(kind: "str | type[Agent]", env: Properties) -> Presets:
+    """A subclass of a built-in agent has that agent's presets, beside any of its own."""
+    if isinstance(kind, str) and kind in BUILT_IN:
+        built_in_presets: Any = load_env_creator(BUILT_IN[kind][1])
+        return built_in_presets(kind, env)
+    agent = _registered.get(kind) if isinstance(kind, str) else kind
+    inherited: Presets = {"default": (None, Recipe())}
+    if agent is None:
+        return inherited
+    if parent := built_in_parent(agent):
+        theirs = presets_of(parent, env).items()
+        inherited |= {
+            name: (_extended(config, agent.config_type), recipe)
+            for name, (config, recipe) in theirs
+            if agent.config_type and issubclass(agent.config_type, type(config))
+        }
+    return inherited | agent.presets
+
+
+def built_in_parent(agent: "type[Agent]") -> str | None:
+    """Return the kind of the built-in class that this one is, or is derived from."""
+    return next((kind for kind in map(_built_in_kind, agent.__mro__) if kind), None)
+
+
+def _extended(config: Any, config_type: Any) -> Any:
+    """Return a preset's config as a subclass's. The subclass's own defaults come first."""
+    usual = {each.name: each.default for each in fields(config)}
+    own = {each.name: each.default for each in fields(config_type)}
+    kept = [name for name in usual if own[name] is MISSING or own[name] == usual[name]]
+    return config_type(**{name: getattr(config, name) for name in kept})
 
 
 def class_of(kind: str) -> "type[Agent]":
@@ -87,7 +125,10 @@ def class_of(kind: str) -> "type[Agent]":
 
 def kind_of(agent: "type[Agent]") -> str:
     """The first kind that has this class, without importing any other."""
+    registered = (kind for kind, known in _registered.items() if known is agent)
+    return _built_in_kind(agent) or next(registered, agent.__name__)
+
+
+def _built_in_kind(agent: type) -> str | None:
     place = f"{agent.__module__}:{agent.__qualname__}"
-    kinds = [kind for kind, (entry, _) in BUILT_IN.items() if entry == place]
-    kinds += [kind for kind, known in _registered.items() if known is agent]
-    return kinds[0] if kinds else agent.__name__
+    return next((kind for kind, (entry, _) in BUILT_IN.items() if entry == place), None)

@@ -5,8 +5,8 @@ from typing import Any
 
 from eva_gym.envs.actions import ActionLayout
 from eva_gym.envs.config import Sensing
+from eva_gym.envs.core import core_of
 from eva_gym.envs.observations import observation_shapes
-from eva_gym.envs.task import task_of
 
 
 @dataclass(frozen=True)
@@ -25,8 +25,8 @@ class Spec(Sensing, _Images):
     @classmethod
     def of(cls, env: Any) -> "Spec":
         """The spec of a single or vector environment."""
-        task = task_of(env)
-        return cls(task.catalog.classes, task.channels, task.image_size, **task.config.sensing)
+        core = core_of(env)
+        return cls(core.catalog.classes, core.channels, core.image_size, **core.config.sensing)
 
     @property
     def action_layout(self) -> ActionLayout:

@@ -5,16 +5,30 @@ import math
 import torch
 from torch import Tensor, nn
 
-from eva_agents.core.episodes import Tensors
+from eva_agents.core.episodes import Episodes, Tensors
+from eva_agents.core.recipe import Recipe
 from eva_agents.eva.config import EvaConfig
+from eva_agents.parts.interfaces import Gate
+from eva_agents.parts.layers import zeros
 
 LOG_FLOOR = 1e-6  # ε in equation 19
 
 
-class Gate(nn.Module):
+class OpenGate(Gate):
+    """The ablation: the upper LSTM reads the evidence as it is."""
+
+    def __init__(self, evidence: int) -> None:
+        super().__init__()
+        self.width = evidence
+
+    def forward(self, evidence: Tensor, sigma: Tensor, state: Tensors) -> tuple[Tensor, Tensors]:
+        return evidence, {}
+
+
+class AttentionGate(Gate):
     def __init__(self, evidence: int, config: EvaConfig) -> None:
         super().__init__()
-        self.config = config
+        self.config, self.width = config, 2 * config.upper
         self.top_down = nn.Linear(config.upper, config.upper)  # f_td
         self.bottom_up = nn.Linear(config.lower, config.upper)  # f_bu
         self.query = nn.Linear(config.upper, config.upper, bias=False)  # W_Q
@@ -23,6 +37,10 @@ class Gate(nn.Module):
         # With zero biases β would start below the clamp, where it gets no gradient.
         nn.init.constant_(self.top_down.bias, 0.7)
         nn.init.constant_(self.bottom_up.bias, 0.3)
+
+    def initial_state(self, observation: Tensors) -> Tensors:
+        zero = torch.zeros_like(observation["time"][:, 0])
+        return zeros(observation, gate=self.config.upper) | {"top_down": zero, "bottom_up": zero}
 
     def forward(self, evidence: Tensor, sigma: Tensor, state: Tensors) -> tuple[Tensor, Tensors]:
         """U_t (N, 2·upper) and the gate's new state.
@@ -42,6 +60,15 @@ class Gate(nn.Module):
         kept = gate * upper  # ρ_t (14)
         means = {"top_down": top_down.mean(dim=1), "bottom_up": bottom_up.mean(dim=1)}
         return torch.cat([admitted, kept], dim=1), {"gate": gate, **means}  # (15)
+
+    def loss_terms(self, episodes: Episodes, recipe: Recipe) -> Tensors:
+        top_down, bottom_up = (episodes.stacked(n).flatten() for n in ("top_down", "bottom_up"))
+        return gate_penalties(top_down, bottom_up, self.config)
+
+    def trace(self, state: Tensors) -> Tensors:
+        """Return the means of the gate and of its two inputs."""
+        inputs = {f"gate_{name}": state[name] for name in ("top_down", "bottom_up")}
+        return {"gate": state["gate"].mean(dim=1), **inputs}
 
 
 def instant_gate(top_down: Tensor, bottom_up: Tensor, sigma: Tensor) -> Tensor:

@@ -3,13 +3,15 @@
 from dataclasses import replace
 from typing import Any
 
-from eva_agents.core.recipe import Stage
+from eva_agents.core.recipe import Recipe, Stage
+from eva_agents.core.regimes import Regime, regime_of
 from eva_agents.core.registry import Presets
 from eva_agents.eva.config import EvaConfig
 from eva_agents.parts.defaults import (
     AIDED_RECIPE,
     AIDS,
     CHEAP,
+    DEFAULTS,
     NARROW_ENCODER,
     NARROW_UNITS,
     PAPER_ENCODER,
@@ -19,6 +21,7 @@ from eva_agents.parts.defaults import (
     narrow_recipe,
     on_backbone,
 )
+from eva_gym.envs.properties import Properties
 
 ABLATIONS: dict[str, dict[str, Any]] = {
     "eva-no-cnn": {"cnn": False},
@@ -70,7 +73,7 @@ _DEFAULT_RECIPE = replace(
     val_images=500,
 )
 _DIGITS_RECIPE = replace(
-    defaults_for("EvaDigits-v0").recipe,
+    DEFAULTS[Regime.SMALL_CANVAS].recipe,
     epochs=7,
     batch_size=256,
     lr=0.01,
@@ -123,7 +126,7 @@ _BOXES_RECIPE = replace(
     policy_weight=0,
     stages=(Stage(epochs=40, fixations="guided"), Stage(fixations="greedy")),
 )
-_BY_CONTRAST = Stage(epochs=1, fixations="greedy", frozen=("scout.*", "locator.*"))
+_BY_CONTRAST = Stage(epochs=1, fixations="greedy", frozen=("locator.*",))
 _LABELS_RECIPE = replace(
     _BOXES_RECIPE,
     epochs=6,
@@ -133,19 +136,19 @@ _LABELS_RECIPE = replace(
 )
 
 
-def eva_presets(kind: str, env: str) -> Presets:
-    task = defaults_for(env)
+def eva_presets(kind: str, env: Properties) -> Presets:
+    usual = defaults_for(env)
     compact = EvaConfig(
-        **task.glimpse,
-        **task.encoder,
-        lower=task.moving_units,
-        sigma_min=task.sigma[0],
-        sigma_max=task.sigma[1],
+        **usual.glimpse,
+        **usual.encoder,
+        lower=usual.moving_units,
+        sigma_min=usual.sigma[0],
+        sigma_max=usual.sigma[1],
     )
     presets = {
-        "default": (compact, task.recipe),
-        "quick": (compact, replace(task.recipe, epochs=(task.recipe.epochs + 1) // 2)),
-        "compact": (compact, task.recipe),  # the parts and the recipe that the rivals have too
+        "default": (compact, usual.recipe),
+        "quick": (compact, replace(usual.recipe, epochs=(usual.recipe.epochs + 1) // 2)),
+        "compact": (compact, usual.recipe),  # the parts and the recipe that the rivals have too
         "long": (_LONG, _LONG_RECIPE),
         "paper": (_PAPER, AIDED_RECIPE),
         "large": (replace(_PAPER, channels=(96, 192, 384, 384)), AIDED_RECIPE),
@@ -154,24 +157,34 @@ def eva_presets(kind: str, env: str) -> Presets:
     if kind == "eva-mobile":
         return on_backbone(kind, presets)
     presets |= {"boxes": (_BOXES, _BOXES_RECIPE), "labels": (_LABELS, _LABELS_RECIPE)}
-    if env == "EvaMegapixelMNIST-v0":  # the control whose map is never taught
-        presets["contrast"] = (
-            _LABELS,
-            replace(_LABELS_RECIPE, stages=(replace(_BY_CONTRAST, epochs=None),)),
-        )
-    if env == "EvaSigns-v0":  # which has few scenes, and an augmentation that reads the boxes
-        presets["labels"] = _LABELS, replace(_LABELS_RECIPE, epochs=100, validate_every=10)
-    if scenes := {"EvaSigns-v0": "boxes", "EvaMegapixelMNIST-v0": "labels"}.get(env):
-        config, recipe = presets["default"] = presets[scenes]
-        presets["quick"] = config, replace(recipe, epochs=recipe.epochs // 3)
-    if env == "EvaCIFAR10-v0":
-        wider = replace(_SKIPPING, channels=(64, 256), features=384)
-        presets |= {"default": (wider, _DEFAULT_RECIPE), "quick": (_SKIPPING, _QUICK_RECIPE)}
-    if env == "EvaDigits-v0":
-        skipping = replace(compact, modulation_units=64, skip=True)
-        presets |= dict.fromkeys(("default", "quick"), (skipping, _DIGITS_RECIPE))
-    if env == "EvaClutteredMNIST-v0":
-        wider = replace(compact, modulation_units=64, skip=True, features=192, channels=(32, 64))
-        presets["default"] = wider, _CLUTTERED_RECIPE
+    # The tuned recipes were measured with fixations that may go anywhere in one step.
+    if not (env.discrete_actions or env.relative_moves):
+        presets |= _tuned(regime_of(env), compact)
     off = ABLATIONS.get(kind, {})
     return {name: (replace(config, **off), recipe) for name, (config, recipe) in presets.items()}
+
+
+def _tuned(regime: Regime, compact: EvaConfig) -> Presets:
+    """Return the presets that replace or join the general ones in a regime."""
+    skipping = replace(compact, modulation_units=64, skip=True)
+    match regime:
+        case Regime.BOXED_SCENES:  # They are few, so labels alone need more epochs.
+            longer = replace(_LABELS_RECIPE, epochs=100, validate_every=10)
+            return _with_quick(_BOXES, _BOXES_RECIPE) | {"labels": (_LABELS, longer)}
+        case Regime.SCENES:  # In the control called contrast, the map is never taught.
+            untaught = replace(_LABELS_RECIPE, stages=(replace(_BY_CONTRAST, epochs=None),))
+            return _with_quick(_LABELS, _LABELS_RECIPE) | {"contrast": (_LABELS, untaught)}
+        case Regime.MANY_COLOUR:
+            wider = replace(_SKIPPING, channels=(64, 256), features=384)
+            return {"default": (wider, _DEFAULT_RECIPE), "quick": (_SKIPPING, _QUICK_RECIPE)}
+        case Regime.SMALL_CANVAS:
+            return dict.fromkeys(("default", "quick"), (skipping, _DIGITS_RECIPE))
+        case Regime.CLUTTERED_CANVAS:
+            wider = replace(skipping, features=192, channels=(32, 64))
+            return {"default": (wider, _CLUTTERED_RECIPE)}
+    return {}
+
+
+def _with_quick(config: EvaConfig, recipe: Recipe) -> Presets:
+    shorter = replace(recipe, epochs=recipe.epochs // 3)
+    return {"default": (config, recipe), "quick": (config, shorter)}

@@ -6,6 +6,43 @@ import torch
 from torch import Tensor
 
 from eva_agents.core.episodes import Tensors
+from eva_agents.core.spec import Spec
+from eva_agents.eva.config import EvaConfig
+from eva_agents.parts.interfaces import Part
+
+
+class FixedVariance(Part):
+    """The ablation: σ stays at its first value."""
+
+    def __init__(self, spec: Spec, config: EvaConfig) -> None:
+        super().__init__()
+        self.config, self.classes = config, len(spec.classes)
+
+    def initial_state(self, observation: Tensors) -> Tensors:
+        return first_variance(torch.zeros_like(observation["time"][:, 0]), self.config)
+
+    def forward(self, logits: Tensor, glimpse: Tensors, state: Tensors) -> Tensors:
+        """Return the new entries of the state. `sigma` is σ_t, and `next_sigma` is σ_{t+1}."""
+        return {}
+
+
+class VarianceControl(FixedVariance):
+    @property
+    def reads_labels(self) -> bool:  # type: ignore[override]
+        return self.config.error != "self"
+
+    def initial_state(self, observation: Tensors) -> Tensors:
+        ones = observation["time"].new_ones(len(observation["time"]), self.classes)
+        return super().initial_state(observation) | {"probabilities": ones / self.classes}
+
+    def forward(self, logits: Tensor, glimpse: Tensors, state: Tensors) -> Tensors:
+        probabilities, previous = logits.detach().float().softmax(dim=1), state["probabilities"]
+        if self.reads_labels and self.training:
+            error = training_error(self.config.error, probabilities, previous, glimpse["label"])
+        else:
+            error = self_error(probabilities, previous)
+        new = {"sigma": state["next_sigma"], "probabilities": probabilities}
+        return new | control_variance(error, state, self.config)
 
 
 def self_error(probabilities: Tensor, previous: Tensor) -> Tensor:

@@ -4,7 +4,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from eva_agents.core.recipe import Recipe, Stage
+from eva_agents.core.regimes import Regime, regime_of
 from eva_agents.core.registry import Presets
+from eva_gym.envs.properties import Properties
 
 # Short episodes of random glimpses teach the CNN at a third of the cost. Then the policy learns,
 # and last the classifier gets used to the fixations that it will meet in evaluation.
@@ -115,23 +117,21 @@ _LARGE = Defaults(
     large=True,
     cell_channels=(8, 16, 32, 48, 64, 96),
 )
-_DEFAULTS = {
-    "EvaImageFolder-v0": _LARGE,
-    "EvaImageNet100-v0": _LARGE,
-    "EvaCOCO-v0": _LARGE,
-    "EvaSigns-v0": _LARGE,
-    "EvaMegapixelMNIST-v0": _LARGE,
-    "EvaDigits-v0": _DIGITS,
-    "EvaMNIST-v0": _MNIST,
-    "EvaTranslatedMNIST-v0": _CANVAS,
-    "EvaClutteredMNIST-v0": _CANVAS,
+DEFAULTS = {
+    Regime.BOXED_SCENES: _LARGE,
+    Regime.SCENES: _LARGE,
+    Regime.PICTURES: _LARGE,
+    Regime.SMALL_CANVAS: _DIGITS,
+    Regime.CLUTTERED_CANVAS: _CANVAS,
+    Regime.EMPTY_CANVAS: _CANVAS,
+    Regime.MANY_GREY: _MNIST,
+    Regime.MANY_COLOUR: Defaults(PHOTOGRAPH_RECIPE),
+    Regime.SMALL_IMAGES: Defaults(PHOTOGRAPH_RECIPE),
 }
 
 
-def defaults_for(env: str) -> Defaults:
-    return _DEFAULTS.get(
-        env.replace("Easy", "").replace("EvaAp", "Eva"), Defaults(PHOTOGRAPH_RECIPE)
-    )
+def defaults_for(env: Properties) -> Defaults:
+    return DEFAULTS[regime_of(env)]
 
 
 def on_backbone(kind: str, presets: Presets) -> Presets:

@@ -6,9 +6,10 @@ from torch.nn import functional
 
 from eva_agents.core.episodes import Tensors
 from eva_agents.core.spec import Spec
-from eva_agents.parts.aids import Modulation
 from eva_agents.parts.backbone import Backbone
 from eva_agents.parts.cnn import CompactCnn, PaperCnn, StridedCnn, standardized
+from eva_agents.parts.interfaces import Encoder
+from eva_agents.parts.modulation import Modulation
 from eva_agents.parts.options import BACKBONES, EncoderOptions, GlimpseOptions
 from eva_agents.parts.pooling import MaxPoolTo, pooled
 
@@ -32,8 +33,8 @@ def every_scale(observation: Tensors) -> Tensor:
     return torch.cat([observation[key] for key in ("fovea", "periphery") if key in observation], 1)
 
 
-class GlimpseEncoder(nn.Module):
-    """Returns φ, the features (N, `self.width`), and ψ, the context (N, `config.context`)."""
+class GlimpseEncoder(Encoder):
+    """A CNN makes the features, and linear layers on the periphery and location the context."""
 
     def __init__(self, spec: Spec, config: EncoderOptions) -> None:
         super().__init__()
@@ -59,6 +60,7 @@ class GlimpseEncoder(nn.Module):
             Modulation(self.width, config.modulation_units) if config.modulate else None
         )
 
+        self.context_width = config.context
         what = config.context // 2 if spec.scales > 1 else 0
         self.periphery = nn.Linear(pixels * (spec.scales - 1), what) if what else None
         self.location = nn.Linear(2, config.context - what)

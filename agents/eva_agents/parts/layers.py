@@ -9,6 +9,14 @@ def mlp(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
     return nn.Sequential(nn.Linear(inputs, hidden), nn.ReLU(), nn.Linear(hidden, outputs))
 
 
+class Classifier(nn.Linear):
+    """A linear layer that may have no outputs, for a task whose answer is a place."""
+
+    def reset_parameters(self) -> None:
+        if self.out_features:
+            super().reset_parameters()
+
+
 def lstm(inputs: int, units: int) -> nn.LSTMCell:
     cell = nn.LSTMCell(inputs, units)
     nn.init.constant_(cell.bias_ih[units : 2 * units], 2)  # the forget gate starts open

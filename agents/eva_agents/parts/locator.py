@@ -6,19 +6,20 @@ from torch.distributions import Normal
 
 from eva_agents.core.episodes import Step, Tensors
 from eva_agents.core.spec import Spec
+from eva_agents.parts.interfaces import Locator
 from eva_agents.parts.layers import mlp
 from eva_agents.parts.priority import PriorityMap
 
 
 def make_locator(
     inputs: int, hidden: int, priority_side: int, spec: Spec, *inhibition: float
-) -> nn.Module:
+) -> Locator:
     if priority_side:
         return PriorityMap(inputs, hidden, priority_side, spec, *inhibition)
-    return Locator(inputs, hidden)
+    return GaussianLocator(inputs, hidden)
 
 
-class Locator(nn.Module):
+class GaussianLocator(Locator):
     """Equation 5: the next fixation is drawn from N(μ(h), σ²)."""
 
     def __init__(self, inputs: int, hidden: int) -> None:
@@ -26,12 +27,11 @@ class Locator(nn.Module):
         self.mean = mlp(inputs, hidden, 2)
 
     def forward(
-        self, state: Tensor, sigma: Tensor, location: Tensor, visited: Tensor
-    ) -> tuple[Normal, Tensor]:
-        """`state` is (N, inputs) and `sigma` (N,). Only a `PriorityMap` uses the other two."""
+        self, hidden: Tensor, sigma: Tensor, location: Tensor, state: Tensors
+    ) -> tuple[Normal, Tensors]:
+        mean = self.mean(hidden).float().tanh()
         # Validation would read values back from the device at every glimpse.
-        mean = self.mean(state).float().tanh()
-        return Normal(mean, sigma[:, None], validate_args=False), visited
+        return Normal(mean, sigma[:, None], validate_args=False), {}
 
 
 def staying(logits: Tensor, location: Tensor, state: Tensors) -> Step:

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from eva_agents.core.episodes import Tensors
+from eva_agents.core.episodes import Episodes, Tensors
 from eva_agents.core.spec import Spec
 
 Axes = tuple[Tensor, Tensor]  # xs and ys
@@ -21,6 +21,16 @@ def image_extent(observation: Tensors, spec: Spec) -> Tensor:
         return observation["size"].flip(1)
     location = observation["location"]
     return location.new_tensor(spec.image_size[::-1]).expand_as(location)
+
+
+def boxes_in_fovea(episodes: Episodes, spec: Spec) -> Tensor:
+    """(T·N, K, 5): the boxes at each glimpse, scaled so that its fovea runs from -1 to 1."""
+    assert episodes.boxes is not None
+    corners, kinds = episodes.boxes[..., :4], episodes.boxes[..., 4:]
+    locations = torch.stack([seen["location"] for seen in episodes.observations])
+    radii = spec.fovea / image_extent(episodes.observations[0], spec)
+    corners = (corners - locations.tile(2)[:, :, None]) / radii.tile(2)[:, None]
+    return torch.cat([corners, kinds.expand(len(locations), -1, -1, -1)], dim=3).flatten(0, 1)
 
 
 def cell_axes(extent: Tensor, spec: Spec, cell: int, shape: tuple[int, ...]) -> Axes:

@@ -12,13 +12,15 @@ from torch import Tensor, nn
 from torch.distributions import Categorical, Distribution
 from torch.nn import functional
 
+from eva_agents.core.episodes import Tensors
 from eva_agents.core.spec import Spec
-from eva_agents.parts.layers import mlp
+from eva_agents.parts.interfaces import Locator
+from eva_agents.parts.layers import mlp, zeros
 
 FIRST_CENTRE_BIAS = 3.0  # it is trained
 
 
-class PriorityMap(nn.Module):
+class PriorityMap(Locator):
     """The lattice has `side` × `side` points, over the places where the fovea is in the image."""
 
     points: Tensor
@@ -42,15 +44,18 @@ class PriorityMap(nn.Module):
         self.log_inhibition = nn.Parameter(torch.tensor(math.log(inhibition)))
         self.bias = nn.Parameter(-FIRST_CENTRE_BIAS * self.points.square().sum(dim=1))
 
+    def initial_state(self, observation: Tensors) -> Tensors:
+        return zeros(observation, visited=len(self.points))
+
     def forward(
-        self, state: Tensor, sigma: Tensor, location: Tensor, visited: Tensor
-    ) -> tuple["GaussianMixture", Tensor]:
-        """Also returns the map of visits (N, side²), with a bump added at `location`."""
+        self, hidden: Tensor, sigma: Tensor, location: Tensor, state: Tensors
+    ) -> tuple["GaussianMixture", Tensors]:
         distances = _squared_distances(location / self.radius, self.points / self.radius)
-        visited = visited + torch.exp(-distances.clamp(max=40) / 2)  # denormal numbers are slow
-        wanted = self.priority(torch.cat([state, visited], dim=1)).float() + self.bias
+        bump = torch.exp(-distances.clamp(max=40) / 2)  # Denormal numbers are slow.
+        visited = state["visited"] + bump
+        wanted = self.priority(torch.cat([hidden, visited], dim=1)).float() + self.bias
         logits = wanted - self.log_inhibition.exp() * visited
-        return GaussianMixture(logits, self.points, sigma), visited
+        return GaussianMixture(logits, self.points, sigma), {"visited": visited}
 
 
 class GaussianMixture(Distribution):

@@ -1,19 +1,32 @@
 """A fixation policy for large scenes: a score for each place of the overview.
 
 A place's score is its worth, which a CNN reads from the overview and each glimpse then revises
-around itself, less an inhibition where the eye has been.
+around itself, less an inhibition where the eye has been. One reward an episode says almost
+nothing about thousands of places, so boxes or labels teach the map in place of REINFORCE.
 """
 
 import math
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from eva_agents.core.episodes import Tensors
+from eva_agents.core.episodes import Episodes, Tensors
+from eva_agents.core.recipe import Recipe
 from eva_agents.core.spec import Spec
 from eva_agents.parts.cnn import StridedCnn
-from eva_agents.parts.places import FIRST_LOGIT, Axes, bumps, cell_axes, image_extent
+from eva_agents.parts.interfaces import Locator
+from eva_agents.parts.places import (
+    FIRST_LOGIT,
+    Axes,
+    bumps,
+    cell_axes,
+    focal_loss,
+    heat_map,
+    image_extent,
+    worths_of,
+)
 from eva_agents.parts.priority import GaussianMixture
 
 MEMORY_WIDTHS = (1.0, 3.0)  # of what a glimpse writes into the map, in radii of the fovea
@@ -52,27 +65,30 @@ class Scout(nn.Module):
         return ((square - mean**2).clamp(min=0) + 1e-6).log()
 
 
-class ScoreMap(nn.Module):
+class ScoreMap(Locator):
     """Its entries of the state are `worth` and `visited`, both (N, H, W), and `xs` and `ys`."""
 
-    def __init__(self, inputs: int, spec: Spec, cell: int, inhibition: float, width: float) -> None:
-        """A visit costs `inhibition`, with a spread of `width` radii of the fovea."""
+    def __init__(self, inputs: int, spec: Spec, config: Any) -> None:
+        """`config` has the fields of `EvaConfig` that describe the scout and the inhibition."""
         super().__init__()
-        self.spec, self.cell, self.inhibition = spec, cell, inhibition
-        self.shape = spec.needed_overview_shape  # which also says if there is none
-        self.widths = (width, *MEMORY_WIDTHS)
+        self.spec, self.cell, self.inhibition = spec, config.cell, config.inhibition
+        _ = spec.needed_overview_shape  # which refuses an environment without one
+        layers = config.scout_channels, config.scout_strides
+        self.scout = Scout(spec.channels, *layers, config.cell, contrast=not self.needs_boxes)
+        self.widths = (config.inhibition_width, *MEMORY_WIDTHS)
         self.memory = nn.Linear(inputs, len(MEMORY_WIDTHS))
         for weight in self.memory.parameters():
             nn.init.zeros_(weight)
 
-    def initial_state(self, observation: Tensors, worth: Tensor) -> Tensors:
+    def initial_state(self, observation: Tensors) -> Tensors:
+        worth = self.scout(observation["overview"])
         extent = image_extent(observation, self.spec)
         xs, ys = cell_axes(extent, self.spec, self.cell, worth.shape[1:])
         margins = (ys.abs() > 1)[:, :, None] | (xs.abs() > 1)[:, None]
         radius = self.spec.fovea / extent
         return {"worth": worth, "visited": 1e3 * margins, "xs": xs, "ys": ys, "radius": radius}
 
-    def look(
+    def forward(
         self, hidden: Tensor, sigma: Tensor, location: Tensor, state: Tensors
     ) -> tuple[GaussianMixture, Tensors]:
         """The next fixation after a glimpse at `location`, and the map's new entries."""
@@ -87,6 +103,43 @@ class ScoreMap(nn.Module):
         scores = (worth - self.inhibition * visited).flatten(1)
         new = {"worth": worth, "visited": visited}
         return GaussianMixture(scores, points.flatten(1, 2), sigma), new
+
+
+class MapFromBoxes(ScoreMap):
+    """A place's worth learns whether a box lies there."""
+
+    needs_boxes = True
+
+    def loss_terms(self, episodes: Episodes, recipe: Recipe) -> Tensors:
+        if len(episodes.steps) < 2 or (boxes := episodes.boxes) is None:
+            return {}
+        heat = heat_map(axes_of(episodes.steps[0].state), boxes, worths_of(boxes))[:, 0]
+        worth = episodes.stacked("worth")[:-1]
+        unseen = (1 - episodes.stacked("visited")[:-1]).clamp(min=0)
+        return {"map": (unseen * focal_loss(worth, heat.expand_as(worth))).sum(dim=(2, 3)).mean()}
+
+
+class MapFromLabels(ScoreMap):
+    """A place's worth learns how much the `evidence` of a glimpse there told about the class."""
+
+    def loss_terms(self, episodes: Episodes, recipe: Recipe) -> Tensors:
+        if len(episodes.steps) < 2:
+            return {}
+        # The divergence from the mean belief is the gain in log p(label), without its noise.
+        beliefs = episodes.stacked("evidence").detach().softmax(dim=2)
+        ratios = beliefs / beliefs.mean(dim=(0, 1)).clamp(min=1e-12)
+        gains = torch.xlogy(beliefs, ratios).sum(dim=2) / math.log(max(beliefs.shape[2], 2))
+        moves = zip(episodes.steps[:-1], episodes.observations[1:], strict=True)
+        expected = torch.stack([worth_at(step.state, seen["location"]) for step, seen in moves])
+        return {"map": functional.binary_cross_entropy_with_logits(expected, gains[1:].clamp(0, 1))}
+
+
+def worth_at(state: Tensors, locations: Tensor) -> Tensor:
+    """(N,): the worth of the place that is nearest to each of the locations (N, 2)."""
+    xs, ys = axes_of(state)
+    column = (xs - locations[:, :1]).abs().argmin(dim=1)
+    row = (ys - locations[:, 1:]).abs().argmin(dim=1)
+    return state["worth"][torch.arange(len(row), device=row.device), row, column]
 
 
 def axes_of(state: Tensors) -> Axes:

@@ -9,27 +9,40 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from eva_agents.core.episodes import Tensors
+from eva_agents.core.episodes import Episodes, Tensors
+from eva_agents.core.recipe import Recipe
+from eva_agents.core.spec import Spec
 from eva_agents.parts.cnn import StridedCnn
-from eva_agents.parts.places import FIRST_LOGIT, Axes, focal_loss, heat_map, worths_of
+from eva_agents.parts.interfaces import Head
+from eva_agents.parts.places import (
+    FIRST_LOGIT,
+    Axes,
+    boxes_in_fovea,
+    focal_loss,
+    heat_map,
+    worths_of,
+)
 
 CHANNELS, STRIDES, CELL = (20, 24, 32, 32, 32), (2, 2, 2, 1, 1), 8
 SHARE = 0.8  # of the object that a crop shows
 JITTER = 0.05  # of a crop's place and size in training, in the object's radii
 
 
-class Zoom(nn.Module):
-    def __init__(self, inputs: int, side: int) -> None:
+class Zoom(Head):
+    needs_boxes = True
+
+    def __init__(self, spec: Spec, side: int) -> None:
         super().__init__()
-        self.side, self.cnn = side, StridedCnn(inputs, CHANNELS, STRIDES)
+        self.spec, self.side, self.cnn = spec, side, StridedCnn(spec.channels, CHANNELS, STRIDES)
         self.head = nn.Conv2d(CHANNELS[-1], 4, 1, bias=False)
         nn.init.zeros_(self.head.weight)
 
-    def forward(self, fovea: Tensor) -> Tensors:
+    def prepare(self, observation: Tensors) -> Tensors:
         """The crop `zoomed`, its `focus` (N, 2), and each cell's `guesses` (N, 4, H, W).
 
         A guess is the logit of an object's being there, its x and y, and the log of its radius.
         """
+        fovea = observation["fovea"]
         logit, across, down, size = self.head(self.cnn(fovea)).float().unbind(1)
         xs, ys = _axes(logit, fovea.shape[-1])
         x, y = xs[:, None] + across / 4, ys[:, :, None] + down / 4
@@ -43,6 +56,18 @@ class Zoom(nn.Module):
         grid = functional.affine_grid(affine, [len(fovea), 1, self.side, self.side], False)
         zoomed = functional.grid_sample(fovea, grid.float(), "bilinear", "border", False)
         return {"zoomed": zoomed, "focus": focus[..., 0], "guesses": guesses}
+
+    def forward(self, logits: Tensor, glimpse: Tensors, state: Tensors) -> tuple[Tensor, Tensors]:
+        return logits, {name: glimpse[name] for name in ("focus", "guesses")}
+
+    def loss_terms(self, episodes: Episodes, recipe: Recipe) -> Tensors:
+        if "guesses" not in episodes.steps[0].state:  # The phase "encoder" skips the heads.
+            return {}
+        guesses, boxes = (
+            episodes.stacked("guesses").flatten(0, 1),
+            boxes_in_fovea(episodes, self.spec),
+        )
+        return {"zoom": zoom_loss(guesses, boxes, self.spec.fovea) / len(episodes.labels)}
 
 
 def zoom_loss(guesses: Tensor, boxes: Tensor, fovea: int) -> Tensor:

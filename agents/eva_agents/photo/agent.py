@@ -18,7 +18,7 @@ from eva_agents.eva.gate import instant_gate
 from eva_agents.eva.variance import control_variance, first_variance, self_error
 from eva_agents.photo.backbones import PATCH, Backbones
 from eva_agents.photo.config import PhotoConfig
-from eva_agents.photo.locator import PhotoLocator
+from eva_agents.photo.locator import AttentionMap
 
 OVERVIEW_WEIGHT = 8.0  # in glimpses, before labels have had their say
 
@@ -47,7 +47,7 @@ class EvaPhoto(Agent):
         if spec.needed_overview % PATCH:
             raise ValueError(f"DINOv2 needs an overview whose side is a multiple of {PATCH}.")
         self.preparation = self.preparation.changed(fit="pad")
-        self.backbones, self.locator = Backbones(spec.needed_overview), PhotoLocator(config)
+        self.backbones, self.locator = Backbones(spec.needed_overview), AttentionMap(config)
         self.log_overview_weight = nn.Parameter(torch.tensor(OVERVIEW_WEIGHT).log())
         self.log_gain = nn.Parameter(torch.zeros(()))
         # Of the belief's confidence, the glimpse's, and their agreement. At first the gate
@@ -63,9 +63,9 @@ class EvaPhoto(Agent):
         likeliest = class_maps.take_along_dim(logits.argmax(dim=1).view(-1, 1, 1, 1), dim=3)
         if self.spec.contrast < 1:  # which lifts black margins to the picture's darkest grey
             overview = overview - overview.amin(dim=(1, 2, 3), keepdim=True)
-        worth = self.locator.worth(overview, attention, likeliest[..., 0])
+        maps = {"overview": overview, "attention": attention, "class_map": likeliest[..., 0]}
         return {
-            **{"worth": worth, "visited": torch.zeros_like(worth)},
+            **self.locator.initial_state(maps),
             **{"evidence": weight[:, None] * logits, "weight": weight, "gate": zero},
             **first_variance(zero, self.config),
             "probabilities": logits.softmax(dim=1),
@@ -83,8 +83,8 @@ class EvaPhoto(Agent):
         if self.config.variance_control:
             error = self_error(probabilities, state["probabilities"])
             new |= control_variance(error, state, self.config)
-        fixation, new["visited"] = self.locator(sigma, observation["location"], state)
-        return Step(logits, fixation, torch.zeros_like(sigma), state | new)
+        fixation, visits = self.locator(probabilities, sigma, observation["location"], state)
+        return Step(logits, fixation, torch.zeros_like(sigma), state | new | visits)
 
     def trace(self, state: Tensors) -> Tensors:
         return {name: state[name] for name in ("sigma", "gate")}

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from eva_agents.core.recipe import Recipe, check_options
 from eva_agents.core.registry import Presets
+from eva_gym.envs.properties import Properties
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class PhotoConfig:
             raise ValueError("The averages need short_memory < long_memory <= 1.")
 
 
-def photo_presets(kind: str, env: str) -> Presets:
+def photo_presets(kind: str, env: Properties) -> Presets:
     recipe = Recipe(
         epochs=1,
         batch_size=16,

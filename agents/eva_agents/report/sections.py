@@ -128,7 +128,7 @@ def density(study: Study) -> Section:
             spec.channels,
         )
     else:
-        images = list(map(study.envs.task.image, rows))
+        images = list(map(study.envs.core.image, rows))
         seen = [study.envs.task.source[np.array([row])][0] for row in rows]  # at full contrast
         caption += " To add people's gaze, give --gaze.root."
     maps = {

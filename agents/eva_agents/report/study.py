@@ -34,11 +34,11 @@ class Study:
         return self.evaluate(SAMPLE, seed=self.seed, traces=True, ignore_stop=True)
 
     def evaluate(self, most: int, **how: Any) -> Rollouts:
-        indices = evenly(len(self.envs.task.source), min(most, self.images))
+        indices = evenly(len(self.envs.core.source), min(most, self.images))
         how.setdefault("deterministic", self.agent.deterministic)
         return evaluate(self.agent, self.envs, indices=indices, **how)
 
     def story(self, rollouts: Rollouts, row: int, note: str = "") -> Story:
-        index, task = rollouts.indices[row], self.envs.task
+        index, core = rollouts.indices[row], self.envs.core
         title = f"Image {index}, of class {rollouts.classes[rollouts.labels[row]]}{note}"
-        return Story.of(rollouts, row, task.image(index), task.retina, title)
+        return Story.of(rollouts, row, core.image(index), core.retina, title)

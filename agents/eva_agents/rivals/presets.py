@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any, Literal
 
 from eva_agents.core.recipe import Recipe, Stage
+from eva_agents.core.regimes import Regime, regime_of
 from eva_agents.core.registry import Presets
 from eva_agents.parts.defaults import (
     AIDS,
@@ -25,6 +26,7 @@ from eva_agents.rivals.configs import (
     SaccaderConfig,
     WholeImageConfig,
 )
+from eva_gym.envs.properties import Properties
 
 # The loss and the σ of the MRAM authors' public code.
 _RAM_RECIPE = replace(PAPER_RECIPE, step_weights="last", policy_weight=0.01, evaluation="sampled")
@@ -33,7 +35,7 @@ _NARROW_SIGMA = sum(SIGMA_RANGE) / 2  # that of EVA without its variance control
 _SACCADER_STAGES = (
     Stage(glimpses=1, phase="cnn"),
     Stage(epochs=1, fixations="greedy", phase="order"),
-    Stage(epochs=1, phase="reinforce"),
+    Stage(epochs=1),
 )
 _VIT: dict[str, Any] = {
     "width": 512,
@@ -46,9 +48,9 @@ _VIT: dict[str, Any] = {
 _NARROW_VIT: dict[str, Any] = _VIT | {"width": 128, "head_width": 16, "hidden": 64}
 
 
-def ram_presets(kind: str, env: str) -> Presets:
+def ram_presets(kind: str, env: Properties) -> Presets:
     levels: Literal[1, 2] = 2 if kind == "mram" else 1
-    task = defaults_for(env)
+    usual = defaults_for(env)
     sizes = {"features": 256, "hidden": 128, "units": 256, "head": 128, **WITHOUT_AIDS}
     published = RamConfig(**sizes, levels=levels, sigma=_RAM_SIGMA, detach=True)
     # `hidden` stays whole: every pixel passes through it, and a quarter of it costs five points.
@@ -56,19 +58,19 @@ def ram_presets(kind: str, env: str) -> Presets:
     recipe = replace(narrow_recipe(kind), epochs=96)  # without a CNN, it is still gaining at 48
     return {
         "default": (
-            RamConfig(**task.glimpse | task.ram, levels=levels, sigma=task.fixed_sigma),
-            task.recipe,
+            RamConfig(**usual.glimpse | usual.ram, levels=levels, sigma=usual.fixed_sigma),
+            usual.recipe,
         ),
         "paper": (published, _RAM_RECIPE),
         "narrow": (replace(published, **quarter, sigma=_NARROW_SIGMA), recipe),
     }
 
 
-def dram_presets(kind: str, env: str) -> Presets:
-    task = defaults_for(env)
-    own: dict[str, Any] = {"upper": task.moving_units, "sigma": task.fixed_sigma}
+def dram_presets(kind: str, env: Properties) -> Presets:
+    usual = defaults_for(env)
+    own: dict[str, Any] = {"upper": usual.moving_units, "sigma": usual.fixed_sigma}
     presets: Presets = {
-        "default": (DramConfig(**task.glimpse | task.encoder | own), task.recipe),
+        "default": (DramConfig(**usual.glimpse | usual.encoder | own), usual.recipe),
         "paper": (DramConfig(**PAPER_ENCODER, lower=256, upper=256, sigma=_RAM_SIGMA), _RAM_RECIPE),
         "narrow": (
             DramConfig(
@@ -80,13 +82,13 @@ def dram_presets(kind: str, env: str) -> Presets:
     return on_backbone(kind, presets)
 
 
-def saccader_presets(kind: str, env: str) -> Presets:
+def saccader_presets(kind: str, env: Properties) -> Presets:
     def staged(recipe: Recipe) -> Recipe:
         return replace(recipe, stages=_SACCADER_STAGES, signal="reward", baseline="batch")
 
-    task = defaults_for(env)
+    usual = defaults_for(env)
     presets: Presets = {
-        "default": (SaccaderConfig(channels=task.cell_channels), staged(task.recipe)),
+        "default": (SaccaderConfig(channels=usual.cell_channels), staged(usual.recipe)),
         "paper": (
             SaccaderConfig(encoder="resnet18", attention=224),
             staged(replace(PAPER_RECIPE, step_weights="last", policy_weight=0.1)),
@@ -99,8 +101,8 @@ def saccader_presets(kind: str, env: str) -> Presets:
     return on_backbone(kind, presets)
 
 
-def whole_image_presets(kind: str, env: str) -> Presets:
-    task = defaults_for(env)
+def whole_image_presets(kind: str, env: Properties) -> Presets:
+    usual = defaults_for(env)
     compact, published, narrow = {
         "resnet18": (
             WholeImageConfig(share=0.25, fine=True),
@@ -118,9 +120,9 @@ def whole_image_presets(kind: str, env: str) -> Presets:
             WholeImageConfig(encoder="vit", **_NARROW_VIT),
         ),
     }[kind]
-    recipe = replace(task.recipe, stages=(Stage(),))
+    recipe = replace(usual.recipe, stages=(Stage(),))
     presets: Presets = {
-        "default": (replace(compact, fine=compact.fine and not task.large), recipe),
+        "default": (replace(compact, fine=compact.fine and not usual.large), recipe),
         "paper": (published, PAPER_RECIPE),
         "narrow": (narrow, replace(narrow_recipe(kind), stages=(Stage(),), evaluation="greedy")),
     }
@@ -129,9 +131,9 @@ def whole_image_presets(kind: str, env: str) -> Presets:
     return presets
 
 
-def detector_presets(kind: str, env: str) -> Presets:
+def detector_presets(kind: str, env: Properties) -> Presets:
     recipe = replace(defaults_for(env).recipe, stages=(Stage(),))
-    if env != "EvaSigns-v0":
+    if regime_of(env) is not Regime.BOXED_SCENES:
         return {"default": (DetectorConfig(), recipe)}
     recipe = replace(
         recipe,
@@ -147,8 +149,8 @@ def detector_presets(kind: str, env: str) -> Presets:
     return {"default": (config, recipe)}
 
 
-def reinforce_presets(kind: str, env: str) -> Presets:
-    task = defaults_for(env)
-    config = ReinforceConfig(priority_side=task.glimpse.get("priority_side", 9), sigma=0.2)
-    recipe = replace(task.recipe, epochs=5, stages=(Stage(),), signal="reward")
+def reinforce_presets(kind: str, env: Properties) -> Presets:
+    usual = defaults_for(env)
+    config = ReinforceConfig(priority_side=usual.glimpse.get("priority_side", 9), sigma=0.2)
+    recipe = replace(usual.recipe, epochs=5, stages=(Stage(),), signal="reward")
     return {"default": (config, recipe)}

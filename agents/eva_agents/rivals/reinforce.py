@@ -7,11 +7,10 @@ from eva_agents.core.agent import Agent
 from eva_agents.core.episodes import Step, Tensors
 from eva_agents.core.spec import Spec
 from eva_agents.parts.fixations_only import frozen_classifier
-from eva_agents.parts.layers import zeros
 from eva_agents.parts.locator import Baseline, make_locator
 from eva_agents.rivals.configs import ReinforceConfig
 
-OWN = "policy_visited"  # the one entry of the state that is not the classifier's
+OWN = "policy_"  # begins the names of those entries of the state that are not the classifier's
 
 
 class Reinforce(Agent):
@@ -27,18 +26,24 @@ class Reinforce(Agent):
         self.baseline = Baseline(classifier.width, config.hidden)
 
     def initial_state(self, observation: Tensors) -> Tensors:
-        own = zeros(observation, **{OWN: self.config.priority_side**2})
+        own = _as_own(self.locator.initial_state(observation))
         return self.classifier.agent.initial_state(observation) | own
 
     def step(self, observation: Tensors, state: Tensors) -> Step:
         answer, told = self.classifier(observation, _theirs(state))
         sigma = torch.full_like(told[:, 0], self.config.sigma)
-        fixation, seen = self.locator(self.body(told), sigma, observation["location"], state[OWN])
-        return Step(answer.logits, fixation, self.baseline(told), answer.state | {OWN: seen})
+        own = {key.removeprefix(OWN): x for key, x in state.items() if key.startswith(OWN)}
+        fixation, own = self.locator(self.body(told), sigma, observation["location"], own)
+        new = answer.state | _as_own(own)
+        return Step(answer.logits, fixation, self.baseline(told), new, stop=answer.stop)
 
     def trace(self, state: Tensors) -> Tensors:
         return self.classifier.agent.trace(_theirs(state))
 
 
 def _theirs(state: Tensors) -> Tensors:
-    return {key: value for key, value in state.items() if key != OWN}
+    return {key: value for key, value in state.items() if not key.startswith(OWN)}
+
+
+def _as_own(state: Tensors) -> Tensors:
+    return {OWN + key: value for key, value in state.items()}

@@ -11,7 +11,7 @@ from eva_agents.core.agent import Agent
 from eva_agents.runs import storage
 from eva_agents.runs.configs import Config, differences
 from eva_agents.runs.folder import DIGESTS, RESULT
-from eva_gym.envs.task import task_of
+from eva_gym.envs.core import core_of
 from eva_gym.evaluation.suitability import Provenance
 from eva_gym.registration import without_module
 from eva_gym.sources.files import Files, FileSource
@@ -24,7 +24,7 @@ SKETCHES = ("env.images", "env.labels")
 
 
 def fingerprints(**splits: Any) -> dict[str, str]:
-    return {name: task_of(envs).fingerprint for name, envs in splits.items() if envs is not None}
+    return {name: core_of(envs).fingerprint for name, envs in splits.items() if envs is not None}
 
 
 def data_changes(then: Config, now: Config) -> list[str]:
@@ -52,16 +52,16 @@ def pictures_record(usual: Preparation, training: Any, start_was_chosen: bool) -
 
     Files bring their own preparation. Other images get the agent's `usual` one.
     """
-    task = task_of(training)
-    from_files = isinstance(task.source, Files)
+    core = core_of(training)
+    from_files = isinstance(core.source, Files)
     return {
-        **asdict(task.source.preparation if isinstance(task.source, Files) else usual),
-        "resized": isinstance(task.source, FileSource),
-        "windows": isinstance(task.source, WindowSource),
-        "flip": task.config.flip,
-        "classes": _plain_classes(task.source_keywords.get("classes") if from_files else None),
+        **asdict(core.source.preparation if isinstance(core.source, Files) else usual),
+        "resized": isinstance(core.source, FileSource),
+        "windows": isinstance(core.source, WindowSource),
+        "flip": core.config.flip,
+        "classes": _plain_classes(core.source_keywords.get("classes") if from_files else None),
         # A file then gets one answer from `eval`, `predict`, `look` and the exported graph.
-        "starts_at_center": from_files and task.config.start == "random" and not start_was_chosen,
+        "starts_at_center": from_files and core.config.start == "random" and not start_was_chosen,
     }
 
 
@@ -73,11 +73,11 @@ def _plain_classes(classes: Any) -> dict[str, str] | list[str] | None:
 
 def keep_digests(path: Path, training: Any) -> None:
     """Those of a user's own images. A data set's splits never change."""
-    task = task_of(training)
-    own = "root" in task.source_keywords or "images" in task.source_keywords
-    if own and task.digests is not None and not (path / DIGESTS).exists():
-        manifest = getattr(task.source, "manifest", None)
-        arrays = {"train": task.digests, **(manifest._asdict() if manifest else {})}
+    core = core_of(training)
+    own = "root" in core.source_keywords or "images" in core.source_keywords
+    if own and core.digests is not None and not (path / DIGESTS).exists():
+        manifest = getattr(core.source, "manifest", None)
+        arrays = {"train": core.digests, **(manifest._asdict() if manifest else {})}
         storage.write_tensors(path / DIGESTS, {k: torch.tensor(x) for k, x in arrays.items()}, {})
 
 

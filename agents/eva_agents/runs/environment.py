@@ -15,8 +15,9 @@ from eva_agents.core.agent import Agent
 from eva_agents.runs.configs import Config
 from eva_agents.runs.loading import read_config
 from eva_agents.runs.places import PLACES, absolute_place
+from eva_gym.envs.classification import Classification
 from eva_gym.envs.config import EYE, OPTIONS
-from eva_gym.envs.task import task_of
+from eva_gym.envs.core import core_of
 from eva_gym.evaluation.evaluate import suitable_batch
 from eva_gym.registration import (
     VARIANTS,
@@ -39,14 +40,20 @@ OF_ONE_FOLDER = ("labels", "boxes", "splits", "groups", "labels_from")
 
 def environment_record(env_id: str, keywords: dict[str, Any], envs: Any) -> Config:
     """The run config's entries. Images stand as fingerprints, so that a change is noticed."""
-    plain = {name: _plain(x) for name, x in keywords.items() if name not in ("trained_on", "flip")}
+    plain = {
+        name: _plain(x)
+        for name, x in keywords.items()
+        if name not in ("trained_on", "flip", "task")
+    }
     plain |= {name: keywords[name] for name in CLASS_CHANGES if name in keywords}
     if isinstance(keywords.get("overview"), tuple | list):
-        plain["overview"] = list(task_of(envs).config.overview_shape or ())
+        plain["overview"] = list(core_of(envs).config.overview_shape or ())
     places = {k: plain.pop(k, None) for k in PLACES if k != "labels" or "root" in keywords}
     places = {k: v and absolute_place(v, places["root"]) for k, v in places.items()}
-    if fingerprint := getattr(task_of(envs).source, "fingerprint", None):
+    if fingerprint := getattr(core_of(envs).source, "fingerprint", None):
         plain["images"] = fingerprint
+    if type(task := core_of(envs).task) is not Classification:
+        plain["task"] = type(task).__name__
     wrappers = []
     while envs is not envs.unwrapped:
         wrappers.append(type(envs).__name__)
@@ -112,14 +119,20 @@ def environment_of(
         keywords["trained_on"] = replace(folder, preparation=agent.preparation)
         keywords["split"] = split or ("unseen" if reads_own_folder(env) else "test")
     envs = _with_root(env, suitable_batch(agent.image_size), stored, keywords | given)
-    if differing := set(task_of(envs).source.classes) ^ set(agent.spec.classes):
+    if (task := config["env"].get("task")) not in (None, type(core_of(envs).task).__name__):
+        raise ValueError(
+            f"{run} was trained on the task {task}, which {env} does not have. In Python: "
+            f"eva_gym.evaluate(eva_agents.load(run), {env!r}, task={task})"
+        )
+    if differing := set(core_of(envs).catalog.classes) ^ set(agent.spec.classes):
         raise ValueError(
             f"The images' classes are not those that {run} learned; they differ in "
             f"{', '.join(sorted(differing)[:10])}. Give a --root with the same class folders."
         )
-    task = task_of(envs)
-    if "root" in stored and ("root" not in given or getattr(task.source, "is_the_runs_own", False)):
-        _warn_if_changed(run, task.split, config.get("data", {}).get(task.split), task.fingerprint)
+    core = core_of(envs)
+    is_own = "root" not in given or getattr(core.source, "is_the_runs_own", False)
+    if "root" in stored and is_own and "boxes" not in given:  # Boxes are part of a fingerprint.
+        _warn_if_changed(run, core.split, config.get("data", {}).get(core.split), core.fingerprint)
     if (wrappers := config["env"].get("wrappers")) and envs is envs.unwrapped:
         warnings.warn(
             f"{run} was trained through {', '.join(wrappers)}, and is now run without. To keep "
@@ -136,7 +149,7 @@ def recover_bit_depth(agent: Agent) -> bool:
         return False
     if agent.preparation.depth_is_inferred:  # The folder was read before, and has no such file.
         return False
-    source: Any = task_of(environment_of(agent.provenance.run, agent, "train")).source
+    source: Any = core_of(environment_of(agent.provenance.run, agent, "train")).source
     agent.preparation = replace(source.preparation, depth_is_inferred=True)
     return agent.preparation.bit_depth is not None
 
@@ -157,7 +170,7 @@ def _with_root(env: str, slots: int, stored: dict[str, Any], keywords: dict[str,
     as_new = general | moved | keywords
     if as_the_run.keys() != as_new.keys():
         with suppress(ValueError, FileNotFoundError), warnings.catch_warnings(action="ignore"):
-            if task_of(make_vector(env, 1, as_the_run)).source.is_the_runs_own:  # type: ignore[attr-defined]
+            if core_of(make_vector(env, 1, as_the_run)).source.is_the_runs_own:  # type: ignore[attr-defined]
                 as_new = as_the_run
     return make_vector(env, slots, as_new)
 

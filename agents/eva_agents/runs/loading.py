@@ -11,11 +11,12 @@ from eva_agents.core.hardware import choose_device
 from eva_agents.core.registry import class_of
 from eva_agents.core.spec import Spec
 from eva_agents.runs import storage
-from eva_agents.runs.configs import options_of, upgraded
+from eva_agents.runs.configs import options_of
 from eva_agents.runs.data import acquaint
 from eva_agents.runs.folder import CONFIG, RESULT, WEIGHTS
 from eva_agents.runs.log import METRICS
 from eva_agents.runs.places import found_from
+from eva_agents.runs.upgrades import load_weights, upgraded
 
 SHIPPED = Path(__file__).parents[1] / "shipped"
 
@@ -35,7 +36,7 @@ def load(
     weights, record = storage.read_tensors(path / WEIGHTS)
     try:
         loaded = rebuild(kind, config["agent"], options_of(Spec, config["spec"]))
-        loaded.load_state_dict(weights)
+        load_weights(loaded, weights)
         loaded.fixations = config["recipe"].get("fixations", "learned")
         loaded.deterministic = config["recipe"].get("evaluation") != "sampled"
         loaded.phase = record.get("phase")

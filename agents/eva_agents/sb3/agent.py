@@ -40,6 +40,11 @@ class Sb3Agent(Agent):
         kind, keywords = policy_of(config, top.observation_space, spec.glimpses)
         self.policy = kind(top.observation_space, top.action_space, lambda _: 0, **keywords)
 
+    @property
+    def reads(self) -> tuple[str, ...]:
+        """The optional entries of an observation that it, or its classifier, may read."""
+        return ("canvas", "overview") if self.config.classifier else ("canvas",)
+
     def trace(self, state: Any) -> Tensors:
         return {}
 

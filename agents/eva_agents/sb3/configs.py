@@ -6,9 +6,10 @@ from typing import Annotated, Any, Literal, get_args
 import tyro
 
 from eva_agents.core.recipe import Budget, check_options
+from eva_agents.core.regimes import Regime, regime_of
 from eva_agents.core.registry import Presets
 from eva_agents.parts.options import ClassifierOptions, check_sigma, check_widths
-from eva_gym.registration import EASY
+from eva_gym.envs.properties import Properties
 from eva_gym.wrappers.discrete import Answers
 
 Algorithm = Literal["ppo", "a2c", "sac", "dqn", "recurrent-ppo"]
@@ -86,7 +87,7 @@ _OWN: dict[Algorithm, dict[str, Any]] = {
 OFF_POLICY = ("sac", "dqn")
 FIXATIONS_ONLY = "fixations-only"
 
-# On the easy ids: changes to the config and to the recipe, by algorithm and then by task. The
+# On the easy ids: changes to the config and to the recipe, by algorithm and then by regime. The
 # epochs take 10 to 17 minutes on one core.
 _EASY_CONFIG = Sb3Config(grid=4, answers="beside", towers=True, channels=(16, 32))
 _EASY_RECIPE = Sb3Recipe(
@@ -106,26 +107,27 @@ _SAC = {"epochs": 7, "batch_size": 64, "gradient_steps": 2, "passes": 2, "lr": 2
 
 _WIDER = {"channels": (32, 32)}
 _HARDER = {"epochs": 10, "muon_gain": 5, "gradient_steps": 8, "ent_coef": 0.05}
-_EASY: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
+_EASY: dict[str | Regime, tuple[dict[str, Any], dict[str, Any]]] = {
     "ppo": ({}, {}),
     "recurrent-ppo": ({}, {"epochs": 12, "batch_size": 128, "gradient_steps": 3}),
     "a2c": ({}, {"epochs": 16, "batch_size": 64}),
     "dqn": ({"grid": 3, "answers": "joint"}, _EASY_REPLAY | {"batch_size": 64, "passes": 2}),
     "sac": ({"grid": 0}, _EASY_REPLAY | _SAC | {"ent_coef": 0.002, "gamma": 0.5}),
-    "EvaDigitsEasy-v0": ({}, {"epochs": 100, "validate_every": 10}),
-    "EvaClutteredMNISTEasy-v0": (_WIDER, _HARDER | {"gamma": 0.3, "gae_lambda": 0.5, "vf_coef": 1}),
-    "EvaCIFAR10Easy-v0": (_WIDER, _HARDER | {"gamma": 0.5}),
+    Regime.SMALL_CANVAS: ({}, {"epochs": 100, "validate_every": 10}),
+    Regime.CLUTTERED_CANVAS: (_WIDER, _HARDER | {"gamma": 0.3, "gae_lambda": 0.5, "vf_coef": 1}),
+    Regime.MANY_COLOUR: (_WIDER, _HARDER | {"gamma": 0.5}),
 }
 
 
-def _easy(algorithm: Algorithm, env: str) -> tuple[Sb3Config, Sb3Recipe]:
+def _easy(algorithm: Algorithm, env: Properties) -> tuple[Sb3Config, Sb3Recipe]:
     options, how = (
-        {**a, **b} for a, b in zip(_EASY[algorithm], _EASY.get(env, ({}, {})), strict=True)
+        {**a, **b}
+        for a, b in zip(_EASY[algorithm], _EASY.get(regime_of(env), ({}, {})), strict=True)
     )
     return replace(_EASY_CONFIG, algorithm=algorithm, **options), replace(_EASY_RECIPE, **how)
 
 
-def sb3_presets(algorithm: Algorithm, env: str) -> Presets:
+def sb3_presets(algorithm: Algorithm, env: Properties) -> Presets:
     def recipe(protocol: dict[str, Any]) -> Sb3Recipe:
         return replace(Sb3Recipe(epochs=5, batch_size=128), **protocol | _OWN.get(algorithm, {}))
 
@@ -135,6 +137,6 @@ def sb3_presets(algorithm: Algorithm, env: str) -> Presets:
     looking = replace(config, grid=config.grid if algorithm == "dqn" else 0, sigma=0.2)
     batch = {"batch_size": 256} if algorithm in OFF_POLICY else {}
     return {
-        "default": _easy(algorithm, env) if env in EASY else (config, recipe(_ANSWERING)),
+        "default": _easy(algorithm, env) if env.discrete_actions else (config, recipe(_ANSWERING)),
         FIXATIONS_ONLY: (looking, recipe(_LOOKING | batch)),
     }

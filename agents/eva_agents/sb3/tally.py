@@ -6,8 +6,7 @@ import numpy as np
 from gymnasium.vector import VectorEnv, VectorWrapper
 
 from eva_gym.basics.arrays import to_numpy
-from eva_gym.envs.actions import answers
-from eva_gym.envs.task import task_of
+from eva_gym.envs.core import core_of
 
 
 class Tally(VectorWrapper):
@@ -15,7 +14,7 @@ class Tally(VectorWrapper):
 
     def __init__(self, env: VectorEnv) -> None:
         super().__init__(env)
-        self._task, self._sums = task_of(env), np.zeros(3)
+        self._core, self._sums = core_of(env), np.zeros(3)
         self.position: dict[str, Any] = {}
 
     def reset(self, *, seed: Any = None, options: Any = None) -> Any:
@@ -25,7 +24,7 @@ class Tally(VectorWrapper):
     def step(self, actions: Any) -> Any:
         result = self.env.step(actions)
         rewards, ends = map(to_numpy, result[1:3])
-        right = answers(self._task.layout.scores(actions)) == to_numpy(self._task.episode.labels)
+        right = to_numpy(self._core.episode.right)
         self._sums += ends.sum(), (right & ends).sum(), rewards.sum()
         return result
 

@@ -21,7 +21,7 @@ from eva_agents.sb3.vec_env import Sb3VecEnv
 from eva_agents.training.optimizers import restore_states, states_of
 from eva_agents.training.reporter import LOG_EVERY, Progress
 from eva_agents.training.trainer import CHECKPOINT_EVERY
-from eva_gym.envs.task import task_of
+from eva_gym.envs.core import core_of
 from eva_gym.wrappers.transform import wrap
 
 
@@ -36,14 +36,13 @@ class Sb3Trainer(BaseCallback):
         super().__init__()
         self._agent, self._recipe, self._tally, self._seed = agent, recipe, Tally(envs), seed
         self._reporter, self._progress = reporter, Progress()
-        self._epoch_length = math.ceil(len(task_of(envs).source) / recipe.batch_size)
+        self._epoch_length = math.ceil(len(core_of(envs).source) / recipe.batch_size)
         self._measures: list[dict[str, float]] = []
         self._counting, self._seeding = ExitStack(), ExitStack()
 
     def fit(self, checkpoint: Checkpoint | None) -> dict[str, Any]:
         recipe, length = self._recipe, self._epoch_length
         if checkpoint:
-            self._agent.load_state_dict(checkpoint.weights)
             self._progress = Progress(**checkpoint.progress)
         batches, done = recipe.epochs * length, self._progress.updates
         if done == batches or self._progress.stopped_after:

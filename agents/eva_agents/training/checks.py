@@ -12,7 +12,7 @@ from eva_agents.core.episodes import Step
 from eva_agents.core.recipe import Recipe
 from eva_agents.core.seeding import seeded
 from eva_agents.training.rollout import encodes_apart
-from eva_gym.envs.task import task_of
+from eva_gym.envs.core import core_of
 
 COUNT = 7  # images: a number that an agent's other dimensions are unlikely to have
 FIXATION = (
@@ -40,7 +40,7 @@ def check_agent(agent: Agent, recipe: Recipe, space: Any) -> None:
 
 def check_boxes(agent: Agent, recipe: Recipe, envs: Any) -> None:
     wanted = agent.needs_boxes or any(stage.fixations == "guided" for stage in recipe.stages)
-    if wanted and getattr(task_of(envs).source, "objects", None) is None:
+    if wanted and getattr(core_of(envs).source, "objects", None) is None:
         raise ValueError(
             "This agent or its recipe learns from boxes, and these images have none. Give a folder "
             "its boxes= (--boxes FILE), or use EVA's preset labels."

@@ -11,7 +11,7 @@ from eva_agents.core.episodes import Episodes, Tensors
 from eva_agents.core.recipe import Recipe
 from eva_agents.training.distributed import ProcessGroup
 from eva_agents.training.optimizers import Optimizers
-from eva_agents.training.rollout import play
+from eva_agents.training.rollout import play_batch
 
 
 @dataclass
@@ -21,6 +21,7 @@ class Learner:
     device: torch.device
     precision: str
     group: ProcessGroup
+    samples_stops: bool = False  # whether stopping is learned by REINFORCE
 
     def __post_init__(self) -> None:
         self.optimizers = Optimizers(self.agent, self.recipe)
@@ -32,7 +33,7 @@ class Learner:
         if not self.agent.training:
             self.agent.train()
         with torch.autocast(self.device.type, torch.bfloat16, self.precision == "bfloat16"):
-            episodes = play(self.agent, envs, glimpses, fixations)
+            episodes = play_batch(self.agent, envs, glimpses, fixations, self.samples_stops)
         terms = self.agent.loss_terms(episodes, self.recipe)
         shapes = isinstance(terms, dict) and {getattr(t, "shape", None) for t in terms.values()}
         if shapes != {()}:
@@ -56,8 +57,8 @@ class Learner:
 
     @torch.no_grad()
     def _measure(self, episodes: Episodes) -> Tensors:
-        answers = self.agent.spec.action_layout.scores(episodes.actions).argmax(dim=2)
-        right = (answers == episodes.labels) & episodes.last
+        assert episodes.right is not None
+        right = episodes.right & episodes.last
         measures = {
             "accuracy/train": right.sum(dim=0).float().mean(),
             "reward/train": episodes.rewards.sum(dim=0).mean(),

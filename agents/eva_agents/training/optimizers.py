@@ -12,6 +12,7 @@ from eva_agents.core.agent import Agent
 from eva_agents.core.episodes import Tensors
 from eva_agents.core.recipe import Recipe
 from eva_agents.parts.backbone import Backbone
+from eva_agents.parts.score_map import Scout
 from eva_agents.training.muon import Muon
 
 THIN = 16  # matrices with a side this short, such as output layers, do better under Adam
@@ -65,9 +66,13 @@ class Optimizers:
             for weight in module.parameters()
         ]
         apart = set(pretrained)
+        # A locator's CNN learns to see, as any other does.
+        seeing = {
+            x for each in agent.modules() if isinstance(each, Scout) for x in each.parameters()
+        }
         for name, weight in agent.named_parameters():
             wide = weight.ndim > 1 and min(weight.flatten(1).shape) > THIN
-            if name.split(".")[0] == "locator":
+            if name.split(".")[0] == "locator" and weight not in seeing and weight not in apart:
                 locator.append(weight)
             elif weight not in apart:
                 (matrices if wide and recipe.optimizer == "muon" else rest).append(weight)

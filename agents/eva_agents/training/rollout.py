@@ -9,66 +9,67 @@ from torch import Tensor
 from torch.utils._pytree import tree_flatten
 
 from eva_agents.core.agent import Agent
-from eva_agents.core.controls import box_centres, spread_fixations
 from eva_agents.core.episodes import Episodes, Step, Tensors
-from eva_agents.parts.places import image_extent
+from eva_agents.core.playing import Seen, play
+from eva_agents.training.steering import Steering
 from eva_gym.basics.arrays import to_numpy
-from eva_gym.envs.task import task_of
-
-OWN_CHOICE = ("sampled", "greedy", "guided")
-JITTER = 0.4  # the most by which a guided fixation misses its box's centre, in radii of the fovea
+from eva_gym.envs.core import core_of
 
 
-def play(agent: Agent, envs: VectorEnv, glimpses: int, fixations: str) -> Episodes:
-    """`fixations` is that of a stage, or a control. The environment may hold arrays or tensors."""
-    task, device = task_of(envs), agent.device
-    options = {"glimpses": glimpses, "reveal_label": True, "hold": True}
+def play_batch(
+    agent: Agent, envs: VectorEnv, glimpses: int, fixations: str, samples_stops: bool = False
+) -> Episodes:
+    """Play one batch for training. The environment may hold arrays or tensors.
+
+    `fixations` is that of a stage, or a control. The agent never stops, unless `samples_stops`.
+    """
+    core, device = core_of(envs), agent.device
     with _full_precision(device):
-        arrays, info = envs.reset(options=options)
+        arrays, info = envs.reset(
+            options={"glimpses": glimpses, "reveal_label": True, "hold": True}
+        )
     labels = torch.as_tensor(info["label"], device=device)
     boxes = _tensors({"boxes": info["boxes"]}, device)["boxes"] if "boxes" in info else None
     revealed = {"label": labels} if agent.reads_labels else {}
     observations = [_tensors(arrays, device) | revealed]
-    path, encoded = _path(agent, observations[0], glimpses, fixations), None
-    guide = _guide(agent, observations[0], boxes, glimpses) if fixations == "guided" else None
-    lands_as_told = task.config.moves == "absolute" and not task.config.saccade_noise
-    if path and lands_as_told and envs is envs.unwrapped and encodes_apart(agent):
-        encoded = _encode_ahead(agent, envs, observations[0], path)
+    steering = Steering(agent, observations[0], boxes, glimpses, fixations, samples_stops)
+    lands_as_told = core.config.moves == "absolute" and not core.config.saccade_noise
+    encoded = []
+    if steering.path and lands_as_told and envs is envs.unwrapped and encodes_apart(agent):
+        encoded = _encode_ahead(agent, envs, observations[0], steering.path)
+    steps, actions, outcomes = list[Step](), list[Tensor](), list[list[Tensor]]()
 
-    steps: list[Step] = []
-    actions, log_probs, outcomes = [], [], []
-    for number in range(glimpses):
-        seen = observations[-1]
-        state = steps[-1].state if steps else agent.initial_state(seen)
-        step = agent.update(encoded[number], state) if encoded else agent.step(seen, state)
+    def look(step: Step, taken: Tensor) -> Seen | None:
         steps.append(step)
-        if number == glimpses - 1:
-            chosen = seen["location"]  # the last action only answers
-        elif path:
-            chosen = path[number]
-        else:
-            chosen = step.choose(greedy=fixations != "sampled")
-            if guide is not None:
-                chosen = torch.where(guide[number].isnan(), chosen, guide[number])
-            if fixations == "sampled":
-                # A sample has no gradient: the policy learns through its log-probability alone,
-                # which is that of the sample before the environment clips it.
-                log_probs.append(step.fixation.log_prob(chosen).reshape(len(chosen), -1).sum(dim=1))
         # A diverged agent is stopped by its loss, with a better message than the environment's.
-        actions.append(agent.as_actions(chosen, step.logits, seen["location"]).nan_to_num())
-        given = to_numpy(actions[-1]) if task.device is None else actions[-1]
+        actions.append(taken.nan_to_num())
         with _full_precision(device):
+            given = to_numpy(actions[-1]) if core.device is None else actions[-1]
             arrays, *outcome, _ = envs.step(given)
+            outcome.append(core.episode.right)
         outcomes.append([torch.as_tensor(each, device=device).clone() for each in outcome])
+        if len(steps) == glimpses:
+            return None
         observations.append(_tensors(arrays, device) | revealed)
+        return Seen(observations[-1])
 
-    rewards, terminated, truncated = map(torch.stack, zip(*outcomes, strict=True))
+    play(agent, observations[0], steering.choose, look, encoded)
+    rewards, terminated, truncated, right = map(torch.stack, zip(*outcomes, strict=True))
     ended = (terminated | truncated).long()
     active = ended.cumsum(dim=0) == ended
-    sampled = torch.stack(log_probs) if log_probs else None
-    paid = rewards.float() * active
-    taken, cost = torch.stack(actions), task.config.glimpse_cost
-    return Episodes(observations[:-1], steps, taken, sampled, paid, active, labels, boxes, cost)
+    return Episodes(
+        observations,
+        steps,
+        torch.stack(actions),
+        torch.stack(steering.log_probs) if steering.log_probs else None,
+        rewards.float() * active,
+        active,
+        labels,
+        boxes,
+        core.config.glimpse_cost,
+        right,
+        torch.stack(steering.stop_log_probs) if steering.stop_log_probs else None,
+    )
 
 
 def _full_precision(device: torch.device) -> AbstractContextManager[Any]:
@@ -76,24 +77,6 @@ def _full_precision(device: torch.device) -> AbstractContextManager[Any]:
     if not torch.amp.is_autocast_available(device.type):
         return nullcontext()
     return torch.autocast(device.type, enabled=False)
-
-
-def _guide(agent: Agent, first: Tensors, boxes: Any, glimpses: int) -> Tensor:
-    """(T - 1, N, 2): near each box in turn, and then NaN, where the agent chooses."""
-    centres = box_centres(boxes, glimpses - 1).transpose(0, 1)
-    radius = agent.spec.fovea / image_extent(first, agent.spec)
-    return centres + JITTER * radius * (2 * torch.rand_like(centres) - 1)
-
-
-def _path(agent: Agent, first: Tensors, glimpses: int, fixations: str) -> list[Tensor]:
-    """The later fixations, each (N, 2), if they do not depend on the agent."""
-    if fixations in OWN_CHOICE:
-        return []
-    if fixations == "spread":
-        reach = agent.spec.retina.reach(agent.spec.image_size)
-        return spread_fixations(first["location"], glimpses, reach)
-    times = [torch.full_like(first["time"], n / glimpses) for n in range(1, glimpses)]
-    return [agent.control(fixations, {"time": time}, glimpses) for time in times]
 
 
 def _tensors(arrays: dict[str, Any], device: torch.device) -> Tensors:
@@ -111,7 +94,7 @@ def _encode_ahead(agent: Agent, envs: Any, first: Tensors, path: list[Tensor]) -
     """The features of each step, from one call of the encoder, which is far quicker than many."""
     places = torch.stack(path, dim=1)
     with _full_precision(places.device):
-        peeked = envs.peek(to_numpy(places) if envs.task.device is None else places)
+        peeked = envs.peek(to_numpy(places) if core_of(envs).device is None else places)
     later = _tensors(peeked, places.device)
     if "label" in first:
         later["label"] = first["label"][:, None].expand(-1, len(path))

@@ -10,7 +10,7 @@ from gymnasium.vector import VectorEnv
 from eva_agents.core.recipe import Budget
 from eva_agents.core.spec import Spec
 from eva_agents.runs.environment import environment_record
-from eva_gym.envs.task import HELD_OUT, task_of
+from eva_gym.envs.core import HELD_OUT, core_of
 from eva_gym.evaluation.evaluate import suitable_batch
 from eva_gym.registration import EASY, VARIANTS, id_of, make_vector, without_module
 from eva_gym.wrappers.discrete import beneath_discrete_actions
@@ -54,7 +54,7 @@ class Splits:
         """A made environment decides the batch size and the augmentation."""
         if isinstance(self.env, str):
             return recipe
-        augment = task_of(self.env).config.augment
+        augment = core_of(self.env).config.augment
         return replace(recipe, batch_size=self.env.num_envs, augment=augment)
 
     def training_envs(self, recipe: Budget, shard: tuple[int, int], device: torch.device) -> Any:
@@ -70,7 +70,7 @@ class Splits:
             keywords |= {} if device.type == "cpu" else {"device": device}  # NumPy is the quicker
             envs = make_vector(envs, recipe.batch_size // processes, keywords)
         envs = beneath_discrete_actions(envs) if id_of(envs) in EASY else envs
-        _check_is_for_training(task_of(envs).split)
+        _check_is_for_training(core_of(envs).split)
         _check_spaces(envs)
         _check_options_arrive(envs)
         return envs
@@ -79,7 +79,7 @@ class Splits:
         if not isinstance(self.validation, dict | None):
             return _checked(self.validation, training, "validation")
         if self.validation is None:
-            return self._split(training, "val") if task_of(training).split == "train" else None
+            return self._split(training, "val") if core_of(training).split == "train" else None
         if ("images" in self.validation) != ("labels" in self.validation) and (
             "labels" in self.keywords
         ):
@@ -91,13 +91,13 @@ class Splits:
     def test_envs(self, training: Any) -> Any | None:
         if hasattr(self.test, "unwrapped"):
             return _checked(self.test, training, "test")
-        return self._split(training, "test") if self.test and task_of(training).split else None
+        return self._split(training, "test") if self.test and core_of(training).split else None
 
     def record(self, training: Any) -> dict[str, Any]:
         if isinstance(self.env, str):
             return environment_record(self.env, self.keywords, training)
-        task = task_of(training)
-        keywords = task.source_keywords | asdict(task.config)
+        core = core_of(training)
+        keywords = core.source_keywords | asdict(core.config)
         del keywords["augment"]  # the recipe has it
         return environment_record(id_of(training), keywords, training)
 
@@ -106,8 +106,8 @@ class Splits:
 
     def _held_out(self, training: Any, keywords: dict[str, Any]) -> Any:
         keywords = self.keywords | {"reveal_label": False, "flip": None} | keywords
-        task = task_of(training)
-        slots = min(suitable_batch(task.image_size), len(task.source))  # few images, few slots
+        core = core_of(training)
+        slots = min(suitable_batch(core.image_size), len(core.source))  # few images, few slots
         return make_vector(str(self.env), slots, keywords)
 
 
@@ -125,8 +125,8 @@ def _check_is_for_training(split: str | None) -> None:
 
 
 def _check_spaces(envs: Any) -> None:
-    """Wrappers may change values and add entries, but an agent is built for the task's shapes."""
-    task, seen = task_of(envs), envs.single_observation_space
+    """Wrappers may change values and add entries, but an agent is built for the original shapes."""
+    core, seen = core_of(envs), envs.single_observation_space
     shapes = {key: box.shape for key, box in seen.items()} if isinstance(seen, spaces.Dict) else {}
     needed = Spec.of(envs).observation_shapes
     if not needed.items() <= shapes.items():
@@ -134,16 +134,16 @@ def _check_spaces(envs: Any) -> None:
             f"A wrapper has changed the observations to {seen}. An agent needs a Dict with at "
             f"least {needed}. Change their values only, or put the change in the agent."
         )
-    if envs.single_action_space.shape != task.layout.space().shape:
+    if envs.single_action_space.shape != core.layout.space().shape:
         raise ValueError(
             f"A wrapper has changed the actions to {envs.single_action_space}. An agent's action "
-            f"is {task.layout}. Train without that wrapper."
+            f"is {core.layout}. Train without that wrapper."
         )
 
 
 def _check_options_arrive(envs: Any) -> None:
     _, info = envs.reset(options={"reveal_label": True, "hold": True})
-    if not task_of(envs).episode.rules.hold or "label" not in info:
+    if not core_of(envs).episode.rules.hold or "label" not in info:
         raise ValueError(
             "A wrapper dropped the options or the info of reset, through which training asks for "
             "its episodes. Write it as: return self.env.reset(seed=seed, options=options)"

@@ -39,4 +39,4 @@ def learning_measures(agent: Agent, rollouts: eva_gym.Rollouts) -> dict[str, Any
     fovea_holds_image = agent.spec.fovea >= rollouts.image_sizes.max()
     is_exempt = is_control or needs_one_glimpse or fovea_holds_image
     staring = None if is_exempt else stares(rollouts, agent.spec.fovea)
-    return class_measures(rollouts) | {"stares": staring}
+    return (class_measures(rollouts) if rollouts.classes else {}) | {"stares": staring}

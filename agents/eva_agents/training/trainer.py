@@ -12,7 +12,7 @@ from eva_agents.runs.folder import Checkpoint
 from eva_agents.training.learner import Learner
 from eva_agents.training.optimizers import frozen
 from eva_agents.training.reporter import LOG_EVERY, Progress, Reporter
-from eva_gym.envs.task import task_of
+from eva_gym.envs.core import core_of
 
 CHECKPOINT_EVERY = 120  # seconds, besides the end of each epoch
 
@@ -26,7 +26,7 @@ class Trainer:
 
     def __post_init__(self) -> None:
         self.agent, self.recipe = self.learner.agent, self.learner.recipe
-        self.epoch_length = math.ceil(len(task_of(self.envs).source) / self.recipe.batch_size)
+        self.epoch_length = math.ceil(len(core_of(self.envs).source) / self.recipe.batch_size)
         self.envs.reset(seed=self.seed)
         position = self.envs.unwrapped.state_dict()
         position["passes"]["drawn"] = 0  # seeding drew a batch that nobody saw
@@ -35,7 +35,6 @@ class Trainer:
     def fit(self, checkpoint: Checkpoint | None) -> dict[str, Any]:
         """Train to the end, and return the validation accuracy and the cost."""
         if checkpoint:
-            self.agent.load_state_dict(checkpoint.weights)
             self.agent.phase, self.progress = checkpoint.phase, Progress(**checkpoint.progress)
             self.learner.optimizers.restore(checkpoint.optimizers)
         epochs, length = self.recipe.epochs, self.epoch_length

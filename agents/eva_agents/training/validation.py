@@ -9,8 +9,8 @@ import eva_gym
 from eva_agents.core.agent import Agent
 from eva_agents.core.recipe import RANDOM
 from eva_gym.basics.arrays import evenly
+from eva_gym.envs.core import core_of
 from eva_gym.envs.drawing import GAP, draw_scanpath
-from eva_gym.envs.task import task_of
 from eva_gym.sources.faults import some_of
 
 PICTURED = (2, 4)  # rows and columns of scanpaths
@@ -22,9 +22,9 @@ def unseen_in(held_out: Any | None, training: Any, role: str) -> np.ndarray | No
 
     A folder's splits have lost their copies already.
     """
-    if held_out is None or "images" not in task_of(training).source_keywords:
+    if held_out is None or "images" not in core_of(training).source_keywords:
         return None
-    digests, trained = task_of(held_out).digests, task_of(training).digests
+    digests, trained = core_of(held_out).digests, core_of(training).digests
     if digests is None or trained is None or not (seen := np.isin(digests, trained)).any():
         return None
     outcome = "so their score shows nothing" if seen.all() else "and are left out of the score"
@@ -41,8 +41,8 @@ def validate(
     agent: Agent, envs: Any, indices: np.ndarray | None, fixations: str, most_images: int
 ) -> tuple[dict[str, float], np.ndarray]:
     """Accuracies and scanpaths, label-free, and on random fixations while those are trained on."""
-    task = task_of(envs)
-    indices = np.arange(len(task.source)) if indices is None else indices
+    core = core_of(envs)
+    indices = np.arange(len(core.source)) if indices is None else indices
     indices = indices[evenly(len(indices), most_images or len(indices))]
     final = agent.fixations
     agent.fixations = "random" if fixations in RANDOM else final
@@ -53,16 +53,16 @@ def validate(
     curve = enumerate(rollouts.accuracy_by_glimpse.tolist(), start=1)
     by_glimpse = {f"accuracy_by_glimpse/{glimpse:02}": value for glimpse, value in curve}
     lengths = {"glimpses/val": float(rollouts.lengths.mean())} if agent.spec.stop else {}
-    return {"accuracy/val": rollouts.accuracy, **by_glimpse, **lengths}, _scanpaths(task, rollouts)
+    return {"accuracy/val": rollouts.accuracy, **by_glimpse, **lengths}, _scanpaths(core, rollouts)
 
 
-def _scanpaths(task: Any, rollouts: eva_gym.Rollouts) -> np.ndarray:
+def _scanpaths(core: Any, rollouts: eva_gym.Rollouts) -> np.ndarray:
     """The same few images each time, framed in white if classified rightly and red if not."""
     rows, columns = PICTURED
     shown = np.linspace(0, len(rollouts.labels) - 1, rows * columns).astype(int)
-    right = rollouts.predictions == rollouts.labels
+    right = rollouts.right
     pictures = [
-        draw_scanpath(task.image(rollouts.indices[row]), rollouts.fixations[row], task.retina, TILE)
+        draw_scanpath(core.image(rollouts.indices[row]), rollouts.fixations[row], core.retina, TILE)
         for row in shown
     ]
     shape, tiles = np.add(np.max([p.shape for p in pictures], axis=0), (2 * GAP, 2 * GAP, 0)), []

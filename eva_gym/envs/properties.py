@@ -1,0 +1,18 @@
+"""What an environment declares about itself, so that an agent can choose suitable settings."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Properties:
+    """An id declares these with its keyword `properties`. The rest are measured on the images."""
+
+    side: int | None = None  # the images' longest side in pixels, if it is known
+    colour: bool = True
+    images: int = 0  # how many there are to train on
+    object_fills: bool = True  # False if the object is small, and has to be found first
+    cluttered: bool = False  # whether other things look like parts of the object
+    boxes: bool = False  # whether there are boxes that are meant to be learned from
+    from_files: bool = False  # whether the images are picture files that a user brings
+    discrete_actions: bool = False
+    relative_moves: bool = False
