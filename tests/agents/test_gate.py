@@ -4,11 +4,11 @@ import pytest
 import torch
 
 from eva_agents import EvaConfig
-from eva_agents.eva.gate import Gate, gate_penalties
+from eva_agents.eva.gate import AttentionGate, gate_penalties
 
 
 def test_the_gate_follows_equations_9_to_15():
-    gate = Gate(3, EvaConfig(lower=3, upper=3, gate_memory=0.75, attention_floor=0.1))
+    gate = AttentionGate(3, EvaConfig(lower=3, upper=3, gate_memory=0.75, attention_floor=0.1))
     eye, zero = torch.eye(3), torch.zeros(3)
     weights = {"top_down": eye, "bottom_up": eye, "query": eye, "key": 2 * eye, "value": -eye}
     biases = {"top_down.bias": zero, "bottom_up.bias": zero}

@@ -53,21 +53,21 @@ def test_step_weights(weights, expected):
     assert terms["cross_entropy"].item() == pytest.approx(expected)
 
 
-def test_a_fixation_is_credited_with_the_discounted_gains_after_it():
+def test_a_fixation_is_credited_with_the_reward_and_the_discounted_gains_after_it():
     episodes = worked_example()
     logits = torch.stack([step.logits for step in episodes.steps])
     last = math.log(0.8 / 0.25)
     credited = returns(logits, episodes, Recipe(gamma=0.5))[:, 0].tolist()
-    assert credited == pytest.approx([math.log(0.25 / 0.5) + 0.5 * last, last])
+    assert credited == pytest.approx([1 + math.log(0.25 / 0.5) + 0.5 * last, 1 + last])
 
 
 def test_a_fixation_is_credited_with_every_reward_from_its_step_on():
     episodes = replace(worked_example(), rewards=torch.tensor([[0.5], [-2.0], [1.0]]))
     logits = torch.stack([step.logits for step in episodes.steps])
     assert returns(logits, episodes, PAPER)[:, 0].tolist() == [-0.5, -1]
-    last = math.log(0.8 / 0.25) - 2
+    last = math.log(0.8 / 0.25)
     credited = returns(logits, episodes, Recipe(gamma=0.5))[:, 0].tolist()
-    assert credited == pytest.approx([math.log(0.25 / 0.5) + 0.5 + 0.5 * last, last])
+    assert credited == pytest.approx([math.log(0.25 / 0.5) + 0.5 * last - 0.5, last - 1])
 
 
 @pytest.mark.parametrize("baseline", ["learned", "batch"])
@@ -136,5 +136,8 @@ def test_the_head_is_taught_to_stop_where_going_on_is_not_worth_its_cost(cost, s
     """Its answers are right, wrong and right. It has stopped nowhere so far."""
     episodes, heads = worked_example(), torch.full((3, 1), -1.0, requires_grad=True)
     steps = [replace(step, stop=head) for step, head in zip(episodes.steps, heads, strict=True)]
-    loss_terms(replace(episodes, steps=steps, glimpse_cost=cost), PAPER)["stop"].backward()
+    right = torch.tensor([[True], [False], [True]])
+    loss_terms(replace(episodes, steps=steps, glimpse_cost=cost, right=right), PAPER)[
+        "stop"
+    ].backward()
     assert (heads.grad[:2, 0] < 0).tolist() == stops

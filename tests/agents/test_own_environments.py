@@ -38,7 +38,7 @@ def test_a_made_environment_trains_like_its_id_and_is_left_as_it_was(mode):
     assert trained.result["checksum"] == by_id.result["checksum"]
     assert (trained.result["val_accuracy"], trained.result["test_accuracy"]) == (None, None)
     assert envs.core.config == config
-    assert envs.reset()[1] == {}
+    assert "label" not in envs.reset()[1]
 
 
 def test_stages_and_held_out_environments_go_through_wrappers():

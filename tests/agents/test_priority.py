@@ -34,9 +34,9 @@ def test_samples_have_the_stated_shares_and_spread():
 
 def test_an_untrained_map_does_not_return_to_where_it_has_been():
     locator = PriorityMap(4, 8, 9, tiny_eva()[0].spec)
-    visited, path = torch.zeros(1, 81), [torch.zeros(1, 2)]
+    state, path = {"visited": torch.zeros(1, 81)}, [torch.zeros(1, 2)]
     for _ in range(4):
-        mixture, visited = locator(torch.zeros(1, 4), torch.ones(1), path[-1], visited)
+        mixture, state = locator(torch.zeros(1, 4), torch.ones(1), path[-1], state)
         path.append(mixture.mode)
     assert torch.pdist(torch.cat(path)).min() > 0.4
     assert torch.cat(path).abs().max() <= 0.6 + 1e-6

@@ -131,7 +131,7 @@ def test_saccader_goes_through_its_phases_in_a_single_epoch(monkeypatch):
 
     monkeypatch.setattr(Learner, "update", watched)
     preset_run("saccader", epochs=1)
-    assert list(dict.fromkeys(phases)) == ["cnn", "order", "reinforce"]
+    assert list(dict.fromkeys(phases)) == ["cnn", "order", None]
 
 
 def test_saccader_never_returns_and_answers_with_the_mean_of_the_visited_cells():

@@ -124,10 +124,10 @@ def test_evaluation_counts_hits_and_shows_no_box():
     Path("boxes.csv").write_text(CLEAN.replace("train/", "test/"))
     keywords = SENSING | {"boxes": "boxes.csv", "image_size": "native", "start": "center"}
     env = gym.make("EvaImageFolder-v0", split="test", **keywords)
-    assert [env.reset()[1], *(env.step(np.zeros(4))[4].keys() for _ in range(2))] == [
-        {},
-        set(),
-        {"label"},
+    assert [env.reset()[1].keys(), *(env.step(np.zeros(4))[4].keys() for _ in range(2))] == [
+        {"index"},
+        {"index"},
+        {"index", "label"},
     ]
 
     class Still:

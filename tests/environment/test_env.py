@@ -14,14 +14,16 @@ def test_an_episode_follows_the_specification():
     env = make(glimpses=3)
     seen, info = env.reset(options={"index": 4, "fixation": (0.5, -7)})
     assert list(seen) == ["fovea", "location", "periphery", "time"]
-    assert_same((seen["location"], seen["time"], info), ([0.5, -1], np.float32([1 / 3]), {}))
+    assert_same(
+        (seen["location"], seen["time"], info), ([0.5, -1], np.float32([1 / 3]), {"index": 4})
+    )
     right = [0.25, 0.5, 0, 1, 0]
     for glimpse in (2, 3):
         seen, *rest = env.step(right)
-        assert rest == [0, False, False, {}]
+        assert rest == [0, False, False, {"index": 4}]
         assert_same((seen["location"], seen["time"]), (right[:2], np.float32([glimpse / 3])))
     last, *rest = env.step([-1, -1, *right[2:]])
-    assert rest == [1, True, False, {"label": 1}]
+    assert rest == [1, True, False, {"index": 4, "label": 1}]
     assert_same(last, seen)
     with pytest.raises(ResetNeeded, match="reset"):
         env.step(right)
@@ -57,8 +59,8 @@ def test_random_starts_fill_the_places_where_the_fovea_is_inside():
 
 def test_reveal_label_tells_it_from_reset_on():
     env = make(reveal_label=True)
-    assert env.reset(options={"index": 2})[1] == {"label": 2}
-    assert env.step(np.zeros(5))[4] == {"label": 2}
+    assert env.reset(options={"index": 2})[1] == {"index": 2, "label": 2}
+    assert env.step(np.zeros(5))[4] == {"index": 2, "label": 2}
 
 
 @pytest.mark.parametrize(

@@ -99,7 +99,7 @@ def test_reset_options_hold_for_one_episode_and_a_held_one_idles(mode):
     assert [step[2].all() for step in steps] == [False, True, False, False]
     assert_same(steps[3][0], steps[0][0])
     seen, info = envs.reset()
-    assert (seen["time"][0, 0], info) == (pytest.approx(1 / 3), {})
+    assert (seen["time"][0, 0], set(info)) == (pytest.approx(1 / 3), {"index", "_index"})
 
 
 @pytest.mark.parametrize("split", ["val", "test"])

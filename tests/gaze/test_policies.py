@@ -76,3 +76,22 @@ def test_conditional_scores_of_a_forecast_of_the_right_quarter_have_a_closed_for
     # The other image's density is nil here, so the baseline is its uniform hundredth.
     gains = own["information_gain"][0], swapped["information_gain"][0]
     assert gains == pytest.approx((np.log2((4 * 0.99 + 0.01) / 0.01), 0), abs=1e-3)
+
+
+def test_the_index_is_a_pictures_number_among_the_environments_own_images():
+    class Notes(gym.Wrapper):
+        def reset(self, **keywords):
+            observation, info = self.env.reset(**keywords)
+            indices.append(info.get("index"))
+            return observation, info
+
+    recorded, indices = people(), []
+    images = np.stack([np.full((20, 40, 3), 9, np.uint8)] * 2 + [recorded.stimuli["left"]])
+    env = gym.make("EvaImages-v0", images=images, labels=[0, 9, 1], glimpses=1)
+
+    class Still:
+        def predict(self, *_):
+            return np.zeros(12), None
+
+    gaze.scanpaths_of(Still(), recorded, env=Notes(env), rollouts=1)
+    assert dict(zip(recorded.images, indices, strict=True)) == {"left": 2, "right": None}

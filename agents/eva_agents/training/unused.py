@@ -9,6 +9,7 @@ import torch
 
 from eva_agents.core.agent import Agent
 from eva_agents.core.recipe import Recipe, Stage
+from eva_agents.parts.score_map import MapFromLabels
 from eva_agents.training.probe import Probe
 from eva_gym.basics.arrays import to_numpy
 from eva_gym.envs.classification import Classification
@@ -44,7 +45,9 @@ def _reads(agent: Agent, recipe: Any, envs: Any, name: str) -> bool:
     if not isinstance(recipe, Recipe):
         return name in agent.reads  # type: ignore[operator]
     is_guided = name == "boxes" and any(stage.fixations == "guided" for stage in recipe.stages)
-    return is_guided or Probe(agent, recipe, envs.single_observation_space).feels(name)
+    # Training reports how often a map that labels have taught hits the boxes.
+    is_judged = name == "boxes" and isinstance(getattr(agent, "locator", None), MapFromLabels)
+    return is_guided or is_judged or Probe(agent, recipe, envs.single_observation_space).feels(name)
 
 
 @torch.no_grad()
