@@ -13,7 +13,7 @@ import eva_agents
 from eva_agents.cli import main
 from eva_agents.photo import backbones
 from eva_agents.photo.config import PhotoConfig
-from eva_agents.photo.locator import PhotoLocator
+from eva_agents.photo.locator import AttentionMap
 from eva_gym import gaze
 from support import assert_same
 
@@ -63,7 +63,7 @@ def test_it_visits_the_nearer_peak_and_then_the_other_and_never_the_margins():
     attention[..., 16, 20] = attention[..., 16, 6] = 9
     places = []
     for inhibition in (4, 0):
-        locator = PhotoLocator(replace(PhotoConfig(), inhibition=3 * inhibition))
+        locator = AttentionMap(replace(PhotoConfig(), inhibition=3 * inhibition))
         worth = locator.worth(overview, attention, torch.zeros(1, 7, 7))
         location, state = torch.zeros(1, 2), {"worth": worth, "visited": 0}
         for _ in range(2):
