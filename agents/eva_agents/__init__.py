@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from eva_agents.api.export import export as export
+    from eva_agents.api.folds import cross_validate as cross_validate
     from eva_agents.api.predict import predict as predict
     from eva_agents.api.train import train as train
     from eva_agents.core.agent import Agent as Agent
@@ -43,6 +44,7 @@ _HOMES = {
     "Spec": "core.spec",
     "Stage": "core.recipe",
     "Step": "core.episodes",
+    "cross_validate": "api.folds",
     "export": "api.export",
     "load": "runs.loading",
     "predict": "api.predict",

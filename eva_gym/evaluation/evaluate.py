@@ -125,13 +125,20 @@ def held_out_for(
         keywords = {"classes": classes_of(policy)} | keywords  # the labels may not use them all
     size = getattr(policy, "image_size", overview_of(env_id, keywords) or (32, 32))
     if reads_files(env_id) and hasattr(policy, "image_size"):
-        keywords = {"image_size": size[0] if size and size[0] == size[1] else "native"} | keywords
+        keywords = {"image_size": image_size_for(policy, reads_own_folder(env_id))} | keywords
     if reads_files(env_id) and hasattr(policy, "preparation"):
         keywords = _as_in_training(policy, env_id) | keywords
     slots = suitable_batch(size) if slots is None else slots
     slots = whole_number("batch_size", slots)
     slots = slots if indices is None else max(1, min(slots, np.size(indices)))
     return make_held_out(env_id, slots, keywords)
+
+
+def image_size_for(policy: Any, takes_any_shape: bool) -> Any:
+    """Return the keyword `image_size` by which picture files get a policy's size."""
+    if (size := policy.image_size) and takes_any_shape and getattr(policy, "sees_windows", False):
+        return tuple(size)
+    return size[0] if size and size[0] == size[1] else "native"
 
 
 def _as_in_training(agent: Any, env_id: str) -> dict[str, Any]:

@@ -87,6 +87,22 @@ class Rollouts:
         return self.right_by_glimpse.mean(axis=0)
 
     @property
+    def deciding(self) -> np.ndarray:
+        """(N,): the glimpse, counted from 0, that gave most evidence for the answer.
+
+        Evidence is the trace `evidence` (N, T, classes), if there is one. Otherwise it is the rise
+        in the answer's score.
+        """
+        if not self.classes:
+            return self.lengths - 1
+        answers = self.scores[:, -1:].argmax(axis=2, keepdims=True)
+        if (evidence := self.traces.get("evidence")) is None:
+            own = np.take_along_axis(self.scores, answers, axis=2)[..., 0]
+            return np.diff(own, axis=1, prepend=1 / len(self.classes)).argmax(axis=1)
+        own = np.take_along_axis(evidence, answers, axis=2)[..., 0]
+        return (own - np.logaddexp.reduce(evidence, axis=2)).argmax(axis=1)
+
+    @property
     def has_object(self) -> np.ndarray:
         """(N,): whether the image has a box of its own class."""
         return np.any(self._own_boxes(), axis=1)

@@ -27,3 +27,24 @@ def paired_interval(first: np.ndarray, second: np.ndarray) -> list[float]:
     won, lost = ((int((a & ~b).sum()) + 1) / count for a, b in ((first, second), (second, first)))
     half = Z * math.sqrt((won + lost - (won - lost) ** 2) / count)
     return [max(-1.0, won - lost - half), min(1.0, won - lost + half)]
+
+
+def balanced_share(right: np.ndarray, labels: np.ndarray) -> float:
+    """The mean over the classes that occur of each one's share of right answers."""
+    return float(np.mean([right[labels == label].mean() for label in np.unique(labels)]))
+
+
+def balanced_paired_interval(
+    first: np.ndarray, second: np.ndarray, labels: np.ndarray
+) -> list[float]:
+    """As `paired_interval`, for balanced shares. The classes share its two added images."""
+    classes = np.unique(labels, return_inverse=True)[1]
+    kinds = classes.max() + 1
+    counts = np.bincount(classes) + 2 / kinds
+    won, lost = (
+        (np.bincount(classes, a & ~b) + 1 / kinds) / counts
+        for a, b in ((first, second), (second, first))
+    )
+    half = Z * math.sqrt(np.sum((won + lost - (won - lost) ** 2) / counts)) / kinds
+    lead = float(np.mean(won - lost))
+    return [max(-1.0, lead - half), min(1.0, lead + half)]

@@ -13,6 +13,7 @@ from PIL import Image
 
 from eva_gym.basics.arrays import derangement
 from eva_gym.basics.tables import Estimate, as_csv, interval_text, markdown
+from eva_gym.evaluation.forecasting import Forecasting
 from eva_gym.gaze.metrics import FRAME, MAP_CELLS, density_of, places_of
 from eva_gym.gaze.pairing import means_by, resampled, rows_by, weighted_means
 from eva_gym.gaze.recordings import Recordings, Scanpath
@@ -123,7 +124,7 @@ def _forecasts(viewer: Viewer, paths: list[Scanpath], shown: np.ndarray, seed: i
         led = path.fixations.clip(-1, 1)[: len(row) - (not path.forced)]
         row[int(not path.forced) :][: len(led)] = led
     how: dict[str, Any] = {"seed": seed, "traces": True, "ignore_stop": True}
-    maps = viewer.look(plan, shown, _Forecasting(viewer.policy), **how).traces["next"]
+    maps = viewer.look(plan, shown, Forecasting(viewer.policy, MAP_CELLS), **how).traces["next"]
     return [
         np.array([_inside(each, reach) for each in own[: len(path.chosen)]])
         for own, path, reach in zip(maps, paths, viewer.stimuli.reach[shown], strict=True)
@@ -134,16 +135,3 @@ def _inside(values: np.ndarray, reach: np.ndarray) -> np.ndarray:
     """The part of a map that is not on the margins."""
     box = tuple((np.concatenate([1 - reach, 1 + reach]) / 2 * MAP_CELLS).tolist())
     return np.asarray(Image.fromarray(values).resize(values.shape, Image.Resampling.BILINEAR, box))
-
-
-class _Forecasting:
-    """A policy whose trace is its forecast."""
-
-    def __init__(self, policy: Any) -> None:
-        self._policy = policy
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._policy, name)
-
-    def trace(self, state: Any) -> dict[str, Any]:
-        return {"next": self._policy.forecast(state, MAP_CELLS)}

@@ -10,6 +10,7 @@ import math
 import mmap
 import os
 import shutil
+import sys
 import weakref
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -38,6 +39,7 @@ from eva_gym.sources.views import Size
 
 FORMAT_VERSION = 3  # part of the folder's name, so another version decodes afresh
 CHUNK_BYTES = 32 * 2**20
+ANNOUNCED_BYTES = 10**7
 MAX_THREADS = 16
 READ_ONLY = (errno.EACCES, errno.EPERM, errno.EROFS)
 Entry = dict[str, Any]
@@ -200,11 +202,9 @@ class _Cache:
 
         unreadable: dict[str, str] = {}
         threads = min(os.cpu_count() or 1, MAX_THREADS)
+        lengths = self._room_for(names)
         bar = tqdm(total=len(names), desc=f"Decoding {self._root.name}", unit=" images", delay=1)
         with bar, pillow_kept_quiet(), ThreadPoolExecutor(threads) as pool:
-            lengths = [self._bytes_of(self._root / name) for name in names]
-            if (needed := sum(lengths)) > (free := shutil.disk_usage(self._pixels).free):
-                raise OSError(f"they need {needed / 1e9:.1f} GB, and {free / 1e9:.1f} GB are free")
             for chunk in _chunks(names, lengths):
                 results = dict(zip(chunk, pool.map(read, chunk), strict=True))
                 unreadable |= {n: why for n, why in results.items() if isinstance(why, str)}
@@ -212,6 +212,20 @@ class _Cache:
                     self._append(decoded)
                 bar.update(len(chunk))
         return unreadable
+
+    def _room_for(self, names: list[str]) -> list[int]:
+        """Return the bytes that each file will take, and say beforehand if they are many."""
+        with pillow_kept_quiet():
+            lengths = [self._bytes_of(self._root / name) for name in names]
+        if (needed := sum(lengths)) > (free := shutil.disk_usage(self._pixels).free):
+            raise OSError(f"they need {needed / 1e9:.1f} GB, and {free / 1e9:.1f} GB are free")
+        if needed >= ANNOUNCED_BYTES:
+            print(
+                f"Decoding {len(names):,} pictures into a cache of {needed / 1e9:.2f} GB in "
+                f"{self._pixels.parent}",
+                file=sys.stderr,
+            )
+        return lengths
 
     def _area(self, original_size: Sequence[int]) -> int:
         return math.prod(self._size or original_size)

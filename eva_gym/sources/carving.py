@@ -17,9 +17,7 @@ def carve(files: Labelled, parts: int, group_of: Mapping[str, Hashable] = {}) ->
     Groups are taken in the order of their names' hashes. That is the same on every machine, and
     nearly the same after some files are added or removed.
     """
-    groups = defaultdict(list)
-    for name in sorted(files, key=lambda name: hashlib.sha256(os.fsencode(name)).digest()):
-        groups[group_of.get(name, name)].append(name)
+    groups = _groups(files, group_of)
     counts = {key: Counter(files[name] for name in names) for key, names in groups.items()}
     quotas = quotas_of(files, parts)
     remaining = Counter(label for each in counts.values() for label in each)  # groups, by class
@@ -50,6 +48,32 @@ def carve(files: Labelled, parts: int, group_of: Mapping[str, Hashable] = {}) ->
     for name, label in files.items():
         splits[part_of.get(group_of.get(name, name), 0)][name] = label
     return splits
+
+
+def folds_of(files: Labelled, group_of: Mapping[str, Hashable], count: int) -> list[set[str]]:
+    """Deal out the groups, the largest first, each to the fold that most lacks its classes."""
+    groups, sizes = _groups(files, group_of), Counter(files.values())
+    for label in sizes:
+        if (own := len({group_of[name] for name in files if files[name] == label})) < count:
+            raise ValueError(
+                f"The class {label} has only {own} pictures or groups of related pictures, which "
+                f"is too few for {count} folds. Use fewer folds, or --ignore-classes {label}."
+            )
+    folds, held = [set[str]() for _ in range(count)], [Counter[str]() for _ in range(count)]
+    for names in sorted(groups.values(), key=len, reverse=True):
+        group = Counter(files[name] for name in names)
+        crowding = [sum(n * have[k] / sizes[k] ** 2 for k, n in group.items()) for have in held]
+        emptiest = crowding.index(min(crowding))
+        folds[emptiest].update(names)
+        held[emptiest].update(group)
+    return folds
+
+
+def _groups(files: Labelled, group_of: Mapping[str, Hashable]) -> dict[Hashable, list[str]]:
+    groups = defaultdict(list)
+    for name in sorted(files, key=lambda name: hashlib.sha256(os.fsencode(name)).digest()):
+        groups[group_of.get(name, name)].append(name)
+    return groups
 
 
 def quotas_of(files: Labelled, parts: int) -> dict[str, int]:

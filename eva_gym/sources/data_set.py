@@ -18,7 +18,7 @@ from eva_gym.sources.files import (
     ImageSize,
     NativeFiles,
     decoded_files,
-    square,
+    size_of,
 )
 from eva_gym.sources.layout import Layout
 from eva_gym.sources.masks import masks_among
@@ -45,7 +45,7 @@ class DataSet:
     ) -> None:
         self.root, self.layout, self.faults, self.notes = root, layout, faults, list(layout.notes)
         self._options, self._run, self._data_dir = options, options.trained_on, data_dir
-        self._size = square(image_size)
+        self._size, self._is_served_whole = size_of(image_size), np.ndim(image_size) == 0
         for label in layout.empty_classes:
             faults.add("classes", f"the class {label} is empty")
         # A run's pictures are scaled as its training pictures were. Format 2 did not store how.
@@ -71,7 +71,7 @@ class DataSet:
     def source(self, names: Sequence[str], note: str = "") -> Files:
         chosen = {name: self.labels[name] for name in names}
         arguments = self.root, chosen, self.layout.classes, self.decoded, note, self.layout.boxes
-        if self._size:
+        if self._size and self._is_served_whole:
             return FileSource(*arguments)
         differ = len({tuple(entry["size"]) for entry in self.entries.values()}) > 1
         was_mixed = self._run is not None and self._run.image_size is None
@@ -117,10 +117,13 @@ class DataSet:
         if self.is_the_runs_own:
             return self._as_in_the_run()
         splitting = self._as_given()
-        splitting.leave_out(splitting.leaks(self.group_of), self.faults)
+        if self._options.fold is None:
+            splitting.leave_out(splitting.leaks(self.group_of), self.faults)
         # Numbers in names may start again in each given split, so only carving goes by them.
         by_path = groups.ties_by_path(self.labels) if self._options.groups in (None, "auto") else []
         self.group_of = groups.connected(self.labels, self._ties + by_path)
+        if self._options.fold is not None:
+            splitting = Splitting.as_fold(self.labels, self.group_of, *self._options.fold_numbers)
         splitting.carve(self.labels, self.group_of, self.faults)
         held_out = {k: part for k, part in splitting.part_of.items() if part in ("val", "test")}
         splitting.leave_out(self.met_in_training(held_out), self.faults)

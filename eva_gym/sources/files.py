@@ -20,7 +20,7 @@ from eva_gym.sources.windowed import WindowSource
 
 SIDE, MAX_SIDE = 224, 4096  # to which pictures are resized by default, and at most
 Labelled = dict[str, str]  # a file's path under the root, and its class
-ImageSize = int | Literal["native"]
+ImageSize = int | tuple[int, int] | Literal["native"]
 
 
 class Files:
@@ -62,6 +62,10 @@ class Files:
             self.objects = list(map(from_pixels, map(boxes.__getitem__, chosen), self.boxes))
             digest = zlib.crc32(np.concatenate(self.objects).tobytes(), digest)
         self.fingerprint = f"{len(chosen)} files, crc32 {digest:08x}"
+
+    @property
+    def is_resized(self) -> bool:
+        return self._pixels.size is not None
 
     def __len__(self) -> int:
         return len(self.files)
@@ -106,11 +110,15 @@ def checked_root(root: Place, wanted: str) -> Path:
     return folder
 
 
-def square(image_size: ImageSize) -> Size | None:
+def size_of(image_size: ImageSize) -> Size | None:
+    """Return the height and width that the keyword `image_size` stands for."""
     if image_size == "native":
         return None
-    side = whole_number('image_size, unless "native",', image_size, most=MAX_SIDE)
-    return side, side
+    is_pair = isinstance(image_size, tuple | list) and len(image_size) == 2
+    sides: Any = image_size if is_pair else (image_size, image_size)
+    name = 'image_size, unless "native" or (height, width),'
+    height, width = (whole_number(name, side, most=MAX_SIDE) for side in sides)
+    return height, width
 
 
 def decoded_files(

@@ -11,7 +11,7 @@ from eva_gym.sources.class_names import Merges, Names
 from eva_gym.sources.data_set import DataSet
 from eva_gym.sources.download import Place
 from eva_gym.sources.faults import Faults
-from eva_gym.sources.files import SIDE, Files, ImageSize, checked_root, square
+from eva_gym.sources.files import SIDE, Files, ImageSize, checked_root, size_of
 from eva_gym.sources.imagenet100 import load as load_imagenet100
 from eva_gym.sources.layout import read_layout
 from eva_gym.sources.options import BoxUnits, FolderOptions, LabelsFrom, Masks, Mixed, Unannotated
@@ -46,6 +46,7 @@ def load(
     unannotated: Unannotated | None = None,
     masks: Masks | None = None,
     pages: Pages = None,
+    fold: str | None = None,
     trained_on: TrainedOn | None = None,
 ) -> Files:
     """The keywords are those of docs/own-data.md, and `trained_on` is a trained agent's.
@@ -54,7 +55,7 @@ def load(
     """
     folder, faults = checked_root(root, ROOT), Faults()
     one_of("split", split, (*SPLITS, "all", "unseen"))
-    square(image_size)
+    size_of(image_size)
     preparation = trained_on.preparation if trained_on else Preparation()
     preparation = preparation.changed(fit, bit_depth, pages)
     options = FolderOptions(
@@ -71,6 +72,7 @@ def load(
         mixed=mixed,
         unannotated=unannotated,
         masks=masks,
+        fold=fold,
         trained_on=trained_on,
     )
     with _pointing_to_inspect(folder):

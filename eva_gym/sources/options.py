@@ -1,5 +1,6 @@
 """What the user has said about how a folder is to be read."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Literal, get_args, get_origin
@@ -33,6 +34,7 @@ class FolderOptions:
     mixed: Mixed | None = None
     unannotated: Unannotated | None = None
     masks: Masks | None = None
+    fold: str | None = None
     trained_on: TrainedOn | None = None
 
     def __post_init__(self) -> None:
@@ -43,8 +45,18 @@ class FolderOptions:
         for name in ("splits", "groups", "label_column"):
             if not isinstance(value := getattr(self, name), str | None) or value == "":
                 raise ValueError(f"{name} must be text, not {value!r}.")
+        if self.fold is not None and self.splits not in (None, "none"):
+            raise ValueError("Folds are cut from all the pictures. Leave splits out.")
         if self.wants_a_table and self.labels_from not in (None, "table"):
             raise ValueError("labels and label_column are for a table. Leave labels_from out.")
+
+    @property
+    def fold_numbers(self) -> tuple[int, int]:
+        """The fold, counted from 1, and the number of folds."""
+        found = re.fullmatch(r"(\d+)/(\d+)", str(self.fold))
+        if not (found and 1 <= int(found[1]) <= int(found[2]) and int(found[2]) > 1):
+            raise ValueError(f'fold names one of several, as in "2/5", and not {self.fold!r}.')
+        return int(found[1]), int(found[2])
 
     @property
     def wants_a_table(self) -> bool:

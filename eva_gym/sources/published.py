@@ -13,7 +13,7 @@ from eva_gym.sources.files import (
     Labelled,
     NativeFiles,
     decoded_files,
-    square,
+    size_of,
 )
 from eva_gym.sources.preparation import Preparation
 
@@ -29,7 +29,9 @@ def photographs(
     boxes: Mapping[str, np.ndarray] | None = None,
 ) -> Files:
     """Everyday photographs, which keep their class when they are mirrored."""
-    size, preparation = square(image_size), Preparation(fit, pages="first")
+    if not isinstance(image_size, int | str):
+        raise ValueError(f"This data set's image_size is one side or native, not {image_size!r}.")
+    size, preparation = size_of(image_size), Preparation(fit, pages="first")
     decoded = decoded_files(root, list(chosen), size, preparation, data_dir)
     arguments = root, chosen, classes, decoded, note, boxes
     source = FileSource(*arguments) if size else NativeFiles(*arguments, mixed=True)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from eva_gym.sources.carving import carve, quotas_of
+from eva_gym.sources.carving import carve, folds_of, quotas_of
 from eva_gym.sources.faults import Faults, counted, some_of
 from eva_gym.sources.files import Labelled
 from eva_gym.sources.trained_on import LEFT_OUT
@@ -35,6 +35,17 @@ class Splitting:
         notes += ["The val folder serves as the test split."] * ("val" in held_out)
         return cls(
             {k: "train" if v == "train" else "test" for k, v in given.items()}, ("val",), notes
+        )
+
+    @classmethod
+    def as_fold(
+        cls, labels: Labelled, group_of: Mapping[str, int], fold: int, folds: int
+    ) -> "Splitting":
+        """Test on one of several folds of all the pictures, whatever splits they were given."""
+        tested = folds_of(labels, group_of, folds)[fold - 1]
+        note = f"The test split is fold {fold} of {folds}, and the val split a tenth of the rest."
+        return cls(
+            {name: "test" if name in tested else "train" for name in labels}, ("val",), [note]
         )
 
     def members(self, part: str) -> list[str]:

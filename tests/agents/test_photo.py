@@ -64,11 +64,11 @@ def test_it_visits_the_nearer_peak_and_then_the_other_and_never_the_margins():
     places = []
     for inhibition in (4, 0):
         locator = AttentionMap(replace(PhotoConfig(), inhibition=3 * inhibition))
-        worth = locator.worth(overview, attention, torch.zeros(1, 7, 7))
-        location, state = torch.zeros(1, 2), {"worth": worth, "visited": 0}
+        maps = {"overview": overview, "attention": attention, "class_map": torch.zeros(1, 7, 7)}
+        location, state = torch.zeros(1, 2), locator.initial_state(maps)
         for _ in range(2):
-            fixation, state["visited"] = locator(torch.ones(1), location, state)
-            location = fixation.mode
+            fixation, visits = locator(None, torch.ones(1), location, state)
+            location, state = fixation.mode, state | visits
             places.append((16 * location[0] + 15.5).tolist())
     assert places == [[20, 16], [6, 16], [20, 16], [20, 16]]
 

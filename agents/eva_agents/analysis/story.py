@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -31,6 +31,9 @@ class Story:
     scores: np.ndarray  # (T, classes)
     classes: tuple[str, ...]
     retina: Retina
+    deciding: int  # the glimpse that gave most evidence for the answer, counted from 0
+    boxes: np.ndarray = field(default_factory=lambda: np.empty((0, 4)))  # the true ones, in ±1
+    wanted: np.ndarray | None = None  # a map of the image: where the second fixation might fall
     original: np.ndarray | None = None  # the picture that `image` was made from
     frame: Box | None = None  # the part of it that `image` shows
 
@@ -40,7 +43,9 @@ class Story:
     ) -> "Story":
         length = rollouts.lengths[row]
         path, scores = rollouts.fixations[row, :length], rollouts.scores[row, :length]
-        return cls(title, image, path, scores, rollouts.classes, retina)
+        return cls(
+            title, image, path, scores, rollouts.classes, retina, int(rollouts.deciding[row])
+        )
 
     @property
     def contenders(self) -> list[int]:
@@ -67,7 +72,7 @@ class Story:
         others = [n for n in np.argsort(-scores, kind="stable")[1:3] if scores[n] >= 0.005]
         if not (others and gives_probabilities(self.scores)):
             return text
-        named = (f"{short(self.classes[n])} ({scores[n]:.0%})" for n in others)
+        named = (f"{self.classes[n]} ({scores[n]:.0%})" for n in others)
         return f"{text}, before {' and '.join(named)}"
 
     def shown(self, most: int) -> list[int]:

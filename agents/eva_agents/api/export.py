@@ -17,6 +17,7 @@ from PIL import Image
 from torch import Tensor, nn
 from torch.nn import functional
 
+from eva_agents.api.export_resize import fitting_nodes
 from eva_agents.core.agent import Agent
 from eva_agents.core.episodes import Step, Tensors
 from eva_agents.core.playing import Seen, play
@@ -30,15 +31,17 @@ from eva_gym.envs.sight import Sight
 from eva_gym.sources.contrast import SKETCH, with_contrast
 from eva_gym.sources.pictures import DRAFT, GREY_WEIGHTS, REDUCING_GAP, RESIZE_FILTER
 
-EXPORTABLE = ("eva", "eva-photo", "ram", "dram")  # each stands for all kinds of its class
+EXPORTABLE = ("eva", "eva-photo", "eva-glance", "downscaled", "ram", "dram")
+# Each stands for all kinds of its class.
 OPSET = 18
 OUTPUTS = ["scores", "fixations"]
 
 
 def export(agent: Agent | str | os.PathLike[str], path: str | os.PathLike[str]) -> None:
-    """Write a new ONNX file, which does what `predict` does once a picture has the run's size.
+    """Write a new ONNX file, which does what `predict` does.
 
-    Its input `image` is uint8 (N, H, W, 3). Its outputs are `scores` (N, glimpses, classes), which
+    Its input `image` is uint8 (N, H, W, 3). An agent for large pictures takes any size, and the
+    others the run's own. Its outputs are `scores` (N, glimpses, classes), which
     are probabilities, and `fixations` (N, glimpses, 2) in ±1. Its metadata has `classes` as JSON,
     and says how pictures are brought to that size: `fit`, `resize` and `bit_depth`.
     """
@@ -55,13 +58,14 @@ def export(agent: Agent | str | os.PathLike[str], path: str | os.PathLike[str]) 
     metadata = {"classes": json.dumps(agent.spec.classes), "fit": agent.preparation.fit}
     metadata |= {"resize": RESIZE_FILTER.name.lower(), "reducing_gap": str(REDUCING_GAP)}
     metadata |= {"jpeg_draft": str(DRAFT), "bit_depth": str(agent.preparation.bit_depth or "")}
+    metadata |= {"height": str(size[0]), "width": str(size[1])}
     helper.set_model_props(model, metadata)
     write_new(Path(path), model.SerializeToString())
 
 
 def _checked_size(agent: Agent) -> tuple[int, int]:
     reasons = {
-        "only EVA, eva-photo, RAM, MRAM and DRAM can be": built_in_parent(type(agent))
+        "only EVA's kinds, downscaled, RAM, MRAM and DRAM can be": built_in_parent(type(agent))
         not in EXPORTABLE,
         "a graph has one size of image, and its images had many": agent.image_size is None,
         "it is a control, which does not choose its fixations": agent.fixations != "learned",
@@ -162,15 +166,17 @@ def _for_each_image(model: onnx.ModelProto, agent: Agent, size: tuple[int, int])
     body = onnx.compose.add_prefix_graph(model.graph, "episode/")
     for node in body.node:
         del node.metadata_props[:]  # stack traces, with the paths of this machine
+    resizes = agent.takes_any_size and agent.preparation.fit != "crop"
     nodes = [
+        *(fitting_nodes(size, agent.preparation.fit) if resizes else []),
         helper.make_node("Constant", [], ["axes"], value_ints=[1]),
-        helper.make_node("Unsqueeze", ["image", "axes"], ["batches"]),
+        helper.make_node("Unsqueeze", ["fitted" if resizes else "image", "axes"], ["batches"]),
         helper.make_node("Scan", ["batches"], OUTPUTS, body=body, num_scan_inputs=1),
     ]
     outputs = [
         helper.make_tensor_value_info(name, TensorProto.FLOAT, ["N", agent.spec.glimpses, width])
         for name, width in zip(OUTPUTS, (len(agent.spec.classes), 2), strict=True)
     ]
-    image = helper.make_tensor_value_info("image", TensorProto.UINT8, ["N", *size, 3])
+    image = helper.make_tensor_value_info("image", TensorProto.UINT8, ["N", *("HW" if resizes else size), 3])
     model.graph.CopyFrom(helper.make_graph(nodes, "eva-gym", [image], outputs))
     return model

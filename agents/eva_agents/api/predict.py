@@ -43,6 +43,13 @@ class Prediction:
     probabilities: dict[str, float] = field(repr=False)  # of every class, the likeliest first
     fixations: np.ndarray = field(repr=False)  # (glimpses, 2): x and y in the original's pixels
     size: tuple[int, int]  # the original's width and height, upright
+    deciding: int = field(repr=False)  # the row of `fixations` with most evidence for the answer
+
+    @property
+    def deciding_place(self) -> tuple[float, float]:
+        """The centre of the deciding glimpse, as x and y in the original's pixels."""
+        x, y = self.fixations[self.deciding].tolist()
+        return x, y
 
     @property
     def probability(self) -> float:
@@ -140,14 +147,22 @@ def _answered(agent: Agent, batch: Sequence[tuple[str, Picture]], seed: int) -> 
     images: Any = [picture.pixels for _, picture in batch]
     plan = np.full((len(batch), agent.spec.glimpses, 2), np.nan)
     plan[:, 0] = 0
-    seen, found = evaluate_unlabelled(agent, images, fixations=plan, seed=seed), []
-    ends = zip(seen.predictions, seen.scores[:, -1], seen.fixations, seen.lengths, strict=True)
-    for (name, picture), (answer, scores, path, length) in zip(batch, ends, strict=True):
+    how = {"fixations": plan, "seed": seed, "traces": agent.traces_evidence}
+    seen, found = evaluate_unlabelled(agent, images, **how), []
+    ends = zip(
+        seen.predictions,
+        seen.scores[:, -1],
+        seen.fixations,
+        seen.lengths,
+        seen.deciding.tolist(),
+        strict=True,
+    )
+    for (name, picture), (answer, scores, path, length, deciding) in zip(batch, ends, strict=True):
         ranked = {seen.classes[n]: float(scores[n]) for n in np.argsort(-scores, kind="stable")}
         low, high = np.reshape(picture.box, (2, 2))
         points = low + (path[:length] + 1) / 2 * (high - low)
         named = seen.classes[answer] if answer >= 0 else None
-        found.append(Prediction(name, named, ranked, points, picture.original_size))
+        found.append(Prediction(name, named, ranked, points, picture.original_size, deciding))
     return found
 
 

@@ -122,10 +122,12 @@ def _identify(agent: Any, config: Any) -> tuple[str, type[Agent]]:
 
 
 def _recipe(kind: str, start: Start, given: Budget | None, epochs: int | None) -> Any:
-    recipe = given or start.recipe
+    recipe: Any = given or start.recipe
     needed = type(registry.preset(kind).recipe)
     if type(recipe) is not needed:
         raise TypeError(f"{kind} is trained by a {needed.__name__}.")
+    if not getattr(start.recipe, "final_reward", True):  # A resumed run keeps its objective.
+        recipe = replace(recipe, final_reward=False)
     return recipe if epochs is None else replace(recipe, epochs=epochs)
 
 

@@ -47,6 +47,7 @@ def main(arguments: Sequence[str]) -> None:
     from eva_agents.analysis.stopping import stopping_costs
     from eva_agents.runs.environment import env_id_of
     from eva_agents.training.summary import learning_measures
+    from eva_agents.training.verdict import has_verdict, looking_outcomes, looking_verdict
 
     agent = flags.load()
     agent.fixations = flags.fixations or agent.fixations
@@ -55,7 +56,7 @@ def main(arguments: Sequence[str]) -> None:
     envs = flags.environment(agent, flags.split)
     if note := getattr(envs.unwrapped.core.source, "note", ""):
         print(note, file=sys.stderr)
-    rollouts = eva_gym.evaluate(agent, envs, **how)
+    rollouts = eva_gym.evaluate(agent, envs, traces=agent.traces_evidence, **how)
     report: dict[str, Any] = {
         **measures(rollouts),
         **learning_measures(agent, rollouts),
@@ -65,6 +66,8 @@ def main(arguments: Sequence[str]) -> None:
         **how,
         "accuracy_by_glimpse": rollouts.accuracy_by_glimpse.tolist(),
     }
+    if has_verdict(rollouts):
+        report["looking"] = looking_verdict(looking_outcomes(agent, envs, rollouts))
     if flags.deterministic is None and not deterministic:
         report["greedy_accuracy"] = eva_gym.evaluate(agent, envs, seed=flags.seed).accuracy
     if agent.spec.stop:

@@ -55,7 +55,7 @@ class FolderFlags(PictureFlags):
 
 @dataclass(frozen=True, kw_only=True)
 class ResizingFlags(FolderFlags):
-    image_size: int | Literal["native"] | None = None
-    """The side to which the folder's pictures are resized; native keeps their own pixels."""
+    image_size: tuple[int, int] | int | Literal["native"] | None = None
+    """The side, or height and width, to which pictures are resized; native keeps their pixels."""
     fit: Literal["pad", "stretch", "crop"] | None = None
-    """How they are made square. By default they get black margins, and lose nothing."""
+    """How they get that shape. By default they get black margins, and lose nothing."""

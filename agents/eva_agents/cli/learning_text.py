@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+from eva_agents.cli.looking_text import looking_in_words
+
 MOST_CLASSES = 10  # whose recalls are all listed
 LOWEST = 5  # recalls that are listed when there are more classes
 MOST_ABSENT = 3  # classes without images that are named
@@ -15,7 +17,8 @@ STARES = (
 def learning_in_words(result: dict[str, Any]) -> str:
     """`result` has the entries of `learning_measures`."""
     by_class = [*_totals(result), *_recalls(result), *_faults(result)] if "recall" in result else []
-    return "\n".join([*by_class, *[STARES] * bool(result.get("stares"))])
+    looking = [f"\n{looking_in_words(result['looking'])}"] if "looking" in result else []
+    return "\n".join([*by_class, *[STARES] * bool(result.get("stares")), *looking])
 
 
 def _totals(result: dict[str, Any]) -> Iterator[str]:

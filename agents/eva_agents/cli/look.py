@@ -12,8 +12,11 @@ from eva_agents.cli.new_file import check_new, write_new
 from eva_agents.cli.run_flags import RunFlags
 from eva_gym.basics.checks import whole_number
 from eva_gym.evaluation.evaluate import evaluate_unlabelled
+from eva_gym.evaluation.forecasting import Forecasting
 from eva_gym.sources.contrast import with_contrast
 from eva_gym.sources.pictures import Box, pillow_kept_quiet, read_picture
+
+MAP_SIDE = 96
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,11 +36,13 @@ class Flags(RunFlags):
 def main(arguments: Sequence[str]) -> None:
     flags = tyro.cli(Flags, args=arguments, prog="eva-gym look")
     check_new(flags.out, ".png", ".jpg", ".pdf", ".svg", ".gif")
+    from eva_agents.analysis.scene import is_scene
     from eva_agents.analysis.story import Story, stories_animation, stories_figure
     from eva_gym.basics.figures import rendered
 
     agent = flags.load()
     image, original, box, title = _picture(flags, agent)
+    boxes = _true_boxes(flags, agent)
     shown = image
     if agent.spec.contrast != 1:
         shown, original = (with_contrast(each, agent.spec.contrast) for each in (image, original))
@@ -47,9 +52,11 @@ def main(arguments: Sequence[str]) -> None:
     stories = []
     for name, plan in plans.items():
         how = {"fixations": plan, "seed": flags.seed, "deterministic": flags.deterministic}
-        rollouts = evaluate_unlabelled(agent, image[None], **how)
+        rollouts = evaluate_unlabelled(agent, image[None], traces=agent.traces_evidence, **how)
         story = Story.of(rollouts, 0, shown, agent.spec.retina, name)
-        stories.append(replace(story, original=original, frame=box))
+        stories.append(replace(story, original=original, frame=box, boxes=boxes))
+    if is_scene(stories[0]):
+        stories[0] = replace(stories[0], wanted=_wanted(agent, image))
     kind = flags.out.suffix.lower()[1:]
     content = (
         stories_animation(stories) if kind == "gif" else rendered(stories_figure(stories), kind)
@@ -76,6 +83,40 @@ def _picture(flags: Flags, agent: Any) -> tuple[np.ndarray, np.ndarray, Box, str
     with pillow_kept_quiet():
         original = read_picture(path, None, bit_depth=agent.preparation.bit_depth).pixels
     return picture.pixels, original, picture.box, path.name
+
+
+def _true_boxes(flags: Flags, agent: Any) -> np.ndarray:
+    """Return the boxes (K, 4) of a test image, or of a file in a folder that has boxes."""
+    path, none = Path(flags.image).expanduser(), np.empty((0, 4))
+    if not path.exists():
+        objects = getattr(flags.environment(agent, None).task.source, "objects", None)
+        return none if objects is None else objects[int(flags.image)][:, :4]
+    folder = agent.provenance and agent.provenance.folder
+    root = flags.root.expanduser() if flags.root else folder and folder.root
+    # A picture may be a link, so only its folder is resolved.
+    path = path.parent.resolve() / path.name
+    if root and path.is_relative_to(root.resolve()):
+        name = path.relative_to(root.resolve()).as_posix()
+        for split in (None, "val", "train"):
+            source = flags.environment(agent, split).task.source
+            if source.objects is None:
+                break
+            if name in source.files:
+                return source.objects[source.files.index(name)][:, :4]
+    if flags.boxes:
+        raise ValueError(f"--boxes is for the pictures of a --root, and {path.name} is not one.")
+    return none
+
+
+def _wanted(agent: Any, image: np.ndarray) -> np.ndarray | None:
+    """Return the agent's distribution over its second fixation, if it has one."""
+    if agent.spec.glimpses < 2 or not agent.has_forecast:
+        return None
+    centre = _plan((), (0, 0, 1, 1), agent.spec.glimpses)
+    seen = evaluate_unlabelled(
+        Forecasting(agent, MAP_SIDE), image[None], fixations=centre, traces=True
+    )
+    return seen.traces["next"][0, 0]
 
 
 def _plan(places: Sequence[str], box: Box, glimpses: int) -> np.ndarray:

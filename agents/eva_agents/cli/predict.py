@@ -15,7 +15,16 @@ from eva_agents.cli.run_flags import AgentFlags
 from eva_gym.basics.tables import as_csv
 from eva_gym.basics.writing import new_files
 
-COLUMNS = ("image", "class", "probability", "next_class", "next_probability", "glimpses", "error")
+COLUMNS: tuple[str, ...] = (
+    "image",
+    "class",
+    "probability",
+    "next_class",
+    "next_probability",
+    "glimpses",
+    "error",
+)
+COLUMNS += ("deciding_x", "deciding_y")
 BLANK_ROW: dict[str, Any] = dict.fromkeys(COLUMNS)
 FAILURES_NAMED = 10
 
@@ -74,7 +83,8 @@ def _answer(prediction: Any) -> dict[str, Any]:
     (_, best), (second, next_best) = islice([*prediction.probabilities.items(), ("", 0)], 2)
     row = {"image": prediction.image, "class": prediction.answer, "probability": round(best, 6)}
     rest = {"next_class": second if next_best else None, "next_probability": round(next_best, 6)}
-    return row | rest | {"glimpses": len(prediction.fixations)}
+    x, y = (round(each, 1) for each in prediction.deciding_place)
+    return row | rest | {"glimpses": len(prediction.fixations), "deciding_x": x, "deciding_y": y}
 
 
 def _scanpath(prediction: Any, number: int) -> list[dict[str, Any]]:
@@ -82,4 +92,5 @@ def _scanpath(prediction: Any, number: int) -> list[dict[str, Any]]:
 
     frame = Frame(*prediction.size)
     path = Scanpath(prediction.image, "1", frame.to_fixations(prediction.fixations), forced=True)
-    return csv_format.rows_of(path, frame, number)
+    rows = csv_format.rows_of(path, frame, number)
+    return [row | {"deciding": int(n == prediction.deciding)} for n, row in enumerate(rows)]

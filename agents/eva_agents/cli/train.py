@@ -4,6 +4,7 @@ import argparse
 import os
 from collections.abc import Sequence
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -29,9 +30,26 @@ def main(arguments: Sequence[str]) -> None:
     keywords = given(flags.environment)
     run = {key: value for key, value in asdict(flags.run).items() if key != "config"}
     config = getattr(flags, "model", None)
-    trained = eva_agents.train(agent, config=config, recipe=flags.recipe, **run, **keywords)
-    if os.environ.get("RANK", "0") != "0":
-        return
+    if (folds := run.pop("folds")) is None:
+        trained = eva_agents.train(agent, config=config, recipe=flags.recipe, **run, **keywords)
+        report: Any = partial(_print_run, trained)
+    else:
+        how = {"config": config, "recipe": flags.recipe, "folds": folds}
+        report = partial(_print_folds, eva_agents.cross_validate(agent, **how, **run, **keywords))
+    if os.environ.get("RANK", "0") == "0":
+        report()
+
+
+def _print_folds(crossed: Any) -> None:
+    print(f"Runs: {crossed.run_dir}")
+    for number, run in enumerate(crossed.runs, 1):
+        accuracy, balanced = run.result["test_accuracy"], run.result["balanced_accuracy"]
+        print(f"Fold {number}: accuracy {accuracy:.2%}, balanced accuracy {balanced:.2%}")
+    print("Test accuracy: {accuracy:.2%} on all {images:,} pictures".format(**crossed.result))
+    print(learning_in_words(crossed.result))
+
+
+def _print_run(trained: Any) -> None:
     result = trained.result
     print(f"Run: {trained.run_dir}")
     print(

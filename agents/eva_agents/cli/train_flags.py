@@ -21,7 +21,7 @@ class TrainingFlags:
     """What to train, and where."""
 
     env: str = DEFAULT_ENV
-    """The environment's id. EvaDigits-v0 needs no download."""
+    """The environment's id. With --root it is your own folder's. EvaDigits-v0 needs no download."""
     preset: str = "default"
     """Sets the other flags' defaults. The agent's presets are listed above."""
     config: Path | None = None
@@ -38,6 +38,8 @@ class TrainingFlags:
     """auto is bfloat16 where the hardware has it."""
     test: bool = True
     """End by measuring the test split. Use --no-test while tuning."""
+    folds: int | None = None
+    """Cross-validate a small folder: train this many times, so that each picture is tested once."""
 
 
 @dataclass(frozen=True)

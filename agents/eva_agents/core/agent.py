@@ -38,6 +38,8 @@ class Agent(nn.Module):
     provenance: Any = None  # of a trained agent: its run, and the data that it met
     starts_at_center = False  # if set, it is evaluated as `predict` uses it, wherever it trained
     reads_labels = False  # if set, observations hold `label` in training, and only then
+    traces_evidence = False  # if set, its trace `evidence` has each glimpse's own logits
+    takes_any_size = False  # if set, its exported graph resizes pictures itself
     needs_boxes = False  # if set, training refuses images that have none
 
     def __init__(self, spec: Spec, config: Any = None) -> None:
@@ -149,6 +151,11 @@ class Agent(nn.Module):
         if self.training:
             self.eval()
         return policy.play_episode(self, observation, look, deterministic)
+
+    @property
+    def has_forecast(self) -> bool:
+        """Whether its own policy moves the eye, by a distribution that `forecast` can give."""
+        return self.fixations == "learned" and type(self)._act is Agent._act
 
     def forecast(self, state: Any, side: int) -> Tensor:
         """(N, side, side): where the next fixation may fall, given the state from `predict`."""

@@ -107,7 +107,10 @@ def returns(logits: Tensor, episodes: Episodes, recipe: Recipe) -> Tensor:
         return rewards_to_go
     labels = episodes.labels
     belief = logits.log_softmax(dim=2)[:, torch.arange(len(labels), device=labels.device), labels]
-    gains = belief.diff(dim=0) * episodes.active[1:]
+    gains = belief.diff(dim=0)
+    if not recipe.final_reward:
+        gains, rewards_to_go = gains + episodes.rewards[:-1], torch.zeros_like(gains)
+    gains = gains * episodes.active[1:]
     for glimpse in reversed(range(len(gains) - 1)):
         gains[glimpse] += recipe.gamma * gains[glimpse + 1]
     return rewards_to_go + gains

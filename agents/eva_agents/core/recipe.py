@@ -108,6 +108,8 @@ class Recipe(Budget):
     """Which glimpses' cross-entropy counts: in proportion to their number, all, or the last."""
     signal: Literal["reward", "gain"] = "gain"
     """REINFORCE always learns from the rewards. gain adds each glimpse's rise in log p(label)."""
+    final_reward: Annotated[bool, tyro.conf.Suppress] = True
+    """False only in a stored run of format 1 or 2, whose gain took the final reward's place."""
     gamma: float = 0.5
     """The discount of later gains, when the signal is gain."""
     policy_weight: float = 0.1

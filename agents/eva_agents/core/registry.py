@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from eva_agents.core.agent import Agent
 
 Presets = dict[str, tuple[Any, Any]]  # name: (config, recipe)
-DEFAULT_ENV = "EvaCIFAR10-v0"
+DEFAULT_ENV, FOLDER_ENV = "EvaCIFAR10-v0", "EvaImageFolder-v0"
 
 
 class Preset(NamedTuple):

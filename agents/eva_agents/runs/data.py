@@ -14,7 +14,7 @@ from eva_agents.runs.folder import DIGESTS, RESULT
 from eva_gym.envs.core import core_of
 from eva_gym.evaluation.suitability import Provenance
 from eva_gym.registration import without_module
-from eva_gym.sources.files import Files, FileSource
+from eva_gym.sources.files import Files
 from eva_gym.sources.preparation import Preparation
 from eva_gym.sources.trained_on import Manifest, TrainedOn
 from eva_gym.sources.windowed import WindowSource
@@ -56,7 +56,7 @@ def pictures_record(usual: Preparation, training: Any, start_was_chosen: bool) -
     from_files = isinstance(core.source, Files)
     return {
         **asdict(core.source.preparation if isinstance(core.source, Files) else usual),
-        "resized": isinstance(core.source, FileSource),
+        "resized": isinstance(core.source, Files) and core.source.is_resized,
         "windows": isinstance(core.source, WindowSource),
         "flip": core.config.flip,
         "classes": _plain_classes(core.source_keywords.get("classes") if from_files else None),

@@ -18,7 +18,7 @@ from eva_agents.runs.places import PLACES, absolute_place
 from eva_gym.envs.classification import Classification
 from eva_gym.envs.config import EYE, OPTIONS
 from eva_gym.envs.core import core_of
-from eva_gym.evaluation.evaluate import suitable_batch
+from eva_gym.evaluation.evaluate import image_size_for, suitable_batch
 from eva_gym.registration import (
     VARIANTS,
     make_vector,
@@ -30,12 +30,12 @@ from eva_gym.registration import (
 CLASS_CHANGES = ("merge_classes", "ignore_classes")
 READING = (
     *("splits", "groups", "labels_from", "label_column", "box_units", "mixed", "unannotated"),
-    *("masks", "fit", "bit_depth", "pages", *CLASS_CHANGES),
+    *("masks", "fold", "fit", "bit_depth", "pages", *CLASS_CHANGES),
 )
 # Only these keywords are ever taken from a file: `loader`, for one, would run code.
 REUSED = (*OPTIONS, *PLACES, *READING, "split", "image_size")
 # These describe the run's own folder, and may be wrong for another.
-OF_ONE_FOLDER = ("labels", "boxes", "splits", "groups", "labels_from")
+OF_ONE_FOLDER = ("labels", "boxes", "splits", "groups", "labels_from", "fold")
 
 
 def environment_record(env_id: str, keywords: dict[str, Any], envs: Any) -> Config:
@@ -48,6 +48,8 @@ def environment_record(env_id: str, keywords: dict[str, Any], envs: Any) -> Conf
     plain |= {name: keywords[name] for name in CLASS_CHANGES if name in keywords}
     if isinstance(keywords.get("overview"), tuple | list):
         plain["overview"] = list(core_of(envs).config.overview_shape or ())
+    if isinstance(keywords.get("image_size"), tuple | list):
+        plain["image_size"] = list(core_of(envs).image_size or ())
     places = {k: plain.pop(k, None) for k in PLACES if k != "labels" or "root" in keywords}
     places = {k: v and absolute_place(v, places["root"]) for k, v in places.items()}
     if fingerprint := getattr(core_of(envs).source, "fingerprint", None):
@@ -105,7 +107,7 @@ def environment_of(
     stored = {name: x for name, x in stored_keywords(config).items() if name not in unwanted}
     keywords = agent.sensing | {"split": split or "test", "reveal_label": False}
     if reads_files(env) and stored.get("image_size") != "native" and agent.image_size:
-        keywords["image_size"] = agent.image_size[0]
+        keywords["image_size"] = image_size_for(agent, reads_own_folder(env))
     if reads_files(env) and "classes" in agent.default_sensing:
         keywords["classes"] = agent.default_sensing["classes"]
     if "root" not in given and "root" in stored and not Path(stored["root"]).is_dir():

@@ -42,6 +42,8 @@ def upgraded(config: Config, origin: Path, agent: type[Agent] | None = None) -> 
         recipe = defaults_of(recipe) | {RENAMED.get(k, k): v for k, v in config["recipe"].items()}
         if "stages" in recipe:
             recipe["stages"] = [defaults_of(Stage) | stage for stage in recipe["stages"]]
+        if "pictures" not in config and recipe.get("signal") == "gain":
+            recipe["final_reward"] = False
         if "pictures" not in config and (config["agent"] or {}).get("score_map", "off") != "off":
             for stage in recipe["stages"]:
                 stage["frozen"] = [_pattern_of_format_2(each) for each in stage["frozen"]]

@@ -8,6 +8,7 @@ import numpy as np
 import eva_gym
 from eva_agents.core.agent import Agent
 from eva_agents.core.flops import flops_by_glimpse, parameter_count
+from eva_agents.training.verdict import has_verdict, looking_outcomes, looking_verdict
 from eva_gym.evaluation.controls import measures
 from eva_gym.evaluation.learning import class_measures, stares
 
@@ -19,10 +20,16 @@ def summarize(agent: Agent, envs: Any | None, indices: Any, space: Any) -> dict[
     summary["inference_flops"] = float(flops[-1])
     if envs is not None:
         started = time.perf_counter()
-        rollouts = eva_gym.evaluate(agent, envs, indices=indices, deterministic=agent.deterministic)
+        how: dict[str, Any] = {
+            "deterministic": agent.deterministic,
+            "traces": agent.traces_evidence,
+        }
+        rollouts = eva_gym.evaluate(agent, envs, indices=indices, **how)
         summary["inference_ms"] = 1000 * (time.perf_counter() - started) / len(rollouts.labels)
         summary["accuracy_by_glimpse"] = rollouts.accuracy_by_glimpse.tolist()
         summary |= learning_measures(agent, rollouts)
+        if has_verdict(rollouts):
+            summary["looking"] = looking_verdict(looking_outcomes(agent, envs, rollouts))
         if agent.spec.stop:
             summary["mean_glimpses"] = float(rollouts.lengths.mean())
             summary["inference_flops"] = float(flops[rollouts.lengths - 1].mean())

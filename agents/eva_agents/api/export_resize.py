@@ -1,0 +1,57 @@
+"""The front of an exported graph that takes pictures of any size. It resizes as Pillow does."""
+
+import onnx
+
+# Pillow resizes the rows and then the columns, and rounds to 8 bits after each.
+RESIZE = 'Resize <mode = "cubic", cubic_coeff_a = -0.5, antialias = 1, exclude_outside = 1>'
+GRAPH = """
+fit (uint8[N, H, W, 3] image) => (uint8[N, {height}, {width}, 3] fitted) {{
+    wanted = Constant <value = double[2] {{{height}, {width}}}> ()
+    most = Constant <value = double[2] {{{most_down}, {most_across}}}> ()
+    two = Constant <value = double {{2}}> ()
+    black = Constant <value_float = 0.0> ()
+    white = Constant <value_float = 255.0> ()
+    none = Constant <value_ints = [0, 0]> ()
+    second = Constant <value_ints = [1]> ()
+
+    shape = Shape <start = 1, end = 3> (image)
+    own = Cast <to = 11> (shape)
+    zooms = Div (own, wanted)
+    zoom = ReduceMax (zooms)
+    filled = Div (own, zoom)
+    spare = Sub (wanted, filled)
+    halved = Div (spare, two)
+    rounded = Round (halved)
+    limited = Min (rounded, most)
+    margins = Cast <to = 7> (limited)
+    both = Mul (limited, two)
+    remaining = Sub (wanted, both)
+    inner = Cast <to = 7> (remaining)
+
+    pixels = Cast <to = 1> (image)
+    planes = Transpose <perm = [0, 3, 1, 2]> (pixels)
+    leading = Shape <end = 2> (planes)
+    with_rows = Shape <end = 3> (planes)
+    columns = Gather (inner, second)
+    narrow_size = Concat <axis = 0> (with_rows, columns)
+    narrow = {resize} (planes, , , narrow_size)
+    narrow_rounded = Round (narrow)
+    narrow_clipped = Clip (narrow_rounded, black, white)
+    small_size = Concat <axis = 0> (leading, inner)
+    small = {resize} (narrow_clipped, , , small_size)
+    small_rounded = Round (small)
+    small_clipped = Clip (small_rounded, black, white)
+
+    pads = Concat <axis = 0> (none, margins, none, margins)
+    padded = Pad (small_clipped, pads)
+    last = Transpose <perm = [0, 2, 3, 1]> (padded)
+    fitted = Cast <to = 2> (last)
+}}
+"""
+
+
+def fitting_nodes(size: tuple[int, int], fit: str) -> list[onnx.NodeProto]:
+    """Return the nodes from `image` to `fitted`, which has `size`. `fit` is pad or stretch."""
+    down, across = ((side - 1) // 2 if fit == "pad" else 0 for side in size)  # the widest margins
+    text = GRAPH.format(height=size[0], width=size[1], most_down=down, most_across=across, resize=RESIZE)
+    return list(onnx.parser.parse_graph(text).node)
