@@ -79,7 +79,7 @@ class Scene:
         if (size := planes.shape[2:]) == shape:
             return planes / 255
         blank = (0, 0) if stretch else margins(size, shape)
-        down, across = (like(each, planes) for each in map(_area_weights, shape, size, blank))
+        down, across = (like(each, planes) for each in map(area_weights, shape, size, blank))
         return xp.asarray(down @ planes @ across.T / 255, dtype=xp.float32).clip(0, 1)
 
     def _inner(self) -> Array:
@@ -137,7 +137,7 @@ def _gaussian_weights(side: int, blur: float) -> np.ndarray:
     return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
 
 
-def _area_weights(cells: int, pixels: int, margin: int) -> np.ndarray:
+def area_weights(cells: int, pixels: int, margin: int) -> np.ndarray:
     """(cells, pixels): the share of each cell that each pixel covers."""
     inner = cells - 2 * margin
     covered = np.clip(np.linspace(0, pixels, inner + 1)[:, None] - np.arange(pixels), 0, 1)

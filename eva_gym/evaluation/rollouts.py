@@ -99,8 +99,7 @@ class Rollouts:
         if (evidence := self.traces.get("evidence")) is None:
             own = np.take_along_axis(self.scores, answers, axis=2)[..., 0]
             return np.diff(own, axis=1, prepend=1 / len(self.classes)).argmax(axis=1)
-        own = np.take_along_axis(evidence, answers, axis=2)[..., 0]
-        return (own - np.logaddexp.reduce(evidence, axis=2)).argmax(axis=1)
+        return np.take_along_axis(evidence, answers, axis=2)[..., 0].argmax(axis=1)
 
     @property
     def has_object(self) -> np.ndarray:

@@ -100,7 +100,7 @@ def _frame_each(
 ) -> None:
     places = label_places(points, sides, np.array([axes.get_xlim()[1], axes.get_ylim()[0]]))
     for number, (point, place) in enumerate(zip(points, places, strict=True)):
-        style = {"color": DECIDING if number == deciding else MARK, "path_effects": OUTLINE}
+        style: Any = {"color": DECIDING if number == deciding else MARK, "path_effects": OUTLINE}
         corner, layer = point - sides / 2, 2.5 if number == deciding else 2
         axes.add_patch(Rectangle(tuple(corner), *sides, fill=False, zorder=layer, **style))
         if number in numbered:

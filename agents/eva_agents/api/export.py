@@ -177,6 +177,8 @@ def _for_each_image(model: onnx.ModelProto, agent: Agent, size: tuple[int, int])
         helper.make_tensor_value_info(name, TensorProto.FLOAT, ["N", agent.spec.glimpses, width])
         for name, width in zip(OUTPUTS, (len(agent.spec.classes), 2), strict=True)
     ]
-    image = helper.make_tensor_value_info("image", TensorProto.UINT8, ["N", *("HW" if resizes else size), 3])
+    image = helper.make_tensor_value_info(
+        "image", TensorProto.UINT8, ["N", *("HW" if resizes else size), 3]
+    )
     model.graph.CopyFrom(helper.make_graph(nodes, "eva-gym", [image], outputs))
     return model

@@ -53,5 +53,7 @@ fit (uint8[N, H, W, 3] image) => (uint8[N, {height}, {width}, 3] fitted) {{
 def fitting_nodes(size: tuple[int, int], fit: str) -> list[onnx.NodeProto]:
     """Return the nodes from `image` to `fitted`, which has `size`. `fit` is pad or stretch."""
     down, across = ((side - 1) // 2 if fit == "pad" else 0 for side in size)  # the widest margins
-    text = GRAPH.format(height=size[0], width=size[1], most_down=down, most_across=across, resize=RESIZE)
+    text = GRAPH.format(
+        height=size[0], width=size[1], most_down=down, most_across=across, resize=RESIZE
+    )
     return list(onnx.parser.parse_graph(text).node)

@@ -4,12 +4,13 @@ import shlex
 import sys
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import torch
+from gymnasium.envs.registration import load_env_creator
 
 from eva_agents.api.start import Start
 from eva_agents.core import hardware
@@ -57,10 +58,13 @@ class Job:
     ) -> None:
         self.kind, self.recipe, self.splits, self.seed = kind, recipe, splits, seed
         self.device, self.group = device, group
-        self.ours = isinstance(recipe, Recipe)  # and not Stable-Baselines3's
-        if not self.ours and (precision == "bfloat16" or group.world_size > 1):
-            raise ValueError("Stable-Baselines3 trains in float32, and in one process.")
-        self.precision = hardware.choose_precision(precision, device) if self.ours else "float32"
+        self.ours = isinstance(recipe, Recipe)  # Other recipes name a trainer of their own.
+        has_bfloat16 = self.ours or recipe.has_bfloat16
+        if precision == "bfloat16" and not has_bfloat16:
+            raise ValueError(f"{kind} trains in float32. Leave --precision out.")
+        if group.world_size > 1 and not self.ours:
+            raise ValueError(f"{kind} trains in one process. Start it without torchrun.")
+        self.precision = hardware.choose_precision(precision, device) if has_bfloat16 else "float32"
         self.processes = group.world_size
         if self.ours and self.processes == 1 and splits.can_be_sharded:
             self.processes = usable_processes(recipe, device)
@@ -84,8 +88,10 @@ class Job:
         """Check a new run. `needs` has the keywords that the agent itself asks for."""
         if start.properties:
             self._notes.append(f"Preset: {start.preset}, for {regime_of(start.properties).value}.")
+        if start.keywords:
+            self._notes.append(_sizes_in_words(self.agent.spec))
         usual = VARIANTS.get(without_module(id_of(self.envs)), {})
-        usual = usual | {name: value for name, value in needs.items() if value}
+        usual = usual | start.keywords | {name: value for name, value in needs.items() if value}
         unused.check_inputs_are_read(self.agent, self.recipe, self.envs, usual)
         if not self.ours:
             return
@@ -105,6 +111,10 @@ class Job:
             )
         if self.agent.spec.glimpses > 1:
             self._notes.append(f"{reason}, so the reward does not teach it where to look.")
+
+    @property
+    def _trainer(self) -> Any:
+        return load_env_creator(self.recipe.trainer)
 
     @cached_property
     def _reward_is_changed(self) -> bool:
@@ -135,6 +145,8 @@ class Job:
                 # Made now, so that a problem with their images shows before the training.
                 validation_envs = self.splits.validation_envs(self.envs)
                 test_envs = self.splits.test_envs(self.envs)
+                if not self.ours and hasattr(self._trainer, "check"):
+                    self._trainer.check(self.envs, validation_envs)
                 met = {"train": self.envs, "val": validation_envs, "test": test_envs}
                 config["data"] = data.fingerprints(**met)
                 if stored:
@@ -155,7 +167,7 @@ class Job:
             if result is not None:
                 finished = load(path, type(self.agent))
                 load_weights(self.agent, finished.state_dict())
-                self.agent.phase = finished.phase
+                self.agent.phase, self.agent.spec = finished.phase, finished.spec
                 data.acquaint(self.agent, path, stored or config)
                 return result
             # A pickled tensor would arrive on its sender's GPU.
@@ -190,10 +202,9 @@ class Job:
         if checkpoint:
             load_weights(self.agent, checkpoint.weights)
         if not self.ours:
-            from eva_agents.sb3.trainer import Sb3Trainer
-
-            trainer = Sb3Trainer(self.agent, self.recipe, self.envs, reporter, self.seed)
-            return trainer.fit(checkpoint)
+            arguments = self.agent, self.recipe, self.envs, reporter, self.seed
+            precision = [self.precision] if self.recipe.has_bfloat16 else []
+            return self._trainer(*arguments, *precision).fit(checkpoint)
 
         samples_stops = self._samples_stops
 
@@ -232,7 +243,11 @@ class Job:
     def _finish(
         self, run: Run, result: Any, reporter: Reporter, test_envs: Any, test_indices: Any
     ) -> dict[str, Any]:
-        space = self.envs.single_observation_space
+        space, asked = self.envs.single_observation_space, Spec.of(self.envs).sensing
+        if chosen := {k: x for k, x in self.agent.sensing.items() if x != asked[k]}:
+            splits = replace(self.splits, keywords=self.splits.keywords | chosen)
+            test_envs, result = splits.test_envs(self.envs), result | {"sensing": chosen}
+            reporter.validation_envs = None if test_envs else splits.validation_envs(self.envs)
         indices = test_indices if test_envs else reporter.validation_indices
         summary = summarize(self.agent, test_envs or reporter.validation_envs, indices, space)
         accuracy = summary["accuracy_by_glimpse"][-1] if test_envs else None
@@ -242,6 +257,14 @@ class Job:
         result = {"test_accuracy": accuracy, **result, **summary, "checksum": checksum(weights)}
         run.finish(weights, self.agent.phase, result)
         return result
+
+
+def _sizes_in_words(spec: Spec) -> str:
+    assert spec.image_size
+    text = "It works on pictures of {1}×{0} pixels".format(*spec.image_size)
+    if spec.overview_shape:
+        return text + ", with an overview of {1}×{0}.".format(*spec.overview_shape)
+    return f"{text}, in {spec.glimpses} glimpses of {spec.retina}."
 
 
 def _check_resumable(path: Path, stored: Config, config: Config) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from eva_agents.api.folder_start import CHOSEN, GLANCE, for_pictures
 from eva_agents.core import registry
 from eva_gym.envs.properties import Properties
 from eva_gym.registration import id_of, properties_of, without_module
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 class Start:
     """Arguments and flags that are given replace these. A resumed run refuses any change."""
 
+    agent: Any  # its kind, or a user's class
     env: Any
     preset: str | None
     config: Any
@@ -26,15 +28,44 @@ class Start:
     keywords: dict[str, Any] = field(default_factory=dict)  # of the environment
     properties: Properties | None = None  # of the environment, if they chose the preset
 
+    def keywords_with(self, given: dict[str, Any]) -> dict[str, Any]:
+        """Return the environment's keywords. A working size stays a height and a width."""
+        keywords = self.keywords | given
+        if self.agent in CHOSEN and self.properties and "image_size" in self.keywords:
+            keywords["image_size"] = self.keywords["image_size"]
+        return keywords
+
+    def recipe_with(self, recipe: Any, given: dict[str, Any]) -> Any:
+        """Return a new run's recipe, with the options that are left for training to choose."""
+        if not (self.agent in CHOSEN and self.properties and isinstance(self.env, str)):
+            return recipe
+        return replace(
+            recipe, choose=tuple(name for name in CHOSEN[self.agent] if name not in given)
+        )
+
 
 def preset_start(
-    agent: "str | type[Agent]", preset: str | None, env: Any, keywords: dict[str, Any]
+    agent: "str | type[Agent]",
+    preset: str | None,
+    env: Any,
+    keywords: dict[str, Any],
+    may_glance: bool = True,
 ) -> Start:
-    env, preset = registry.DEFAULT_ENV if env is None else env, preset or "default"
-    properties = properties_of(env, keywords)
-    return Start(
-        env, preset, *registry.preset_for(agent, preset, properties), properties=properties
-    )
+    """With `may_glance`, `eva` stands for `eva-glance` on a folder of large pictures."""
+    env = default_env(keywords) if env is None else env
+    agent, suggested = for_pictures(agent, preset, env, keywords, may_glance)
+    preset, properties = preset or "default", properties_of(env, keywords)
+    config, recipe = registry.preset_for(agent, preset, properties)
+    return Start(agent, env, preset, config, recipe, keywords=suggested, properties=properties)
+
+
+def default_env(keywords: dict[str, Any]) -> str:
+    return registry.FOLDER_ENV if keywords.get("root") else registry.DEFAULT_ENV
+
+
+def is_kind(stored: str, asked: str) -> bool:
+    """Whether a stored run is of the kind of agent that was asked for."""
+    return stored == asked or (asked, stored) == ("eva", GLANCE)
 
 
 def stored_start(path: Path, stored: dict[str, Any], agent: "type[Agent]") -> Start:
@@ -53,7 +84,7 @@ def stored_start(path: Path, stored: dict[str, Any], agent: "type[Agent]") -> St
             "the class that it was trained with, or choose another --run-dir."
         ) from error
     env = without_module(stored["env"]["id"])  # never import what a run names
-    start = Start(env, stored.get("preset"), config, recipe, stored["seed"])
+    start = Start(stored["kind"], env, stored.get("preset"), config, recipe, stored["seed"])
     keywords = stored_keywords(stored)
     if "root" in keywords:
         keywords["trained_on"] = provenance_of(path, stored).folder

@@ -9,10 +9,19 @@ from typing import Any
 from gymnasium.vector import VectorEnv
 
 from eva_agents.api.job import Job
-from eva_agents.api.start import Start, preset_start, run_path, stored_config, stored_start
+from eva_agents.api.start import (
+    Start,
+    default_env,
+    is_kind,
+    preset_start,
+    run_path,
+    stored_config,
+    stored_start,
+)
 from eva_agents.core import hardware, registry
 from eva_agents.core.agent import Agent
-from eva_agents.core.recipe import Budget
+from eva_agents.core.recipe import Recipe
+from eva_agents.eva.config import EvaConfig
 from eva_agents.runs.configs import check_unchanged
 from eva_agents.training.distributed import process_group
 from eva_agents.training.reporter import Callback
@@ -33,7 +42,7 @@ def train(
     *,
     preset: str | None = None,
     config: Any = None,
-    recipe: Budget | None = None,
+    recipe: Any = None,
     epochs: int | None = None,
     seed: int | None = None,
     run_dir: str | os.PathLike[str] | None = None,
@@ -50,8 +59,9 @@ def train(
 
     Args:
         agent: a registered name, a class, or an instance to train further in place. By default
-            "eva".
-        env: an id, which gets the `keywords`; by default EvaCIFAR10-v0. Or a vector environment
+            "eva", which on a folder of large pictures stands for "eva-glance".
+        env: an id, which gets the `keywords`; by default EvaCIFAR10-v0, or with `root`
+            EvaImageFolder-v0. Or a vector environment
             that is made, and perhaps wrapped, which then sets the batch size and augmentation.
         preset: supplies `config` and `recipe` unless they are given; `epochs` changes the recipe.
         seed: by default 0.
@@ -73,22 +83,28 @@ def train(
     chosen_device = hardware.choose_device(device)
     with process_group(chosen_device) as group:
         kind, agent_class = _identify(agent or "eva", config)
-        path = group.broadcast(run_path(run_dir, kind, env, seed, resume))
+        path = group.broadcast(run_path(run_dir, kind, env or default_env(keywords), seed, resume))
         stored = group.broadcast(stored_config(path, agent_class) if resume else None)
-        if stored and agent is None:
+        if stored and (
+            agent is None or (isinstance(agent, str) and is_kind(stored["kind"], agent))
+        ):
             kind, agent_class = _identify(stored["kind"], config)
         if stored:
             _check_is_the_same_run(path, stored, kind, preset)
             start = stored_start(path, stored, agent_class)
         else:
-            start = preset_start(
-                agent if isinstance(agent, str) else agent_class, preset, env, keywords
-            )
+            named = agent or "eva" if isinstance(agent, str | None) else agent_class
+            # Whoever passes EVA's own config or recipe means the recurrent agent.
+            may_glance = not isinstance(config, EvaConfig) and not isinstance(recipe, Recipe)
+            start = preset_start(named, preset, env, keywords, may_glance)
+            if isinstance(start.agent, str):
+                kind, agent_class = _identify(start.agent, config)
+        recipe = start.recipe_with(_recipe(kind, start, recipe, epochs), keywords)
 
         env = start.env if env is None else env
         needs = agent.sensing if isinstance(agent, Agent) else agent_class.default_sensing
         if isinstance(env, str):
-            keywords = needs | start.keywords | keywords
+            keywords = needs | start.keywords_with(keywords)
         splits = Splits(env, keywords, validation, start.test if test is None else test)
         if stored and precision == "auto":
             precision = _precision_to_resume(stored, chosen_device)
@@ -97,7 +113,7 @@ def train(
             kind,
             agent if isinstance(agent, Agent) else agent_class,
             config or start.config,
-            splits.fitted(_recipe(kind, start, recipe, epochs)),
+            splits.fitted(recipe),
             splits,
             whole_number("seed", start.seed if seed is None else seed, least=0),
             chosen_device,
@@ -121,13 +137,15 @@ def _identify(agent: Any, config: Any) -> tuple[str, type[Agent]]:
     return registry.kind_of(agent_class), agent_class
 
 
-def _recipe(kind: str, start: Start, given: Budget | None, epochs: int | None) -> Any:
-    recipe: Any = given or start.recipe
+def _recipe(kind: str, start: Start, given: Any, epochs: int | None) -> Any:
+    recipe = given or start.recipe
     needed = type(registry.preset(kind).recipe)
     if type(recipe) is not needed:
         raise TypeError(f"{kind} is trained by a {needed.__name__}.")
     if not getattr(start.recipe, "final_reward", True):  # A resumed run keeps its objective.
         recipe = replace(recipe, final_reward=False)
+    if hasattr(recipe, "choose"):
+        recipe = replace(recipe, choose=start.recipe.choose)
     return recipe if epochs is None else replace(recipe, epochs=epochs)
 
 

@@ -20,8 +20,9 @@ COMMON_FLAGS = {
     },
     "train": {
         "--env ID": "the task: EvaCIFAR10-v0, or EvaDigits-v0, which needs no download",
-        "--root DIR": "your own pictures, a folder for each class; with --env EvaImageFolder-v0",
-        "--epochs N": "how long to train, in passes over the images",
+        "--root DIR": "your own pictures, a folder for each class. It needs no other flag",
+        "--folds K": "cross-validate a small folder, so that each picture is tested once",
+        "--epochs N": "how long to train",
         "--glimpses N": "how many looks the agent gets at each image",
         "--seed N": "another number gives another run",
         "--run-dir DIR": "where the run is kept; by default a new folder under runs/",

@@ -14,11 +14,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import tyro
 
+from eva_agents.api.start import preset_start
 from eva_agents.cli import train
 from eva_agents.cli.option_flags import given
 from eva_agents.comparison.jobs import Job, Outcomes, Slurm, run_locally, run_on_slurm
 from eva_agents.comparison.paths import name_without_paths
 from eva_agents.core.registry import class_of
+from eva_agents.eva.config import EvaConfig
 from eva_gym.basics.checks import whole_number
 from eva_gym.registration import check_is_vectorized
 
@@ -162,10 +164,13 @@ def _config_now(job: Job) -> tuple[Any, dict[str, Any]]:
     from eva_agents.comparison.outdated import environment_now
 
     agent, flags = _parsed(job)
-    agent = class_of(agent) if isinstance(agent, str) else agent
-    model, recipe = getattr(flags, "model", None), flags.recipe
+    model, keywords = getattr(flags, "model", None), given(flags.environment)
+    start = preset_start(
+        agent, flags.run.preset, job.env, keywords, not isinstance(model, EvaConfig)
+    )
+    agent = class_of(start.agent) if isinstance(agent, str) else agent
+    recipe, keywords = start.recipe_with(flags.recipe, keywords), start.keywords_with(keywords)
     now = {"agent": model and asdict(model), "recipe": asdict(recipe)}
-    keywords = given(flags.environment)
     try:
         now |= environment_now(agent, job.env, keywords, recipe.augment, flags.run.test)
     except (OSError, ValueError) as error:

@@ -8,8 +8,18 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 import eva_agents
-from eva_agents.api.start import Start, preset_start, run_path, stored_config, stored_start
+from eva_agents.api.start import (
+    Start,
+    default_env,
+    is_kind,
+    preset_start,
+    run_path,
+    stored_config,
+    stored_start,
+)
 from eva_agents.cli import config_file
 from eva_agents.cli.learning_text import learning_in_words
 from eva_agents.cli.option_flags import given
@@ -22,7 +32,7 @@ from eva_agents.sb3.configs import ALGORITHMS, FIXATIONS_ONLY
 AGENTS = f"The agents are {', '.join(BUILT_IN)}, or your own as {FORM}."
 # These decide the other flags' defaults, so they are read first.
 EARLY = {"env": str, "preset": str, "classifier": str, "seed": int, "run_dir": str}
-EARLY_KEYWORDS = ("data_dir", "root", "moves")
+EARLY_KEYWORDS = ("data_dir", "root", "moves", "fovea")
 
 
 def main(arguments: Sequence[str]) -> None:
@@ -114,6 +124,9 @@ def _early(program: str, arguments: Sequence[str], defaults: dict[str, Any]) -> 
         default = str(defaults[name]) if name in defaults and name != "config" else None
         parser.add_argument(*spellings, dest=name, type=kind, default=default)
     parser.add_argument(
+        "--image-size", "--image_size", nargs="+", default=defaults.get("image_size")
+    )
+    parser.add_argument(
         "--resume", action=argparse.BooleanOptionalAction, default=defaults.get("resume")
     )
     return parser.parse_known_args(arguments)[0]
@@ -123,13 +136,19 @@ def _start(agent: Any, early: argparse.Namespace) -> Start:
     kind = agent if isinstance(agent, str) else kind_of(agent)
     if early.resume:
         agent_class = class_of(agent) if isinstance(agent, str) else agent
-        path = run_path(early.run_dir, kind, early.env, early.seed, resume=True)
+        path = run_path(
+            early.run_dir, kind, early.env or default_env(vars(early)), early.seed, resume=True
+        )
         stored = stored_config(path, agent_class)
-        if stored and stored["kind"] == kind:  # `train` refuses another
-            return stored_start(path, stored, agent_class)
+        if stored and is_kind(stored["kind"], kind):  # `train` refuses another
+            own = class_of(stored["kind"]) if isinstance(agent, str) else agent
+            return stored_start(path, stored, own)
     if early.classifier and kind in ALGORITHMS and early.preset in (None, TrainingFlags.preset):
         early.preset = FIXATIONS_ONLY
     keywords = {name: getattr(early, name) for name in EARLY_KEYWORDS if getattr(early, name)}
+    if size := early.image_size:
+        sides = [int(side) if str(side).isdecimal() else side for side in np.ravel(size).tolist()]
+        keywords["image_size"] = sides[0] if len(sides) == 1 else tuple(sides)
     start = preset_start(agent, early.preset, early.env, keywords)
     if isinstance(agent, str) or start.config:
         return start

@@ -59,6 +59,8 @@ def checked(record: Record, agent: type[Agent], now: Config, precision: str = "a
         changes.append("its classifier has changed since, or is gone")
     if precision not in ("auto", then["precision"]):
         changes.append(f"precision was {then['precision']} and is now {precision}")
+    if "spec" in now:  # Training would choose these again.
+        now = now | {"spec": now["spec"] | record.result.get("sensing", {})}
     today = replace(record, config=then | without_paths(now))
     changes += differences(_asked(record), _asked(today))
     return replace(record, outdated="; ".join(changes[:MOST_CHANGES]))

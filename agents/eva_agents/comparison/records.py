@@ -39,6 +39,7 @@ class Record:
         config, result = read_config(run), read_result(run)
         if result["test_accuracy"] is None and result["val_accuracy"] is None:
             raise ValueError(f"{run} was never measured on held-out images. Leave it out.")
+        config["spec"] |= result.get("sensing", {})
         if name is None:
             control = config["recipe"].get("fixations", "learned")
             name = config["kind"] + ("" if control == "learned" else f" --fixations {control}")
@@ -136,7 +137,7 @@ class Record:
         fixations = [stage["fixations"] for stage in self.config["recipe"].get("stages", ())]
         if options.get("score_map") == "boxes" or "guided" in fixations:
             return "yes"
-        if self.had_boxes and kind == "detector":
+        if self.had_boxes and kind in ("detector", "eva-glance"):
             return "yes"
         return "perhaps" if self.had_boxes and kind not in BUILT_IN else "no"
 

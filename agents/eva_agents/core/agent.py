@@ -38,7 +38,7 @@ class Agent(nn.Module):
     provenance: Any = None  # of a trained agent: its run, and the data that it met
     starts_at_center = False  # if set, it is evaluated as `predict` uses it, wherever it trained
     reads_labels = False  # if set, observations hold `label` in training, and only then
-    traces_evidence = False  # if set, its trace `evidence` has each glimpse's own logits
+    traces_evidence = False  # if set, its trace `evidence` says what each glimpse showed
     takes_any_size = False  # if set, its exported graph resizes pictures itself
     needs_boxes = False  # if set, training refuses images that have none
 

@@ -31,6 +31,8 @@ _FAMILIES = [
         "eva eva-no-cnn eva-cnn-only eva-no-gate eva-gate-only eva-no-variance eva-variance-only "
         "eva-label-error eva-mobile",
     ),
+    ("glance.agent:EvaGlance", "glance.config:glance_presets", "eva-glance"),
+    ("glance.agent:Downscaled", "glance.config:glance_presets", "downscaled"),
     ("photo.agent:EvaPhoto", "photo.config:photo_presets", "eva-photo"),
     ("rivals.ram:Ram", "rivals.presets:ram_presets", "ram mram"),
     ("rivals.dram:Dram", "rivals.presets:dram_presets", "dram dram-mobile"),

@@ -64,7 +64,9 @@ class Run:
         storage.write_tensors(self.path / WEIGHTS, checkpoint.weights, {"phase": checkpoint.phase})
 
     def finish(self, weights: Tensors, phase: str | None, result: dict[str, Any]) -> None:
-        storage.write_tensors(self.path / WEIGHTS, weights, {"phase": phase})
+        """The result's `sensing`, which training chose, is kept with the weights too."""
+        record = {"phase": phase} | {key: result[key] for key in ("sensing",) if key in result}
+        storage.write_tensors(self.path / WEIGHTS, weights, record)
         storage.write_json(self.path / RESULT, result)
         (self.path / CHECKPOINT).unlink(missing_ok=True)
 

@@ -35,7 +35,9 @@ def load(
     kind = agent or class_of(config["kind"])
     weights, record = storage.read_tensors(path / WEIGHTS)
     try:
-        loaded = rebuild(kind, config["agent"], options_of(Spec, config["spec"]))
+        loaded = rebuild(
+            kind, config["agent"], options_of(Spec, config["spec"] | record.get("sensing", {}))
+        )
         load_weights(loaded, weights)
         loaded.fixations = config["recipe"].get("fixations", "learned")
         loaded.deterministic = config["recipe"].get("evaluation") != "sampled"

@@ -1,7 +1,7 @@
 """The options of Stable-Baselines3's algorithms, and the settings that each starts from."""
 
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, ClassVar, Literal, get_args
 
 import tyro
 
@@ -47,6 +47,9 @@ class Sb3Config(ClassifierOptions):
 @dataclass(frozen=True)
 class Sb3Recipe(Budget):
     """How to train. Each batch of episodes is followed by a few gradient steps."""
+
+    trainer: ClassVar[str] = "eva_agents.sb3.trainer:Sb3Trainer"
+    has_bfloat16: ClassVar[bool] = False
 
     lr: float = 2e-3
     """Adam's learning rate, which falls to zero over the run."""

@@ -94,6 +94,9 @@ class Reporter:
     def call_back(self, epochs_done: int) -> bool:
         """Whether to go on. Every callback is called, even if an earlier one says no."""
         metrics = {"episodes": self._progress.episodes, **_means(self._epoch), **self._latest}
+        return self.tell_callbacks(epochs_done, metrics)
+
+    def tell_callbacks(self, epochs_done: int, metrics: dict[str, Any]) -> bool:
         answers = [callback(epochs_done, dict(metrics)) for callback in self.callbacks]
         return not any(answer is False or answer is np.False_ for answer in answers)
 

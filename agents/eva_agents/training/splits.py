@@ -52,7 +52,7 @@ class Splits:
 
     def fitted(self, recipe: AnyRecipe) -> AnyRecipe:
         """A made environment decides the batch size and the augmentation."""
-        if isinstance(self.env, str):
+        if isinstance(self.env, str) or not isinstance(recipe, Budget):
             return recipe
         augment = core_of(self.env).config.augment
         return replace(recipe, batch_size=self.env.num_envs, augment=augment)
