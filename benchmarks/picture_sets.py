@@ -31,7 +31,7 @@ class Picture(NamedTuple):
     label: str
     boxes: list[list[float]]  # left, top, right and bottom in pixels, of objects of its class
     split: str = ""
-    item: str = ""  # pictures of one item share a subfolder
+    item: str = ""  # Pictures of one item are listed in a table, so that they stay in one split.
 
 
 def road_scenes(root: Path) -> Iterator[Picture]:
@@ -103,15 +103,18 @@ def main(name: Name, /, root: Path, out: Path) -> None:
         root: its folder, as docs/large-images.md describes it.
         out: where the sets are kept.
     """
-    rows, pictures = [], list(READERS[name](root.resolve()))
+    rows, items, pictures = [], [], list(READERS[name](root.resolve()))
     for picture in pictures:
-        place = Path(picture.split, picture.label, picture.item, picture.file.name)
+        place = Path(picture.split, picture.label, picture.file.name)
         (out / name / place).parent.mkdir(parents=True, exist_ok=True)
         (out / name / place).symlink_to(picture.file)
+        items += [{"image": place.as_posix(), "group_id": picture.item}] if picture.item else []
         for box in np.round(picture.boxes, 1).tolist():
             corners = dict(zip(("left", "top", "right", "bottom"), box, strict=True))
             rows.append({"image": place.as_posix(), **corners})
     (out / f"{name}-boxes.csv").write_text(as_csv(rows), encoding="utf-8")
+    if items:
+        (out / name / "items.csv").write_text(as_csv(items), encoding="utf-8")
     print(f"{out / name} has {len(pictures):,} pictures, with {len(rows):,} boxes.")
 
 

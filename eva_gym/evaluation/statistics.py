@@ -39,7 +39,7 @@ def balanced_paired_interval(
 ) -> list[float]:
     """As `paired_interval`, for balanced shares. The classes share its two added images."""
     classes = np.unique(labels, return_inverse=True)[1]
-    kinds = classes.max() + 1
+    kinds = int(classes.max()) + 1
     counts = np.bincount(classes) + 2 / kinds
     won, lost = (
         (np.bincount(classes, a & ~b) + 1 / kinds) / counts

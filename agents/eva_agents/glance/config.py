@@ -26,10 +26,10 @@ class DownscaledConfig:
 class GlanceConfig(DownscaledConfig):
     """The overview gives a first answer and a map, and glimpses add evidence."""
 
-    answer_pixels: int = 65_536
+    answer_pixels: int = 224 * 224
     """The first answer reads the overview shrunk to at most this many pixels."""
-    reader_side: int = 80
-    """Smaller glimpses are enlarged to this side before they are read."""
+    reader_side: int = 64
+    """The reader resizes each of its three crops of a glimpse to this side."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -78,7 +78,7 @@ class GlanceRecipe(DownscaledRecipe):
 
     def updates(self, overview_alone: float) -> tuple[int, int]:
         """Return those of the scout and of the reader."""
-        each_epoch = (12, 30) if overview_alone < self.good_enough else (4, 5)
+        each_epoch = (20, 60) if overview_alone < self.good_enough else (4, 8)
         return self.epochs * each_epoch[0], self.epochs * each_epoch[1]
 
 

@@ -21,6 +21,7 @@ EARLY_WIDTH, TRUNK_WIDTH, GIST_WIDTH = 64, 96, 960
 MEAN, DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # ImageNet's
 DARK = 8 / 255  # is added to pixels before their logarithm is taken
 BEST_PLACES = 3
+SCALES = (0.375, 0.5, 1)  # the shares of a glimpse's side that the reader reads
 SCOUT_CELL = 4  # the side of a place of the scout's map, in the overview's pixels
 
 
@@ -114,10 +115,25 @@ class Reader(nn.Module):
         nn.init.zeros_(self.head.weight)
         speed_up_convolutions(self)
 
-    def forward(self, pixels: Tensor) -> Tensor:
+    def forward(self, glimpses: Tensor) -> Tensor:
+        """Average the logits of nested crops of each glimpse, since objects differ in size."""
+        fovea = glimpses.shape[-1]
+        rims = [int(fovea * (1 - share) / 2) for share in SCALES]
+        crops = [
+            self._prepared(glimpses[..., rim : fovea - rim, rim : fovea - rim]) for rim in rims
+        ]
+        return self._logits(torch.cat(crops)).unflatten(0, (len(crops), -1)).mean(dim=0)
+
+    def _prepared(self, pixels: Tensor) -> Tensor:
+        """Return a crop with its light and contrast evened out, at the size that is read."""
         logarithms = (pixels + DARK).log()
         centred = logarithms - logarithms.mean(dim=(2, 3), keepdim=True)
         scaled = centred / (centred.square().mean(dim=(1, 2, 3), keepdim=True).sqrt() + 0.1)
-        if scaled.shape[-1] < self.side:
-            scaled = functional.interpolate(scaled, self.side, mode="bilinear")
-        return self.head(self.trunk(_as_rgb(scaled)).mean(dim=(2, 3))).float()
+        return functional.interpolate(scaled, self.side, mode="bilinear")
+
+    def one_crop(self, pixels: Tensor) -> Tensor:
+        """Return the logits of crops that are read whole, as they are in training."""
+        return self._logits(self._prepared(pixels))
+
+    def _logits(self, prepared: Tensor) -> Tensor:
+        return self.head(self.trunk(_as_rgb(prepared)).mean(dim=(2, 3))).float()

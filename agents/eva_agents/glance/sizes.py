@@ -16,7 +16,7 @@ from eva_gym.sources.views import Size
 # pictures fits its budget, but not below the second.
 MOST_PIXELS, FEWEST_PIXELS, CACHE_BYTES = 1_100_000, 262_144, 3e9
 OVERVIEW_PIXELS, STRIDE = 150_000, 16
-FOVEA, GLIMPSES = 32, 9  # until validation has chosen
+FOVEA, GLIMPSES = 64, 7  # until validation has chosen
 USUAL_SIZE = (224, 224)
 MEASURED = 200  # pictures, whose headers are read
 

@@ -16,8 +16,8 @@ from eva_agents.glance.calibration import Calibration, calibrate
 from eva_agents.glance.linear import LinearFit, balancing
 from eva_agents.glance.meter import Meter
 from eva_agents.glance.pictures import Pictures
-from eva_agents.glance.sizes import shrunk_to
-from eva_agents.glance.teacher import CANDIDATES, Candidates, find_candidates
+from eva_agents.glance.sizes import STRIDE, shrunk_to
+from eva_agents.glance.teacher import Candidates, find_candidates
 from eva_agents.glance.tuning import Tuning
 from eva_agents.runs.folder import Checkpoint
 from eva_agents.training.reporter import Progress, Reporter
@@ -25,14 +25,18 @@ from eva_gym.envs.classification import Classification
 from eva_gym.envs.config import EnvConfig
 from eva_gym.envs.core import core_of
 
-PLACES = LinearFit("first answer", ridge=0.03)
+PLACES = LinearFit("first answer", ridge=0.01, floor=0.3)
 GIST = LinearFit("gist", ridge=0.03, floor=1.0, rate=0.005)
+FEW_PICTURES = 2000  # With fewer, the first answer also learns from shifted overviews.
 RIVAL_PIXELS = (32_768, 65_536)  # the overviews that the rival tries, beside the agent's own
 TAUGHT_PIXELS = 1.2e9  # in the pictures that teach where to look. Their features take 0.9 GB.
-FOVEA_SHARES, CROP_SHARE = (0.875, 1, 1.125, 1.5), 1.125  # of the fovea that training starts from
-LARGEST_FOVEA = 64  # that boxes may ask for
-GLIMPSES = (2, 3, 5, 9)  # with the first, at the centre
-AT_ONCE = 8  # pictures
+SCOUTED = 18  # places in each training picture, on which the reader learns what would fool it
+# These are shares of the fovea that training starts from.
+FOVEA_SHARES, CROP_SHARE = (0.75, 0.875, 1, 1.25), 0.5625
+LARGEST_FOVEA = 128  # that boxes may ask for
+GLIMPSES = (2, 3, 5, 7)  # with the first, at the centre
+AT_ONCE = 4  # pictures
+Change = Callable[[Tensor], Tensor]
 FREE_OPTIONS = ("glimpses", "fovea", "overview", "start", "flip")
 
 
@@ -107,26 +111,32 @@ class DownscaledTrainer:
             self._say(f"Validation chose an overview of {size[1]}×{size[0]} pixels.")
 
     def _first_answer_at(self, overview: Any) -> tuple[Calibration, Tensors]:
-        answer, labels = self.agent.first_answer, self.train.labels
-        features = self._small_features(self.train, overview, mirrored=False)
-        if self.flip:
-            mirrored = self._small_features(self.train, overview, mirrored=True)
-            features = list(map(torch.cat, zip(features, mirrored, strict=True)))
-            labels = labels.repeat(2)
+        changes = [
+            _unchanged,
+            *[_shifted] * (len(self.train) < FEW_PICTURES),
+            *[_mirrored] * self.flip,
+        ]
+        features = self._small_features(self.train, overview, changes)
+        answer, labels = self.agent.first_answer, self.train.labels.repeat_interleave(len(changes))
         weights = {}
         for name, fit, own in zip(("places", "gist"), (PLACES, GIST), features, strict=True):
             how = answer.places.out_features, functional.cross_entropy, self.recipe, self.meter
             weights[f"{name}.weight"], weights[f"{name}.bias"] = fit(own, labels, *how)
         answer.load_state_dict(weights, strict=False)
-        held_out = self._small_features(self.validation, overview, mirrored=False)
+        held_out = self._small_features(self.validation, overview, [_unchanged])
         terms = answer.classify(*(each.float() for each in held_out))
         return calibrate(terms, self.validation.labels, self.train.labels), weights
 
-    def _small_features(self, pictures: Pictures, overview: Any, mirrored: bool) -> list[Tensor]:
+    def _small_features(
+        self, pictures: Pictures, overview: Any, changes: list[Change]
+    ) -> list[Tensor]:
+        """Return the features of the places and the gists, with a row for each change of each."""
+
         def read(rows: Tensor) -> list[Tensor]:
             pixels = self.agent.small(pictures.overviews(rows, overview))
+            changed = torch.stack([change(pixels) for change in changes], dim=1).flatten(0, 1)
             with self.meter.autocast():
-                found = self.agent.first_answer.features(pixels.flip(3) if mirrored else pixels)
+                found = self.agent.first_answer.features(changed)
             return [each.half() for each in found]
 
         return self._for_each("Reading overviews", pictures, read)
@@ -209,7 +219,7 @@ class GlanceTrainer(DownscaledTrainer):
         self._tuning().fit_scout(self._updates()[0])
 
     def fit_reader(self) -> None:
-        scouted = self._scanpaths(self.taught, 1 + CANDIDATES)[:, 1:]
+        scouted = self._scanpaths(self.taught, 1 + SCOUTED)[:, 1:]
         side = 2 * round(CROP_SHARE * self.fovea / 2)
         self._tuning().fit_reader(self._updates()[1], side, scouted)
 
@@ -273,7 +283,7 @@ class GlanceTrainer(DownscaledTrainer):
         if not len(boxes) or "fovea" not in self.recipe.choose:
             return fovea
         side = (boxes[:, 2:4] - boxes[:, :2]).prod(dim=1).sqrt().median().item()
-        return max(fovea, min(8 * round(0.9 * side / 8), LARGEST_FOVEA))
+        return max(fovea, min(16 * round(1.6 * side / 16), LARGEST_FOVEA))
 
     def _updates(self) -> tuple[int, int]:
         return self.recipe.updates(self.found["overview_alone"].item())
@@ -281,6 +291,20 @@ class GlanceTrainer(DownscaledTrainer):
     def _tuning(self) -> Tuning:
         candidates = Candidates(*(self.found[name] for name in Candidates._fields))
         return Tuning(self.agent, self.taught, candidates, self.recipe, self.meter, self.flip)
+
+
+def _unchanged(pixels: Tensor) -> Tensor:
+    return pixels
+
+
+def _shifted(pixels: Tensor) -> Tensor:
+    """By half a cell, which gives the backbone other features of the same things."""
+    half = STRIDE // 2
+    return functional.pad(pixels, (half, 0, half, 0), mode="replicate")[..., :-half, :-half]
+
+
+def _mirrored(pixels: Tensor) -> Tensor:
+    return pixels.flip(3)
 
 
 def _at_most(pictures: Pictures, count: int) -> Pictures:

@@ -20,11 +20,11 @@ from eva_agents.glance.teacher import CANDIDATES, Candidates
 WEIGHT_DECAY, WARM_UP = 0.05, 0.1
 
 SCOUT_CROP, SCOUT_SIGMA = 80, 2.5  # in the overview's pixels: a crop's side, and a bump's spread
-SCOUT_ZOOM, SCOUT_SHIFT = (-0.25, 0.45), 0.35  # The shift is a share of the crop.
+SCOUT_ZOOM, SCOUT_SHIFT = (-0.4, 0.65), 0.35  # The shift is a share of the crop.
 ANYWHERE = 0.25  # the share of the scout's crops that are cut at random
 PEAK_WEIGHT = 4.0
 
-READER_ZOOM, READER_SHIFT = (-0.6, 0.6), 1 / 6
+READER_ZOOM, READER_SHIFT = (-0.6, 0.7), 1 / 6
 SMOOTHING = 0.1
 NOTHING_SHARE = 0.4  # of the reader's crops
 REPICK_AT = (0.35, 0.65)  # shares of its training
@@ -76,7 +76,7 @@ class Tuning:
         places that it reads as the label, and dwells on the empty ones that fool it.
         """
         found, count = self._with_more(scouted), max(2, self.recipe.batch_size)
-        is_empty, rank = found.targets == found.nothing, torch.arange(2 * CANDIDATES)
+        is_empty, rank = found.targets == found.nothing, torch.arange(found.targets.shape[1])
         is_given = found.boxed | (rank == 0)
         chances = _balanced(torch.where(is_empty, 1 / (1 + rank % CANDIDATES), is_given), found)
 
@@ -97,7 +97,7 @@ class Tuning:
             ghosts = self.train.crops(*draw(chances * is_empty + 1e-12)[:2], side)
             crops = with_ghosts(blurred(crops), ghosts)
             with self.meter.autocast():
-                logits = self.agent.reader(crops)
+                logits = self.agent.reader.one_crop(crops)
             return functional.cross_entropy(
                 logits, targets.to(logits.device), label_smoothing=SMOOTHING
             )
@@ -107,11 +107,11 @@ class Tuning:
     def _with_more(self, scouted: Tensor) -> Candidates:
         """Add the scout's places. With no background class, add random ones as empty instead."""
         found = self.candidates
-        targets = self.train.labels[:, None].expand(-1, CANDIDATES)
+        targets = self.train.labels[:, None].expand(scouted.shape[:2])
         if found.nothing == len(self.agent.spec.classes):
             scouted = torch.rand_like(scouted) * self.train.extent
             targets = found.nothing.expand_as(targets)
-        more = scouted, torch.full_like(found.logits, DOUBT), targets, torch.zeros_like(found.boxed)
+        more = scouted, torch.full(targets.shape, DOUBT), targets, torch.zeros_like(targets).bool()
         places, logits, targets, boxed = (
             torch.cat(pair, dim=1) for pair in zip(found, more, strict=False)
         )
@@ -126,7 +126,7 @@ class Tuning:
                 rows.repeat_interleave(places.shape[1]), places[rows].flatten(0, 1), side
             )
             with self.meter.autocast():
-                found.append(reader(crops).softmax(dim=1).cpu())
+                found.append(reader.one_crop(crops).softmax(dim=1).cpu())
         reader.train()
         return torch.cat(found).unflatten(0, places.shape[:2])
 
