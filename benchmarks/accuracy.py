@@ -64,7 +64,7 @@ EXPERIMENTS = {
     "gaussian": f"{SHORT} --priority-side 0",
 }
 SAMPLED = ("paper", "large")  # whose test accuracy is that of sampled fixations
-CONTROLLED = ("cluttered", "megapixel", "signs", "signs-labels", "imagenette")
+CONTROLLED = ("default", "digits", "cluttered", "megapixel", "signs", "signs-labels", "imagenette")
 
 
 def main(name: str, /, runs: Path, seed: int = 0, root: Path | None = None) -> None:

@@ -24,8 +24,7 @@ def presets() -> list[dict[str, Any]]:
     rows = []
     for name in ("quick", "default", "long", "paper", "digits"):
         first = runs(name)[0]
-        timed = "wall_seconds" in first and first["cores"] == 2
-        minutes = f"{mean(name, 'wall_seconds') / 60:.1f}" if timed else None
+        minutes = runs(name, "speed") and f"{mean(name, 'wall_seconds', 'speed') / 60:.1f}"
         rows.append(
             {
                 "Flags": flags(name),
@@ -47,20 +46,23 @@ def commands() -> list[dict[str, Any]]:
     }
     rows = []
     for name, before in released.items():
-        seconds, then = mean(name, "wall_seconds"), mean(before, "wall_seconds")
-        rate = 1e12 * mean(name, "training_tflop") / mean(name, "training_seconds")
+        seconds, then = mean(name, "wall_seconds", "speed"), mean(before, "wall_seconds")
+        rate = (
+            1e12 * mean(name, "training_tflop", "speed") / mean(name, "training_seconds", "speed")
+        )
         rows.append(
             {
                 "Flags": flags(name),
-                "Test accuracy, %": percent(name),
+                "Test accuracy, %": percent(name, folder="speed"),
                 "Seconds": seconds,
                 "0.1.0's accuracy, %": percent(before),
                 "0.1.0's seconds": then,
                 "Share of that time, %": 100 * seconds / then,
-                "Peak memory, GB": max(run["peak_memory_bytes"] for run in runs(name)) / 1e9,
+                "Peak memory, GB": max(run["peak_memory_bytes"] for run in runs(name, "speed"))
+                / 1e9,
                 "Share of the matrix-multiply rate, %": 100
                 * rate
-                / mean(name, "matrix_multiply_rate"),
+                / mean(name, "matrix_multiply_rate", "speed"),
             }
         )
     return rows

@@ -11,7 +11,9 @@ import eva_gym
 from eva_agents.api.start import run_path
 from eva_agents.api.train import Trained, train
 from eva_agents.core.registry import FOLDER_ENV, kind_of
+from eva_agents.runs import storage
 from eva_agents.runs.environment import environment_of
+from eva_agents.runs.folder import CONFIG, RESULT
 from eva_agents.training.verdict import has_verdict, looking_outcomes, looking_verdict
 from eva_gym.basics.checks import whole_number
 from eva_gym.evaluation.controls import measures
@@ -26,7 +28,7 @@ class CrossValidated:
     runs: list[Trained]
     """The run of each fold."""
     run_dir: Path
-    """The folder that holds their run folders, fold-1, fold-2 and so on."""
+    """The folder that holds their run folders, fold-1, fold-2 and so on, and result.json."""
     result: dict[str, Any]
     """The measures of `eval --json`, over all the folds' test pictures together."""
 
@@ -55,7 +57,7 @@ def cross_validate(
         raise ValueError("Cross-validation tests every picture. Leave --no-test out.")
     kind = kind_of(agent) if isinstance(agent, type) else agent or "eva"
     path = run_path(run_dir, kind, env, arguments.get("seed"), resume)
-    if (path / "config.json").exists():
+    if (path / CONFIG).exists():
         raise FileExistsError(f"{path} holds a run without folds. Choose another --run-dir.")
     runs = [
         train(
@@ -63,7 +65,9 @@ def cross_validate(
         )
         for n in range(1, folds + 1)
     ]
-    return CrossValidated(runs, path, _pooled(runs))
+    result = _pooled(runs)
+    storage.write_json(path / RESULT, result)
+    return CrossValidated(runs, path, result)
 
 
 def _pooled(runs: list[Trained]) -> dict[str, Any]:
