@@ -39,6 +39,7 @@ nav:
       - Overview: environments.md
       - tasks.md
       - own-data.md
+      - large-pictures.md
       - large-images.md
       - Each environment:
           - envs/digits.md

@@ -24,7 +24,6 @@ DETECTOR = "detector --env EvaSigns-v0"
 QUARTER, HALF, FULL = (f"{DETECTOR} --overview {200 * n} {340 * n}" for n in (1, 2, 4))
 NARROW, WIDE = "--channels 16 32 48 48", "--channels 24 48 64 96"
 FOLDER = "--env EvaImageFolder-v0"
-PHOTOGRAPHS = f"{FOLDER} --flip --start random"
 EXPERIMENTS = {
     "default": "eva",
     "digits": DIGITS,
@@ -40,18 +39,12 @@ EXPERIMENTS = {
     "megapixel": MEGAPIXEL,
     "megapixel-contrast": f"{MEGAPIXEL} --preset contrast",
     "signs": SIGNS,
-    "signs-labels": f"{SIGNS} --preset labels",
     "detector-200": f"{QUARTER} --channels 16 32 40 --strides 2 2 1 --crop-side 48 --epochs 250",
     "detector-400-narrow": f"{HALF} {NARROW} --strides 4 2 2 1 --crop-side 96 --epochs 180",
     "detector-400": f"{HALF} {WIDE} --strides 2 2 2 1 --crop-side 64 --epochs 150",
     "detector-800": f"{FULL} {WIDE} --strides 4 2 2 1 --crop-side 128 --epochs 100",
     "detector-800-deep": f"{FULL} {WIDE} 96 --strides 2 2 2 2 1 --crop-side 96 --epochs 100",
     "photo": f"eva-photo {FOLDER}",
-    "imagenette": f"eva-mobile {PHOTOGRAPHS} --encoder resnet18 --epochs 6",
-    **{
-        f"resnet-{side}": f"resnet18 {PHOTOGRAPHS} --preset pretrained --overview {side} --epochs 2"
-        for side in (64, 96, 128, 160, 224)
-    },
     **{
         f"ppo-{name.lower()}": f"ppo --env Eva{name}Easy-v0"
         for name in ("ClutteredMNIST", "CIFAR10")
@@ -64,7 +57,7 @@ EXPERIMENTS = {
     "gaussian": f"{SHORT} --priority-side 0",
 }
 SAMPLED = ("paper", "large")  # whose test accuracy is that of sampled fixations
-CONTROLLED = ("default", "digits", "cluttered", "megapixel", "signs", "signs-labels", "imagenette")
+CONTROLLED = ("default", "digits", "cluttered", "megapixel", "signs")
 
 
 def main(name: str, /, runs: Path, seed: int = 0, root: Path | None = None) -> None:

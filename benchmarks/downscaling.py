@@ -26,11 +26,9 @@ RIVALS = {
         "detector-800": "800×1360",
         "detector-800-deep": "800×1360, deep",
     },
-    "imagenette": {f"resnet-{side}": str(side) for side in (64, 96, 128, 160, 224)},
 }
 TITLES = {
     "signs": "The 102 test scenes that show a speed limit",
-    "imagenette": "Imagenette's 500 test images, with a frozen ResNet18",
 }
 MOVED: dict[object, tuple[int, int]] = {"800×1360": (0, -13)}  # clear of its neighbour's name
 BATCHES = 4
@@ -92,7 +90,7 @@ def main(task: str, /, folders: Path | None = None) -> None:
     """Draw a task's plot.
 
     Args:
-        task: signs or imagenette.
+        task: signs.
         folders: accuracy.py's run folders. With them, one run of each is first timed again.
     """
     if folders:

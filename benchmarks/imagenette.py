@@ -25,7 +25,7 @@ def agents(backbone: BackboneName) -> list[str]:
     eva, dram, saccader = (f"{k}-mobile --encoder {backbone}" for k in ("eva", "dram", "saccader"))
     whole = "resnet18" if backbone == "resnet18" else f"mobilenetv3 --encoder {backbone}"
     costly = [f"{whole} --preset pretrained --epochs 2", f"{saccader} --epochs 2"]
-    return [eva, f"{eva} --fixations random", dram, "eva", "ram", "mram", *costly]
+    return [eva, f"{eva} --fixations random", dram, "eva --preset compact", "ram", "mram", *costly]
 
 
 def main(

@@ -9,7 +9,6 @@ from eva_agents.analysis.controls import with_interval
 
 TASKS = {
     "signs": "Signs",
-    "signs-labels": "Signs, from labels alone",
     "megapixel": "Megapixel MNIST",
     "megapixel-contrast": "Megapixel MNIST, by contrast alone",
     "cluttered": "Cluttered MNIST",
@@ -18,7 +17,6 @@ TASKS = {
     "digits-grid": "Digits, on a grid",
     "default": "CIFAR-10",
     "grid": "CIFAR-10, on a grid",
-    "imagenette": "Imagenette",
 }
 CONTROLS = {"swapped": "Swapped", "fixed": "Fixed path", "random": "Random", "center": "Centre"}
 
@@ -52,11 +50,10 @@ def controls() -> list[dict[str, Any]]:
 def limits() -> list[dict[str, Any]]:
     """On the scenes that show a speed limit."""
     rows = []
-    for name in ("signs", "signs-labels"):
-        for run in runs(name):
-            found = {key: entry["with_object"] for key, entry in run["controls"].items()}
-            hit = {"Signs hit, %": 100 * found["own"]["hit_rate"]}
-            rows.append(_leads(TASKS[name], run["seed"], found) | hit)
+    for run in runs("signs"):
+        found = {key: entry["with_object"] for key, entry in run["controls"].items()}
+        hit = {"Signs hit, %": 100 * found["own"]["hit_rate"]}
+        rows.append(_leads(TASKS["signs"], run["seed"], found) | hit)
     return rows
 
 

@@ -103,7 +103,7 @@ def test_from_labels_alone_it_finds_the_spot_and_reads_it(trained, scenes):
             str(scenes.parent / "boxes.csv"),
         ]
     )
-    assert Image.open("look.png").width > 1000
+    assert np.asarray(Image.open("look.png")).std() > 20
 
     eva_agents.export(trained.run_dir, "agent.onnx")
     session = onnxruntime.InferenceSession("agent.onnx")

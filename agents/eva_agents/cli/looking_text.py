@@ -44,7 +44,7 @@ def _conclusion(found: dict[str, Any]) -> str:
     if over_overview[1] < 0:
         return "Looking did harm: in balanced accuracy, the overview alone is better."
     if over_overview[0] <= 0:
-        return "Looking did not clearly pay: these pictures do not tell it from the overview alone."
+        return "Looking did not clearly pay: the agent's lead over the overview may be chance."
     if over_swapped[0] <= 0:
         return "The glimpses helped, but another picture's scanpath serves about as well."
     return "Looking paid: the agent is ahead of the overview alone, and of blind glimpses."

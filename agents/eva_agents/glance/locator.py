@@ -32,9 +32,9 @@ def peaks_of(maps: Tensor, radius: int = 1) -> tuple[Tensor, Tensor]:
         ],
         dim=1,
     )
-    steps = torch.arange(-radius, radius + 1.0, device=device)
+    steps = torch.arange(-radius, radius + 1, device=device).float()
     shifts = torch.cartesian_prod(steps, steps).flip(1).T @ around.softmax(dim=1)
-    rows, columns = (torch.arange(n, device=device) + 0.5 for n in (height, width))
+    rows, columns = (torch.arange(n, device=device).float() + 0.5 for n in (height, width))
     logits = maps.flatten(1)
     logits = logits - FLANK * (logits < around.amax(dim=1))
     return logits, torch.cartesian_prod(rows, columns).flip(1) + shifts.mT
