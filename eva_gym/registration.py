@@ -142,7 +142,8 @@ def properties_of(env: Any, keywords: dict[str, Any]) -> Properties:
     if not isinstance(env, str):
         return core_of(env).properties
     if without_module(env) not in VARIANTS or "images" in keywords:
-        with closing(make_vector(env, 1, keywords)) as made:
+        usable = {k: x for k, x in keywords.items() if k not in ("split", "augment", "num_envs")}
+        with closing(make_vector(env, 1, usable)) as made:
             return core_of(made).properties
     settings = VARIANTS[without_module(env)] | keywords
     relative = settings.get("moves") == "relative"

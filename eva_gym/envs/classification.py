@@ -41,3 +41,8 @@ class Classification(Task):
             rewards = rewards / math.log(scores.shape[1])
             rewards = rewards - AP_GYM_MOVE_COST * lengths(turn.move)[:, 0]
         return rewards
+
+
+def has_own_pay(task: Task) -> bool:
+    """Whether a task pays otherwise than the environment's option `reward` says."""
+    return type(task).pay not in (Task.pay, Classification.pay)

@@ -114,4 +114,4 @@ def test_the_skip_adds_the_auxiliary_logits_to_the_answer():
         seen = agent.blank_observation(2)
         steps.append(agent.step(seen, agent.initial_state(seen)))
     plain, skipping = steps
-    torch.testing.assert_close(skipping.logits, plain.logits + plain.auxiliary_logits)
+    torch.testing.assert_close(skipping.logits, plain.logits + plain.state["auxiliary_logits"])

@@ -57,7 +57,7 @@ def test_a_fixation_is_credited_with_the_reward_and_the_discounted_gains_after_i
     episodes = worked_example()
     logits = torch.stack([step.logits for step in episodes.steps])
     last = math.log(0.8 / 0.25)
-    credited = returns(logits, episodes, Recipe(gamma=0.5))[:, 0].tolist()
+    credited = returns(logits, episodes, Recipe(gamma=0.5, reward_weight=1))[:, 0].tolist()
     assert credited == pytest.approx([1 + math.log(0.25 / 0.5) + 0.5 * last, 1 + last])
 
 
@@ -66,7 +66,7 @@ def test_a_fixation_is_credited_with_every_reward_from_its_step_on():
     logits = torch.stack([step.logits for step in episodes.steps])
     assert returns(logits, episodes, PAPER)[:, 0].tolist() == [-0.5, -1]
     last = math.log(0.8 / 0.25)
-    credited = returns(logits, episodes, Recipe(gamma=0.5))[:, 0].tolist()
+    credited = returns(logits, episodes, Recipe(gamma=0.5, reward_weight=1))[:, 0].tolist()
     assert credited == pytest.approx([math.log(0.25 / 0.5) + 0.5 * last - 0.5, last - 1])
 
 

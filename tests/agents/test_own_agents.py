@@ -202,4 +202,4 @@ def test_the_encoder_phase_trains_the_encoder_alone_and_its_run_answers_by_it():
     loaded = eva_agents.load("run", Eva)
     seen = {key: torch.rand_like(value) for key, value in loaded.blank_observation(2).items()}
     answer = loaded.step(seen, loaded.initial_state(seen)).logits
-    assert_same(answer, loaded.auxiliary(loaded.encode(seen)["features"]))
+    assert_same(answer, torch.nn.Linear.forward(loaded.auxiliary, loaded.encode(seen)["features"]))

@@ -108,7 +108,7 @@ def test_a_comparison_parts_test_sets_and_flags_a_changed_folder(capsys):
     folder_run("after", seed=1)
     groups = grouped(Record.of_run(Path(run)) for run in ("before", "after"))
     assert [len(group.rows[0].records) for group in groups] == [1, 1]
-    assert [group.core for group in groups] == [
+    assert [group.task for group in groups] == [
         f"own: 8 test images in 2 classes (set {number})" for number in (1, 2)
     ]
     shutil.rmtree("own")

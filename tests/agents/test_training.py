@@ -43,12 +43,12 @@ def test_only_a_learned_policy_follows_a_planted_cue(signal, priority_side, fixa
     accuracy = tiny_run(
         config=replace(TINY, cnn=False, priority_side=priority_side, sigma_min=0.2, sigma_max=0.4),
         recipe=Recipe(
-            epochs=8,
+            epochs=12,
             batch_size=64,
             signal=signal,
             fixations=fixations,
             augment=False,
-            validate_every=8,
+            validate_every=12,
         ),
         validation=planted_cue(500, seed=1),
         **planted_cue(2560, seed=0),

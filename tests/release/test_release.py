@@ -14,7 +14,7 @@ from eva_agents.comparison import output
 from eva_agents.core.registry import class_of
 from eva_gym import Rollouts, evaluate
 from observing import assert_ends_unbroken, assert_same_episodes, assert_same_table, table
-from support import ROOT, contents, noise, tiny_run
+from support import QUICK, ROOT, contents, noise, tiny_run
 
 RELEASE = ROOT / "tests/fixtures/release-0.1.0"
 BACKBONES = json.loads((RELEASE / "backbones.json").read_bytes())
@@ -65,7 +65,8 @@ def test_comparison_records_give_the_same_table_and_pool_with_new_seeds(monkeypa
     records = str(RELEASE / "comparison/records")
     main(["compare", records])
     assert_same_table("comparison", RELEASE / "comparison")
-    main(["compare", records, str(tiny_run(seed=2, flip=True).run_dir)])
+    as_then = replace(QUICK, final_reward=False)
+    main(["compare", records, str(tiny_run(seed=2, flip=True, recipe=as_then).run_dir)])
     assert [row["seeds"] for row in table("comparison") if row["agent"] == "eva"] == ["0 1 2"]
 
 

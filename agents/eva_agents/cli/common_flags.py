@@ -24,7 +24,6 @@ COMMON_FLAGS = {
         "--folds K": "cross-validate a small folder, so that each picture is tested once",
         "--epochs N": "how long to train",
         "--glimpses N": "how many looks the agent gets at each image",
-        "--seed N": "another number gives another run",
         "--run-dir DIR": "where the run is kept; by default a new folder under runs/",
         "--resume": "go on with a run that was cut off",
     },

@@ -144,7 +144,7 @@ class Agent(nn.Module):
     @torch.no_grad()
     def play_episode(self, observation: Mapping[str, Any], look: Look, deterministic: bool) -> None:
         """Play a whole episode for `evaluate`, with the actions that `predict` would take."""
-        has_own_predict = getattr(self.predict, "__func__", None) is not Agent.predict
+        has_own_predict = getattr(self.predict, "__func__", None) is not _USUAL_PREDICT
         if has_own_predict or type(self)._act is not Agent._act:
             slots = np.size(observation["time"])
             return play_by_predict(self, observation, look, deterministic, slots)
@@ -186,3 +186,6 @@ class Agent(nn.Module):
         """The next fixations (N, 2) of the random, grid or center control."""
         reach = self.spec.retina.reach(self.spec.image_size)
         return control_fixations(kind, observation["time"], glimpses, reach)
+
+
+_USUAL_PREDICT = Agent.predict  # Any other, even one that is patched onto the class, gets called.

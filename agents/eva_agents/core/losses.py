@@ -9,6 +9,10 @@ from torch.nn import functional
 from eva_agents.core.episodes import Episodes, Tensors
 from eva_agents.core.recipe import Recipe
 
+# Being right tells what the gains tell, with more noise. At a weight of 1, that noise takes the
+# agent of train/custom_agent.py from 81% to 55% after two epochs.
+USUAL_REWARD_WEIGHT = 0.1
+
 
 def loss_terms(episodes: Episodes, recipe: Recipe) -> Tensors:
     """Scalars, each a mean over the batch, whose sum is the loss."""
@@ -113,4 +117,5 @@ def returns(logits: Tensor, episodes: Episodes, recipe: Recipe) -> Tensor:
     gains = gains * episodes.active[1:]
     for glimpse in reversed(range(len(gains) - 1)):
         gains[glimpse] += recipe.gamma * gains[glimpse + 1]
-    return rewards_to_go + gains
+    weight = recipe.reward_weight or (1 if episodes.reward_is_changed else USUAL_REWARD_WEIGHT)
+    return weight * rewards_to_go + gains

@@ -108,6 +108,8 @@ class Recipe(Budget):
     """Which glimpses' cross-entropy counts: in proportion to their number, all, or the last."""
     signal: Literal["reward", "gain"] = "gain"
     """REINFORCE always learns from the rewards. gain adds each glimpse's rise in log p(label)."""
+    reward_weight: float | None = None
+    """Of the rewards beside the gains. By default 1 for a reward that you changed, and else 0.1."""
     final_reward: Annotated[bool, tyro.conf.Suppress] = True
     """False only in a stored run of format 1 or 2, whose gain took the final reward's place."""
     gamma: float = 0.5
@@ -131,6 +133,8 @@ class Recipe(Budget):
         super().__post_init__()
         whole_number("max_processes", self.max_processes)
         self.check_shares("decay_share", "label_smoothing", "gamma")
+        if self.reward_weight is not None and not 0 < self.reward_weight < math.inf:
+            raise ValueError("reward_weight must be above 0, so that the reward counts.")
         if sum(stage.epochs is None for stage in self.stages) != 1:
             raise ValueError("Exactly one stage must have epochs=None, and take the rest.")
 

@@ -69,6 +69,7 @@ _DEFAULT_RECIPE = replace(
     PHOTOGRAPH_RECIPE,
     epochs=18,
     lr=0.02,
+    reward_weight=1,
     stages=(_ENCODER, Stage(epochs=1, glimpses=6)),
     val_images=500,
 )
@@ -78,6 +79,7 @@ _DIGITS_RECIPE = replace(
     batch_size=256,
     lr=0.01,
     locator_lr=3e-3,
+    reward_weight=1,
     stages=(Stage(glimpses=4), Stage(epochs=1)),
 )
 _CLUTTERED_RECIPE = replace(

@@ -13,6 +13,7 @@ from eva_agents.core.episodes import Episodes, Step, Tensors
 from eva_agents.core.playing import Seen, play
 from eva_agents.training.steering import Steering
 from eva_gym.basics.arrays import to_numpy
+from eva_gym.envs.classification import has_own_pay
 from eva_gym.envs.core import core_of
 
 
@@ -57,18 +58,26 @@ def play_batch(
     rewards, terminated, truncated, right = map(torch.stack, zip(*outcomes, strict=True))
     ended = (terminated | truncated).long()
     active = ended.cumsum(dim=0) == ended
+    paid, is_changed = (
+        rewards.float() * active,
+        has_own_pay(core.task) or core.config.reward != "final",
+    )
+    if envs is not envs.unwrapped:
+        costs = core.config.glimpse_cost * (active.sum(dim=0) - 1)
+        is_changed |= not torch.allclose(paid.sum(dim=0), right[-1] * active[-1] - costs, atol=1e-5)
     return Episodes(
         observations,
         steps,
         torch.stack(actions),
         torch.stack(steering.log_probs) if steering.log_probs else None,
-        rewards.float() * active,
+        paid,
         active,
         labels,
         boxes,
         core.config.glimpse_cost,
         right,
         torch.stack(steering.stop_log_probs) if steering.stop_log_probs else None,
+        is_changed,
     )
 
 

@@ -12,9 +12,8 @@ from eva_agents.core.recipe import Recipe, Stage
 from eva_agents.parts.score_map import MapFromLabels
 from eva_agents.training.probe import Probe
 from eva_gym.basics.arrays import to_numpy
-from eva_gym.envs.classification import Classification
+from eva_gym.envs.classification import Classification, has_own_pay
 from eva_gym.envs.core import core_of
-from eva_gym.envs.task import Task
 
 REMEDIES = {
     "overview": "Leave it out, or use an agent that reads it: dram, or eva with --preset labels.",
@@ -88,7 +87,7 @@ def check_stages(agent: Agent, recipe: Recipe, envs: Any, stages: Iterable[Stage
 
 def reward_is_changed(envs: Any) -> bool:
     """Whether the task or a wrapper pays otherwise than the option `reward` says."""
-    if type(core_of(envs).task).pay not in (Task.pay, Classification.pay):
+    if has_own_pay(core_of(envs).task):
         return True
     if envs is envs.unwrapped:
         return False
