@@ -117,10 +117,11 @@ def test_from_labels_alone_it_finds_the_spot_and_reads_it(trained, scenes):
 
 
 def test_one_command_chooses_the_rest_and_says_whether_looking_paid(few, capsys):
-    flags = f"--root {few} --no-pretrained --epochs 1 --batch-size 4 --reader-side 16".split()
+    flags = f"--root {few} --no-pretrained --epochs 1 --batch-size 4".split()
+    flags += ["--reader-side", "16", "--image-size", "192"]
     main(["train", "eva", *flags])
     out, err = capsys.readouterr()
-    assert "pictures of 192×144 pixels" in err and "glimpses of" in err
+    assert "pictures of 192×192 pixels" in err and "glimpses of" in err
     assert "The overview alone" in out and "another picture's scanpath" in out
     (run,) = Path("runs").iterdir()
     result, loaded = json.loads((run / "result.json").read_bytes()), eva_agents.load(run)

@@ -9,6 +9,7 @@ from eva_agents.api.folder_start import CHOSEN, GLANCE, for_pictures
 from eva_agents.core import registry
 from eva_gym.envs.properties import Properties
 from eva_gym.registration import id_of, properties_of, without_module
+from eva_gym.sources.files import size_of
 
 if TYPE_CHECKING:
     from eva_agents.core.agent import Agent
@@ -30,9 +31,9 @@ class Start:
 
     def keywords_with(self, given: dict[str, Any]) -> dict[str, Any]:
         """Return the environment's keywords. A working size stays a height and a width."""
-        keywords = self.keywords | given
-        if self.agent in CHOSEN and self.properties and "image_size" in self.keywords:
-            keywords["image_size"] = self.keywords["image_size"]
+        keywords, own = self.keywords | given, self.keywords.get("image_size")
+        if self.agent in CHOSEN and own and size_of(keywords["image_size"]) in (None, size_of(own)):
+            keywords["image_size"] = own
         return keywords
 
     def recipe_with(self, recipe: Any, given: dict[str, Any]) -> Any:

@@ -61,8 +61,8 @@ def train(
         agent: a registered name, a class, or an instance to train further in place. By default
             "eva", which on a folder of large pictures stands for "eva-glance".
         env: an id, which gets the `keywords`; by default EvaCIFAR10-v0, or with `root`
-            EvaImageFolder-v0. Or a vector environment
-            that is made, and perhaps wrapped, which then sets the batch size and augmentation.
+            EvaImageFolder-v0. Or a vector environment that is made, and perhaps wrapped, which
+            then sets the batch size and augmentation.
         preset: supplies `config` and `recipe` unless they are given; `epochs` changes the recipe.
         seed: by default 0.
         run_dir: a new or empty folder, by default one under `runs/`.

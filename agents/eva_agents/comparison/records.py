@@ -16,6 +16,7 @@ from eva_agents.runs import configs, storage
 from eva_agents.runs.data import provenance_of
 from eva_agents.runs.loading import read_config, read_curves, read_result
 from eva_agents.runs.upgrades import upgraded
+from eva_agents.sb3.configs import ALGORITHMS
 from eva_gym.sources.trained_on import PARTS
 
 # Settings that say where and how a run was made, and not what it is.
@@ -157,7 +158,7 @@ class Record:
 
     @property
     def given_labels(self) -> str:
-        signal = self.config["recipe"].get("signal")  # which Stable-Baselines3's recipes lack
+        signal = self.config["recipe"].get("signal")
         if self.classifier and signal != "gain":
             return "its classifier was"
-        return "yes" if signal else "no"
+        return "no" if self.config["kind"] in ALGORITHMS else "yes"

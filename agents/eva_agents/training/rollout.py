@@ -64,7 +64,9 @@ def play_batch(
     )
     if envs is not envs.unwrapped:
         costs = core.config.glimpse_cost * (active.sum(dim=0) - 1)
-        is_changed |= not torch.allclose(paid.sum(dim=0), right[-1] * active[-1] - costs, atol=1e-5)
+        is_changed |= not torch.allclose(
+            paid.sum(dim=0), right[-1].float() * active[-1] - costs, atol=1e-5
+        )
     return Episodes(
         observations,
         steps,
