@@ -22,9 +22,16 @@ def headline() -> list[dict[str, Any]]:
     swapped = statistics.mean(
         run["controls"]["swapped"]["with_object"]["accuracy"] for run in runs("signs")
     )
+    blind = statistics.mean(run["looking"]["swapped"]["accuracy"] for run in runs("signs-labels"))
     rows = [
         (
-            "[Speed limits read in road scenes](docs/looking.md#results)",
+            "[All road scenes, from labels alone, by `eva-glance`](docs/large-pictures.md#results)",
+            _accuracy("signs-labels"),
+            f"{_accuracy('signs-downscaled')}: its backbone on a downscaled picture",
+            f"{blind:.1%} on another scene's scanpath",
+        ),
+        (
+            "[Speed limits read in road scenes, taught by boxes](docs/looking.md#results)",
             _limits_read("signs"),
             f"{_limits_read('detector-200')}: a lightly tuned whole-image CNN of equal FLOPs",
             f"{swapped:.0%} with another scene's glimpses",

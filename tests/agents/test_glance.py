@@ -20,8 +20,10 @@ from eva_agents.core.flops import flops_by_glimpse
 from eva_agents.glance.calibration import calibrate
 from eva_agents.glance.config import GlanceConfig, GlanceRecipe
 from eva_agents.glance.locator import peaks_of
+from eva_agents.glance.shrink import Shrink
 from eva_agents.glance.sizes import working_size
 from eva_agents.runs.environment import environment_of
+from eva_gym.envs.scene import area_weights
 
 CONFIG = GlanceConfig(pretrained=False, answer_pixels=32 * 48, reader_side=32)
 SHORT = GlanceRecipe(epochs=1, batch_size=8)
@@ -235,3 +237,9 @@ def test_no_number_is_drawn_in_any_glimpse():
     points, sides = np.array([[500, 400], [520, 350], [545, 410], [10, 10]]), np.array([64, 64])
     places = label_places(points, sides, np.array([1360, 800]))
     assert (np.abs(places[:, None] - points).max(axis=2) > 32).all() and (places > 0).all()
+
+
+def test_shrinking_averages_by_area():
+    pixels = torch.rand(2, 3, 30, 50, generator=torch.Generator().manual_seed(0))
+    down, across = (torch.tensor(area_weights(*sides, 0)) for sides in ((17, 30), (16, 50)))
+    torch.testing.assert_close(Shrink((30, 50), (17, 16))(pixels), down @ pixels @ across.T)

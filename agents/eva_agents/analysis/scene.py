@@ -119,7 +119,7 @@ def _draw_map(axes: Any, image: np.ndarray, wanted: np.ndarray) -> None:
 
 
 def _draw_legend(axes: Any, story: "Story") -> None:
-    entries = {
+    entries: dict[str, Any] = {
         "A glimpse": MARK,
         "The deciding glimpse, which gave\nmost evidence for the answer": DECIDING,
     }

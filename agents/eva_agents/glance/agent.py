@@ -11,9 +11,9 @@ from eva_agents.core.spec import Spec
 from eva_agents.glance.config import DownscaledConfig, GlanceConfig
 from eva_agents.glance.locator import NEVER, PeakLocator
 from eva_agents.glance.networks import FirstAnswer, Reader
+from eva_agents.glance.shrink import Shrink
 from eva_agents.glance.sizes import shrunk_to
 from eva_agents.parts.locator import staying
-from eva_gym.envs.scene import area_weights
 
 SIGMA = 0.015  # of a sampled fixation, where the picture is 2 wide
 
@@ -87,17 +87,10 @@ class EvaGlance(Downscaled):
         self.mix = Mix(3, classes)
         self.register_buffer("nothing", torch.tensor([classes]))
         shape = spec.needed_overview_shape
-        smaller = shrunk_to(shape, config.answer_pixels)
-        for name, cells, pixels in zip(("down", "across"), smaller, shape, strict=True):
-            self.register_buffer(
-                name, torch.tensor(area_weights(cells, pixels, 0)), persistent=False
-            )
+        self.shrink = Shrink(shape, shrunk_to(shape, config.answer_pixels))
 
     def small(self, overview: Tensor) -> Tensor:
-        down, across = self.get_buffer("down"), self.get_buffer("across")
-        if (len(down), len(across)) == overview.shape[2:]:
-            return overview
-        return down @ overview @ across.T
+        return self.shrink(overview)
 
     def read(self, glimpses: Tensor) -> tuple[Tensor, Tensor]:
         """Return each glimpse's evidence, and its log-probabilities, both (N, classes)."""

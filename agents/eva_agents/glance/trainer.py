@@ -111,7 +111,7 @@ class DownscaledTrainer:
             self._say(f"Validation chose an overview of {size[1]}×{size[0]} pixels.")
 
     def _first_answer_at(self, overview: Any) -> tuple[Calibration, Tensors]:
-        changes = [
+        changes: list[Change] = [
             _unchanged,
             *[_shifted] * (len(self.train) < FEW_PICTURES),
             *[_mirrored] * self.flip,
