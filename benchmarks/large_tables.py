@@ -125,7 +125,8 @@ def large_costs() -> list[Record]:
 
 
 def large_whole() -> list[Record]:
-    times = json.loads((RESULTS / "large/times.json").read_bytes())["milliseconds"]
+    file = RESULTS / "large/times.json"
+    times = json.loads(file.read_bytes())["milliseconds"] if file.exists() else {}
     titles = {
         "labels": "The agent",
         "downscaled": "`downscaled`",
@@ -137,7 +138,7 @@ def large_whole() -> list[Record]:
             "All scenes, %": 100 * score(run, "accuracy"),
             "Those with a limit, %": 100 * score(run, "boxed"),
             "MFLOP a picture": run["runs"][0]["inference_flops"] / 1e6,
-            "Milliseconds a picture": times[variant],
+            "Milliseconds a picture": times.get(variant),
         }
         for variant, title in titles.items()
         for run in runs(f"signs-{variant}")[:1]
