@@ -159,7 +159,7 @@ def test_folds_test_each_picture_once_and_keep_copies_together(few, capsys):
         shutil.copy(f"{root}/down/1.png", f"{root}/down/copy{number}.png")
     main(f"train downscaled --root {root} --no-pretrained --epochs 1 --folds 3 --run-dir f".split())
     assert "on all 28 pictures" in capsys.readouterr().out
-    runs = sorted(Path("f").iterdir())
+    runs = sorted(Path("f").glob("fold-*"))
     tested = [environment_of(run, eva_agents.load(run)).task.source.files for run in runs]
     assert len({name for fold in tested for name in fold}) == sum(map(len, tested)) == 28
     assert sorted(sum("copy" in name for name in fold) for fold in tested) == [0, 0, 4]
