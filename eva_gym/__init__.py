@@ -4,6 +4,7 @@ from eva_gym import registration as _registration
 from eva_gym.envs.classification import Classification
 from eva_gym.envs.config import EnvConfig
 from eva_gym.envs.retina import Retina
+from eva_gym.envs.search import Search
 from eva_gym.envs.task import Task, Turn
 from eva_gym.evaluation.controls import controls
 from eva_gym.evaluation.evaluate import Policy, evaluate
@@ -21,6 +22,7 @@ __all__ = [
     "Policy",
     "Retina",
     "Rollouts",
+    "Search",
     "Task",
     "Turn",
     "WindowSource",

@@ -15,6 +15,7 @@ _MNIH = {"split": "train", "glimpses": 8, "fovea": 12, "scales": 3}
 _LARGE = {"split": "train", "image_size": 224, "glimpses": 7, "fovea": 48, "scales": 3}
 _LARGE |= {"properties": {"from_files": True}}
 _SCENES = {"split": "train", "scales": 1, "start": "center"}
+_SEARCH = _SCENES | {"task": "eva_gym.envs.search:Search", "stop": True, "glimpse_cost": 0.02}
 _GREY = {"colour": False, "images": 55_000}
 _CANVAS = _GREY | {"side": 60, "object_fills": False}
 VARIANTS: dict[str, dict[str, Any]] = {
@@ -63,6 +64,12 @@ VARIANTS: dict[str, dict[str, Any]] = {
         # Its boxes only measure where the agent looks.
         "properties": _CANVAS | {"side": 1500, "images": 5000, "cluttered": True, "boxes": False},
     },
+    "EvaSearch-v0": {
+        "loader": "eva_gym.sources.displays:load",
+        **_SEARCH,
+        **{"glimpses": 17, "fovea": 8, "overview": 6},
+        "properties": {"side": 72, "images": 45_000, "object_fills": False, "search": True},
+    },
     "EvaImages-v0": {"loader": "eva_gym.sources.source:load"},
 }
 _AP_GYM = {"rules": "ap-gym", "glimpses": 16, "fovea": 5, "scales": 1, "reward": "log_loss"}
@@ -75,6 +82,8 @@ EASY: dict[str, dict[str, Any]] = {
     f"Eva{name}Easy-v0": VARIANTS[f"Eva{name}-v0"] | {"canvas": side, "reward": "dense"}
     for name, side in {"Digits": 24, "MNIST": 14, "ClutteredMNIST": 20, "CIFAR10": 16}.items()
 }
+EASY["EvaSearchEasy-v0"] = VARIANTS["EvaSearch-v0"] | {"canvas": 6, "reward": "gain"}
+EASY["EvaSearchEasy-v0"] |= {"side": 6, "covers": "image"}  # a move for each cell of the display
 for _keywords in EASY.values():
     _keywords["properties"] = _keywords["properties"] | {"discrete_actions": True}
 EASY["EvaDigitsEasy-v0"]["loader"] = "eva_gym.sources.digits:load_centered"

@@ -17,7 +17,8 @@ from eva_gym.registration import EASY, reads_files
 
 ROOT = Path(__file__).parents[1]
 EVERY_ID = [name for name in gym.registry if name.startswith("Eva")]
-ENV_IDS = [name for name in EVERY_ID if name not in EASY and "EvaAp" not in name]
+SEARCH_IDS = [name for name in EVERY_ID if "task" in gym.spec(name).kwargs]
+ENV_IDS = [name for name in EVERY_ID if name not in (*EASY, *SEARCH_IDS) and "EvaAp" not in name]
 FORKS = pytest.mark.filterwarnings("ignore:.*multi-threaded, use of fork:DeprecationWarning")
 
 

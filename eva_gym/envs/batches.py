@@ -7,11 +7,13 @@ import numpy as np
 from eva_gym.basics.arrays import Array, to_device
 from eva_gym.envs.config import FLIPS_OF_FORMAT_2, EnvConfig
 from eva_gym.envs.scene import Scene
+from eva_gym.envs.tiles import TiledScene, TileSet
 from eva_gym.envs.windows import WindowScene
 from eva_gym.sources import augmentation
 from eva_gym.sources.boxes import padded
 from eva_gym.sources.contrast import Contrasted, with_contrast
 from eva_gym.sources.source import ArraySource, checked_labels
+from eva_gym.sources.tiled import TiledSource, rolled
 from eva_gym.sources.views import Size
 from eva_gym.sources.windowed import Sample, WindowSource
 
@@ -121,8 +123,38 @@ class WindowBatches(Batches):
         self.channels = corner.shape[2]
 
 
+class TiledBatches(Batches):
+    """Of a source whose images are grids of tiles. Augmentation shifts them by whole cells."""
+
+    source: TiledSource
+
+    def boxes(self, indices: np.ndarray) -> np.ndarray:
+        return self.source.objects[indices]
+
+    def draw_changes(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        return rng.integers(self.source.layouts.shape[:0:-1], size=(count, 2))
+
+    def fetch(self, indices: np.ndarray, changes: np.ndarray | None) -> Batch:
+        layouts, boxes = self.source.layouts[indices], self.boxes(indices)
+        if changes is not None:
+            layouts, boxes = rolled(layouts, boxes, changes)
+        scene: Scene = TiledScene(self.retina, self._tiles, layouts)
+        if self._contrast != 1:
+            images = to_device(np.stack(scene.images(slice(None))), self.device)
+            scene = Scene(self.retina, with_contrast(images, self._contrast))
+        return self._batch(scene, self.labels[indices], boxes)
+
+    def _inspect(self) -> None:
+        if self._flip:
+            raise ValueError("These images are drawn, and cannot be mirrored. Leave flip out.")
+        super()._inspect()
+        self._tiles = TileSet(self.source.tiles, self.device)
+
+
 def batches_of(source: Any, config: EnvConfig, device: Any) -> Batches:
-    return (WindowBatches if isinstance(source, WindowSource) else Batches)(source, config, device)
+    kinds = {WindowSource: WindowBatches, TiledSource: TiledBatches}
+    kind = next((own for base, own in kinds.items() if isinstance(source, base)), Batches)
+    return kind(source, config, device)
 
 
 def _flips(source: Any, config: EnvConfig) -> bool:

@@ -21,6 +21,7 @@ from eva_gym.envs.episode import Episode, Record, Rules
 from eva_gym.envs.observations import observation_space
 from eva_gym.envs.properties import Properties
 from eva_gym.envs.sampler import Sampler
+from eva_gym.envs.search import Search
 from eva_gym.envs.task import Task
 from eva_gym.sources.content import digests_of, fingerprint_of
 from eva_gym.sources.source import ImageSource
@@ -101,6 +102,7 @@ class EnvCore:
             "colour": self.channels > 1,
             "images": len(self.source),
             "boxes": getattr(self.source, "objects", None) is not None,
+            "search": isinstance(self.task, Search),
             "relative_moves": self.config.moves == "relative",
         }
         return Properties(**measured | self._declared)

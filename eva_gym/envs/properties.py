@@ -13,6 +13,7 @@ class Properties:
     object_fills: bool = True  # False if the object is small, and has to be found first
     cluttered: bool = False  # whether other things look like parts of the object
     boxes: bool = False  # whether there are boxes that are meant to be learned from
+    search: bool = False  # whether the task is to find a target that the observation shows
     from_files: bool = False  # whether the images are picture files that a user brings
     discrete_actions: bool = False
     relative_moves: bool = False

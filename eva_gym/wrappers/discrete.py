@@ -16,14 +16,18 @@ from eva_gym.envs.core import core_of
 from eva_gym.wrappers.transform import Memory, SingleTransformed, Transform, spaces_of, wrap
 
 Answers = Literal["instead", "beside", "joint"]
+Covers = Literal["inside", "image"]
 MAX_SIDE = 1024
 
 
-def DiscreteActions(env: Any, side: int = 5, answers: Answers = "instead") -> Any:
+def DiscreteActions(
+    env: Any, side: int = 5, answers: Answers = "instead", covers: Covers = "inside"
+) -> Any:
     """Wrap a single or vector environment so that its actions are whole numbers.
 
     A move is one of `side²`, in reading order: to the centre of a cell of a grid over the places
     where the fovea is inside the image, or with relative moves a step between -1 and 1 each way.
+    With `covers="image"` the grid lies over the whole image.
 
     - `"instead"`: one number. The first are the moves, which give no answer and are never right.
       Each further one names a class, leaves the eye where it is, and with `stop` ends the episode.
@@ -33,8 +37,8 @@ def DiscreteActions(env: Any, side: int = 5, answers: Answers = "instead") -> An
     Around `eva_agents.FixationsOnly` there are no classes.
     """
     if isinstance(env, VectorEnv):
-        return wrap(env, _grid_of(env, side, answers))
-    return _SingleDiscrete(env, side, answers)
+        return wrap(env, _grid_of(env, side, answers, covers))
+    return _SingleDiscrete(env, side, answers, covers)
 
 
 def beneath_discrete_actions(env: Any) -> Any:
@@ -53,7 +57,7 @@ class Grid(Transform):
         side: int,
         answers: Answers,
         sensing: Sensing,
-        image_size: tuple[int, int] | None,
+        reach: tuple[float, float],
     ) -> None:
         side = whole_number("side", side, least=2, most=MAX_SIDE)
         one_of("answers", answers, get_args(Answers))
@@ -72,7 +76,7 @@ class Grid(Transform):
         if answers == "beside" and len(self._counts) > 1:
             space = spaces.MultiDiscrete(self._counts)
         super().__init__(observation_space, space)
-        steps, reach = (2 * np.arange(side) + 1) / side - 1, sensing.retina.reach(image_size)
+        steps = (2 * np.arange(side) + 1) / side - 1
         if self._relative:
             steps, reach = np.linspace(-1, 1, side), (1, 1)
         self._points = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2) * reach
@@ -99,12 +103,13 @@ class Grid(Transform):
         return self._layout.join(moves, scores, 2.0 * stops - 1).astype(np.float32)
 
 
-def _grid_of(env: Any, side: int, answers: Answers) -> Grid:
-    core = core_of(env)
-    return Grid(*spaces_of(env), side, answers, core.config, core.image_size)
+def _grid_of(env: Any, side: int, answers: Answers, covers: Covers) -> Grid:
+    core, is_whole = core_of(env), one_of("covers", covers, get_args(Covers)) == "image"
+    reach = (1, 1) if is_whole else core.retina.reach(core.image_size)
+    return Grid(*spaces_of(env), side, answers, core.config, reach)
 
 
 class _SingleDiscrete(SingleTransformed):
-    def __init__(self, env: gym.Env, side: int, answers: Answers) -> None:
-        gym.utils.RecordConstructorArgs.__init__(self, side=side, answers=answers)
-        super().__init__(env, _grid_of(env, side, answers))
+    def __init__(self, env: gym.Env, side: int, answers: Answers, covers: Covers) -> None:
+        gym.utils.RecordConstructorArgs.__init__(self, side=side, answers=answers, covers=covers)
+        super().__init__(env, _grid_of(env, side, answers, covers))

@@ -5,7 +5,7 @@ from gymnasium.utils.env_checker import check_env
 
 from eva_gym import DiscreteActions, evaluate
 from eva_gym.registration import EASY
-from support import assert_same, noise
+from support import SEARCH_IDS, assert_same, noise
 
 
 def test_moves_span_the_grid_and_the_last_action_answers():
@@ -59,7 +59,7 @@ def test_each_form_holds_the_move_the_answer_and_the_stop(answers, space, go, st
 
 
 @pytest.mark.filterwarnings("ignore:.*different from the unwrapped")
-@pytest.mark.parametrize("env_id", EASY)
+@pytest.mark.parametrize("env_id", [name for name in EASY if name not in SEARCH_IDS])
 def test_an_easy_id_has_a_canvas_a_dense_reward_and_discrete_actions(env_id):
     env, envs = gym.make(env_id, split="val"), gym.make_vec(env_id, 2, split="val")
     check_env(env, skip_render_check=True)
