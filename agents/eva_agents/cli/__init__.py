@@ -23,6 +23,7 @@ COMMANDS = {
     "compare": "train several agents and seeds, and compare them in tables and plots",
     "gaze": "compare agents' scanpaths with human gaze",
     "look": "draw where an agent looks in one picture, and what it believes",
+    "play": "play an environment yourself in a browser, or run an experiment on people",
     "predict": "classify pictures that have no labels, and say where the agent looked",
     "export": "write an agent as one ONNX graph",
     "report": "write one page on what an agent does, and why",

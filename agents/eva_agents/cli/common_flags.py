@@ -8,6 +8,7 @@ EXAMPLES = {
     "compare": "--agents eva ram --envs EvaDigits-v0 --seeds 0 1 2",
     "gaze": "eva-photo --dataset csv --root pictures --fixations gaze.csv",
     "look": "eva-photo photo.jpg --out look.gif",
+    "play": "--env EvaDigits-v0",
     "predict": "eva-photo photos/",
     "export": "eva-cifar10",
     "report": "eva-cifar10",
@@ -54,6 +55,14 @@ COMMON_FLAGS = {
     "look": {
         "--out FILE": "a new picture; .gif makes an animation",
         "--scotoma R": "give the agent a blind spot with a radius of R pixels",
+    },
+    "play": {
+        "--env ID": "the task; or give --root DIR for your own pictures",
+        "--run RUN": "an agent that plays the same pictures",
+        "--trials N": "how many pictures each participant sees",
+        "--out DIR": "where the results are kept; the same folder goes on with an experiment",
+        "--no-feedback": "never show the picture or the right answer",
+        "--classroom ADDR": "let other machines in, at this machine's address on their network",
     },
     "predict": {
         "--out FILE": "a new CSV file for each picture's class",

@@ -1,0 +1,175 @@
+"""`eva-gym play`."""
+
+import shlex
+import socket
+import sys
+import threading
+import webbrowser
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import tyro
+
+from eva_agents.cli.folder_flags import ResizingFlags
+from eva_agents.cli.option_flags import Eye, given, option_flags
+from eva_agents.cli.run_flags import AgentFlags
+from eva_agents.core.registry import FOLDER_ENV
+from eva_gym.basics.checks import whole_number
+from eva_gym.envs.config import EYE, SENSING
+from eva_gym.evaluation.evaluate import held_out_for
+from eva_gym.registration import without_module
+from eva_gym.sources.content import digest
+from eva_gym.sources.faults import counted
+
+DEFAULT_ENV = "EvaDigits-v0"  # which needs no download
+LOOPBACK, EVERY_ADDRESS = "127.0.0.1", "0.0.0.0"
+
+Environment = option_flags(
+    set(SENSING) - {"canvas"},  # A person's canvas is the trail.
+    "Environment",
+    "None leaves the environment's default, or with --run the run's own.",
+    ResizingFlags,
+)
+if TYPE_CHECKING:
+    EnvironmentFlags = Any
+else:
+    EnvironmentFlags = Annotated[Environment, tyro.conf.OmitArgPrefixes]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Flags:
+    """Play an environment in a browser, with the glimpses that an agent gets."""
+
+    env: str | None = None
+    """The environment's id. By default it is the run's, your folder's, or EvaDigits-v0."""
+    run: str | None = None
+    """A run folder or a shipped agent. It plays the same pictures, and its task becomes yours."""
+    agent: str | None = None
+    """The run's class, if it is your own: FILE.py:CLASS."""
+    split: Literal["train", "val", "train+val", "test", "all"] | None = None
+    """Where the pictures come from; by default test. all takes the whole of your own folder."""
+    trials: int | None = None
+    """The pictures that each participant sees; by default 20, or as many as there are."""
+    practice: int | None = None
+    """Trials on other pictures, which come first and do not count; by default 3."""
+    seed: int = 0
+    """Chooses the pictures, their first fixations, and each participant's order."""
+    out: Path | None = None
+    """A new folder for the results, or that of an experiment to go on with; by default in runs/."""
+    feedback: bool = True
+    """After each trial, show the picture, the right answer and the paths."""
+    trail: bool = True
+    """Keep earlier glimpses on the screen. Without it a person must remember them, as agents do."""
+    classroom: Annotated[str | None, tyro.conf.arg(metavar="ADDRESS")] = None
+    """Let other machines in: this machine's name or IPv4 address on their network."""
+    port: int = 8470
+    """The port to listen on. 0 takes any that is free."""
+    browser: bool = True
+    """Open the page in this machine's browser."""
+    environment: EnvironmentFlags = field(default_factory=Environment)
+
+
+def main(arguments: Sequence[str]) -> None:
+    flags = tyro.cli(Flags, args=arguments, prog="eva-gym play")
+    from aiohttp import web
+
+    from eva_gym.play.server import application
+    from eva_gym.play.session import Session
+    from eva_gym.play.store import open_store
+
+    with _listening(flags) as listener:
+        experiment = experiment_of(flags)
+        folder = flags.out or _default_folder(experiment.settings())
+        with closing(experiment.envs), open_store(folder, experiment) as store:
+            host = socket.gethostname() if flags.classroom == EVERY_ADDRESS else flags.classroom
+            link = f"http://{host or LOOPBACK}:{listener.getsockname()[1]}/{store.key}/"
+
+            def introduce(person: Any) -> None:
+                own = f"{link}#{person.token}"
+                print(f"Participant {person.number}, {person.name}: {own}", file=sys.stderr)
+
+            def announce(_: str) -> None:
+                print(f"Play at {link}", flush=True)
+                print(f"Each step is saved in {folder}. Press Ctrl+C to stop.", file=sys.stderr)
+                if flags.browser:  # In a thread, since a browser in the terminal never returns.
+                    threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
+
+            session = Session(experiment, store, introduce)
+            for participant in session.participants.values():
+                introduce(participant.identity)
+            app = application(session, classroom=bool(flags.classroom))
+            web.run_app(app, sock=listener, print=announce, access_log=None, shutdown_timeout=1)
+            print(_in_words(session, flags))
+
+
+def experiment_of(flags: Flags) -> Any:
+    from eva_gym.play.experiment import Experiment
+
+    keywords = given(flags.environment) | ({"split": flags.split} if flags.split else {})
+    if flags.run:
+        agent, envs = _agent_and_environment(flags.run, flags, keywords)
+    elif flags.agent:
+        raise ValueError("--agent names the class of a run. Give --run too, or leave it out.")
+    else:
+        env = flags.env or (FOLDER_ENV if "root" in keywords else DEFAULT_ENV)
+        # A person earns no reward, and a cost of glimpses would forbid --no-stop.
+        agent, envs = None, held_out_for(None, env, keywords | {"glimpse_cost": 0}, slots=1)
+    experiment = Experiment(
+        envs, flags.trials, flags.practice, flags.seed, flags.feedback, flags.trail
+    )
+    if flags.run and agent:
+        experiment.add_agent(Path(flags.run).resolve().name, agent, agent.deterministic)
+    return experiment
+
+
+def _agent_and_environment(run: str, flags: Flags, keywords: dict[str, Any]) -> tuple[Any, Any]:
+    from eva_agents.runs.environment import env_id_of, environment_of
+
+    if flags.env and without_module(flags.env) != env_id_of(run):
+        raise ValueError(f"{run} plays {env_id_of(run)}, and not {flags.env}. Leave out --env.")
+    eye = Eye(**{name: keywords[name] for name in EYE if name in keywords})
+    reading = {name: keywords.get(name) for name in ("bit_depth", "pages")}
+    agent = AgentFlags(run, agent=flags.agent, eye=eye, **reading).load()
+    for name in SENSING:
+        if keywords.get(name, own := getattr(agent.spec, name)) != own:
+            raise ValueError(
+                f"{run} was trained with {name}={own}, and you must play the same task. Leave out "
+                f"--{name.replace('_', '-')}, or --run."
+            )
+    return agent, environment_of(run, agent, **keywords)
+
+
+def _listening(flags: Flags) -> socket.socket:
+    if flags.classroom is not None and not flags.classroom.strip():
+        raise ValueError("Give --classroom this machine's address, such as 192.168.1.20.")
+    address = flags.classroom or LOOPBACK, whole_number("--port", flags.port, 0, 65535)
+    try:
+        return socket.create_server(address)
+    except OSError as error:
+        remedy = ", or give --classroom an address of this machine" if flags.classroom else ""
+        raise OSError(
+            f"The server cannot start: {error.strerror}. Choose another --port{remedy}."
+        ) from error
+
+
+def _default_folder(settings: dict[str, Any]) -> Path:
+    """Named after the settings, so that the same command goes on and another starts afresh."""
+    return Path("runs", f"play-{settings['env']}-{digest(ascii(settings).encode()) % 2**24:06x}")
+
+
+def _in_words(session: Any, flags: Flags) -> str:
+    from eva_gym.play.store import FIXATIONS, PICTURES
+
+    people, folder = session.participants.values(), session.store.folder
+    trials, done = sum(len(each.scored) for each in people), sum(each.is_done for each in people)
+    text = (
+        f"{folder} holds {counted(trials, 'trial')} by {counted(len(people), 'participant')}, of "
+        f"whom {done} finished. Repeat the command to go on."
+    )
+    if not trials:
+        return text
+    command = ["eva-gym", "gaze", "--root", folder / PICTURES, "--fixations", folder / FIXATIONS]
+    return f"{text} To score them:\n{shlex.join(map(str, command))}"

@@ -1,0 +1,1 @@
+"""A person plays an environment in a browser, and leaves files that `eva-gym gaze` reads."""

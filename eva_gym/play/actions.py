@@ -1,0 +1,55 @@
+"""From a person's clicks and answers to the actions that an agent could have taken."""
+
+from typing import Any
+
+import numpy as np
+
+from eva_gym.envs.actions import NO_SCORE
+from eva_gym.envs.core import core_of
+from eva_gym.wrappers.discrete import beneath_discrete_actions
+
+
+class Actions:
+    """Locations and targets are (1, 2), from -1 to 1. An action is a batch of one."""
+
+    def __init__(self, envs: Any) -> None:
+        core = core_of(envs)
+        self._layout, self.moves = core.layout, core.config.moves_in(core.image_size)
+        is_discrete = beneath_discrete_actions(envs) is not envs
+        self._grid = self._moves_of(envs.transform) if is_discrete else None
+
+    def places(self, location: np.ndarray) -> np.ndarray | None:
+        """Return (K, 2): where discrete actions can take the eye. None if moves are continuous."""
+        if self._grid is None:
+            return None
+        return self.moves.kept_inside(self.moves.aim(location, self._grid))
+
+    def look(self, location: np.ndarray, target: np.ndarray, extent: np.ndarray) -> np.ndarray:
+        """Move as near to the target as the rules allow, in a picture whose (W, H) is `extent`."""
+        places = self.places(location)
+        if places is None or self._grid is None:
+            move = self.moves.towards(location, target)
+        else:
+            distances = np.linalg.norm((places - target) * extent, axis=1)
+            move = self._grid[[distances.argmin()]]
+        scores = np.full((1, self._layout.classes), NO_SCORE)
+        return self._layout.join(move, scores).astype(np.float32)
+
+    def answer(self, location: np.ndarray, named: int | None) -> np.ndarray:
+        """Stop where the eye is, and name a class if the task has any."""
+        scores = np.arange(self._layout.classes)[None] == named
+        stay = self.moves.towards(location, location)
+        return self._layout.join(stay, scores, np.ones(1)).astype(np.float32)
+
+    def _moves_of(self, grid: Any) -> np.ndarray:
+        """The first entry of a discrete action holds its move."""
+        space = grid.action_space
+        if space.shape:
+            actions = np.zeros((space.nvec[0], *space.shape), int)
+            actions[:, 0] = np.arange(len(actions))
+        else:
+            actions = np.arange(space.n)
+        taken = grid.act(actions, {})
+        scores = self._layout.scores(taken)
+        are_moves = (scores == NO_SCORE).any(axis=1)  # where an answer takes the place of a move
+        return np.unique(self._layout.move(taken[are_moves] if are_moves.any() else taken), axis=0)
