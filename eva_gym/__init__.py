@@ -9,6 +9,8 @@ from eva_gym.envs.task import Task, Turn
 from eva_gym.evaluation.controls import controls
 from eva_gym.evaluation.evaluate import Policy, evaluate
 from eva_gym.evaluation.rollouts import Rollouts
+from eva_gym.evaluation.search import search_results
+from eva_gym.evaluation.searchers import IdealSearcher, RandomSearcher
 from eva_gym.evaluation.stopping import choose_threshold, stop_early
 from eva_gym.sources.source import ImageSource
 from eva_gym.sources.windowed import WindowSource
@@ -18,8 +20,10 @@ __all__ = [
     "Classification",
     "DiscreteActions",
     "EnvConfig",
+    "IdealSearcher",
     "ImageSource",
     "Policy",
+    "RandomSearcher",
     "Retina",
     "Rollouts",
     "Search",
@@ -29,6 +33,7 @@ __all__ = [
     "choose_threshold",
     "controls",
     "evaluate",
+    "search_results",
     "stop_early",
 ]
 

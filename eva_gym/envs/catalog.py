@@ -19,6 +19,7 @@ class Catalog:
     classes: tuple[str, ...]
     sizes: np.ndarray  # (N, 2): each image's height and width
     image_size: tuple[int, int] | None
+    is_search: bool  # If so, an answer is a place, and counts only where the agent stops.
 
     def has_images(self, indices: np.ndarray) -> bool:
         whole = indices.dtype.kind in "iu"

@@ -18,7 +18,7 @@ from eva_gym.envs.catalog import PICKING_OPTIONS, Catalog
 from eva_gym.envs.classification import Classification
 from eva_gym.envs.config import OPTIONS, EnvConfig
 from eva_gym.envs.episode import Episode, Record, Rules
-from eva_gym.envs.observations import observation_space
+from eva_gym.envs.observations import observation_shapes, observation_space
 from eva_gym.envs.properties import Properties
 from eva_gym.envs.sampler import Sampler
 from eva_gym.envs.search import Search
@@ -79,7 +79,9 @@ class EnvCore:
         one_of(f"The reward of {task.__name__}", config.reward, self.task.rewards)
         classes = tuple(self.task.classes)
         self.layout = ActionLayout(len(classes), config.stop)
-        self.catalog = Catalog(config, classes, self.sizes, self.image_size)
+        self.catalog = Catalog(
+            config, classes, self.sizes, self.image_size, isinstance(self.task, Search)
+        )
         self._rules = Rules(
             self.task, config, self.layout, config.moves_in(self.image_size), not self.image_size
         )
@@ -102,7 +104,7 @@ class EnvCore:
             "colour": self.channels > 1,
             "images": len(self.source),
             "boxes": getattr(self.source, "objects", None) is not None,
-            "search": isinstance(self.task, Search),
+            "search": self.catalog.is_search,
             "relative_moves": self.config.moves == "relative",
         }
         return Properties(**measured | self._declared)
@@ -192,12 +194,12 @@ class EnvCore:
         return {key: to_device(np.array(x, np.float32), self.device) for key, x in cues}
 
     def _observation_space(self) -> spaces.Dict:
-        entries = dict(observation_space(self.channels, self.config, not self.image_size).spaces)
+        entries = observation_shapes(self.channels, self.config, not self.image_size)
         for key, cue in self.task.cues(np.zeros(1, int)).items():
             if key in entries or key == "label":
                 raise ValueError(f"Observations have an entry {key!r} already. Rename the cue.")
-            entries[key] = spaces.Box(0, 1, np.shape(cue)[1:])
-        return spaces.Dict(sorted(entries.items()))
+            entries[key] = np.shape(cue)[1:]
+        return observation_space(entries)
 
     def _full_overview(self) -> int | tuple[int, int]:
         if self.image_size is None:

@@ -23,6 +23,5 @@ def observation_shapes(channels: int, sensing: Sensing, mixed: bool) -> dict[str
     return dict(sorted(shapes.items()))
 
 
-def observation_space(channels: int, sensing: Sensing, mixed: bool) -> spaces.Dict:
-    shapes = observation_shapes(channels, sensing, mixed).items()
-    return spaces.Dict([(key, spaces.Box(*RANGES.get(key, (0, 1)), s)) for key, s in shapes])
+def observation_space(shapes: dict[str, tuple[int, ...]]) -> spaces.Dict:
+    return spaces.Dict([(x, spaces.Box(*RANGES.get(x, (0, 1)), shapes[x])) for x in sorted(shapes)])

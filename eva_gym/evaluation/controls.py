@@ -36,9 +36,9 @@ def controls(
     - `center`
 
     The last three keep each image's first fixation, which is not the policy's to choose, and no
-    episode stops early. Each entry has the keys of `measures`. The controls add `lead`, which is
-    the policy's own accuracy minus theirs, and its paired 95% `lead_interval`. `fixed` also has
-    its `path`.
+    episode stops early, except in search, where stopping is the answer. Each entry has the keys of
+    `measures`. The controls add `lead`, which is the policy's own accuracy minus theirs, and its
+    paired 95% `lead_interval`. `fixed` also has its `path`.
 
     Args:
         env: as for `evaluate`, like the arguments after `validation`.
@@ -64,19 +64,22 @@ def controls(
         own = evaluate(policy, env, indices=indices, **how, **keywords)
         if len(own.labels) < 2 or own.fixations.shape[1] < 2:
             raise ValueError("The controls need at least two images, and two glimpses of each.")
-        path = best_fixed_path(policy, validation, how)
-        rng, fovea = np.random.default_rng([seed, 2]), player_for(env).catalog.config.fovea
-        reach = (1 - fovea / own.image_sizes[:, None, ::-1]).clip(0)
+        catalog, scored = player_for(env).catalog, own
+        if catalog.is_search:
+            how["ignore_stop"] = False
+            scored = evaluate(policy, env, indices=own.indices, **how)
+        path, rng = best_fixed_path(policy, validation, how), np.random.default_rng([seed, 2])
+        reach = (1 - catalog.config.fovea / own.image_sizes[:, None, ::-1]).clip(0)
         plans = {
             "swapped": _whole_paths(own)[derangement(len(own.labels), rng)],
             "fixed": _after_start(own, path),
             "random": _after_start(own, rng.uniform(-1, 1, own.fixations[:, 1:].shape) * reach),
             "center": _after_start(own, np.zeros(2)),
         }
-        found = {"own": measures(own)}
+        found = {"own": measures(scored)}
         for name, plan in plans.items():
             blind = evaluate(policy, env, fixations=plan, indices=own.indices, **how)
-            found[name] = measures(blind, own)
+            found[name] = measures(blind, scored)
     found["fixed"]["path"] = path.tolist()
     return found
 
@@ -98,7 +101,7 @@ def measures(rollouts: Rollouts, own: Rollouts | None = None) -> dict[str, Any]:
         return found | {"images": len(right)}
 
     found = among(np.ones(len(rollouts.labels), bool))
-    if (rows := rollouts.has_object).any():
+    if rollouts.classes and (rows := rollouts.has_object).any():
         hit_rate = float(rollouts.hits[rows].any(axis=1).mean())
         found["with_object"] = among(rows) | {"hit_rate": hit_rate}
     return found
@@ -108,7 +111,7 @@ def best_fixed_path(policy: Policy, validation: Any, how: dict[str, Any]) -> np.
     """(T - 1, 2). All candidates meet a few of the images, and the best of them meet more."""
     catalog = player_for(validation).catalog
     few, many = (evenly(len(catalog.sizes), most) for most in (FIRST_ROUND, FINAL_ROUND))
-    own = evaluate(policy, validation, indices=few, **how)
+    own = evaluate(policy, validation, indices=few, **how | {"ignore_stop": True})
     rng = np.random.default_rng([how["seed"], 3])
     paths = list(
         _candidates(_whole_paths(own)[:, 1:], catalog.config.retina.reach(catalog.image_size), rng)

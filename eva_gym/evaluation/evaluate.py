@@ -151,6 +151,10 @@ def _as_in_training(agent: Any, env_id: str) -> dict[str, Any]:
 
 def evaluate_unlabelled(agent: Any, images: Any, **keywords: Any) -> Rollouts:
     """For one of our agents, on images of no known class. The rollouts' labels mean nothing."""
+    if agent.spec.has_target:
+        raise ValueError(
+            "This agent searches for a target, and names no class. Use eval, look or report."
+        )
     kind: Any = PictureList if agent.sees_windows else ArraySource
     kind = _OfMixedSizes if agent.image_size is None else kind
     images = np.asarray(images) if kind is ArraySource else images

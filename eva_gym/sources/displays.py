@@ -40,6 +40,8 @@ class Trials(NamedTuple):
 
 
 class Displays(TiledSource):
+    levels = (*PRESENCE, *CONDITIONS)  # in the order in which tables list them
+
     def __init__(self, trials: Trials, may_be_absent: bool) -> None:
         self.trials, self.classes, self.may_be_absent = trials, PRESENCE, may_be_absent
         self.tiles, self.layouts, self.labels = _tiles(), trials.layouts, trials.labels

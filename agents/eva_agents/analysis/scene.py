@@ -27,7 +27,8 @@ OUTLINE = [withStroke(linewidth=3, foreground="black")]
 
 
 def is_scene(story: "Story") -> bool:
-    return _glimpses_are_small(story) or story.retina.sides[-1] == story.retina.fovea >= LARGE_FOVEA
+    is_large = story.retina.sides[-1] == story.retina.fovea >= LARGE_FOVEA
+    return is_large or _glimpses_are_small(story) or story.target is not None
 
 
 def scene_size(story: "Story") -> tuple[float, float]:
@@ -45,6 +46,10 @@ def draw_scene(part: Any, story: "Story", glimpses: int | None = None) -> None:
     left, right = above.subgridspec(1, 2, width_ratios=[1, MAP_SHARE])
     draw_on_original(part.add_subplot(left), story, count, 13)
     for_map, for_legend = right.subgridspec(2, 1, height_ratios=[2, 1])
+    if story.target is not None:
+        for_target, for_map, for_legend = right.subgridspec(3, 1, height_ratios=[1, 2, 1])
+        show_image(axes := part.add_subplot(for_target), (255 * story.target).astype(np.uint8))
+        axes.set_title("The target")
     if story.wanted is not None:
         _draw_map(part.add_subplot(for_map), story.image, story.wanted)
     _draw_legend(part.add_subplot(for_legend), story)
@@ -119,10 +124,10 @@ def _draw_map(axes: Any, image: np.ndarray, wanted: np.ndarray) -> None:
 
 
 def _draw_legend(axes: Any, story: "Story") -> None:
-    entries: dict[str, Any] = {
-        "A glimpse": MARK,
-        "The deciding glimpse, which gave\nmost evidence for the answer": DECIDING,
-    }
+    role = (
+        "which gave\nmost evidence for the answer" if story.target is None else "which is the last"
+    )
+    entries: dict[str, Any] = {"A glimpse": MARK, f"The deciding glimpse, {role}": DECIDING}
     entries |= {"A true box": TRUTH} if len(story.boxes) else {}
     square: Any = {"marker": "s", "fillstyle": "none", "ls": "", "ms": 11, "mew": 2}
     lines = [

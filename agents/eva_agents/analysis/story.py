@@ -15,6 +15,7 @@ from eva_gym import Retina, Rollouts
 from eva_gym.basics.arrays import evenly
 from eva_gym.basics.figures import COLOURS, bars, figure, rendered, short, show_image
 from eva_gym.envs.drawing import draw_seen
+from eva_gym.envs.search import ABSENT
 from eva_gym.sources.pictures import Box
 
 COLUMNS = 12  # glimpses pictured in a figure, evenly spread if there are more
@@ -36,6 +37,7 @@ class Story:
     wanted: np.ndarray | None = None  # a map of the image: where the second fixation might fall
     original: np.ndarray | None = None  # the picture that `image` was made from
     frame: Box | None = None  # the part of it that `image` shows
+    target: np.ndarray | None = None  # (H, W, C) from 0 to 1: what a search is for
 
     @classmethod
     def of(
@@ -78,6 +80,52 @@ class Story:
     def shown(self, most: int) -> list[int]:
         """At most this many glimpses, counted from 0, with the first and the last."""
         return evenly(len(self.scores), most).tolist()
+
+
+@dataclass(frozen=True, eq=False)
+class SearchStory(Story):
+    """Its scores are the agent's belief that it is on the target, and that it is not."""
+
+    outcome: str = ""
+
+    @classmethod
+    def of_trial(cls, rollouts: Rollouts, row: int, core: Any, title: str) -> "SearchStory":
+        """`core` is that of the environment in which the rollouts were made."""
+        index, length = rollouts.indices[row], int(rollouts.lengths[row])
+        says_absent = rollouts.predictions[row] == ABSENT
+        stops = (np.arange(length) == length - 1) & ~says_absent
+        belief = (
+            rollouts.traces["on_target"][row, :length] if "on_target" in rollouts.traces else stops
+        )
+        if says_absent:
+            outcome = (
+                f"{'rightly' if rollouts.right[row] else 'wrongly'} says that there is no target"
+            )
+        else:
+            outcome = "finds the target" if rollouts.right[row] else "ends away from the target"
+        assert rollouts.boxes is not None
+        boxes = rollouts.boxes[row, :1, :4]
+        return cls(
+            title,
+            core.image(index),
+            rollouts.fixations[row, :length],
+            np.column_stack([belief, 1 - belief]),
+            ("On the target", "Not on it"),
+            core.retina,
+            deciding=length - 1,
+            boxes=boxes[~np.isnan(boxes[:, 0])],
+            target=np.moveaxis(core.source.targets(np.array([index]))[0], 0, 2),
+            outcome=f"it {outcome} after {length - 1} saccade{'s' * (length != 2)}",
+        )
+
+    @property
+    def contenders(self) -> list[int]:
+        return [0]
+
+    def answer(self, glimpse: int = -1) -> str:
+        return self.outcome if glimpse in (-1, self.deciding) else "none yet"
+
+    verdict = answer
 
 
 def stories_figure(stories: Sequence[Story]) -> Figure:

@@ -122,9 +122,11 @@ class Job:
 
     @cached_property
     def _samples_stops(self) -> bool:
-        """The labels tell what stopping would have paid, if the reward is for being right."""
-        config = core_of(self.envs).config
-        return config.stop and (config.reward == "log_loss" or self._reward_is_changed)
+        """The labels tell what stopping would have paid, if the reward is for the right class."""
+        core = core_of(self.envs)
+        if not core.config.stop or self.agent.teaches_stop:
+            return False
+        return core.catalog.is_search or core.config.reward == "log_loss" or self._reward_is_changed
 
     def run(
         self,

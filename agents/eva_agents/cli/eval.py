@@ -4,12 +4,14 @@ import json
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal
 
 import tyro
 
 import eva_gym
 from eva_agents.cli.learning_text import learning_in_words
+from eva_agents.cli.new_file import check_new, write_new
 from eva_agents.cli.run_flags import RunFlags
 from eva_agents.core.recipe import Fixations
 from eva_gym.basics.tables import markdown
@@ -39,6 +41,8 @@ class Flags(RunFlags):
     """Also measure stopping once the agent is confident, at thresholds chosen on val."""
     tolerances: tuple[float, ...] = (0.0, 0.01, 0.02, 0.05)
     """How much validation accuracy each of those thresholds may cost."""
+    out: Path | None = None
+    """For search displays: a new .png, .pdf or .svg file for the plot of saccades against items."""
 
 
 def main(arguments: Sequence[str]) -> None:
@@ -54,6 +58,7 @@ def main(arguments: Sequence[str]) -> None:
     deterministic = agent.deterministic if flags.deterministic is None else flags.deterministic
     how: dict[str, Any] = {"seed": flags.seed, "deterministic": deterministic}
     envs = flags.environment(agent, flags.split)
+    _check_suits_the_task(flags, envs.unwrapped.core)
     if note := getattr(envs.unwrapped.core.source, "note", ""):
         print(note, file=sys.stderr)
     rollouts = eva_gym.evaluate(agent, envs, traces=agent.traces_evidence, **how)
@@ -68,6 +73,16 @@ def main(arguments: Sequence[str]) -> None:
     }
     if has_verdict(rollouts):
         report["looking"] = looking_verdict(looking_outcomes(agent, envs, rollouts))
+    if envs.unwrapped.core.catalog.is_search:
+        report.pop("with_object", None)
+        report["search"] = eva_gym.search_results(rollouts, envs.unwrapped.core.source)
+    if flags.out:
+        from eva_agents.analysis.search import search_figure
+        from eva_gym.basics.figures import rendered
+
+        write_new(
+            flags.out, rendered(search_figure(report["search"]), flags.out.suffix[1:].lower())
+        )
     if flags.deterministic is None and not deterministic:
         report["greedy_accuracy"] = eva_gym.evaluate(agent, envs, seed=flags.seed).accuracy
     if agent.spec.stop:
@@ -87,6 +102,17 @@ def main(arguments: Sequence[str]) -> None:
         validation = eva_gym.evaluate(agent, other, ignore_stop=True, **how)
         report["stopping"] = stopping_costs(agent, validation, whole, flags.tolerances)
     print(json.dumps(report) if flags.json else _in_words(report))
+
+
+def _check_suits_the_task(flags: Flags, core: Any) -> None:
+    if flags.out and "items" not in getattr(core.source, "factors", ()):
+        raise ValueError("--out draws saccades against items, on search displays. Leave it out.")
+    if flags.out:
+        check_new(flags.out, ".png", ".pdf", ".svg")
+    if core.catalog.is_search and (flags.perturb or flags.stop_early):
+        raise ValueError(
+            "--perturb and --stop-early are for classifying. To test a search, pass --controls."
+        )
 
 
 def _in_words(report: dict[str, Any]) -> str:

@@ -16,6 +16,12 @@ STARES = (
 
 def learning_in_words(result: dict[str, Any]) -> str:
     """`result` has the entries of `learning_measures`."""
+    if "search" in result:
+        from eva_agents.analysis.search import search_table
+
+        return "\n".join(
+            [*[STARES] * bool(result.get("stares")), "", search_table(result["search"])]
+        )
     by_class = [*_totals(result), *_recalls(result), *_faults(result)] if "recall" in result else []
     looking = [f"\n{looking_in_words(result['looking'])}"] if "looking" in result else []
     return "\n".join([*by_class, *[STARES] * bool(result.get("stares")), *looking])

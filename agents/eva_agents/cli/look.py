@@ -11,7 +11,7 @@ import tyro
 from eva_agents.cli.new_file import check_new, write_new
 from eva_agents.cli.run_flags import RunFlags
 from eva_gym.basics.checks import whole_number
-from eva_gym.evaluation.evaluate import evaluate_unlabelled
+from eva_gym.evaluation.evaluate import evaluate, evaluate_unlabelled
 from eva_gym.evaluation.forecasting import Forecasting
 from eva_gym.sources.contrast import with_contrast
 from eva_gym.sources.pictures import Box, pillow_kept_quiet, read_picture
@@ -36,11 +36,51 @@ class Flags(RunFlags):
 def main(arguments: Sequence[str]) -> None:
     flags = tyro.cli(Flags, args=arguments, prog="eva-gym look")
     check_new(flags.out, ".png", ".jpg", ".pdf", ".svg", ".gif")
-    from eva_agents.analysis.scene import is_scene
-    from eva_agents.analysis.story import Story, stories_animation, stories_figure
+    from eva_agents.analysis.story import stories_animation, stories_figure
     from eva_gym.basics.figures import rendered
 
     agent = flags.load()
+    stories = (_searches if agent.spec.has_target else _classifications)(flags, agent)
+    kind = flags.out.suffix.lower()[1:]
+    content = (
+        stories_animation(stories) if kind == "gif" else rendered(stories_figure(stories), kind)
+    )
+    write_new(flags.out, content)
+    for story in stories:
+        print(f"{story.title}: {story.answer()}")
+
+
+def _searches(flags: Flags, agent: Any) -> list[Any]:
+    from eva_agents.analysis.story import SearchStory
+
+    if not flags.image.isdecimal():
+        raise ValueError("This agent searches its own kind of display. Give a test trial's number.")
+    envs = flags.environment(agent, None)
+    core = envs.unwrapped.core
+    index = whole_number("A test trial's number", int(flags.image), 0, len(core.source) - 1)
+    factors = getattr(core.source, "factors", {}).items()
+    title = ", ".join([f"Test trial {index}", *(f"{name}: {x[index]}" for name, x in factors)])
+    how: Any = {"indices": [index], "seed": flags.seed, "deterministic": flags.deterministic}
+    plans: dict[str, Any] = {title: None}
+    if flags.fixations:
+        box = (0, 0, *core.sizes[index, ::-1])
+        plans[f"{title}, looking where you said"] = _plan(flags.fixations, box, agent.spec.glimpses)
+    stories = [
+        SearchStory.of_trial(evaluate(agent, envs, fixations=x, traces=True, **how), 0, core, name)
+        for name, x in plans.items()
+    ]
+    if agent.has_forecast:
+        seen = evaluate(Forecasting(agent, MAP_SIDE), envs, traces=True, **how)
+        stories[0] = replace(stories[0], wanted=seen.traces["next"][0, 0])
+    return stories
+
+
+def _classifications(flags: Flags, agent: Any) -> list[Any]:
+    from eva_agents.analysis.scene import is_scene
+    from eva_agents.analysis.story import Story
+
+    if flags.search_keywords():
+        raise ValueError("This agent does not search. Leave out --condition, --items and --absent.")
     image, original, box, title = _picture(flags, agent)
     boxes = _true_boxes(flags, agent)
     shown = image
@@ -57,13 +97,7 @@ def main(arguments: Sequence[str]) -> None:
         stories.append(replace(story, original=original, frame=box, boxes=boxes))
     if is_scene(stories[0]):
         stories[0] = replace(stories[0], wanted=_wanted(agent, image))
-    kind = flags.out.suffix.lower()[1:]
-    content = (
-        stories_animation(stories) if kind == "gif" else rendered(stories_figure(stories), kind)
-    )
-    write_new(flags.out, content)
-    for story in stories:
-        print(f"{story.title}: {story.answer()}")
+    return stories
 
 
 def _picture(flags: Flags, agent: Any) -> tuple[np.ndarray, np.ndarray, Box, str]:

@@ -37,6 +37,8 @@ def main(arguments: Sequence[str]) -> None:
     from eva_agents.report.study import Study
 
     agent = flags.load()
+    if agent.spec.has_target and flags.gaze != PeopleFlags():
+        raise ValueError("To compare a search with people's, use eva-gym gaze. Leave --gaze out.")
     people = flags.gaze.read(flags.data_dir) if flags.gaze != PeopleFlags() else None
     envs = flags.environment(agent, flags.split)
     validation = flags.validation(agent, envs)

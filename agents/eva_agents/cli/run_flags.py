@@ -9,6 +9,7 @@ import eva_agents
 from eva_agents.cli.folder_flags import FolderFlags, PictureFlags
 from eva_agents.cli.option_flags import Eye, EyeFlags, given
 from eva_agents.cli.own_agent import own_class
+from eva_agents.cli.search_flags import SearchFlags
 
 
 @dataclass(frozen=True)
@@ -31,14 +32,16 @@ class AgentFlags(PictureFlags):
 
 
 @dataclass(frozen=True)
-class RunFlags(FolderFlags, AgentFlags):
+class RunFlags(SearchFlags, FolderFlags, AgentFlags):
     """With the run's images. What is left out is as it was in training."""
 
     def environment(self, agent: Any, split: str | None) -> Any:
         """The split is by default test, or all of a folder that is new to the run."""
         from eva_agents.runs.environment import environment_of
 
-        return environment_of(self.run, agent, split, **self.folder_keywords())
+        return environment_of(
+            self.run, agent, split, **self.folder_keywords(), **self.search_keywords()
+        )
 
     def validation(self, agent: Any, scored: Any) -> Any:
         """The images on which to choose a path or a threshold that is measured on `scored`."""

@@ -9,6 +9,7 @@ import tyro
 
 from eva_agents.cli.folder_flags import ResizingFlags
 from eva_agents.cli.option_flags import option_flags
+from eva_agents.cli.search_flags import SearchFlags
 from eva_agents.core.registry import DEFAULT_ENV
 from eva_gym.envs.config import OPTIONS
 
@@ -43,7 +44,7 @@ class TrainingFlags:
 
 
 @dataclass(frozen=True)
-class ImageFlags(ResizingFlags):
+class ImageFlags(SearchFlags, ResizingFlags):
     split: Literal["train", "train+val"] | None = None
     """With train+val there is no validation."""
 

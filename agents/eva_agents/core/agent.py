@@ -40,6 +40,7 @@ class Agent(nn.Module):
     reads_labels = False  # if set, observations hold `label` in training, and only then
     traces_evidence = False  # if set, its trace `evidence` says what each glimpse showed
     takes_any_size = False  # if set, its exported graph resizes pictures itself
+    teaches_stop = False  # if set, its own loss trains its stop, which ends training episodes too
     needs_boxes = False  # if set, training refuses images that have none
 
     def __init__(self, spec: Spec, config: Any = None) -> None:

@@ -56,6 +56,7 @@ class Episodes:
     glimpse_cost: float = 0
     right: Tensor | None = None  # (T, N): whether the task would have accepted each step's answer
     stop_log_probs: Tensor | None = None  # (T - 1, N) of stopping or going on, if that was sampled
+    stop_is_taught: bool = False  # by the agent's own loss
     reward_is_changed: bool = False  # whether they were paid otherwise than 1 for a right answer
 
     def stacked(self, name: str) -> Tensor:

@@ -26,7 +26,7 @@ def loss_terms(episodes: Episodes, recipe: Recipe) -> Tensors:
         terms |= reinforce(episodes.log_probs, returns(logits, episodes, recipe), episodes, recipe)
     if episodes.stop_log_probs is not None:
         terms["stop"] = sampled_stopping(episodes.stop_log_probs, episodes)
-    elif len(steps) > 1 and steps[0].stop is not None:
+    elif len(steps) > 1 and steps[0].stop is not None and not episodes.stop_is_taught:
         terms["stop"] = stopping(episodes)
     for name in steps[0].losses:
         own = torch.stack([step.losses[name] for step in steps]).mean()

@@ -11,6 +11,7 @@ MANY_IMAGES = 20_000
 class Regime(Enum):
     """The kinds of images that the presets were tuned on."""
 
+    SEARCH = "the search for a target"
     BOXED_SCENES = "large scenes with boxes"
     SCENES = "large scenes without boxes"
     PICTURES = f"picture files, or images of more than {SMALL_SIDE} pixels"
@@ -27,6 +28,7 @@ def regime_of(env: Properties) -> Regime:
     side, has_to_search = env.side or 0, not env.object_fills
     is_scene, has_many = has_to_search and side > SCENE_SIDE, env.images >= MANY_IMAGES
     conditions = {
+        Regime.SEARCH: env.search,
         Regime.BOXED_SCENES: is_scene and env.boxes,
         Regime.SCENES: is_scene,
         Regime.PICTURES: env.from_files or side > SMALL_SIDE,

@@ -1,7 +1,9 @@
 """What an agent is built for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
+
+import numpy as np
 
 from eva_gym.envs.actions import ActionLayout
 from eva_gym.envs.config import Sensing
@@ -21,12 +23,25 @@ class Spec(Sensing, _Images):
     """The images' classes, channels and size, and then the environment's sensing options."""
 
     overview: int | tuple[int, int] | None = None  # "full" has become the image's own
+    cues: dict[str, tuple[int, ...]] = field(default_factory=dict, hash=False)
+    """The shapes of the entries that the task adds to an observation, such as `target`."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "cues", {key: tuple(shape) for key, shape in self.cues.items()})
 
     @classmethod
     def of(cls, env: Any) -> "Spec":
         """The spec of a single or vector environment."""
         core = core_of(env)
-        return cls(core.catalog.classes, core.channels, core.image_size, **core.config.sensing)
+        cues = {key: np.shape(cue)[1:] for key, cue in core.task.cues(np.zeros(1, int)).items()}
+        images = core.catalog.classes, core.channels, core.image_size
+        return cls(*images, **core.config.sensing, cues=cues)
+
+    @property
+    def has_target(self) -> bool:
+        """Whether the task is a search."""
+        return "target" in self.cues
 
     @property
     def action_layout(self) -> ActionLayout:
@@ -34,7 +49,7 @@ class Spec(Sensing, _Images):
 
     @property
     def observation_shapes(self) -> dict[str, tuple[int, ...]]:
-        return observation_shapes(self.channels, self, mixed=self.image_size is None)
+        return observation_shapes(self.channels, self, mixed=self.image_size is None) | self.cues
 
     @property
     def needed_overview_shape(self) -> tuple[int, int]:

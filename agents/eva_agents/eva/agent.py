@@ -8,18 +8,19 @@ from eva_agents.eva.config import EvaConfig
 from eva_agents.eva.gate import AttentionGate, OpenGate
 from eva_agents.eva.variance import FixedVariance, VarianceControl
 from eva_agents.parts.auxiliary import make_auxiliary
-from eva_agents.parts.encoder import GlimpseEncoder
+from eva_agents.parts.encoder import make_encoder
 from eva_agents.parts.evidence import EvidenceFromBoxes, EvidenceFromLabels
 from eva_agents.parts.interfaces import Encoder, Gate, Locator
 from eva_agents.parts.layers import Classifier, lstm
 from eva_agents.parts.locator import Baseline, make_locator
 from eva_agents.parts.recurrent import RecurrentAgent
 from eva_agents.parts.score_map import MapFromBoxes, MapFromLabels
-from eva_agents.parts.stopper import Stopper
+from eva_agents.parts.search import TargetMap
+from eva_agents.parts.stopper import make_stopper
 from eva_agents.parts.zoom import Zoom
 
 # For each value of `score_map`, the locator and the head that pools the glimpses' evidence.
-SCORE_MAPS = {"boxes": MapFromBoxes, "labels": MapFromLabels}
+SCORE_MAPS = {"boxes": MapFromBoxes, "labels": MapFromLabels, "target": TargetMap}
 EVIDENCE = {"boxes": EvidenceFromBoxes, "labels": EvidenceFromLabels}
 
 
@@ -52,7 +53,7 @@ class Eva(RecurrentAgent):
         self.evidence = evidence(features, spec) if evidence else None
         self.zoom = Zoom(spec, config.zoom) if config.zoom else None
         self.baseline = Baseline(config.lower + config.upper + 1, config.head)
-        self.stopper = Stopper(config.lower + config.upper, config.head) if spec.stop else None
+        self.stopper = make_stopper(spec, features, config.lower + config.upper, config.head)
 
     def encode(self, observation: Tensors) -> Tensors:
         observation = self.prepared(observation)
@@ -84,7 +85,7 @@ class Eva(RecurrentAgent):
 
     def make_encoder(self) -> Encoder:
         """Return the part that turns a glimpse into features."""
-        return GlimpseEncoder(self.spec, self.config)
+        return make_encoder(self.spec, self.config)
 
     def make_gate(self, inputs: int) -> Gate:
         """Return the part between the two LSTMs, whose evidence is `inputs` wide."""

@@ -52,8 +52,8 @@ class EvaConfig(EncoderOptions):
     inhibition_width: float = 1.0
     """The spread of that inhibition, in radii of the fovea."""
 
-    score_map: Literal["off", "labels", "boxes"] = "off"
-    """Choose fixations on a map of the overview, taught by labels alone or by boxes."""
+    score_map: Literal["off", "labels", "boxes", "target"] = "off"
+    """Choose fixations on a map of the overview, taught by labels, boxes or a search's reward."""
     scout_channels: tuple[int, ...] = (16, 32, 32)
     """Of each convolution of the CNN that makes that map."""
     scout_strides: tuple[int, ...] = (2, 2, 2)

@@ -147,6 +147,21 @@ def eva_presets(kind: str, env: Properties) -> Presets:
         sigma_min=usual.sigma[0],
         sigma_max=usual.sigma[1],
     )
+    presets = _searching(compact, usual.recipe) if env.search else _classifying(kind, env, compact)
+    off = ABLATIONS.get(kind, {})
+    return {name: (replace(config, **off), recipe) for name, (config, recipe) in presets.items()}
+
+
+def _searching(gaussian: EvaConfig, recipe: Recipe) -> Presets:
+    mapped = replace(
+        gaussian, score_map="target", lower=32, upper=32, sigma_min=0.01, sigma_max=0.01
+    )
+    short = replace(recipe, epochs=6, validate_every=1, locator_lr=0.03)
+    return _with_quick(mapped, short) | {"gaussian": (gaussian, recipe)}
+
+
+def _classifying(kind: str, env: Properties, compact: EvaConfig) -> Presets:
+    usual = defaults_for(env)
     presets = {
         "default": (compact, usual.recipe),
         "quick": (compact, replace(usual.recipe, epochs=(usual.recipe.epochs + 1) // 2)),
@@ -162,8 +177,7 @@ def eva_presets(kind: str, env: Properties) -> Presets:
     # The tuned recipes were measured with fixations that may go anywhere in one step.
     if not (env.discrete_actions or env.relative_moves):
         presets |= _tuned(regime_of(env), compact)
-    off = ABLATIONS.get(kind, {})
-    return {name: (replace(config, **off), recipe) for name, (config, recipe) in presets.items()}
+    return presets
 
 
 def _tuned(regime: Regime, compact: EvaConfig) -> Presets:

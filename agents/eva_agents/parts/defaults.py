@@ -117,7 +117,22 @@ _LARGE = Defaults(
     large=True,
     cell_channels=(8, 16, 32, 48, 64, 96),
 )
+# Nothing but the reward teaches the policy. These are the settings of the Gaussian policies.
+_SEARCH = Defaults(
+    Recipe(
+        epochs=40,
+        optimizer="adam",
+        signal="reward",
+        policy_weight=1,
+        label_smoothing=0,
+        validate_every=4,
+    ),
+    glimpse=WITHOUT_AIDS | {"features": 64},
+    sigma=(0.15, 0.3),
+    moving_units=64,
+)
 DEFAULTS = {
+    Regime.SEARCH: _SEARCH,
     Regime.BOXED_SCENES: _LARGE,
     Regime.SCENES: _LARGE,
     Regime.PICTURES: _LARGE,

@@ -8,10 +8,25 @@ from eva_agents.core.episodes import Tensors
 from eva_agents.core.spec import Spec
 from eva_agents.parts.backbone import Backbone
 from eva_agents.parts.cnn import CompactCnn, PaperCnn, StridedCnn, standardized
+from eva_agents.parts.defaults import WITHOUT_AIDS
 from eva_agents.parts.interfaces import Encoder
 from eva_agents.parts.modulation import Modulation
 from eva_agents.parts.options import BACKBONES, EncoderOptions, GlimpseOptions
 from eva_agents.parts.pooling import MaxPoolTo, pooled
+from eva_agents.parts.search import SearchEncoder
+
+
+def make_encoder(spec: Spec, config: EncoderOptions) -> Encoder:
+    if not spec.has_target:
+        return GlimpseEncoder(spec, config)
+    read = {"features", "context", "head", "priority_side"}
+    usual = vars(EncoderOptions(**WITHOUT_AIDS))
+    if changed := [x for x in usual if x not in read and getattr(config, x) != usual[x]]:
+        raise ValueError(
+            f"Search has an encoder of its own, which would ignore {' and '.join(changed)}. "
+            "Leave that out."
+        )
+    return SearchEncoder(spec, config.features, config.context)
 
 
 class Patches(nn.Module):

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import cached_property
 
-from torch import Tensor
+from torch import Tensor, nn
 
 from eva_agents.core.agent import Agent
 from eva_agents.core.episodes import Episodes, Step, Tensors
@@ -12,7 +12,7 @@ from eva_agents.parts.auxiliary import RunningClassifier
 from eva_agents.parts.interfaces import Head, Part
 from eva_agents.parts.layers import zeros
 from eva_agents.parts.locator import staying
-from eva_agents.parts.stopper import Stopper
+from eva_agents.parts.search import Verifier
 
 LEVELS = ("lower", "upper")  # the names of the LSTMs, and of their outputs in the state
 
@@ -24,7 +24,7 @@ class RecurrentAgent(Agent):
     """
 
     auxiliary: RunningClassifier | None
-    stopper: Stopper | None
+    stopper: nn.Module | None
 
     def recur(self, glimpse: Tensors, state: Tensors) -> Step:
         """Take one step, given what `encode` made of a glimpse."""
@@ -83,6 +83,10 @@ class RecurrentAgent(Agent):
     def reads_labels(self) -> bool:  # type: ignore[override]
         return any(part.reads_labels for part in self._parts())
 
+    @property
+    def teaches_stop(self) -> bool:  # type: ignore[override]
+        return isinstance(self.stopper, Verifier)
+
     def _parts(self) -> list[Part]:
         return [child for child in self.children() if isinstance(child, Part)]
 
@@ -93,4 +97,4 @@ class RecurrentAgent(Agent):
         if self.stopper is None:
             return step
         outputs = [step.state[level] for level in LEVELS if level in step.state]
-        return replace(step, stop=self.stopper(step, glimpse["time"], *outputs))
+        return self.stopper(step, glimpse, *outputs)

@@ -7,12 +7,14 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+import numpy as np
 from PIL import Image
 from tqdm import tqdm
 
 from eva_agents import analysis
 from eva_agents.core.flops import parameter_count
 from eva_agents.report.gaze import gaze_sections
+from eva_agents.report.search import SEARCH_SECTIONS
 from eva_agents.report.sections import SECTIONS
 from eva_agents.report.study import Study
 from eva_agents.runs.environment import env_id_of
@@ -28,23 +30,22 @@ WIDEST = 1600  # pixels, of a frame
 
 
 def page(study: Study) -> str:
-    sections = []
-    for title, make in tqdm(SECTIONS.items(), "Writing the report", unit=" sections", leave=False):
-        caption, sheet = make(study)
-        picture = sheet and _embedded(rendered(sheet), "png")
-        sections.append({"title": title, "caption": caption, "picture": picture, "table": []})
+    makers = SEARCH_SECTIONS if study.agent.spec.has_target else SECTIONS
+    progress = tqdm(makers.items(), "Writing the report", unit=" sections", leave=False)
+    sections = [_section(title, *make(study)) for title, make in progress]
     if study.people and study.agent.spec.glimpses > 1:
-        for title, (caption, drawn, table) in gaze_sections(study, study.people).items():
-            picture = drawn and _embedded(rendered(drawn), "png")
-            sections.append(
-                {"title": title, "caption": caption, "picture": picture, "table": table}
-            )
+        sections += [_section(x, *each) for x, each in gaze_sections(study, study.people).items()]
     source = files(__package__).joinpath("page.html").read_text("utf-8")
     template = jinja2.Template(source, autoescape=True, undefined=jinja2.StrictUndefined)
     name = Path(study.run).resolve().name
     return template.render(
         name=name, facts=_facts(study), sections=sections, episodes=_episodes(study)
     )
+
+
+def _section(title: str, caption: str, sheet: Any, table: Any = ()) -> dict[str, Any]:
+    picture = sheet and _embedded(rendered(sheet), "png")
+    return {"title": title, "caption": caption, "picture": picture, "table": table}
 
 
 def _facts(study: Study) -> dict[str, str]:
@@ -66,11 +67,12 @@ def _facts(study: Study) -> dict[str, str]:
 def _episodes(study: Study) -> list[dict[str, Any]]:
     """What the viewer steps through: some ordinary episodes, some revisions and some failures."""
     rollouts, episodes = study.rollouts, []
-    kinds = {
-        "": evenly(len(rollouts.labels), EPISODES_OF_A_KIND),
-        " (changes its mind)": analysis.revisions(rollouts),
-        " (fails)": analysis.failures(rollouts),
-    }
+    kinds = {"": evenly(len(rollouts.labels), EPISODES_OF_A_KIND)}
+    if study.agent.spec.has_target:
+        kinds[" (fails)"] = np.flatnonzero(~rollouts.right)
+    else:
+        kinds[" (changes its mind)"] = analysis.revisions(rollouts)
+        kinds[" (fails)"] = analysis.failures(rollouts)
     for note, rows in kinds.items():
         for story in (study.story(rollouts, row, note) for row in rows[:EPISODES_OF_A_KIND]):
             beliefs, unit = story.beliefs

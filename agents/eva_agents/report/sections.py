@@ -157,12 +157,12 @@ def sensitivity(study: Study) -> Section:
 
 def revisions(study: Study) -> Section:
     caption = "The paper's Figure 11: right in the end, after being most misled."
-    return _episodes(study, analysis.revisions(study.rollouts), caption)
+    return episodes(study, analysis.revisions(study.rollouts), caption)
 
 
 def failures(study: Study) -> Section:
     caption = "The paper's Figure 12: the most confident mistakes."
-    return _episodes(study, analysis.failures(study.rollouts), caption)
+    return episodes(study, analysis.failures(study.rollouts), caption)
 
 
 def seeds(study: Study) -> Section:
@@ -180,7 +180,7 @@ def seeds(study: Study) -> Section:
     return caption, analysis.stories_figure(stories)
 
 
-def _episodes(study: Study, rows: np.ndarray, caption: str) -> Section:
+def episodes(study: Study, rows: np.ndarray, caption: str) -> Section:
     if not len(rows):
         return "There was no such episode.", None
     stories = [study.story(study.rollouts, row) for row in rows[:EXAMPLES]]

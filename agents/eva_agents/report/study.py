@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from eva_agents.analysis import Story
+from eva_agents.analysis.story import SearchStory
 from eva_gym import Rollouts, evaluate
 from eva_gym.basics.arrays import evenly
 from eva_gym.gaze import Recordings
@@ -26,7 +27,7 @@ class Study:
 
     @cached_property
     def rollouts(self) -> Rollouts:
-        return self.evaluate(self.images, seed=self.seed)
+        return self.evaluate(self.images, seed=self.seed, traces=self.agent.spec.has_target)
 
     @cached_property
     def sample(self) -> Rollouts:
@@ -40,5 +41,7 @@ class Study:
 
     def story(self, rollouts: Rollouts, row: int, note: str = "") -> Story:
         index, core = rollouts.indices[row], self.envs.core
+        if core.catalog.is_search:
+            return SearchStory.of_trial(rollouts, row, core, f"Trial {index}{note}")
         title = f"Image {index}, of class {rollouts.classes[rollouts.labels[row]]}{note}"
         return Story.of(rollouts, row, core.image(index), core.retina, title)

@@ -9,11 +9,11 @@ from eva_agents.core.episodes import Step, Tensors
 from eva_agents.core.spec import Spec
 from eva_agents.parts.auxiliary import make_auxiliary
 from eva_agents.parts.cnn import CompactCnn, standardized
-from eva_agents.parts.encoder import GlimpseEncoder
+from eva_agents.parts.encoder import make_encoder
 from eva_agents.parts.layers import Classifier, lstm
 from eva_agents.parts.locator import Baseline, make_locator
 from eva_agents.parts.recurrent import RecurrentAgent
-from eva_agents.parts.stopper import Stopper
+from eva_agents.parts.stopper import make_stopper
 from eva_agents.rivals.configs import DramConfig
 
 CONTEXT_CHANNELS, CONTEXT_MAP = (16, 32), 3
@@ -29,7 +29,7 @@ class Dram(RecurrentAgent):
     def __init__(self, spec: Spec, config: DramConfig | None = None) -> None:
         config = config or DramConfig()
         super().__init__(spec, config)
-        self.encoder = GlimpseEncoder(spec, config)
+        self.encoder = make_encoder(spec, config)
         context = CompactCnn(spec.channels, spec.needed_overview, CONTEXT_CHANNELS, CONTEXT_MAP)
         self.context = nn.Sequential(context, nn.Linear(context.width, config.upper))
         features, classes = self.encoder.width, len(spec.classes)
@@ -39,7 +39,7 @@ class Dram(RecurrentAgent):
         self.auxiliary = make_auxiliary(config.auxiliary, features, classes)
         self.locator = make_locator(config.upper, config.head, config.priority_side, spec)
         self.baseline = Baseline(config.lower + config.upper + 1, config.head)
-        self.stopper = Stopper(config.lower + config.upper, config.head) if spec.stop else None
+        self.stopper = make_stopper(spec, features, config.lower + config.upper, config.head)
 
     def initial_state(self, observation: Tensors) -> Tensors:
         gist = self.context(standardized(observation["overview"]))

@@ -10,7 +10,8 @@ from eva_agents.parts.layers import Classifier, lstm, mlp
 from eva_agents.parts.locator import Baseline, make_locator
 from eva_agents.parts.modulation import Modulation
 from eva_agents.parts.recurrent import RecurrentAgent
-from eva_agents.parts.stopper import Stopper
+from eva_agents.parts.search import SearchEncoder
+from eva_agents.parts.stopper import make_stopper
 from eva_agents.rivals.configs import RamConfig
 
 
@@ -24,9 +25,13 @@ class Ram(RecurrentAgent):
         config = config or RamConfig()
         super().__init__(spec, config)
         features, units, classes = config.features, config.units, len(spec.classes)
-        self.patches = Patches(spec, config)
-        self.what = mlp(spec.scales * self.patches.pixels, config.hidden, features)
-        self.where = mlp(2, config.hidden, features)
+        if spec.has_target:  # As published, it would see neither the target nor the overview.
+            self.encoder = SearchEncoder(spec, features, config.hidden)
+            self.where: torch.nn.Module = torch.nn.Linear(config.hidden, features)
+        else:
+            self.patches = Patches(spec, config)
+            self.what = mlp(spec.scales * self.patches.pixels, config.hidden, features)
+            self.where = mlp(2, config.hidden, features)
         self.modulation = Modulation(features, config.modulation_units) if config.modulate else None
         self.lower = lstm(features, units)
         self.upper = lstm(units, units) if config.levels == 2 else None
@@ -34,14 +39,17 @@ class Ram(RecurrentAgent):
         self.auxiliary = make_auxiliary(config.auxiliary, features, classes)
         self.locator = make_locator(units, config.head, config.priority_side, spec)
         self.baseline = Baseline(units + 1, 0 if config.detach else config.head)
-        self.stopper = Stopper(config.levels * units, config.head) if spec.stop else None
+        self.stopper = make_stopper(spec, features, config.levels * units, config.head)
 
     def encode(self, observation: Tensors) -> Tensors:
         location = observation["location"]
-        what = self.what(self.patches(observation).flatten(1))
+        if self.spec.has_target:
+            what, context = self.encoder(observation)
+        else:
+            what, context = self.what(self.patches(observation).flatten(1)), location
         if self.modulation is not None:
             what = self.modulation.scale(what, location)
-        return observation | {"features": (what + self.where(location)).relu()}
+        return observation | {"features": (what + self.where(context)).relu()}
 
     def recur(self, glimpse: Tensors, state: Tensors) -> Step:
         lower, lower_cell = self.lower(glimpse["features"], (state["lower"], state["lower_cell"]))

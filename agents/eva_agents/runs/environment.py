@@ -32,8 +32,9 @@ READING = (
     *("splits", "groups", "labels_from", "label_column", "box_units", "mixed", "unannotated"),
     *("masks", "fold", "fit", "bit_depth", "pages", *CLASS_CHANGES),
 )
+TRIALS = ("condition", "items", "absent")  # of a search
 # Only these keywords are ever taken from a file: `loader`, for one, would run code.
-REUSED = (*OPTIONS, *PLACES, *READING, "split", "image_size")
+REUSED = (*OPTIONS, *PLACES, *READING, *TRIALS, "split", "image_size")
 # These describe the run's own folder, and may be wrong for another.
 OF_ONE_FOLDER = ("labels", "boxes", "splits", "groups", "labels_from", "fold")
 
@@ -46,6 +47,7 @@ def environment_record(env_id: str, keywords: dict[str, Any], envs: Any) -> Conf
         if name not in ("trained_on", "flip", "task")
     }
     plain |= {name: keywords[name] for name in CLASS_CHANGES if name in keywords}
+    plain |= {name: np.array(keywords[name]).tolist() for name in TRIALS if name in keywords}
     if isinstance(keywords.get("overview"), tuple | list):
         plain["overview"] = list(core_of(envs).config.overview_shape or ())
     if isinstance(keywords.get("image_size"), tuple | list):
@@ -125,6 +127,11 @@ def environment_of(
         raise ValueError(
             f"{run} was trained on the task {task}, which {env} does not have. In Python: "
             f"eva_gym.evaluate(eva_agents.load(run), {env!r}, task={task})"
+        )
+    if agent.spec.has_target and core_of(envs).catalog.classes != agent.spec.classes:
+        raise ValueError(
+            f"{run} was trained {'with' if agent.spec.classes else 'without'} absent targets, "
+            "which changes what an action is. Leave --absent out, or train with it."
         )
     if differing := set(core_of(envs).catalog.classes) ^ set(agent.spec.classes):
         raise ValueError(

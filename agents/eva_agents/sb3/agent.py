@@ -27,7 +27,7 @@ class Sb3Agent(Agent):
 
     def __init__(self, spec: Spec, config: Sb3Config) -> None:
         super().__init__(spec, config)
-        observations = observation_space(spec.channels, spec, mixed=spec.image_size is None)
+        observations = observation_space(spec.observation_shapes)
         self.transforms = [Transform(observations, spec.action_layout.space())]
         if config.classifier:
             self.classifier, self.config = frozen_classifier(spec, config)
@@ -35,7 +35,9 @@ class Sb3Agent(Agent):
         elif config.canvas and not spec.canvas:
             self._add(Canvas, spec, config.canvas)
         if config.grid:
-            self._add(Grid, config.grid, config.answers, spec, spec.image_size)
+            # In search, a target may lie at the very edge.
+            reach = (1, 1) if spec.has_target else spec.retina.reach(spec.image_size)
+            self._add(Grid, config.grid, config.answers, spec, reach)
         top = self.transforms[-1]
         kind, keywords = policy_of(config, top.observation_space, spec.glimpses)
         self.policy = kind(top.observation_space, top.action_space, lambda _: 0, **keywords)

@@ -9,7 +9,7 @@ from stable_baselines3 import A2C, DQN, PPO, SAC
 from torch import nn, optim
 
 from eva_agents.sb3.configs import OFF_POLICY, Sb3Config, Sb3Recipe
-from eva_agents.sb3.extractor import GlimpseExtractor, TowerExtractor
+from eva_agents.sb3.extractor import GlimpseExtractor, SearchExtractor, TowerExtractor
 from eva_agents.sb3.optimizer import MuonAndAdam
 
 SAC_FEATURE_SCALE = 0.2  # or the features drown the action in the critic's input
@@ -36,7 +36,10 @@ def policy_of(
     }
     if muon_gain:
         keywords |= {"optimizer_class": MuonAndAdam, "optimizer_kwargs": {"muon_gain": muon_gain}}
-    if glimpses:
+    if glimpses and "target" in observation_space.spaces:  # type: ignore[attr-defined]
+        keywords["features_extractor_class"] = SearchExtractor
+        keywords["features_extractor_kwargs"] = {"hidden": config.hidden}
+    elif glimpses:
         sizes = {"channels": config.channels, "hidden": config.hidden}
         keywords["features_extractor_class"] = TowerExtractor if towers else GlimpseExtractor
         keywords["features_extractor_kwargs"] = sizes | ({"glimpses": steps} if towers else {})
@@ -45,7 +48,8 @@ def policy_of(
     if algorithm == "sac" and towers:
         # Only the actor would train a shared extractor, so the one critic has its own.
         keywords |= {"net_arch": {"pi": [], "qf": [config.hidden] * 2}, "n_critics": 1}
-        keywords["features_extractor_kwargs"]["scale"] = SAC_FEATURE_SCALE
+        if keywords["features_extractor_class"] is TowerExtractor:
+            keywords["features_extractor_kwargs"]["scale"] = SAC_FEATURE_SCALE
     if recurrent and towers:
         keywords |= {"shared_lstm": True, "enable_critic_lstm": False}
     if recurrent:

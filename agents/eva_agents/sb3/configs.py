@@ -108,6 +108,7 @@ _EASY_RECIPE = Sb3Recipe(
 _EASY_REPLAY = {"epochs": 10, "lr": 1e-3, "muon_gain": 10, "gradient_steps": 4, "gamma": 0.2}
 _SAC = {"epochs": 7, "batch_size": 64, "gradient_steps": 2, "passes": 2, "lr": 2e-3}
 
+_SEARCH = {"lr": 0.01, "muon_gain": 0, "ent_coef": 0.01, "gae_lambda": 0.5, "vf_coef": 0.5}
 _WIDER = {"channels": (32, 32)}
 _HARDER = {"epochs": 10, "muon_gain": 5, "gradient_steps": 8, "ent_coef": 0.05}
 _EASY: dict[str | Regime, tuple[dict[str, Any], dict[str, Any]]] = {
@@ -115,7 +116,8 @@ _EASY: dict[str | Regime, tuple[dict[str, Any], dict[str, Any]]] = {
     "recurrent-ppo": ({}, {"epochs": 12, "batch_size": 128, "gradient_steps": 3}),
     "a2c": ({}, {"epochs": 16, "batch_size": 64}),
     "dqn": ({"grid": 3, "answers": "joint"}, _EASY_REPLAY | {"batch_size": 64, "passes": 2}),
-    "sac": ({"grid": 0}, _EASY_REPLAY | _SAC | {"ent_coef": 0.002, "gamma": 0.5}),
+    "sac": ({}, _EASY_REPLAY | _SAC | {"ent_coef": 0.002, "gamma": 0.5}),
+    Regime.SEARCH: ({"grid": 6, "hidden": 32}, _SEARCH),
     Regime.SMALL_CANVAS: ({}, {"epochs": 100, "validate_every": 10}),
     Regime.CLUTTERED_CANVAS: (_WIDER, _HARDER | {"gamma": 0.3, "gae_lambda": 0.5, "vf_coef": 1}),
     Regime.MANY_COLOUR: (_WIDER, _HARDER | {"gamma": 0.5}),
@@ -127,6 +129,7 @@ def _easy(algorithm: Algorithm, env: Properties) -> tuple[Sb3Config, Sb3Recipe]:
         {**a, **b}
         for a, b in zip(_EASY[algorithm], _EASY.get(regime_of(env), ({}, {})), strict=True)
     )
+    options |= {"grid": 0} if algorithm == "sac" else {}
     return replace(_EASY_CONFIG, algorithm=algorithm, **options), replace(_EASY_RECIPE, **how)
 
 
@@ -140,6 +143,8 @@ def sb3_presets(algorithm: Algorithm, env: Properties) -> Presets:
     looking = replace(config, grid=config.grid if algorithm == "dqn" else 0, sigma=0.2)
     batch = {"batch_size": 256} if algorithm in OFF_POLICY else {}
     return {
-        "default": _easy(algorithm, env) if env.discrete_actions else (config, recipe(_ANSWERING)),
+        "default": _easy(algorithm, env)
+        if env.discrete_actions or env.search
+        else (config, recipe(_ANSWERING)),
         FIXATIONS_ONLY: (looking, recipe(_LOOKING | batch)),
     }

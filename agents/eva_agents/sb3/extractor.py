@@ -10,7 +10,9 @@ from torch import Tensor, nn
 from eva_agents.core.episodes import Tensors
 from eva_agents.parts.cnn import WhitenedConv2d, standardized
 from eva_agents.parts.encoder import every_scale
+from eva_agents.parts.layers import mlp
 from eva_agents.parts.pooling import MaxPoolTo
+from eva_agents.parts.search import CELL_UNITS, Matcher, cell_colours
 
 WHERE = 32  # features of the location and the time
 CLOCK = 4.0  # the size of the one-hot entry, which has to be heard among hundreds of features
@@ -86,6 +88,25 @@ class TowerExtractor(BaseFeaturesExtractor):
     def _pictures(self, observation: Tensors) -> list[Tensor]:
         pictures = [every_scale(observation), *[x for k, x in observation.items() if k == "canvas"]]
         return [(4 * x - 1).contiguous(memory_format=torch.channels_last) for x in pictures]
+
+
+class SearchExtractor(BaseFeaturesExtractor):
+    """A feature for each cell of the overview, and some that compare the fovea with the target.
+
+    A cell's feature is made of its colour, the target's, and how much of it the canvas has seen.
+    """
+
+    def __init__(self, space: spaces.Dict, hidden: int) -> None:
+        channels, rows, columns = space["overview"].shape or ()
+        super().__init__(space, rows * columns + hidden)
+        self.grid = rows, columns
+        self.cells, self.matcher = mlp(2 * channels + 1, CELL_UNITS, 1), Matcher(channels, hidden)
+
+    def forward(self, observation: Tensors) -> Tensor:
+        seen = observation.get("canvas", 0 * observation["overview"])[:, -1:]
+        seen = nn.functional.adaptive_avg_pool2d(seen, self.grid).flatten(2).mT
+        cells = self.cells(torch.cat([cell_colours(observation), seen], dim=2))[..., 0]
+        return torch.cat([cells, self.matcher(observation)], dim=1)
 
 
 def _tower(inputs: int, channels: tuple[int, int]) -> nn.Sequential:

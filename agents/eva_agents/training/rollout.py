@@ -22,7 +22,8 @@ def play_batch(
 ) -> Episodes:
     """Play one batch for training. The environment may hold arrays or tensors.
 
-    `fixations` is that of a stage, or a control. The agent never stops, unless `samples_stops`.
+    `fixations` is that of a stage, or a control. The agent stops only if it `teaches_stop`,
+    or with `samples_stops`.
     """
     core, device = core_of(envs), agent.device
     with _full_precision(device):
@@ -79,6 +80,7 @@ def play_batch(
         core.config.glimpse_cost,
         right,
         torch.stack(steering.stop_log_probs) if steering.stop_log_probs else None,
+        agent.teaches_stop,
         is_changed,
     )
 

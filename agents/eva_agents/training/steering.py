@@ -29,6 +29,7 @@ class Steering:
         self.path = _path(agent, first, glimpses, fixations)
         self._guide = _guide(agent, first, boxes, glimpses) if fixations == "guided" else None
         self._samples, self._samples_stops = fixations == "sampled", samples_stops
+        self._obeys_stop = agent.teaches_stop
         self._numbers, self._last = iter(range(glimpses)), glimpses - 1
         self.log_probs, self.stop_log_probs = list[Tensor](), list[Tensor]()
 
@@ -37,6 +38,8 @@ class Steering:
         if number == self._last:  # The last action only answers.
             return Choice(observation["location"])
         fixations = self.path[number] if self.path else self._from_policy(step, number)
+        if self._obeys_stop:
+            return Choice(fixations, step.stopping(greedy=True))
         return Choice(fixations, self._stopping(step) if self._samples_stops else None)
 
     def _from_policy(self, step: Step, number: int) -> Tensor:

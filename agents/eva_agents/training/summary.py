@@ -9,6 +9,7 @@ import eva_gym
 from eva_agents.core.agent import Agent
 from eva_agents.core.flops import flops_by_glimpse, parameter_count
 from eva_agents.training.verdict import has_verdict, looking_outcomes, looking_verdict
+from eva_gym.envs.core import core_of
 from eva_gym.evaluation.controls import measures
 from eva_gym.evaluation.learning import class_measures, stares
 
@@ -33,7 +34,9 @@ def summarize(agent: Agent, envs: Any | None, indices: Any, space: Any) -> dict[
         if agent.spec.stop:
             summary["mean_glimpses"] = float(rollouts.lengths.mean())
             summary["inference_flops"] = float(flops[rollouts.lengths - 1].mean())
-        if part := measures(rollouts).get("with_object"):
+        if core_of(envs).catalog.is_search:
+            summary["search"] = eva_gym.search_results(rollouts, core_of(envs).source)
+        elif part := measures(rollouts).get("with_object"):
             summary["with_object"] = part
     return summary
 

@@ -59,9 +59,14 @@ def check_can_stop(agent: Agent, envs: Any) -> None:
     step = agent.eval().step(blank, agent.initial_state(blank))
     agent.train(was_training)
     if step.stop is None:
+        fault = (
+            "it cannot search. Use"
+            if agent.spec.has_target
+            else "--stop would do nothing. Leave it out, or use"
+        )
         raise ValueError(
-            "This agent cannot stop, so --stop would do nothing. Leave it out, or use eva, ram, "
-            "mram or dram. An agent of your own returns the logit of stopping as Step.stop."
+            f"This agent cannot stop, so {fault} eva, ram, mram or dram. An agent of your own "
+            "returns the logit of stopping as Step.stop."
         )
 
 
