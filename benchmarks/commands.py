@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import sys
 import time
 from pathlib import Path
@@ -29,7 +30,7 @@ def start(code: Path, arguments: list[str], cores: int) -> psutil.Popen:
 
 def trained(code: Path, command: list[str], seed: int, cores: int, folder: Path) -> dict[str, Any]:
     """The run's result, beside its wall time and its peak memory."""
-    peak, started = 0, time.perf_counter()
+    peak, started, used = 0, time.perf_counter(), _processor_seconds()
     process = start(code, [*command, "--seed", str(seed), "--run-dir", str(folder)], cores)
     while process.poll() is None:
         peak = max(peak, _resident_bytes(process))
@@ -44,6 +45,7 @@ def trained(code: Path, command: list[str], seed: int, cores: int, folder: Path)
         "cores": cores,
         **result,
         "wall_seconds": seconds,
+        "processor_seconds": _processor_seconds() - used,
         "peak_memory_bytes": peak,
     }
 
@@ -81,6 +83,11 @@ def other_thresholds(folder: Path) -> dict[str, float]:
         "chosen_on_validation": right(test, best).mean(),
         "never_none": right(test, 0)[test.has_object].mean(),
     }
+
+
+def _processor_seconds() -> float:
+    """Of the commands that have ended. Other work on the machine hardly changes it."""
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
 
 def _resident_bytes(process: psutil.Popen) -> int:

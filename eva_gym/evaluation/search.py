@@ -17,7 +17,8 @@ def search_results(rollouts: Rollouts, source: Any) -> list[dict[str, Any]]:
     - `target`: present or absent, where targets may be absent
     - `trials`: how many there are
     - `found`: the share that ended rightly, which for an absent target is by saying so
-    - `saccades`: their mean number in those trials, or None if there are none
+    - `saccades`: their mean number. A wrong trial counts as many as an episode may take, since
+      otherwise a policy that gives up on the hard ones would look quick
 
     On drawn displays a row also has the references, for an unimpaired eye: `ideal_saccades`, which
     is exact, and `random_found` and `random_saccades`, which `RandomSearcher` gets on these trials.
@@ -42,13 +43,10 @@ def search_results(rollouts: Rollouts, source: Any) -> list[dict[str, Any]]:
     return results
 
 
-def _outcome(rollouts: Rollouts, rows: list[int]) -> dict[str, float | None]:
+def _outcome(rollouts: Rollouts, rows: list[int]) -> dict[str, float]:
     right = rollouts.right[rows]
-    saccades = rollouts.lengths[rows][right] - 1
-    return {
-        "found": float(right.mean()),
-        "saccades": float(saccades.mean()) if right.any() else None,
-    }
+    glimpses = np.where(right, rollouts.lengths[rows], rollouts.fixations.shape[1])
+    return {"found": float(right.mean()), "saccades": float(glimpses.mean() - 1)}
 
 
 def _order(values: tuple[Any, ...], source: Any) -> list[Any]:

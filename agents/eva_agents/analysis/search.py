@@ -8,7 +8,7 @@ from eva_gym.basics.figures import BLUE, figure
 from eva_gym.basics.tables import markdown
 
 Rows = list[dict[str, Any]]
-NOTE = "Saccades are means over the trials that ended rightly."
+NOTE = "In the mean of saccades, a wrong trial counts as many as an episode may take."
 COLUMNS = {
     "found": "Right, %",
     "saccades": "Saccades",
@@ -27,7 +27,7 @@ def search_rows(results: Rows) -> Rows:
     """Return the rows with their headings, and their numbers as text."""
 
     def text(name: str, value: Any) -> Any:
-        if name not in COLUMNS or value is None:
+        if name not in COLUMNS:
             return value
         return f"{100 * value:.1f}" if name.endswith("found") else f"{value:.2f}"
 

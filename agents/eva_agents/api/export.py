@@ -64,12 +64,13 @@ def export(agent: Agent | str | os.PathLike[str], path: str | os.PathLike[str]) 
 
 
 def _checked_size(agent: Agent) -> tuple[int, int]:
+    if not agent.spec.classes or agent.spec.has_target:
+        raise ValueError("This agent cannot be exported: its answer is a place, and not a class.")
     reasons = {
         "only EVA's kinds, downscaled, RAM, MRAM and DRAM can be": built_in_parent(type(agent))
         not in EXPORTABLE,
         "a graph has one size of image, and its images had many": agent.image_size is None,
         "it is a control, which does not choose its fixations": agent.fixations != "learned",
-        "its answer is a place, and not a class": not agent.spec.classes or agent.spec.has_target,
         "its saccades have random errors": agent.spec.saccade_noise,
         "it sees neither grey nor RGB": agent.spec.channels not in (1, 3),
     }

@@ -156,7 +156,7 @@ def _searching(gaussian: EvaConfig, recipe: Recipe) -> Presets:
     mapped = replace(
         gaussian, score_map="target", lower=32, upper=32, sigma_min=0.01, sigma_max=0.01
     )
-    short = replace(recipe, epochs=6, validate_every=1, locator_lr=0.03)
+    short = replace(recipe, epochs=3, validate_every=1, locator_lr=0.03)
     return _with_quick(mapped, short) | {"gaussian": (gaussian, recipe)}
 
 
