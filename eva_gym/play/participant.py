@@ -1,5 +1,6 @@
 """One person's way through an experiment. Each step is stored before it takes effect."""
 
+import asyncio
 from dataclasses import replace
 
 import numpy as np
@@ -17,6 +18,7 @@ class Participant:
     def __init__(self, identity: Identity, experiment: Experiment, store: Store) -> None:
         self.identity, self._experiment, self._store = identity, experiment, store
         self.trials = store.trials_of(identity)
+        self.lock = asyncio.Lock()  # held while one of their messages is handled
         self._episode: Episode | None = None
 
     @property
@@ -53,23 +55,23 @@ class Participant:
             observations.append(episode.observe())
         return episode, observations
 
-    def begin_trial(self) -> None:
+    async def begin_trial(self) -> None:
         if self.is_looking:
             raise ValueError("This trial is not over. Give an answer first.")
         if self.is_done:
             raise ValueError("There are no more trials.")
         picture = self.identity.order[len(self.trials)]
         episode = self._experiment.begin(picture, self.identity.number)
-        self._commit([*self.trials, Trial(picture, _path_of(episode))], episode)
+        await self._commit([*self.trials, Trial(picture, _path_of(episode))], episode)
 
-    def look(self, target: list[float], duration: float | None, time: float | None) -> None:
+    async def look(self, target: list[float], duration: float | None, time: float | None) -> None:
         trial = self._trial_under_way()
         if len(trial.path) == self._experiment.glimpses:
             raise ValueError("There are no glimpses left. Give an answer.")
         action = self._action_to_look(self.episode, target)
-        self._take(action, replace(trial, targets=[*trial.targets, target]), duration, time)
+        await self._take(action, replace(trial, targets=[*trial.targets, target]), duration, time)
 
-    def answer(self, named: int | None, duration: float | None, time: float | None) -> None:
+    async def answer(self, named: int | None, duration: float | None, time: float | None) -> None:
         trial, experiment = self._trial_under_way(), self._experiment
         if experiment.classes:
             whole_number("answer", named, least=0, most=len(experiment.classes) - 1)
@@ -78,7 +80,7 @@ class Participant:
         if len(trial.path) < experiment.glimpses and not experiment.core.config.stop:
             raise ValueError("This task takes the answer after the last glimpse. Look again.")
         action = experiment.actions.answer(self.episode.path[-1], named)
-        self._take(action, replace(trial, answer=named), duration, time)
+        await self._take(action, replace(trial, answer=named), duration, time)
 
     def _trial_under_way(self) -> Trial:
         if not self.is_looking:
@@ -89,7 +91,7 @@ class Participant:
         aim = np.array([target], np.float32)
         return self._experiment.actions.look(episode.path[-1], aim, episode.scene.extent)
 
-    def _take(
+    async def _take(
         self, action: np.ndarray, trial: Trial, duration: float | None, time: float | None
     ) -> None:
         # If storing fails, the episode has run ahead of the trial, and must be replayed.
@@ -98,10 +100,11 @@ class Participant:
         trial = replace(trial, path=_path_of(episode), durations=[*trial.durations, duration])
         if episode.over:  # A task may also end an episode when the eye moves.
             trial = replace(trial, time=time, right=bool(episode.right[0]))
-        self._commit([*self.trials[:-1], trial], None if episode.over else episode)
+        await self._commit([*self.trials[:-1], trial], None if episode.over else episode)
 
-    def _commit(self, trials: list[Trial], episode: Episode | None) -> None:
-        self._store.save(self.identity, trials)
+    async def _commit(self, trials: list[Trial], episode: Episode | None) -> None:
+        # Only the disk is waited for in a thread. The environment is used by one thread alone.
+        await asyncio.to_thread(self._store.save, self.identity, trials)
         self.trials, self._episode = trials, episode
 
 

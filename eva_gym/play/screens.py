@@ -4,6 +4,7 @@ Points are (x, y) from -1 to 1. Boxes are (left, top, width, height) in the pict
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from eva_gym.play.trial import Trial
 Screen = dict[str, Any]
 Observation = dict[str, np.ndarray]  # a batch of one
 DIM, BRIGHTENED = 0.25, 0.6  # overviews that never reach the first are scaled up to the second
+OVERVIEWS_KEPT = 128
 
 
 class Screens:
@@ -24,6 +26,7 @@ class Screens:
         self._experiment, self._core = experiment, experiment.core
         self._cues = list(self._core.task.cues(np.zeros(1, int)))
         self._gain = self._overview_gain()
+        self._overview = lru_cache(OVERVIEWS_KEPT)(self._encoded_overview)
         revealed = experiment.starts if experiment.feedback else ()
         self._previews = {index: preview_url(self._core.image(index)) for index in revealed}
 
@@ -90,7 +93,7 @@ class Screens:
         height, width = self._core.sizes[picture].tolist()
         return {
             "size": [width, height],
-            "overview": self._overview(seen[0], height, width),
+            "overview": self._overview(picture),
             "cues": [_cue(name, seen[0][name][0]) for name in self._cues],
             "glimpses": [self._glimpse(observation, picture) for observation in seen],
         }
@@ -114,11 +117,12 @@ class Screens:
             "places": [] if places is None else places.tolist(),
         }
 
-    def _overview(self, observation: Observation, height: int, width: int) -> Screen | None:
+    def _encoded_overview(self, picture: int) -> Screen | None:
+        observation = self._experiment.begin(picture).observe()
         if "overview" not in observation:
             return None
         planes = self._gain * observation["overview"][0]
-        rows, columns = planes.shape[1:]
+        (rows, columns), (height, width) = planes.shape[1:], self._core.sizes[picture].tolist()
         is_stretched = isinstance(self._core.config.overview, int) and "size" not in observation
         top, left = (0, 0) if is_stretched else margins((height, width), (rows, columns))
         inner = planes[:, top : rows - top, left : columns - left]

@@ -64,7 +64,7 @@ def application(session: Session, classroom: bool = False) -> web.Application:
             raise web.HTTPUnsupportedMediaType(text="Send application/json.")
         message = messages.parsed(kind, await request.read())
         try:
-            return web.json_response(session.reply(kind, message))
+            return web.json_response(await session.reply(kind, message))
         except OSError as error:
             print(f"A step was refused, since it could not be stored: {error}", file=sys.stderr)
             raise web.HTTPInsufficientStorage(

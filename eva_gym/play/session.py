@@ -21,7 +21,7 @@ class OutOfStep(ValueError):
 
 
 class Session:
-    """It handles one message at a time, so no two can interleave. `joined` hears of newcomers."""
+    """`joined` is called for each new participant."""
 
     def __init__(
         self, experiment: Experiment, store: Store, joined: Callable[[Identity], None]
@@ -33,25 +33,24 @@ class Session:
             for identity in store.identities()
         }
 
-    def reply(self, kind: str, message: dict[str, Any]) -> Screen:
+    async def reply(self, kind: str, message: dict[str, Any]) -> Screen:
         """Take a message that `messages.parsed` has checked."""
         if kind == "join":
             return {"token": self._join(message["name"]).token}
         participant = self.participants.get(message["token"])
         if participant is None:
             raise UnknownParticipant("This link belongs to no participant. Enter a name to start.")
-        if kind != "resume" and message["step"] != participant.step:
-            raise OutOfStep(
-                "You have gone on elsewhere, perhaps in another tab. This is your place."
-            )
-        if kind == "look":
-            participant.look(message["target"], message["duration"], message["time"])
-            return self.screens.after_look(participant)
-        if kind == "answer":
-            participant.answer(message["answer"], message["duration"], message["time"])
-        elif kind == "next":
-            participant.begin_trial()
-        return self.screens.current(participant)
+        async with participant.lock:
+            if kind != "resume" and message["step"] != participant.step:
+                raise OutOfStep("You had gone further, perhaps in another tab. Go on from here.")
+            if kind == "look":
+                await participant.look(message["target"], message["duration"], message["time"])
+                return self.screens.after_look(participant)
+            if kind == "answer":
+                await participant.answer(message["answer"], message["duration"], message["time"])
+            elif kind == "next":
+                await participant.begin_trial()
+            return self.screens.current(participant)
 
     def _join(self, name: str) -> Identity:
         if len(self.participants) >= MAX_PARTICIPANTS:

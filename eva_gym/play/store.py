@@ -6,6 +6,7 @@ each participant's trials, from which a restarted server goes on.
 
 import json
 import secrets
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
@@ -36,6 +37,7 @@ class Store:
     def __init__(self, folder: Path, experiment: Experiment) -> None:
         self.folder, self._experiment = folder, experiment
         self._private, self._names = folder / PRIVATE, picture_names(experiment)
+        self._texts: dict[int, list[str]] = defaultdict(list)
         for name in (PICTURES, FIXATIONS):
             (folder / name).mkdir(exist_ok=True)
         for leftover in (folder / FIXATIONS).glob(f"*{PARTIAL}"):  # `gaze` would try to read it
@@ -72,13 +74,19 @@ class Store:
         """Store the last trial. The table comes first, so it never lacks a trial that is over."""
         scored = trials[len(self._experiment.practice) :]
         if scored and scored[-1].is_over:
-            rows = []
-            for number, trial in enumerate(scored, 1):
-                image = self._names[trial.picture]
-                rows += fixation_rows(self._experiment, identity.name, image, number, trial)
             table = self.folder / FIXATIONS / f"{identity.number:04}.csv"
-            replace_file(table, as_csv(rows).encode())
+            replace_file(table, self._table(identity, scored).encode())
         _write(self._folder_of(identity) / f"trial-{len(trials):04}.json", asdict(trials[-1]))
+
+    def _table(self, identity: Identity, scored: list[Trial]) -> str:
+        """Earlier trials' text is kept, so that a long experiment does not slow down."""
+        texts = self._texts[identity.number]
+        del texts[len(scored) - 1 :]  # of an answer that could not be stored
+        for number, trial in enumerate(scored[len(texts) :], len(texts) + 1):
+            image = self._names[trial.picture]
+            rows = fixation_rows(self._experiment, identity.name, image, number, trial)
+            texts.append(as_csv(rows, header=number == 1))
+        return "".join(texts)
 
     def _folder_of(self, identity: Identity) -> Path:
         return self._private / f"{identity.number:04}"

@@ -16,6 +16,7 @@ import tyro
 from eva_agents.cli.folder_flags import ResizingFlags
 from eva_agents.cli.option_flags import Eye, given, option_flags
 from eva_agents.cli.run_flags import AgentFlags
+from eva_agents.cli.search_flags import SearchFlags
 from eva_agents.core.registry import FOLDER_ENV
 from eva_gym.basics.checks import whole_number
 from eva_gym.envs.config import EYE, SENSING
@@ -31,6 +32,7 @@ Environment = option_flags(
     set(SENSING) - {"canvas"},  # A person's canvas is the trail.
     "Environment",
     "None leaves the environment's default, or with --run the run's own.",
+    SearchFlags,
     ResizingFlags,
 )
 if TYPE_CHECKING:

@@ -13,13 +13,14 @@ export async function loaded(layer) {
 }
 
 export class Pen {
-  /** Clear the canvas, and make it show a picture of [width, height] at `zoom` CSS pixels each. */
+  /** Make the canvas show a picture of [width, height] at `zoom` CSS pixels each. */
   constructor(canvas, size, zoom) {
     this.size = size;
     this.unit = 1 / zoom; // one CSS pixel
-    [canvas.width, canvas.height] = size.map((side) => Math.round(side * zoom * devicePixelRatio));
-    this.context = canvas.getContext("2d");
-    this.context.scale(canvas.width / size[0], canvas.height / size[1]);
+    const [width, height] = size.map((side) => Math.round(side * zoom * devicePixelRatio));
+    if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
+    this.context = canvas.getContext("2d", { alpha: false });
+    this.context.setTransform(width / size[0], 0, 0, height / size[1], 0, 0);
   }
 
   pixels(point) {
@@ -66,15 +67,15 @@ export class Pen {
     return path;
   }
 
-  /** The first fixation is hollow, and the last one is larger. */
+  /** The first fixation is black inside, and the last one is a larger ring. */
   scanpath(points) {
     const line = new Path2D();
     for (const point of points) line.lineTo(...this.pixels(point));
     this.stroke(line, PATH);
     points.forEach((point, number) => {
       const dot = this.ellipse(point, (number === points.length - 1 ? 7 : 4) * this.unit);
-      this.stroke(dot, PATH);
       if (number < points.length - 1) this.fill(dot, number ? PATH : "#000");
+      this.stroke(dot, PATH);
     });
   }
 }
