@@ -15,23 +15,20 @@ class Actions:
     def __init__(self, envs: Any) -> None:
         core = core_of(envs)
         self._layout, self.moves = core.layout, core.config.moves_in(core.image_size)
-        is_discrete = beneath_discrete_actions(envs) is not envs
-        self._grid = self._moves_of(envs.transform) if is_discrete else None
+        self.is_discrete = beneath_discrete_actions(envs) is not envs
+        self._grid = self._moves_of(envs.transform) if self.is_discrete else np.empty((0, 2))
 
-    def places(self, location: np.ndarray) -> np.ndarray | None:
-        """Return (K, 2): where discrete actions can take the eye. None if moves are continuous."""
-        if self._grid is None:
-            return None
+    def places(self, location: np.ndarray) -> np.ndarray:
+        """Return (K, 2): where discrete actions can take the eye. K is 0 for continuous moves."""
         return self.moves.kept_inside(self.moves.aim(location, self._grid))
 
     def look(self, location: np.ndarray, target: np.ndarray, extent: np.ndarray) -> np.ndarray:
         """Move as near to the target as the rules allow, in a picture whose (W, H) is `extent`."""
-        places = self.places(location)
-        if places is None or self._grid is None:
-            move = self.moves.towards(location, target)
-        else:
-            distances = np.linalg.norm((places - target) * extent, axis=1)
+        if self.is_discrete:
+            distances = np.linalg.norm((self.places(location) - target) * extent, axis=1)
             move = self._grid[[distances.argmin()]]
+        else:
+            move = self.moves.towards(location, target)
         scores = np.full((1, self._layout.classes), NO_SCORE)
         return self._layout.join(move, scores).astype(np.float32)
 

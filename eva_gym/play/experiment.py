@@ -94,10 +94,7 @@ class Experiment:
 
     def settings(self) -> dict[str, Any]:
         """Return all that must stay the same when an experiment goes on."""
-        pictures = [
-            (index, int(self.core.labels[index]), digest(self.core.image(index).tobytes()))
-            for index in self.starts
-        ]
+        pictures = list(map(self._contents, self.starts))
         return {
             "env": id_of(self.envs),
             "split": self.core.split,
@@ -109,6 +106,12 @@ class Experiment:
             **self.core.config.sensing,
             "pictures": f"{digest(ascii([self.classes, pictures]).encode()) % 2**64:016x}",
         }
+
+    def _contents(self, picture: int) -> list[Any]:
+        core = self.core
+        arrays = [core.image(picture), *core.task.cues(np.array([picture])).values()]
+        digests = [digest(np.asarray(each).tobytes()) for each in (*arrays, self.starts[picture])]
+        return [picture, int(core.labels[picture]), *digests]
 
 
 def _counts(trials: int | None, practice: int | None, pictures: int) -> tuple[int, int]:

@@ -83,7 +83,12 @@ class Screens:
             task = f"Put your eye on the right place, and answer {when}."
         if config.glimpses == 1:
             return f"You get one glimpse of a hidden picture. {task}"
-        return f"Click or tap the hidden picture to look at that place. {task}"
+        where = (
+            "at that place" if config.moves == "absolute" else "that way, as far as the blue line"
+        )
+        if self._experiment.actions.is_discrete:
+            where = "at the nearest blue dot"
+        return f"Click or tap the hidden picture to look {where}. {task}"
 
     def _looking(self, participant: Participant) -> Screen:
         picture = participant.trials[-1].picture
@@ -109,12 +114,11 @@ class Screens:
             if core.retina.bilinear:  # Its window lies between pixels.
                 corner = (location + 1) / 2 * extent - side / 2
             patches.append({"url": observed_url(pixels), "box": [*corner[0].tolist(), side, side]})
-        places = self._experiment.actions.places(location)
         return {
             "at": location[0].tolist(),
             "left": core.config.glimpses - round(observation["time"].item() * core.config.glimpses),
             "patches": patches,
-            "places": [] if places is None else places.tolist(),
+            "places": self._experiment.actions.places(location).tolist(),
         }
 
     def _encoded_overview(self, picture: int) -> Screen | None:

@@ -4,6 +4,7 @@ import shlex
 import socket
 import sys
 import threading
+import warnings
 import webbrowser
 from collections.abc import Sequence
 from contextlib import closing
@@ -149,12 +150,19 @@ def _listening(flags: Flags) -> socket.socket:
         raise ValueError("Give --classroom this machine's address, such as 192.168.1.20.")
     address = flags.classroom or LOOPBACK, whole_number("--port", flags.port, 0, 65535)
     try:
-        return socket.create_server(address)
+        listener = socket.create_server(address)
     except OSError as error:
         remedy = ", or give --classroom an address of this machine" if flags.classroom else ""
         raise OSError(
             f"The server cannot start: {error.strerror}. Choose another --port{remedy}."
         ) from error
+    if flags.classroom and (own := listener.getsockname()[0]).startswith("127."):
+        warnings.warn(
+            f"Other machines cannot reach {own}. Give --classroom this machine's address on their "
+            "network.",
+            stacklevel=2,
+        )
+    return listener
 
 
 def _default_folder(settings: dict[str, Any]) -> Path:
