@@ -71,6 +71,7 @@ class Job:
         self.envs = splits.training_envs(recipe, (group.rank, self.processes), device)
 
         spec = Spec.of(self.envs)
+        unused.check_can_search(type(agent) if isinstance(agent, Agent) else agent, spec)
         self.agent = agent if isinstance(agent, Agent) else build(agent, spec, config, seed)
         if self.agent.spec != spec:
             raise ValueError(

@@ -9,12 +9,23 @@ import torch
 
 from eva_agents.core.agent import Agent
 from eva_agents.core.recipe import Recipe, Stage
+from eva_agents.core.registry import built_in_parent
+from eva_agents.core.spec import Spec
 from eva_agents.parts.score_map import MapFromLabels
 from eva_agents.training.probe import Probe
 from eva_gym.basics.arrays import to_numpy
 from eva_gym.envs.classification import Classification, has_own_pay
 from eva_gym.envs.core import core_of
 
+ONLY_CLASSIFY = (
+    "eva-glance",
+    "downscaled",
+    "eva-photo",
+    "saccader",
+    "resnet18",
+    "detector",
+    "reinforce",
+)
 REMEDIES = {
     "overview": "Leave it out, or use an agent that reads it: dram, or eva with --preset labels.",
     "canvas": "Leave it out, or use an agent that reads it, such as ppo.",
@@ -47,6 +58,11 @@ def _reads(agent: Agent, recipe: Any, envs: Any, name: str) -> bool:
     # Training reports how often a map that labels have taught hits the boxes.
     is_judged = name == "boxes" and isinstance(getattr(agent, "locator", None), MapFromLabels)
     return is_guided or is_judged or Probe(agent, recipe, envs.single_observation_space).feels(name)
+
+
+def check_can_search(kind: type[Agent], spec: Spec) -> None:
+    if spec.has_target and built_in_parent(kind) in ONLY_CLASSIFY:
+        raise ValueError("This agent classifies, and cannot search. Use eva, ram, dram or ppo.")
 
 
 @torch.no_grad()
