@@ -27,9 +27,15 @@ PAUSE = 0.2, 0.6  # the seconds between a player's steps
 LOOKS = "performance.getEntriesByName('glimpse').map((each) => each.duration)"
 
 
-def click_through(browser: Browser, link: str, trials: int) -> list[float]:
-    """Return the milliseconds from each click to the frame that paints its glimpse."""
-    rng, page, looks = np.random.default_rng(0), browser.new_page(), 0
+def chromium_seconds() -> float:
+    """Return the CPU time so far of all the browser's processes."""
+    own = [each for each in psutil.Process().children(recursive=True) if "chrom" in each.name()]
+    return sum(sum(each.cpu_times()[:4]) for each in own)  # with that of children that have ended
+
+
+def click_through(browser: Browser, link: str, trials: int) -> tuple[list[float], float]:
+    """Return each click's milliseconds to the frame that paints its glimpse, and their mean CPU."""
+    rng, page, looks, seconds = np.random.default_rng(0), browser.new_page(), 0, 0.0
     page.goto(link)
     page.fill("#name", "Chromium")
     page.press("#name", "Enter")
@@ -40,15 +46,17 @@ def click_through(browser: Browser, link: str, trials: int) -> list[float]:
         for _ in range(int(page.inner_text("#left").split()[0])):
             page.wait_for_timeout(1000 * rng.uniform(*PAUSE))
             x, y = rng.uniform(0.05, 0.95, 2) * (box["width"], box["height"])
+            seconds -= chromium_seconds()
             page.mouse.click(box["x"] + x, box["y"] + y)
-            page.wait_for_timeout(100)  # so that asking does not compete with the drawing
+            page.wait_for_timeout(150)  # so that asking does not compete with the drawing
+            seconds += chromium_seconds()
             looks += 1
             page.wait_for_function(f"(looks) => {LOOKS}.length === looks", arg=looks)
         page.locator("#choices button").first.click()
     page.wait_for_selector("#summary")
     times = page.evaluate(LOOKS)
     page.close()
-    return times
+    return times, 1000 * seconds / looks
 
 
 async def play_by_messages(link: str, number: int) -> None:
@@ -84,7 +92,7 @@ def measure(browser: Browser, flags: list[str], trials: int, players: int) -> di
                 link = server.stdout.readline().split()[-1]
                 before = sum(server.cpu_times()[:2])
                 others = pool.submit(asyncio.run, play_together(link, players - 1))
-                times = click_through(browser, link, trials)
+                times, drawing = click_through(browser, link, trials)
                 others.result()
                 seconds = sum(server.cpu_times()[:2]) - before
             finally:
@@ -99,6 +107,7 @@ def measure(browser: Browser, flags: list[str], trials: int, players: int) -> di
         "Median, ms": float(np.median(times)),
         "95th percentile, ms": float(np.percentile(times, 95)),
         "Server's CPU for a step, ms": 1000 * seconds / steps,
+        "Browser's CPU for a click, ms": drawing,
         "Trials stored": f"{len(stored)} of {players * trials}",
         "Load": os.getloadavg()[0],
     }

@@ -18,6 +18,7 @@ from eva_agents.cli.folder_flags import ResizingFlags
 from eva_agents.cli.option_flags import Eye, given, option_flags
 from eva_agents.cli.run_flags import AgentFlags
 from eva_agents.cli.search_flags import SearchFlags
+from eva_agents.cli.train_flags import _giving_way
 from eva_agents.core.registry import FOLDER_ENV
 from eva_gym.basics.checks import whole_number
 from eva_gym.envs.config import EYE, SENSING
@@ -36,6 +37,8 @@ Environment = option_flags(
     SearchFlags,
     ResizingFlags,
 )
+# Here --trials is a number, so an environment's own list of trials becomes --env-trials.
+Environment = type(_giving_way(Environment(), {"trials"}, "env"))
 if TYPE_CHECKING:
     EnvironmentFlags = Any
 else:
@@ -120,6 +123,8 @@ def experiment_of(flags: Flags) -> Any:
         env = flags.env or (FOLDER_ENV if "root" in keywords else DEFAULT_ENV)
         # A person earns no reward, and a cost of glimpses would forbid --no-stop.
         agent, envs = None, held_out_for(None, env, keywords | {"glimpse_cost": 0}, slots=1)
+    if note := getattr(envs.unwrapped.core.source, "note", ""):
+        print(note, file=sys.stderr)
     experiment = Experiment(
         envs, flags.trials, flags.practice, flags.seed, flags.feedback, flags.trail
     )
