@@ -42,7 +42,11 @@ def test_every_environment_shows_a_person_its_observations(env_id):
 def test_a_fovea_lies_where_its_pixels_are_in_pictures_of_mixed_sizes():
     rng = np.random.default_rng(0)
     images = [rng.integers(0, 256, (*size, 3), np.uint8) for size in [(24, 48), (48, 24)]]
-    keywords = {"images": PictureList(images, np.arange(2), ["a", "b"]), "labels": None, "overview": 48}
+    keywords = {
+        "images": PictureList(images, np.arange(2), ["a", "b"]),
+        "labels": None,
+        "overview": 48,
+    }
     design = experiment(keywords=keywords, trials=2, practice=0)
     with served(design) as link:
         player = Player(link)

@@ -139,7 +139,7 @@ def _agent_and_environment(run: str, flags: Flags, keywords: dict[str, Any]) -> 
     if flags.env and without_module(flags.env) != env_id_of(run):
         raise ValueError(f"{run} plays {env_id_of(run)}, and not {flags.env}. Leave out --env.")
     eye = Eye(**{name: keywords[name] for name in EYE if name in keywords})
-    reading = {name: keywords.get(name) for name in ("bit_depth", "pages")}
+    reading: dict[str, Any] = {name: keywords.get(name) for name in ("bit_depth", "pages")}
     agent = AgentFlags(run, agent=flags.agent, eye=eye, **reading).load()
     for name in SENSING:
         if keywords.get(name, own := getattr(agent.spec, name)) != own:

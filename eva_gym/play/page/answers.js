@@ -24,7 +24,7 @@ export class Answers {
   useSearchBox() {
     this.search.hidden = false;
     byId("choices").classList.add("searched");
-    byId("answer-keys").textContent = "Tab leads to the search box, where Enter takes the first match.";
+    byId("answer-keys").textContent = "In the search box, Enter takes the first match.";
     this.search.addEventListener("input", () => this.list());
     this.search.addEventListener("keydown", (event) => {
       const [first] = this.matches();
@@ -36,7 +36,8 @@ export class Answers {
   /** A class that is called 7 has the key 7. Otherwise the keys count the buttons. */
   useKeys() {
     const ownKeys = this.choices.map(({ name }) => name.toLowerCase());
-    const fit = ownKeys.every((key) => /^[a-z\d]$/.test(key)) && new Set(ownKeys).size === ownKeys.length;
+    const areDistinct = new Set(ownKeys).size === ownKeys.length;
+    const fit = areDistinct && ownKeys.every((key) => /^[a-z\d]$/.test(key));
     this.choices.forEach((choice, number) => {
       choice.key = fit ? ownKeys[number] : DIGITS[number];
     });

@@ -18,7 +18,8 @@ export class Pen {
     this.size = size;
     this.unit = 1 / zoom; // one CSS pixel
     const [width, height] = size.map((side) => Math.round(side * zoom * devicePixelRatio));
-    if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
+    if (canvas.width !== width) canvas.width = width; // Setting a side is slow, even to its value.
+    if (canvas.height !== height) canvas.height = height;
     this.context = canvas.getContext("2d", { alpha: false });
     this.context.setTransform(width / size[0], 0, 0, height / size[1], 0, 0);
   }
@@ -44,7 +45,8 @@ export class Pen {
   /** A dark edge keeps the line visible on any picture. */
   stroke(path, colour, width = 1.5) {
     for (const [strokeStyle, pixels] of [["#000a", width + 2], [colour, width]]) {
-      Object.assign(this.context, { strokeStyle, lineWidth: pixels * this.unit, lineJoin: "round" });
+      const lineWidth = pixels * this.unit;
+      Object.assign(this.context, { strokeStyle, lineWidth, lineJoin: "round" });
       this.context.stroke(path);
     }
   }

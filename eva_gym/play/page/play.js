@@ -27,7 +27,10 @@ async function send(kind, message) {
   try {
     let response = await post(kind, message);
     notify(response.ok ? "" : await response.text());
-    if (response.status === OUT_OF_STEP) [kind, response] = ["resume", await post("resume", { token })];
+    if (response.status === OUT_OF_STEP) {
+      kind = "resume";
+      response = await post(kind, { token });
+    }
     if (response.ok) await show(await response.json(), kind);
     else if (response.status === UNKNOWN_PARTICIPANT) showJoining();
     else loseTime();
@@ -87,7 +90,8 @@ async function show(screen, kind) {
 
 function trialName(number) {
   const { practice, trials } = rules;
-  return number <= practice ? `Practice ${number} of ${practice}` : `Trial ${number - practice} of ${trials}`;
+  if (number <= practice) return `Practice ${number} of ${practice}`;
+  return `Trial ${number - practice} of ${trials}`;
 }
 
 function showOnly(id) {
@@ -103,7 +107,7 @@ async function beginTrial(looking) {
 
 function showGlimpse(isFirst) {
   const { left, patches } = stage.latest;
-  const scales = patches.map(({ image }, scale) => ({ image, name: scale ? "periphery" : "fovea" }));
+  const scales = patches.map(({ image }, n) => ({ image, name: n ? "periphery" : "fovea" }));
   const tiles = [...cues, ...scales].map(({ name, image, text }) => {
     if (image) image.alt = "";
     return element("figure", image ?? text, element("figcaption", name));
@@ -161,8 +165,9 @@ function unfinished() {
 function remember(name) {
   const known = unfinished();
   if ((known[token] ?? null) === name) return;
+  known[token] = name ?? undefined; // which JSON leaves out
   try {
-    localStorage.setItem(location.pathname, JSON.stringify({ ...known, [token]: name ?? undefined }));
+    localStorage.setItem(location.pathname, JSON.stringify(known));
   } catch {
     // Where storage is blocked, the participant's own link still leads back.
   }

@@ -20,20 +20,23 @@ export async function showFeedback(feedback, classes) {
     const pen = new Pen(canvas, size, SIDE / Math.max(...size));
     pen.layer(picture);
     for (const corners of feedback.objects) {
-      const [[left, top], [end, bottom]] = [corners.slice(0, 2), corners.slice(2)].map((corner) => pen.pixels(corner));
+      const [left, top] = pen.pixels(corners.slice(0, 2));
+      const [end, bottom] = pen.pixels(corners.slice(2));
       pen.stroke(pen.rectangle(left, top, end - left, bottom - top), OBJECT, 2);
     }
     pen.scanpath(path);
     const said = answer === null ? [] : [element("bdi", classes[answer]), ", "];
     const outcome = `${right ? "right" : "wrong"} after ${counted(path.length, "glimpse")}`;
-    return element("figure", canvas, element("figcaption", element("b", name), ": ", ...said, outcome));
+    const caption = element("figcaption", element("b", name), ": ", ...said, outcome);
+    return element("figure", canvas, caption);
   });
   byId("paths").replaceChildren(...figures);
 }
 
 export function showSummary(players, trials) {
   const rows = players.map(({ name, right, glimpses }) => {
-    const cells = [name, `${Math.round((100 * right) / trials)}%`, `${right} of ${trials}`, glimpses.toFixed(1)];
+    const accuracy = `${Math.round((100 * right) / trials)}%`;
+    const cells = [name, accuracy, `${right} of ${trials}`, glimpses.toFixed(1)];
     return element("tr", ...cells.map((cell) => element("td", cell)));
   });
   byId("summary").tBodies[0].replaceChildren(...rows);
