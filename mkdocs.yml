@@ -49,6 +49,7 @@ nav:
           - envs/cluttered-mnist.md
           - envs/signs.md
           - envs/megapixel-mnist.md
+          - envs/search.md
           - envs/pictures.md
           - envs/arrays.md
   - Agents:
@@ -60,6 +61,7 @@ nav:
       - analysis.md
       - predicting.md
   - Vision science:
+      - search.md
       - gaze.md
       - experiments.md
   - Results:

@@ -23,6 +23,7 @@ SHORT = f"{COMPACT} --epochs 5 --no-test"
 DETECTOR = "detector --env EvaSigns-v0"
 QUARTER, HALF, FULL = (f"{DETECTOR} --overview {200 * n} {340 * n}" for n in (1, 2, 4))
 NARROW, WIDE = "--channels 16 32 48 48", "--channels 24 48 64 96"
+SEARCH = "--env EvaSearch-v0"
 FOLDER = "--env EvaImageFolder-v0"
 EXPERIMENTS = {
     "default": "eva",
@@ -51,13 +52,18 @@ EXPERIMENTS = {
     },
     **{f"{name}-mnist": f"{name} --env EvaMNISTEasy-v0" for name in ALGORITHMS},
     "ppo-mnist-final": "ppo --env EvaMNISTEasy-v0 --reward final --gamma 1",
+    "search": f"eva {SEARCH}",
+    "search-absent": f"eva {SEARCH} --absent 0.5",
+    "search-gaussian": f"eva {SEARCH} --preset gaussian",
+    "search-ram": f"ram {SEARCH}",
+    "search-ppo": "ppo --env EvaSearchEasy-v0",
     "unchanged": SHORT,
     "label-error": f"{SHORT} --error label",
     "no-aids": f"{SHORT} --no-auxiliary --no-modulate --step-weights equal",
     "gaussian": f"{SHORT} --priority-side 0",
 }
 SAMPLED = ("paper", "large")  # whose test accuracy is that of sampled fixations
-CONTROLLED = ("default", "digits", "cluttered", "megapixel", "signs")
+CONTROLLED = ("default", "digits", "cluttered", "megapixel", "signs", "search")
 
 
 def main(name: str, /, runs: Path, seed: int = 0, root: Path | None = None) -> None:
@@ -80,7 +86,7 @@ def main(name: str, /, runs: Path, seed: int = 0, root: Path | None = None) -> N
     record |= {"train_accuracy": sum(training[-4:]) / 4, "precision": config["precision"]}
     record["trained_on"] = config["hardware"]["name"]
     record["curve"] = [[p["episodes"], p["accuracy/val"]] for p in curves if "accuracy/val" in p]
-    if "--no-test" not in flags and name not in ("photo", *SAMPLED):
+    if "--no-test" not in flags and name not in ("photo", *SAMPLED) and "search" not in record:
         record["by_glimpse"] = by_glimpse(folder)
     if name in CONTROLLED:
         record["controls"] = controls_of(folder)

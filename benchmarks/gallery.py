@@ -13,6 +13,7 @@ from sklearn.datasets import load_sample_image
 
 import eva_agents
 import eva_gym
+from eva_gym.envs.drawing import taken
 from eva_gym.registration import VARIANTS
 
 PAGES = {
@@ -23,6 +24,7 @@ PAGES = {
     "cluttered-mnist": "EvaClutteredMNIST-v0",
     "signs": "EvaSigns-v0",
     "megapixel-mnist": "EvaMegapixelMNIST-v0",
+    "search": "EvaSearch-v0",
     "pictures": "EvaImageFolder-v0",
     "arrays": "EvaImages-v0",
 }
@@ -67,6 +69,10 @@ def main(gtsdb: Path) -> None:
             if page == "signs":
                 agent = eva_agents.load("eva-signs")
                 path = eva_gym.evaluate(agent, name, root=gtsdb, indices=[1]).fixations[0]
+            if page == "search":
+                path = taken(
+                    eva_gym.evaluate(eva_gym.IdealSearcher(), envs[name], indices=[1]).fixations[0]
+                )
             frame(envs[name], path).save(PICTURES / f"envs/{page}.jpg", quality=88)
 
 

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+import display_tables
 import large_tables
 import leaderboard
 import looking_tables
@@ -137,7 +138,7 @@ def spaces(ids: list[str]) -> list[dict[str, Any]]:
 def table(name: str) -> str:
     own = headline, presets, commands, cores, predict, departures, mnist, paper
     others = *looking_tables.TABLES, *large_tables.TABLES, *leaderboard.TABLES, *paper_tables.TABLES
-    made = {each.__name__: each for each in (*own, *others)}
+    made = {each.__name__: each for each in (*own, *others, *display_tables.TABLES)}
     if name in made:
         return markdown(made[name](), escape=False)
     if name in rival_tables.TABLES:

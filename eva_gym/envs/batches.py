@@ -138,7 +138,7 @@ class TiledBatches(Batches):
         layouts, boxes = self.source.layouts[indices], self.boxes(indices)
         if changes is not None:
             layouts, boxes = rolled(layouts, boxes, changes)
-        scene: Scene = TiledScene(self.retina, self._tiles, layouts)
+        scene: Scene = TiledScene(self._tiles, layouts)
         if self._contrast != 1:
             images = to_device(np.stack(scene.images(slice(None))), self.device)
             scene = Scene(self.retina, with_contrast(images, self._contrast))
@@ -148,7 +148,7 @@ class TiledBatches(Batches):
         if self._flip:
             raise ValueError("These images are drawn, and cannot be mirrored. Leave flip out.")
         super()._inspect()
-        self._tiles = TileSet(self.source.tiles, self.device)
+        self._tiles = TileSet(self.source.tiles, self.retina, self.device)
 
 
 def batches_of(source: Any, config: EnvConfig, device: Any) -> Batches:

@@ -1,7 +1,7 @@
 """Pictures of a scanpath: the image with windows and path, beside what has been seen of it."""
 
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageOps
 
 from eva_gym.basics.arrays import rgb
 from eva_gym.envs.retina import Retina
@@ -22,6 +22,15 @@ def draw_frame(image: np.ndarray, path: np.ndarray, retina: Retina) -> np.ndarra
     scanpath = draw_scanpath(image, path, retina)
     gap = np.full((len(scanpath), GAP, 3), 255, np.uint8)
     return np.concatenate([scanpath, gap, _enlarged(draw_seen(image, path, retina))], axis=1)
+
+
+def with_target(frame: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """Add a search's target (C, H, W), from 0 to 1, at the frame's top right."""
+    side, pixels = len(frame) // 3, np.rint(255 * np.moveaxis(target, 0, 2)).astype(np.uint8)
+    panel = Image.new("RGB", (GAP + side, len(frame)), "white")
+    picture = ImageOps.contain(Image.fromarray(rgb(pixels)), (side, side), Image.Resampling.NEAREST)
+    panel.paste(picture, (GAP, 0))
+    return np.concatenate([frame, panel], axis=1)
 
 
 def draw_scanpath(

@@ -7,7 +7,7 @@ import numpy as np
 
 from eva_gym.basics.arrays import to_numpy
 from eva_gym.basics.checks import one_of
-from eva_gym.envs.drawing import draw_frame
+from eva_gym.envs.drawing import draw_frame, with_target
 from eva_gym.envs.episode import Episode
 from eva_gym.envs.retina import Retina
 
@@ -30,6 +30,8 @@ class Display:
         paths = np.stack([to_numpy(fixations[shown]) for fixations in episode.path], axis=1)
         pairs = zip(episode.scene.images(shown), paths, strict=True)
         frames = tuple(draw_frame(image, path, retina) for image, path in pairs)
+        if (targets := episode.observe().get("target")) is not None:
+            frames = tuple(map(with_target, frames, to_numpy(targets)))
         if self._mode == "rgb_array":
             return frames
         self._show(np.concatenate([each for each in frames if each.shape == frames[0].shape]))

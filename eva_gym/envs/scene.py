@@ -45,7 +45,7 @@ class Scene:
         count, height, width, channels = images.shape
         retina.check_fits((height, width))
         self.retina, self._sides = retina, retina.sides
-        self._border = border = (self._sides[-1] + 1) // 2 + _rim(retina.blur) + retina.bilinear
+        self._border = border = border_for(retina)
         shape = (count, channels, height + 2 * border, width + 2 * border)
         self._planes = xp.zeros(shape, dtype=xp.uint8, device=images.device)
         self._planes[:, :, border:-border, border:-border] = xp.moveaxis(images, 3, 1)
@@ -122,6 +122,11 @@ class Scene:
             pixels = pixels[:, :, :-1] + shares[:, 1:] * (pixels[:, :, 1:] - pixels[:, :, :-1])
         cells = pixels.reshape(*pixels.shape[:2], *[retina.fovea, side // retina.fovea] * 2)
         return xp.asarray(cells.mean(axis=(3, 5)) / 255, dtype=xp.float32).clip(0, 1)
+
+
+def border_for(retina: "Retina") -> int:
+    """Return how many pixels beyond an image's edge the retina may read."""
+    return (retina.sides[-1] + 1) // 2 + _rim(retina.blur) + retina.bilinear
 
 
 def _rim(blur: float) -> int:
