@@ -82,7 +82,7 @@ EASY: dict[str, dict[str, Any]] = {
     f"Eva{name}Easy-v0": VARIANTS[f"Eva{name}-v0"] | {"canvas": side, "reward": "dense"}
     for name, side in {"Digits": 24, "MNIST": 14, "ClutteredMNIST": 20, "CIFAR10": 16}.items()
 }
-EASY["EvaSearchEasy-v0"] = VARIANTS["EvaSearch-v0"] | {"canvas": 6, "reward": "gain"}
+EASY["EvaSearchEasy-v0"] = VARIANTS["EvaSearch-v0"] | {"canvas": 6}
 # At the usual cost, a policy that moves at random does best by giving up at once.
 EASY["EvaSearchEasy-v0"]["glimpse_cost"] = 0.002
 EASY["EvaSearchEasy-v0"] |= {"side": 6, "covers": "image"}  # a move for each cell of the display

@@ -16,6 +16,7 @@ from eva_agents.parts.defaults import (
     NARROW_UNITS,
     PAPER_ENCODER,
     PHOTOGRAPH_RECIPE,
+    SEARCH_RECIPE,
     SIGMA_RANGE,
     defaults_for,
     narrow_recipe,
@@ -153,11 +154,9 @@ def eva_presets(kind: str, env: Properties) -> Presets:
 
 
 def _searching(gaussian: EvaConfig, recipe: Recipe) -> Presets:
-    mapped = replace(
-        gaussian, score_map="target", lower=32, upper=32, sigma_min=0.01, sigma_max=0.01
-    )
-    short = replace(recipe, epochs=3, validate_every=1, locator_lr=0.03)
-    return _with_quick(mapped, short) | {"gaussian": (gaussian, recipe)}
+    widths: dict[str, Any] = dict.fromkeys(("context", "lower", "upper"), 32)
+    mapped = replace(gaussian, score_map="target", sigma_min=0.01, sigma_max=0.01, **widths)
+    return _with_quick(mapped, SEARCH_RECIPE) | {"gaussian": (gaussian, recipe)}
 
 
 def _classifying(kind: str, env: Properties, compact: EvaConfig) -> Presets:

@@ -117,18 +117,25 @@ _LARGE = Defaults(
     large=True,
     cell_channels=(8, 16, 32, 48, 64, 96),
 )
-# Nothing but the reward teaches the policy. These are the settings of the Gaussian policies.
+# Nothing but the reward teaches a search's moves.
+SEARCH_RECIPE = Recipe(
+    epochs=3, optimizer="adam", locator_lr=0.03, signal="reward", policy_weight=1, label_smoothing=0
+)
+# A Gaussian policy rarely hits the target, so it starts on many cheap episodes of one saccade.
 _SEARCH = Defaults(
-    Recipe(
-        epochs=40,
-        optimizer="adam",
-        signal="reward",
-        policy_weight=1,
-        label_smoothing=0,
-        validate_every=4,
+    replace(
+        SEARCH_RECIPE,
+        epochs=64,
+        validate_every=8,
+        optimizer="muon",
+        muon_lr=0.02,
+        lr=0.01,
+        locator_lr=3e-3,
+        stages=(Stage(epochs=30, glimpses=2), Stage(epochs=20, glimpses=4), Stage()),
     ),
     glimpse=WITHOUT_AIDS | {"features": 64},
-    sigma=(0.15, 0.3),
+    encoder={"context": 64},
+    sigma=(0.2, 0.3),
     moving_units=64,
 )
 DEFAULTS = {

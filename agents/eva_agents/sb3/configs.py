@@ -108,7 +108,8 @@ _EASY_RECIPE = Sb3Recipe(
 _EASY_REPLAY = {"epochs": 10, "lr": 1e-3, "muon_gain": 10, "gradient_steps": 4, "gamma": 0.2}
 _SAC = {"epochs": 7, "batch_size": 64, "gradient_steps": 2, "passes": 2, "lr": 2e-3}
 
-_SEARCH = {"lr": 0.01, "muon_gain": 0, "ent_coef": 0.01, "gae_lambda": 0.5, "vf_coef": 0.5}
+_SEARCH = {"epochs": 3, "batch_size": 128, "gamma": 0.85, "gae_lambda": 0.5}
+_SEARCH |= {"muon_gain": 0, "ent_coef": 0.01, "vf_coef": 0.5}
 _WIDER = {"channels": (32, 32)}
 _HARDER = {"epochs": 10, "muon_gain": 5, "gradient_steps": 8, "ent_coef": 0.05}
 _EASY: dict[str | Regime, tuple[dict[str, Any], dict[str, Any]]] = {
