@@ -29,10 +29,6 @@ def _over_seeds(experiment: str) -> Rows:
     ]
 
 
-def search_conditions() -> Rows:
-    return search_rows(_over_seeds("search"))
-
-
 def search_by_agent() -> Rows:
     """Return each agent's share of targets found and its saccades, in each condition."""
     found = {label: _over_seeds(name) for name, label in ENTRIES.items() if runs(name)}
@@ -73,7 +69,7 @@ def search_absent() -> Rows:
     return search_rows([{k: x for k, x in row.items() if "random" not in k} for row in rows])
 
 
-TABLES = (search_conditions, search_by_agent, search_leaderboard, search_absent)
+TABLES = (search_by_agent, search_leaderboard, search_absent)
 
 if __name__ == "__main__":
     (PICTURES / "search.png").write_bytes(rendered(search_figure(_over_seeds("search"))))
