@@ -67,7 +67,10 @@ def test_the_command_writes_scanpaths_that_score_the_same_when_read_back(people,
     printed = capsys.readouterr().out
     assert "| another image's human |" in printed
     assert "| run | answers that change | 0.0% |" in printed
-    for name, lines in {"images": 11 * 28, "participants": 11 * 2, "conditional": 3 * 56}.items():
+    assert "| run − swapped |" in printed
+    assert Path("out/table.md").read_text("utf-8") == printed[printed.index("| Scanpaths") :]
+    counts = {"images": 11 * 28, "participants": 11 * 2, "conditional": 3 * 56, "differences": 6}
+    for name, lines in counts.items():
         assert len(Path(f"out/{name}.csv").read_text().splitlines()) == 1 + lines
     assert Path("out/overlays.png").read_bytes().startswith(b"\x89PNG")
     with pytest.raises(SystemExit, match="never overwritten"):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from eva_gym import gaze
-from eva_gym.gaze import Frame, Recordings, Scanpath
+from eva_gym.gaze import Frame, Recordings, Scanpath, differences
 from eva_gym.gaze.scoring import REFERENCES
 
 
@@ -52,6 +52,21 @@ def test_knowing_the_image_beats_every_blind_reference_and_intervals_narrow():
     assert all(many.interval("mimic", "gcs", minus=row)[1] > 0.3 for row in REFERENCES[1:])
     widths = [np.ptp(scores.interval("centre", "dtw")) for scores in (few, many)]
     assert widths[0] > 2 * widths[1] > 0
+
+
+def test_differences_from_the_controls_are_paired():
+    people = viewers()
+    blind = [Scanpath(str(n), "m", np.array([(0.3, 0.2), (-0.4, 0.1)])) for n in range(20)]
+    scores = gaze.score(people, {"blind": blind, "a|b": people.scanpaths[::3]})
+    leads = differences.from_controls(scores)
+    assert list(leads.samples) == [
+        f"{model} − {control}" for model in ("blind", "a|b") for control in ("centre", "swapped")
+    ]
+    assert np.ptp(scores.interval("blind", "dtw")) > 10
+    assert leads.interval("blind − swapped", "dtw") == pytest.approx((0, 0, 0))
+    assert leads.interval("a|b − swapped", "nss")[1] > 1
+    assert leads.interval("a|b − centre", "gcs") == scores.interval("a|b", "gcs", minus="centre")
+    assert "| a\\|b − centre | -" in differences.to_markdown(leads)
 
 
 def test_forced_fixations_count_for_nothing_but_the_saccade_that_leaves_them():

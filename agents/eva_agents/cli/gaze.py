@@ -73,7 +73,7 @@ class Flags(PeopleFlags):
 def main(arguments: Sequence[str]) -> None:
     flags = tyro.cli(Flags, args=arguments, prog="eva-gym gaze")
     from eva_gym import gaze
-    from eva_gym.gaze import agreement, output, presentation, saliency, scoring
+    from eva_gym.gaze import agreement, differences, output, presentation, saliency, scoring
 
     _check_each_has_an_effect(flags)
     if flags.out:
@@ -111,14 +111,15 @@ def main(arguments: Sequence[str]) -> None:
     models |= {name: gaze.winner_take_all(each, people, length) for name, each in maps.items()}
 
     scores = gaze.score(people, models, length, flags.seed, maps)
-    text = presentation.to_markdown(scores)
+    leads = differences.from_controls(scores)
+    text = f"{presentation.to_markdown(scores)}\n\n{differences.to_markdown(leads)}"
     groups = gaze.score_groups(people, models, length, flags.seed, maps) if flags.by else {}
     if agreed := agreement.in_words(people, agents, flags.threshold, **how):
         text += f"\n\n{agreed}"
     if flags.guided:
         led = {name: gaze.guided(agent, people, seed=flags.seed) for name, agent in agents.items()}
         text += f"\n\n{presentation.guided_table(led)}"
-    tables = {}
+    tables = {"differences.csv": presentation.to_csv(leads)}
     if flags.conditional:
         foreseen = gaze.score_conditional(people, agents, length, flags.seed)
         text, tables["conditional.csv"] = f"{text}\n\n{foreseen.to_markdown()}", foreseen.to_csv()
