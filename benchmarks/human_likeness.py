@@ -20,7 +20,8 @@ from eva_agents.photo.config import PhotoConfig
 from eva_agents.runs.environment import environment_of
 from eva_gym import gaze
 from eva_gym.basics.figures import rendered
-from eva_gym.gaze import figures, presentation, saliency
+from eva_gym.basics.tables import interval_text
+from eva_gym.gaze import differences, figures, presentation, saliency
 
 LENGTH, ROLLOUTS = 9, 3  # eva-photo chooses nine fixations, which is also people's median
 FOLLOWED = 5  # of the 15 people, for the conditional scores
@@ -32,19 +33,31 @@ UNTRAINED = {
     "+ short saccades and centre bias": _FIXED_SIGMA,
     "+ variance control and gate": PhotoConfig(),
 }
-TRAINED = "+ learning from labels (eva-photo)"
+TRAINED = "+ learning from labels"
+UNCALIBRATED = "eva-photo, uncalibrated"
+AT_ONCE = 16  # pictures
 
 
 def remembered(network: Callable[[Tensor], Tensor]) -> Callable[[Tensor], Tensor]:
-    """Every variant reads the same overviews, which is most of its cost."""
+    """The variants read the same overviews, and the same glimpses while they follow people."""
     known: dict[int, Tensor] = {}
 
-    def each(pixels: Tensor) -> Tensor:
-        if (key := hash(pixels.numpy().tobytes())) not in known:
-            known[key] = network(pixels[None])[0]
-        return known[key]
+    def recall(batch: Tensor) -> Tensor:
+        keys = [hash(pixels.numpy().tobytes()) for pixels in batch]
+        if new := {key: x for key, x in zip(keys, batch, strict=True) if key not in known}:
+            parts = torch.stack(list(new.values())).split(AT_ONCE)
+            known.update(zip(new, torch.cat(list(map(network, parts))), strict=True))
+        return torch.stack([known[key] for key in keys])
 
-    return lambda batch: torch.stack(list(map(each, batch)))
+    return recall
+
+
+def variant(photo: Any, config: PhotoConfig, trained: bool) -> EvaPhoto:
+    agent = EvaPhoto(photo.spec, config)
+    agent.backbones = photo.backbones
+    if trained:
+        agent.load_state_dict(photo.state_dict())
+    return agent
 
 
 def classified(agents: dict[str, Any], imagenette: Path) -> dict[str, np.ndarray]:
@@ -66,19 +79,9 @@ def classified(agents: dict[str, Any], imagenette: Path) -> dict[str, np.ndarray
     return right | {"the ResNet18 on the overview alone": answers == seen[TRAINED].labels}
 
 
-def main(osie: Path, imagenette: Path) -> None:
-    """Keep the tables and the figures of docs/human-likeness.md."""
-    photo: Any = eva_agents.load(PHOTO)
-    gflop, backbones = flops_by_glimpse(photo)[-1] / 1e9, photo.backbones
-    backbones.attention, backbones.class_maps = map(
-        remembered, (backbones.attention, backbones.class_maps)
-    )
-    agents: dict[str, Any] = {k: EvaPhoto(photo.spec, config) for k, config in UNTRAINED.items()}
-    for agent in agents.values():
-        agent.backbones = backbones
-    agents[TRAINED] = photo
-
-    training, people = split(gaze.read_osie(osie))
+def keep_parts(photo: Any, gflop: float, people: gaze.Recordings, imagenette: Path) -> None:
+    agents = {name: variant(photo, config, trained=False) for name, config in UNTRAINED.items()}
+    agents[TRAINED] = variant(photo, PhotoConfig(), trained=True)
     parts = {name: gaze.scanpaths_of(x, people, rollouts=ROLLOUTS) for name, x in agents.items()}
     scores, right = gaze.score(people, parts, LENGTH), classified(agents, imagenette)
     rows = []
@@ -96,9 +99,40 @@ def main(osie: Path, imagenette: Path) -> None:
         )
     report("osie/parts", rows)
 
-    others = {PHOTO: photo, CIFAR: eva_agents.load(CIFAR)}
+
+def keep_calibration(people: gaze.Recordings, models: dict[str, list[gaze.Scanpath]]) -> None:
+    scores, rows = gaze.score(people, models, LENGTH), []
+    for row, minus in ((UNCALIBRATED, None), (PHOTO, None), (PHOTO, UNCALIBRATED)):
+        cells = {"Scanpaths": "their paired difference" if minus else row}
+        for name in ("gcs", "nss", "auc", "amplitude", "collapse"):
+            title, places = presentation.HEADINGS[name]
+            cells[title] = interval_text(scores.interval(row, name, minus), places) or ""
+        rows.append(cells)
+    report("osie/calibration", rows)
+
+
+def main(osie: Path, imagenette: Path | None = None) -> None:
+    """Keep the tables and the figures of docs/human-likeness.md.
+
+    Args:
+        osie: OSIE's folder.
+        imagenette: Imagenette's folder. Without it, the table of the parts is left as it is.
+    """
+    photo: Any = eva_agents.load(PHOTO)
+    gflop, backbones = flops_by_glimpse(photo)[-1] / 1e9, photo.backbones
+    backbones.attention, backbones.class_maps, backbones.logits = map(
+        remembered, (backbones.attention, backbones.class_maps, backbones.logits)
+    )
+    training, people = split(gaze.read_osie(osie))
+    if imagenette:
+        keep_parts(photo, gflop, people, imagenette)
+    others = {PHOTO: photo, UNCALIBRATED: variant(photo, PhotoConfig(), trained=True)}
+    both = {name: gaze.scanpaths_of(x, people, rollouts=ROLLOUTS) for name, x in others.items()}
+    keep_calibration(people, both)
+
+    others[CIFAR] = eva_agents.load(CIFAR)
     models = supervised_scanpaths(training, people, LENGTH, ROLLOUTS, 0, torch.device("cpu"))
-    models |= {PHOTO: parts[TRAINED], CIFAR: gaze.scanpaths_of(others[CIFAR], people)}
+    models |= {PHOTO: both[PHOTO], CIFAR: gaze.scanpaths_of(others[CIFAR], people)}
     maps = {SPECTRAL: saliency.spectral_residuals(people)}
     models[SPECTRAL] = gaze.winner_take_all(maps[SPECTRAL], people, LENGTH)
     scores = gaze.score(people, models, LENGTH, maps=maps)
@@ -106,6 +140,7 @@ def main(osie: Path, imagenette: Path) -> None:
     texts = {
         "table.md": presentation.to_markdown(scores),
         "table.csv": presentation.to_csv(scores),
+        "differences.md": differences.to_markdown(differences.from_controls(scores)),
         "conditional.md": gaze.score_conditional(
             replace(people, scanpaths=few), others, LENGTH
         ).to_markdown(),
@@ -123,7 +158,7 @@ def main(osie: Path, imagenette: Path) -> None:
 
 def _resnet_gflop(photo: Any) -> float:
     with flop_counter() as counter:
-        photo.backbones.logits(photo.blank_observation(1)["overview"])
+        photo.backbones.resnet(photo.blank_observation(1)["overview"])
     return counter.total / 1e9
 
 

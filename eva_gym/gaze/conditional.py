@@ -78,13 +78,7 @@ def score_conditional(
     images = np.array([number[path.image] for path in paths])
     if len(set(images.tolist())) < 2:
         raise ValueError("Scores and their intervals need gaze on two or more images.")
-    own = {
-        image: density_of(np.vstack([paths[row].chosen for row in rows]))
-        for image, rows in rows_by(images.tolist()).items()
-    }
-    total = np.sum(list(own.values()), axis=0)
-    biases = {image: (total - density).clip(0) for image, density in own.items()}
-    baselines = [biases[image] for image in images]
+    baselines = centre_biases(paths)
     constant = ([bias] * len(path.chosen) for path, bias in zip(paths, baselines, strict=True))
     values = {BASELINE: list(map(_scored, paths, map(np.array, constant), baselines))}
     donors = derangement(len(number), np.random.default_rng(seed))
@@ -96,6 +90,17 @@ def score_conditional(
                     maps = _forecasts(viewer, paths[part], shown[part], seed)
                     values[row] += map(_scored, paths[part], maps, baselines[part])
     return ConditionalScores(paths, {row: np.array(each) for row, each in values.items()}, seed)
+
+
+def centre_biases(paths: list[Scanpath]) -> list[np.ndarray]:
+    """Return for each scanpath the density of the fixations on all the other images."""
+    own = {
+        image: density_of(np.vstack([paths[row].chosen for row in rows]))
+        for image, rows in rows_by(path.image for path in paths).items()
+    }
+    total = np.sum(list(own.values()), axis=0)
+    biases = {image: (total - density).clip(0) for image, density in own.items()}
+    return [biases[path.image] for path in paths]
 
 
 def _scored(path: Scanpath, maps: np.ndarray, baseline: np.ndarray) -> list[float]:

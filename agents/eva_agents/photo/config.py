@@ -35,6 +35,14 @@ class PhotoConfig:
     """τ_short in equation 6."""
     long_memory: float = 0.9
     """τ_long in equation 6."""
+    exploration: float = 0.0
+    """After training, the share of sampled fixations that come from a flatter, uninhibited map."""
+    focus: float = 1.0
+    """After training, the factor on the logits of the other sampled fixations."""
+    exploring_focus: float = 0.3
+    """The factor on the attention's weight in the flatter map."""
+    exploring_nearness: float = 2.0
+    """The `nearness` of the flatter map."""
 
     def __post_init__(self) -> None:
         check_options(self)
@@ -44,6 +52,12 @@ class PhotoConfig:
             )
         if not self.short_memory < self.long_memory <= 1:
             raise ValueError("The averages need short_memory < long_memory <= 1.")
+        if not (self.exploration < 1 and self.focus and self.exploring_focus):
+            raise ValueError("It needs exploration below 1, and focus and exploring_focus above 0.")
+
+
+# benchmarks/calibration.py chose these. The defaults above stay those of runs stored without them.
+CALIBRATED = PhotoConfig(exploration=0.5, focus=8.0, exploring_focus=0.4, exploring_nearness=1.5)
 
 
 def photo_presets(kind: str, env: Properties) -> Presets:
@@ -59,4 +73,4 @@ def photo_presets(kind: str, env: Properties) -> Presets:
         policy_weight=1,
         baseline="batch",
     )
-    return {"default": (PhotoConfig(), recipe)}
+    return {"default": (CALIBRATED, recipe)}

@@ -36,8 +36,7 @@ class AttentionMap(Locator):
         attended = (_on_places(mixed).clamp(min=0) + 1e-5).log()
         evidence = _on_places(observation["class_map"])
         evidence = functional.layer_norm(evidence, evidence.shape[1:])
-        outer = self.config.centre_bias * self.points.square().sum(dim=1)
-        worth = self.config.sharpness * attended + self.pull * evidence - outer
+        worth = self.config.sharpness * attended + self.pull * evidence - self._outer()
         worth = worth - NEVER * _margins(overview, PLACES).flatten(1)
         return {"worth": worth, "visited": torch.zeros_like(worth)}
 
@@ -46,9 +45,36 @@ class AttentionMap(Locator):
     ) -> tuple[GaussianMixture, Tensors]:
         config, lengths = self.config, (location[:, None] - self.points).square().sum(dim=2).sqrt()
         bump = (-(lengths / config.inhibition_width).square().clamp(max=60) / 2).exp()
-        visited = state["visited"] + bump
-        cost = config.inhibition * visited + config.nearness * (lengths + SHORTEST).log()
-        return GaussianMixture(state["worth"] - cost, self.points, sigma), {"visited": visited}
+        visited, effort = state["visited"] + bump, (lengths + SHORTEST).log()
+        cost = config.inhibition * visited + config.nearness * effort
+        fixation = GaussianMixture(state["worth"] - cost, self.points, sigma)
+        if not self.training and (config.exploration or config.focus != 1):
+            outer = self._outer()
+            flatter = config.exploring_focus * (state["worth"] + outer) - outer
+            flatter = flatter - config.exploring_nearness * effort
+            fixation = Exploring(fixation, flatter, config)
+        return fixation, {"visited": visited}
+
+    def _outer(self) -> Tensor:
+        """Return what the centre bias takes off each place's logit."""
+        return self.config.centre_bias * self.points.square().sum(dim=1)
+
+
+class Exploring(GaussianMixture):
+    """Draw most fixations from the `aimed` distribution, and some by the `flatter` logits (N, K).
+
+    As with an ε-greedy policy, a deterministic agent does not explore.
+    """
+
+    def __init__(self, aimed: GaussianMixture, flatter: Tensor, config: PhotoConfig) -> None:
+        focused, share = (config.focus * aimed.logits).softmax(dim=1), config.exploration
+        mixed = (1 - share) * focused + share * flatter.softmax(dim=1)
+        super().__init__(mixed.clamp(min=1e-30).log(), aimed.points, aimed.sigma[:, 0])
+        self._aimed = aimed
+
+    @property
+    def mode(self) -> Tensor:
+        return self._aimed.mode
 
 
 def _on_places(maps: Tensor) -> Tensor:
