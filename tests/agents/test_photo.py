@@ -11,11 +11,14 @@ from PIL import Image
 
 import eva_agents
 from eva_agents.cli import main
+from eva_agents.core.seeding import seeded
+from eva_agents.parts.priority import GaussianMixture
 from eva_agents.photo import backbones
-from eva_agents.photo.config import PhotoConfig
+from eva_agents.photo.config import CALIBRATED, PhotoConfig
 from eva_agents.photo.locator import AttentionMap
+from eva_agents.runs.loading import read_config
 from eva_gym import gaze
-from support import assert_same
+from support import ROOT, assert_same
 
 
 @pytest.fixture
@@ -71,6 +74,48 @@ def test_it_visits_the_nearer_peak_and_then_the_other_and_never_the_margins():
             location, state = fixation.mode, state | visits
             places.append((16 * location[0] + 15.5).tolist())
     assert places == [[20, 16], [6, 16], [20, 16], [20, 16]]
+
+
+def next_fixation(config, training=False):
+    """From the centre of a random attention map, with margins above and below."""
+    generator = torch.Generator().manual_seed(0)
+    overview = torch.zeros(50, 3, 32, 32)
+    overview[:, :, 4:28] = 1
+    attention = 2 * torch.randn(50, backbones.HEADS, 16, 16, generator=generator)
+    maps = {"overview": overview, "attention": attention, "class_map": torch.zeros(50, 7, 7)}
+    locator = AttentionMap(config).train(training)
+    return locator(None, torch.full([50], 0.02), torch.zeros(50, 2), locator.initial_state(maps))[0]
+
+
+def test_calibration_changes_neither_the_likeliest_fixations_nor_training():
+    plain, calibrated = next_fixation(PhotoConfig()), next_fixation(CALIBRATED)
+    assert torch.equal(calibrated.mode, plain.mode)
+    assert torch.equal(next_fixation(CALIBRATED, training=True).logits, plain.logits)
+    plain_cells, cells = plain.masses(16), calibrated.masses(16)
+    assert cells[:, 2:14].log().mean() > plain_cells[:, 2:14].log().mean() + 2
+    assert cells[:, [0, 15]].sum() < 1e-6  # the margins
+
+
+def test_the_calibrated_forecast_is_the_distribution_from_which_it_draws():
+    fixation = next_fixation(CALIBRATED)
+    with seeded(torch.device("cpu"), 0):
+        x, y = fixation.sample([200]).flatten(0, 1).T.numpy()
+    shares = np.histogram2d(y, x, 8, [(-1, 1)] * 2)[0] / len(x)
+    assert np.abs(shares - fixation.masses(8).mean(dim=0).detach().numpy()).sum() < 0.08
+
+
+def test_the_shipped_run_has_the_chosen_calibration_and_an_older_run_has_none():
+    best = json.loads((ROOT / "benchmarks/results/osie/calibration-grid.json").read_bytes())
+    chosen = {name: x for name, x in best["rows"][0].items() if name not in ("gain", "gcs")}
+    assert PhotoConfig(**read_config("eva-photo")["agent"]) == PhotoConfig(**chosen) == CALIBRATED
+    older = read_config(ROOT / "tests/fixtures/release-0.2.0/runs/photo")["agent"]
+    assert type(next_fixation(PhotoConfig(**older))) is GaussianMixture
+
+
+@pytest.mark.parametrize("option", [{"exploration": 1}, {"focus": 0}, {"exploring_focus": 0}])
+def test_a_calibration_that_ignores_the_map_is_refused(option):
+    with pytest.raises(ValueError, match="exploration below 1"):
+        PhotoConfig(**option)
 
 
 def test_it_keeps_off_the_margins_at_a_low_contrast(small_backbones):
