@@ -71,6 +71,7 @@ class Job:
         self.envs = splits.training_envs(recipe, (group.rank, self.processes), device)
 
         spec = Spec.of(self.envs)
+        unused.check_can_search(type(agent) if isinstance(agent, Agent) else agent, spec)
         self.agent = agent if isinstance(agent, Agent) else build(agent, spec, config, seed)
         if self.agent.spec != spec:
             raise ValueError(
@@ -122,9 +123,11 @@ class Job:
 
     @cached_property
     def _samples_stops(self) -> bool:
-        """The labels tell what stopping would have paid, if the reward is for being right."""
-        config = core_of(self.envs).config
-        return config.stop and (config.reward == "log_loss" or self._reward_is_changed)
+        """The labels tell what stopping would have paid, if the reward is for the right class."""
+        core = core_of(self.envs)
+        if not core.config.stop or self.agent.teaches_stop:
+            return False
+        return core.catalog.is_search or core.config.reward == "log_loss" or self._reward_is_changed
 
     def run(
         self,
