@@ -12,9 +12,10 @@ from eva_agents.core import registry
 from eva_agents.core.agent import Agent
 from eva_agents.core.episodes import Tensors
 from eva_agents.core.recipe import Stage
+from eva_agents.core.spec import Spec
 from eva_agents.runs.configs import Config, defaults_of
 from eva_agents.runs.storage import damaged
-from eva_gym.envs.config import FLIPS_OF_FORMAT_2, Sensing
+from eva_gym.envs.config import FLIPS_OF_FORMAT_2
 from eva_gym.registration import VARIANTS, without_module
 
 # The fields of a recipe as format 1 stored them, and their names today.
@@ -49,7 +50,7 @@ def upgraded(config: Config, origin: Path, agent: type[Agent] | None = None) -> 
                 stage["frozen"] = [_pattern_of_format_2(each) for each in stage["frozen"]]
         return config | {
             "agent": config["agent"] and defaults_of(options) | config["agent"],
-            "spec": defaults_of(Sensing) | config["spec"],
+            "spec": defaults_of(Spec) | config["spec"],
             "recipe": recipe,
             "pictures": config.get("pictures") or _pictures_of_format_2(config, recipe),
         }
