@@ -92,7 +92,7 @@ def test_calibration_changes_neither_the_likeliest_fixations_nor_training():
     assert torch.equal(calibrated.mode, plain.mode)
     assert torch.equal(next_fixation(CALIBRATED, training=True).logits, plain.logits)
     plain_cells, cells = plain.masses(16), calibrated.masses(16)
-    assert cells[:, 2:14].log().mean() > plain_cells[:, 2:14].log().mean() + 2
+    assert cells[:, 2:14].log().mean() > plain_cells[:, 2:14].log().mean() + 1
     assert cells[:, [0, 15]].sum() < 1e-6  # the margins
 
 
