@@ -31,10 +31,11 @@ class Features:
     """Of each place of a picture, at a stride of 16. Each picture is read once, and timed."""
 
     def __init__(self, name: str) -> None:
-        stages = timm.create_model(name, features_only=True).feature_info.reduction()
+        whole: Any = timm.create_model(name, features_only=True)
+        stages = whole.feature_info.reduction()
         how: Any = {"features_only": True, "out_indices": [stages.index(STRIDE)]}
-        network = timm.create_model(name, pretrained=True, **how)
-        self.network = network.eval().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        network: Any = timm.create_model(name, pretrained=True, **how)
+        self.network = network.eval().to(memory_format=torch.channels_last)
         self.known, self.seconds = dict[tuple[Path, str], torch.Tensor](), list[float]()
 
     @torch.no_grad()
@@ -55,7 +56,7 @@ def cross_validated(features: Features, root: Path) -> float:
     meter, folds = Meter(Reporter(), Progress(), torch.device("cpu"), "float32"), FOLDS[root.name]
     right, labels = [], []
     for fold in range(1, folds + 1):
-        how = {"root": root, "image_size": size, "fold": f"{fold}/{folds}", "scales": 1}
+        how: Any = {"root": root, "image_size": size, "fold": f"{fold}/{folds}", "scales": 1}
         train, test = (
             gym.make("EvaImageFolder-v0", split=split, **how).get_wrapper_attr("task").source
             for split in ("train+val", "test")

@@ -1,5 +1,6 @@
 """Agents on the search displays, from training to every command that opens their runs."""
 
+import csv
 import json
 from dataclasses import replace
 from pathlib import Path
@@ -78,6 +79,13 @@ def test_eval_takes_other_trials_than_training_had(run, capsys):
     main(["eval", str(run.run_dir), "--json", "--condition", "feature", "--items", "4", "8"])
     rows = json.loads(capsys.readouterr().out)["search"]
     assert {(row["condition"], row["items"]) for row in rows} == {("feature", 4), ("feature", 8)}
+
+
+def test_a_scotoma_that_covers_the_item_spoils_the_search(run):
+    main(["sweep", str(run.run_dir), "--vary", "scotoma", "0", "4"])
+    with Path("sweep/table.csv").open(encoding="utf-8-sig") as table:
+        sighted, blind = (float(row["accuracy"]) for row in csv.DictReader(table))
+    assert sighted > 0.97 > 0.7 > blind
 
 
 def test_look_and_report_show_a_search(run, capsys):

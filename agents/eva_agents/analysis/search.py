@@ -54,7 +54,9 @@ def search_figure(results: Rows) -> Figure:
                     x for x in results if (x.get("target"), x["condition"]) == (target, condition)
                 ]
                 _draw_panel(axes, rows)
-                axes.set_title(condition.capitalize() + (f", target {target}" if target else ""))
+                axes.set_title(
+                    str(condition).capitalize() + (f", target {target}" if target else "")
+                )
             panels[0].set_ylabel("Saccades")
         grid[0, 0].set_ylim(bottom=-0.4)
         handles, names = grid[0, 0].get_legend_handles_labels()

@@ -23,23 +23,23 @@ MEASURES = {
 }
 
 
-def behaviour(rollouts: Rollouts, threshold: float) -> dict[str, Estimate]:
-    stopped, lengths = stop_early(rollouts, threshold), rollouts.lengths
+def behaviour(rollouts: Rollouts, threshold: float | None) -> dict[str, Estimate]:
+    """A search has no `threshold`, since its answer is a place."""
+    lengths = rollouts.lengths
+    found = {"accuracy": _share(rollouts.right), "glimpses": _mean(lengths)}
+    if threshold is not None:
+        stopped = stop_early(rollouts, threshold)
+        found["glimpses_to_threshold"] = _mean(stopped.glimpses[~stopped.timed_out])
+        found["timeouts"] = _share(stopped.timed_out)
     steps = np.diff(rollouts.fixations, axis=1) * rollouts.image_sizes[:, None, ::-1] / 2
     travelled, moved = np.nansum(np.linalg.norm(steps, axis=2), axis=1), lengths > 1
-    return {
-        "accuracy": _share(rollouts.right),
-        "glimpses": _mean(lengths),
-        "glimpses_to_threshold": _mean(stopped.glimpses[~stopped.timed_out]),
-        "timeouts": _share(stopped.timed_out),
-        "saccade": _mean(travelled[moved] / (lengths[moved] - 1)),
-    }
+    return found | {"saccade": _mean(travelled[moved] / (lengths[moved] - 1))}
 
 
 def to_markdown(option: str, found: Sweep) -> str:
     rows: list[dict[str, Any]] = []
     for value, row in found.items():
-        cells = {name: interval_text(row[k], unit=unit) for k, (name, unit) in MEASURES.items()}
+        cells = {MEASURES[k][0]: interval_text(x, unit=MEASURES[k][1]) for k, x in row.items()}
         rows.append({option: f"{value:g}", **cells})
     return markdown(rows)
 
@@ -53,8 +53,9 @@ def to_csv(option: str, found: Sweep) -> str:
 
 
 def curves(option: str, found: Sweep) -> Figure:
-    with figure(13, 3) as sheet:
-        for axes, name in zip(panels(sheet, len(MEASURES), 5), MEASURES, strict=True):
+    names = list(next(iter(found.values())))
+    with figure(2.6 * len(names), 3) as sheet:
+        for axes, name in zip(panels(sheet, len(names), len(names)), names, strict=True):
             heading, unit = MEASURES[name]
             mean, low, high = unit * np.transpose([row[name] for row in found.values()])
             axes.plot(list(found), mean, "o-", color=BLUE, markersize=4)

@@ -42,6 +42,9 @@ def main(arguments: Sequence[str]) -> None:
     from eva_gym.basics.figures import files_of
 
     agent = flags.load()
+    if agent.spec.has_target and flags.threshold != Flags.threshold:
+        raise ValueError("A search ends when the agent stops. Leave --threshold out.")
+    threshold = None if agent.spec.has_target else flags.threshold
     patients = {value: agent.with_eye(**{option: value}) for value in values}
     for patient in patients.values():  # so that an impossible value stops it before any work
         if patient.image_size:
@@ -50,13 +53,16 @@ def main(arguments: Sequence[str]) -> None:
     for value, patient in patients.items():
         envs = flags.environment(patient, flags.split)
         rollouts = evaluate(patient, envs, seed=flags.seed, deterministic=patient.deterministic)
-        found[value] = sweep.behaviour(rollouts, flags.threshold)
+        found[value] = sweep.behaviour(rollouts, threshold)
     text = (
         f"{sweep.to_markdown(option, found)}\n\n"
-        f"On {len(rollouts.labels):,} {split_in_words(envs)} images, "
-        f"with 95% intervals over them. The threshold is a confidence of {flags.threshold:g}, and "
-        "a trial that never reaches it is a timeout."
+        f"On {len(rollouts.labels):,} {split_in_words(envs)} images, with 95% intervals over them."
     )
+    if threshold is not None:
+        text += (
+            f" The threshold is a confidence of {threshold:g}, and a trial that never reaches it "
+            "is a timeout."
+        )
     files = {"table.md": f"{text}\n".encode(), "table.csv": sweep.to_csv(option, found).encode()}
     files |= files_of({"curves": sweep.curves(option, found)}, flags.formats)
     check_new_folder(flags.out)  # Another command may have taken it during the work.
