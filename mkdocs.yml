@@ -64,6 +64,7 @@ nav:
       - search.md
       - gaze.md
       - experiments.md
+      - play.md
   - Results:
       - results.md
       - paper.md
