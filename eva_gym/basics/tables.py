@@ -56,6 +56,11 @@ def as_csv(rows: Rows, header: bool = True) -> str:
     return text.getvalue()
 
 
+def as_written(cell: str) -> str:
+    """Take off the apostrophe that `as_csv` puts before text that a spreadsheet would run."""
+    return re.sub(r"^'(?=[=+\-@])", "", cell)
+
+
 def _no_formula(value: Any) -> Any:
     """A spreadsheet would run text that starts like a formula."""
     risky = isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))

@@ -34,7 +34,18 @@ IN_ANY_LAYOUT = {
     "response": "response answer",
     "rt": "rt response_time reaction_time",
 }
-NAMES = (*NEEDED, *OPTIONAL, *PLACING, *IN_ANY_LAYOUT, "fixation", "valid", "group")
+NAMES = (
+    *NEEDED,
+    *OPTIONAL,
+    *PLACING,
+    *IN_ANY_LAYOUT,
+    "fixation",
+    "valid",
+    "group",
+    "label",
+    "clicked",
+)
+OUR_EXPORT = {"order", "trial", "width", "height", "forced_start"}  # No tracker writes these.
 NONE = "none"  # in place of a title, it says that the file has no such column
 PICTURE = "(image|img|picture|pic|stimulus|stim|media)_?"
 PLACE = "_?(pos|position|loc|location|offset|origin)_?"
@@ -155,6 +166,8 @@ def _layout(table: Table, told: Mapping[str, str]) -> tuple[Tracker | None, dict
         found |= {name: at for name, each in titles.items() if (at := _named(table, each))}
     free = ("image", "task") if tracker else (*NEEDED, *OPTIONAL)
     found |= {name: [at] for name, at in table.places([n for n in free if n not in told]).items()}
+    if found.keys() >= OUR_EXPORT:  # Elsewhere a label may as well be that of an event.
+        found |= {name: table.columns_named(name) for name in ("label", "clicked")}
     # What the user says of the picture's place or size replaces all that was found of it.
     for group in (["corner", "centre", "end"], ["size", "end"]):
         names = {name for pair in group for name in (pair, *PAIRS[pair])}

@@ -71,7 +71,7 @@ def read_own(
     seen = dict.fromkeys(path.image for path in scanpaths)
     frames = {image: Frame(*upright_size(files[image])) for image in seen}
     # Pictures in subfolders take those as their classes, as in EvaImageFolder-v0.
-    labels = {image: files[image].parent.name for image in seen if "/" in image}
+    labels = {image: files[image].parent.name for image in seen if "/" in image} | reading.labels
     return Recordings(scanpaths, {**files}, frames, labels, notes=tuple(reading.notes))
 
 

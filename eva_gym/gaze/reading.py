@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from eva_gym.basics.tables import as_written
 from eva_gym.gaze import lost_gaze, participants, plausibility, samples
-from eva_gym.gaze.columns import SAY_WHERE, Columns, read_columns
+from eva_gym.gaze.columns import OUR_EXPORT, SAY_WHERE, Columns, read_columns
 from eva_gym.gaze.options import Options
 from eva_gym.gaze.placement import Placement, placement_of
 from eva_gym.gaze.plausibility import Placed
@@ -30,7 +31,6 @@ Trials = dict[TrialKey, np.ndarray]  # the rows of each
 FrameOf = Callable[[str], Frame]
 MOST_NAMED, MOST_STIMULI = 30, 5  # of the columns and the stimuli that were not used
 LEAST_IN_FIXATIONS = 0.25  # of the samples; people fixate for four fifths of the time
-OUR_EXPORT = {"order", "trial", "width", "height", "forced_start"}
 
 
 @dataclass
@@ -46,6 +46,8 @@ class Reading:
     titles: Mapping[str, str] = field(default_factory=dict)  # in the last file, for the remedies
     pairs: list[str] = field(default_factory=list)  # its unused columns that may hold a place
     unwanted: set[str] = field(default_factory=set)  # the subjects that were left out
+    labels: dict[str, str] = field(default_factory=dict)  # the pictures' classes, if a column says
+    is_clicked: bool = True  # whether all files hold clicks, which cannot be displaced
 
     @property
     def scanpaths(self) -> list[Scanpath]:
@@ -84,7 +86,7 @@ def read_gaze(
     if model:
         _check_model(reading)
     elif not reading.faults:
-        _check_people(reading, options.check_placement)
+        _check_people(reading, options.check_placement and not reading.is_clicked)
     return reading
 
 
@@ -135,6 +137,7 @@ class _FileReader:
         self.sheet, present = columns.sheet, columns.sheet.columns.keys()
         self.points = np.column_stack([self.sheet.numbers(name) for name in "xy"])
         self.exact = model or present >= OUR_EXPORT  # no tracker wrote it
+        reading.is_clicked &= set(self.sheet.columns.get("clicked", ())) == {"1"}
         self.of_fixations = "fixation" in present or bool(columns.tracker and "order" in present)
         if self.of_fixations and options.rows == "samples":
             raise ValueError(f"{self.sheet.path} holds fixations already. Leave out --rows.")
@@ -293,10 +296,21 @@ class _FileReader:
                     notes.append(f"Where a scanpath's rows differ in their {name}, it is left out.")
                 elif given:
                     trial[name] = given.pop()
+            if "label" in self.sheet.columns:
+                self._add_label(key.image, rows[0])
             fixations, swapped = (placement.fixations(p, rows) for p in (points, points[:, ::-1]))
             path = Scanpath(key.image, key.subject, fixations, durations, key.task, **trial)
             self.reading.placed.append(Placed(path, points, swapped))
         self.reading.notes += notes
+
+    def _add_label(self, image: str, row: int) -> None:
+        label, labels = as_written(self.sheet.columns["label"][row]), self.reading.labels
+        if label and (earlier := labels.setdefault(image, label)) != label:
+            raise self.sheet.refusal(
+                row,
+                f"{image} has the label {label!r}, and elsewhere {earlier!r}. If this column is "
+                "not the picture's class, pass --columns label=none.",
+            )
 
 
 def _only(trials: Trials, kept: np.ndarray) -> Trials:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from eva_gym.basics.sheets import BLANKS, Sheet
+from eva_gym.basics.tables import as_written
 from eva_gym.sources.names import FileNames
 
 KEYS = ("image", "subject", "task", "group", "trial")
@@ -42,8 +43,7 @@ def trials_of(
     others, end = set(), 0
     for cells, run in groupby(zip(*(sheet.columns.get(name, blank) for name in KEYS), strict=True)):
         start, end = end, end + sum(1 for _ in run)
-        # `as_csv` puts an apostrophe before text that a spreadsheet would run.
-        written, subject, task, group, trial = (re.sub(r"^'(?=[=+\-@])", "", c) for c in cells)
+        written, subject, task, group, trial = map(as_written, cells)
         if streamed and written and cells != showings[subject][1]:
             showings[subject] = showings[subject][0] + 1, cells
         if skip_others and not names.candidates(written):
@@ -109,7 +109,9 @@ def answers_in(sheet: Sheet) -> tuple[dict[str, list[Any]], list[str]]:
     found = dict[str, list[Any]]()
     if "response" in sheet.columns:
         missing = set(BLANKS) - {"none"}  # which is a class of the road scenes
-        found["response"] = [None if x.lower() in missing else x for x in sheet.columns["response"]]
+        found["response"] = [
+            None if x.lower() in missing else as_written(x) for x in sheet.columns["response"]
+        ]
     if "rt" in sheet.columns:
         try:
             found["time"] = [time if time > 0 else None for time in sheet.numbers("rt").tolist()]

@@ -17,7 +17,7 @@ from eva_gym.basics.tables import as_csv
 from eva_gym.basics.writing import PARTIAL, lock_or_refuse, replace_file
 from eva_gym.play.encoding import encoded
 from eva_gym.play.experiment import Experiment
-from eva_gym.play.gaze_files import fixation_rows, picture_names
+from eva_gym.play.gaze_files import fixation_rows, picture_name
 from eva_gym.play.trial import Trial
 
 FORMAT_VERSION = 1
@@ -36,15 +36,14 @@ class Identity:
 class Store:
     def __init__(self, folder: Path, experiment: Experiment) -> None:
         self.folder, self._experiment = folder, experiment
-        self._private, self._names = folder / PRIVATE, picture_names(experiment)
+        self._private = folder / PRIVATE
         self._texts: dict[int, list[str]] = defaultdict(list)
         for name in (PICTURES, FIXATIONS):
             (folder / name).mkdir(exist_ok=True)
         for leftover in (folder / FIXATIONS).glob(f"*{PARTIAL}"):  # `gaze` would try to read it
             leftover.unlink()
-        for index, name in self._names.items():
-            if not (file := folder / PICTURES / name).exists():
-                file.parent.mkdir(exist_ok=True)
+        for index in experiment.scored:
+            if not (file := folder / PICTURES / picture_name(index)).exists():
                 replace_file(file, encoded(experiment.core.image(index)))
         if not (file := self._private / "link.json").exists():
             _write(file, {"key": secrets.token_urlsafe(KEY_BYTES)})
@@ -83,8 +82,7 @@ class Store:
         texts = self._texts[identity.number]
         del texts[len(scored) - 1 :]  # of an answer that could not be stored
         for number, trial in enumerate(scored[len(texts) :], len(texts) + 1):
-            image = self._names[trial.picture]
-            rows = fixation_rows(self._experiment, identity.name, image, number, trial)
+            rows = fixation_rows(self._experiment, identity.name, number, trial)
             texts.append(as_csv(rows, header=number == 1))
         return "".join(texts)
 

@@ -55,7 +55,7 @@ def test_thirty_people_play_at_once_each_in_an_order_of_their_own():
 
     with served(design) as link, ThreadPoolExecutor(30) as pool:
         list(pool.map(play, range(30)))
-    paths = gaze.read_own("out/pictures", "out/fixations", check_placement=False).scanpaths
+    paths = gaze.read_own("out/pictures", "out/fixations").scanpaths
     orders = set()
     for number in range(30):
         own = [path for path in paths if path.subject == str(number)]
@@ -145,11 +145,14 @@ def test_a_folder_in_use_or_of_other_files_or_with_a_damaged_file_is_refused():
 
 
 @pytest.mark.parametrize("odd", ["../../up", "..", "a\\b", "=1+1", "NUL", "CAT", "x" * 300])
-def test_names_stay_text_and_an_odd_one_is_no_path(odd):
+def test_names_stay_text_and_none_is_a_path(odd):
     names = ["../../me", '=cmd|"x", y']
-    with served(experiment(keywords={"classes": [odd, "cat", "dog"]}, practice=0)) as link:
+    design = experiment(keywords={"classes": [odd, "cat", "dog"]}, trials=12, practice=0)
+    with served(design) as link:
         for name in names:
-            Player(link, name).trial()
+            Player(link, name).trial(answer=0)
+    assert {path.response for path in read().scanpaths} == {odd}
+    assert read().labels == {x: design.classes[index_of(x) % 3] for x in read().images}
     assert [each.name for each in Path().iterdir()] == ["out"]
     assert all(file.stem.isdecimal() for file in Path("out").glob("[pf]i*/*"))
     assert [path.subject for path in read().scanpaths] == names
