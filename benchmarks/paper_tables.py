@@ -8,7 +8,9 @@ from typing import Any
 
 import numpy as np
 from measuring import RESULTS
+from mechanisms import KINDS
 from published import FLAGSHIP, TABLE_1, TABLE_3
+from records import runs as records_of
 from table1 import LABEL_READINGS, ROWS
 
 from eva_agents.comparison.records import Record
@@ -85,6 +87,16 @@ def hurts(text: str, fixations: str) -> Claim:
     return Claim(f"Accuracy: {text}", effect, sample)
 
 
+def in_clutter(kind: str, key: str = "test_accuracy") -> BySeed:
+    return {run["seed"]: 100 * run[key] for run in records_of(kind, "mechanisms")}
+
+
+def helps_in_clutter(text: str, other: str) -> Claim:
+    """The paper has no such task, so its effect is that on CIFAR-10."""
+    sample = paired(in_clutter("eva"), in_clutter(other))
+    return Claim(f"Cluttered MNIST: {text}", FLAGSHIP.accuracy - TABLE_1[other].accuracy, sample)
+
+
 def claims() -> list[Claim]:
     rivals = {"RAM": "ram", "MRAM": "mram", "DRAM": "dram", "Saccader": "saccader"}
     return [
@@ -99,6 +111,9 @@ def claims() -> list[Claim]:
         more_accurate("one scale leads two, in DRAM", "dram", own="dram-one-scale"),
         hurts("random fixations at test cost EVA", "random"),
         hurts("shuffling its own fixations costs EVA", "shuffled"),
+        helps_in_clutter("the gate and the variance control add", "eva-cnn-only"),
+        helps_in_clutter("the variance control adds", "eva-no-variance"),
+        helps_in_clutter("the gate adds", "eva-no-gate"),
         more_human("the gate and the variance control add", "eva-cnn-only"),
         more_human("the variance control adds", "eva-no-variance"),
         more_human("the gate adds", "eva-no-gate"),
@@ -190,6 +205,21 @@ def mechanisms() -> list[dict[str, Any]]:
     ]
 
 
+def cluttered() -> list[dict[str, Any]]:
+    return [
+        {
+            "Row": f"`{kind}`",
+            "Test accuracy, %": accuracy(in_clutter(kind)),
+            "With the likeliest fixations": mean(in_clutter(kind, "greedy_accuracy")),
+            "On another image's scanpath": mean(in_clutter(kind, "swapped_accuracy")),
+            "Median σ": f"{np.mean([run['signals']['sigma'][1] for run in own]):.3f}",
+            "Seeds": len(own),
+        }
+        for kind in KINDS
+        if (own := records_of(kind, "mechanisms"))
+    ]
+
+
 def table3() -> list[dict[str, Any]]:
     return [
         {"Row": f"`{row}`"}
@@ -242,4 +272,14 @@ def rates() -> list[dict[str, Any]]:
     ]
 
 
-TABLES = (verdicts, table1, table1_gaze, mechanisms, table3, readings, convergence, rates)
+TABLES = (
+    verdicts,
+    table1,
+    table1_gaze,
+    mechanisms,
+    cluttered,
+    table3,
+    readings,
+    convergence,
+    rates,
+)

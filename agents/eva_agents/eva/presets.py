@@ -86,6 +86,14 @@ _DIGITS_RECIPE = replace(
 _CLUTTERED_RECIPE = replace(
     _DIGITS_RECIPE, epochs=20, muon_lr=0.02, stages=(Stage(glimpses=4), Stage(epochs=3))
 )
+_NARROW_CLUTTERED = replace(
+    AIDED_RECIPE,
+    epochs=8,
+    muon_lr=0.02,
+    lr=0.01,
+    locator_lr=3e-3,
+    stages=(Stage(glimpses=4), Stage(epochs=1)),
+)
 # The map is taught directly, so REINFORCE has no weight. σ is a few pixels of a large scene.
 _BOXES = EvaConfig(
     encoder="strided",
@@ -196,7 +204,9 @@ def _tuned(regime: Regime, compact: EvaConfig) -> Presets:
             return dict.fromkeys(("default", "quick"), (skipping, _DIGITS_RECIPE))
         case Regime.CLUTTERED_CANVAS:
             wider = replace(skipping, features=192, channels=(32, 64))
-            return {"default": (wider, _CLUTTERED_RECIPE)}
+            # Only its context reads the periphery, and a digit needs a steadier eye than CIFAR-10.
+            narrow = replace(_NARROW, context=128, sigma_min=0.1, sigma_max=0.3)
+            return {"default": (wider, _CLUTTERED_RECIPE), "narrow": (narrow, _NARROW_CLUTTERED)}
     return {}
 
 
