@@ -12,8 +12,8 @@ from PIL import Image
 import eva_agents
 from data_sets import write_folder
 from eva_agents.api import predict as predicting
-from eva_agents.api.export import _LargeScene
 from eva_agents.cli import main
+from eva_agents.exporting.scene import TracedWindows
 from eva_gym import Retina, evaluate, gaze
 from eva_gym.envs.windows import WindowScene
 from eva_gym.sources.views import Whole
@@ -133,7 +133,7 @@ def test_the_exported_graph_agrees_with_predict(kind, options):
 def test_the_graphs_overview_of_a_large_scene_is_the_environments_to_the_level(shape):
     images, retina = noise(1, 40, 68)["images"], Retina(4, 1)
     expected = WindowScene(retina, [Whole(images[0])], 3, None).overview(shape, False)
-    assert_same(_LargeScene(retina, torch.tensor(images), 1).overview(shape, False), expected)
+    assert_same(TracedWindows(retina, torch.tensor(images), 1).overview(shape, False), expected)
 
 
 def test_an_agent_that_cannot_be_exported_is_told_why():

@@ -4,17 +4,18 @@ import copy
 import os
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeGuard
 
 import numpy as np
 from PIL import Image
 
-from eva_agents.core.agent import Agent
-from eva_agents.runs.environment import recover_bit_depth
-from eva_agents.runs.loading import load
+import eva_agents
+from eva_gym import Rollouts
 from eva_gym.evaluation.evaluate import evaluate_unlabelled, suitable_batch
 from eva_gym.sources import listing
 from eva_gym.sources.pictures import (
@@ -24,6 +25,14 @@ from eva_gym.sources.pictures import (
     with_channels,
 )
 from eva_gym.sources.preparation import Pages, UnknownDepth
+
+if TYPE_CHECKING:  # An exported graph is run without torch.
+    from eva_agents.core.agent import Agent
+    from eva_agents.exporting.running import Exported
+
+    Model = Agent | Exported
+
+DECODING_THREADS = min(os.cpu_count() or 1, 4)  # Each may hold a large photograph.
 
 
 class Source(NamedTuple):
@@ -57,7 +66,7 @@ class Prediction:
 
 
 def predict(
-    agent: Agent | str | os.PathLike[str],
+    agent: "Model | str | os.PathLike[str]",
     pictures: Any,
     *,
     seed: int = 0,
@@ -70,13 +79,14 @@ def predict(
     one that cannot be read gets a warning, and is left out.
 
     Args:
-        agent: an agent, a run folder, or the name of a shipped agent.
+        agent: an agent, a run folder, the name of a shipped agent, or an exported .onnx file.
         pictures: a path, a PIL image or a uint8 array (H, W, C) or (H, W), or a list of those.
         seed: of saccade noise, and of agents whose fixations are random.
         bit_depth: the bits that 16-bit files fill, if not as many as in training.
         pages: "first" reads the first page of a stack, which is otherwise refused.
     """
-    agent = agent if isinstance(agent, Agent) else load(agent)
+    if isinstance(agent, str | os.PathLike):
+        agent = opened(agent) if is_exported(agent) else eva_agents.load(agent)
     if bit_depth is not None or pages is not None:
         agent = copy.copy(agent)
         agent.preparation = agent.preparation.changed(bit_depth=bit_depth, pages=pages)
@@ -90,6 +100,25 @@ def predict(
     for failure in (each for each in found if isinstance(each, Failure)):
         warnings.warn(f"Left out: {failure.image} is unreadable: {failure.cause}.", stacklevel=2)
     return [each for each in found if isinstance(each, Prediction)]
+
+
+def is_exported(path: str | os.PathLike[str]) -> bool:
+    return Path(path).suffix.lower() == ".onnx" and not Path(path).expanduser().is_dir()
+
+
+def opened(path: str | os.PathLike[str]) -> "Exported":
+    """Return an exported graph. The last few stay open, so that repeated calls are quick."""
+    file = Path(path).expanduser().resolve()
+    if not file.is_file():
+        raise FileNotFoundError(f"There is no {path}. Write it with eva-gym export.")
+    return copy.copy(_open_version(file, file.stat().st_mtime_ns, file.stat().st_size))
+
+
+@lru_cache(maxsize=2)
+def _open_version(file: Path, modified: int, size: int) -> "Exported":
+    from eva_agents.exporting.running import Exported
+
+    return Exported(file)
 
 
 def sources_in(pictures: Iterable[Any]) -> list[Source]:
@@ -112,43 +141,80 @@ def sources_in(pictures: Iterable[Any]) -> list[Source]:
 
 
 def predictions(
-    agent: Agent, sources: Iterable[Source], seed: int
+    agent: "Model", sources: Iterable[Source], seed: int
 ) -> Iterator[Prediction | Failure]:
-    """One for each source, in order. Only one batch of pictures is in memory at a time."""
-    remaining = iter(sources)
-    while batch := list(islice(remaining, suitable_batch(agent.image_size))):
-        read = [(source.name, _picture_or_cause(agent, source)) for source in batch]
-        readable = [(name, each) for name, each in read if isinstance(each, Picture)]
-        answers = iter(_answered(agent, readable, seed) if readable else ())
-        for name, each in read:
-            yield Failure(name, each) if isinstance(each, str) else next(answers)
+    """Yield one for each source, in order. A batch is decoded while the one before is looked at."""
+    remaining, read = iter(sources), list[tuple[str, Picture | str]]()
+    with ThreadPoolExecutor(DECODING_THREADS) as pool:
+        while (batch := list(islice(remaining, suitable_batch(agent.image_size)))) or read:
+            with pillow_kept_quiet():
+                coming = [pool.submit(_read, agent, source.picture) for source in batch]
+                try:
+                    found = _answers_or_failures(agent, read, seed)
+                    read = [
+                        (x.name, _picture_or_cause(agent, x, own))
+                        for x, own in zip(batch, coming, strict=True)
+                    ]
+                finally:
+                    for each in coming:
+                        each.cancel()
+            yield from found
 
 
-def picture_for(agent: Agent, source: Path | Image.Image) -> Picture:
-    """As the agent's training pictures were read."""
+def picture_for(agent: "Model", source: Path | Image.Image) -> Picture:
+    """Read a picture as the agent's training pictures were read."""
     with pillow_kept_quiet():
         try:
-            picture = agent.preparation.read(source, agent.image_size)
+            return _read(agent, source)
         except UnknownDepth:
+            if not _is_agent(agent):
+                raise
+            from eva_agents.runs.environment import recover_bit_depth
+
             if not recover_bit_depth(agent):
                 raise
-            picture = agent.preparation.read(source, agent.image_size)
-    return picture._replace(pixels=with_channels(picture.pixels, agent.spec.channels))
+            return _read(agent, source)
 
 
-def _picture_or_cause(agent: Agent, source: Source) -> Picture | str:
+def _is_agent(model: "Model") -> "TypeGuard[Agent]":
+    return hasattr(model, "spec")
+
+
+def _read(agent: "Model", source: Path | Image.Image) -> Picture:
+    picture = agent.preparation.read(source, agent.image_size)
+    channels = agent.spec.channels if _is_agent(agent) else 3  # A graph makes its own grey.
+    return picture._replace(pixels=with_channels(picture.pixels, channels))
+
+
+def _picture_or_cause(agent: "Model", source: Source, coming: Future[Picture]) -> Picture | str:
     try:
-        return picture_for(agent, source.picture)
+        if isinstance(coming.exception(), UnknownDepth):
+            return picture_for(agent, source.picture)
+        return coming.result()
     except UnreadablePicture as error:
         return error.cause
 
 
-def _answered(agent: Agent, batch: Sequence[tuple[str, Picture]], seed: int) -> list[Prediction]:
-    images: Any = [picture.pixels for _, picture in batch]
-    plan = np.full((len(batch), agent.spec.glimpses, 2), np.nan)
+def _answers_or_failures(
+    agent: "Model", read: Sequence[tuple[str, Picture | str]], seed: int
+) -> list[Prediction | Failure]:
+    readable = [(name, each) for name, each in read if isinstance(each, Picture)]
+    answers = iter(_answered(agent, readable, seed) if readable else ())
+    return [Failure(name, each) if isinstance(each, str) else next(answers) for name, each in read]
+
+
+def _looked_at(agent: Any, images: list[np.ndarray], seed: int) -> Rollouts:
+    if not _is_agent(agent):
+        return agent.rollouts(images)
+    plan = np.full((len(images), agent.spec.glimpses, 2), np.nan)
     plan[:, 0] = 0
-    how = {"fixations": plan, "seed": seed, "traces": agent.traces_evidence}
-    seen, found = evaluate_unlabelled(agent, images, **how), []
+    return evaluate_unlabelled(
+        agent, images, fixations=plan, seed=seed, traces=agent.traces_evidence
+    )
+
+
+def _answered(agent: "Model", batch: Sequence[tuple[str, Picture]], seed: int) -> list[Prediction]:
+    seen, found = _looked_at(agent, [picture.pixels for _, picture in batch], seed), []
     ends = zip(
         seen.predictions,
         seen.scores[:, -1],

@@ -11,6 +11,7 @@ import tyro
 from tqdm import tqdm
 
 from eva_agents.cli.new_file import check_new
+from eva_agents.cli.option_flags import given
 from eva_agents.cli.run_flags import AgentFlags
 from eva_gym.basics.tables import as_csv
 from eva_gym.basics.writing import new_files
@@ -31,7 +32,10 @@ FAILURES_NAMED = 10
 
 @dataclass(frozen=True, kw_only=True)
 class Flags(AgentFlags):
-    """Classify pictures that have no labels, and say where the agent looked."""
+    """Classify pictures that have no labels, and say where the agent looked.
+
+    RUN may also be a .onnx file from eva-gym export, which is quicker and does not load torch.
+    """
 
     paths: Annotated[
         tyro.conf.Positional[tuple[Path, ...]], tyro.conf.arg(metavar="PATH [PATH ...]")
@@ -54,7 +58,7 @@ def main(arguments: Sequence[str]) -> None:
         raise ValueError("Name the pictures, or their folder, after the run.")
     from eva_agents.api.predict import Failure, predictions, sources_in
 
-    sources, agent, failures, scanpaths = sources_in(flags.paths), flags.load(), [], 0
+    sources, agent, failures, scanpaths = sources_in(flags.paths), _model(flags), [], 0
     paths = [path for path in (flags.out, flags.scanpaths) if path]
     with new_files(paths) as files, tqdm(sources, "Looking", unit=" pictures", delay=1) as counted:
         for number, found in enumerate(predictions(agent, counted, flags.seed), 1):
@@ -73,6 +77,21 @@ def main(arguments: Sequence[str]) -> None:
             f"{len(failures):,} of the files could not be read. Each has a row in {flags.out}, "
             f"with the cause in the column error:{named}"
         )
+
+
+def _model(flags: Flags) -> Any:
+    from eva_agents.api.predict import is_exported, opened
+
+    if not is_exported(flags.run):
+        return flags.load()
+    if flags.agent or given(flags.eye) or flags.seed or flags.device not in ("auto", "cpu"):
+        raise ValueError(
+            "An exported graph runs on the processor, just as it was exported. Leave out --agent, "
+            "--device, --seed and the options of the eye, or name the run's folder."
+        )
+    graph = opened(flags.run)
+    graph.preparation = graph.preparation.changed(bit_depth=flags.bit_depth, pages=flags.pages)
+    return graph
 
 
 def _write(file: BinaryIO, rows: list[dict[str, Any]], number: int) -> None:

@@ -32,7 +32,7 @@ class VarianceControl(FixedVariance):
         return self.config.error != "self"
 
     def initial_state(self, observation: Tensors) -> Tensors:
-        ones = observation["time"].new_ones(len(observation["time"]), self.classes)
+        ones = observation["time"].new_ones(observation["time"].shape[0], self.classes)
         return super().initial_state(observation) | {"probabilities": ones / self.classes}
 
     def forward(self, logits: Tensor, glimpse: Tensors, state: Tensors) -> Tensors:

@@ -112,7 +112,7 @@ class CompactCnn(nn.Module):
     def forward(self, patch: Tensor) -> Tensor:
         maps = self.first(_at_least_8(patch))
         maps = functional.max_pool2d(maps, 2, ceil_mode=True).permute(0, 2, 3, 1)  # (N, H, W, C)
-        count, side = len(maps), maps.shape[1] - 1
+        count, side = maps.shape[0], maps.shape[1] - 1
         squares = functional.gelu(maps).flatten(1, 2).index_select(1, self.neighbours)
         maps = self.second(squares.view(count, side, side, -1)).permute(0, 3, 1, 2)
         if side != self.map_side:

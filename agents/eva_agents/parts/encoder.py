@@ -129,7 +129,7 @@ class BackboneCnn(nn.Module):
         patches = pixels.unflatten(1, (-1, self.channels))[:, : self.scales].flatten(0, 1)
         if patches.shape[-1] != self.side:
             patches = functional.interpolate(patches, self.side, mode="bilinear")
-        return self.join(self.backbone(patches).reshape(len(pixels), -1))
+        return self.join(self.backbone(patches).reshape(pixels.shape[0], -1))
 
 
 def _joint_layer(inputs: int, outputs: int) -> nn.Sequential:

@@ -99,7 +99,7 @@ class GaussianMixture(Distribution):
     def _chosen(self, numbers: Tensor) -> Tensor:
         if self.points.ndim == 2:
             return self.points[numbers]
-        return self.points[torch.arange(len(self.points), device=numbers.device), numbers]
+        return self.points[torch.arange(self.points.shape[0], device=numbers.device), numbers]
 
 
 def entropy_of(logits: Tensor) -> Tensor:

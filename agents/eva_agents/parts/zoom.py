@@ -53,7 +53,7 @@ class Zoom(Head):
         radius = (chosen[:, 2:] + noise[:, 2:]).clamp(-3, 1).exp()
         focus = chosen[:, :2] + radius * noise[:, :2]
         affine = torch.cat([SHARE * radius * torch.eye(2, device=fovea.device), focus], dim=2)
-        grid = functional.affine_grid(affine, [len(fovea), 1, self.side, self.side], False)
+        grid = functional.affine_grid(affine, [fovea.shape[0], 1, self.side, self.side], False)
         zoomed = functional.grid_sample(fovea, grid.float(), "bilinear", "border", False)
         return {"zoomed": zoomed, "focus": focus[..., 0], "guesses": guesses}
 
@@ -88,4 +88,4 @@ def zoom_loss(guesses: Tensor, boxes: Tensor, fovea: int) -> Tensor:
 
 def _axes(maps: Tensor, fovea: int) -> Axes:
     axis = CELL * (2 * torch.arange(maps.shape[-1], device=maps.device) + 1) / fovea - 1
-    return axis.expand(len(maps), -1), axis.expand(len(maps), -1)
+    return (axis.expand(maps.shape[0], -1),) * 2
