@@ -11,6 +11,7 @@ from eva_gym.envs.config import Sensing
 from eva_gym.envs.core import EnvCore, UnknownKeyword, core_of
 from eva_gym.envs.properties import Properties
 
+SCENE_SEARCH = "EvaSceneSearch-v0"
 _MNIH = {"split": "train", "glimpses": 8, "fovea": 12, "scales": 3}
 _LARGE = {"split": "train", "image_size": 224, "glimpses": 7, "fovea": 48, "scales": 3}
 _LARGE |= {"properties": {"from_files": True}}
@@ -69,6 +70,12 @@ VARIANTS: dict[str, dict[str, Any]] = {
         **_SEARCH,
         **{"glimpses": 17, "fovea": 8, "overview": 6},
         "properties": {"side": 72, "images": 45_000, "object_fills": False, "search": True},
+    },
+    SCENE_SEARCH: {
+        "loader": "eva_gym.sources.search_folder:load",
+        **_SEARCH,
+        **{"glimpses": 13, "fovea": 128, "overview": (192, 256), "start": "trial"},
+        "properties": {"side": 1024, "object_fills": False, "search": True},
     },
     "EvaImages-v0": {"loader": "eva_gym.sources.source:load"},
 }
@@ -166,6 +173,11 @@ def reads_files(env_id: str) -> bool:
 
 def reads_own_folder(env_id: str) -> bool:
     return _spec(env_id).kwargs.get("loader") == VARIANTS["EvaImageFolder-v0"]["loader"]
+
+
+def reads_trials(env_id: str) -> bool:
+    """Whether it takes a `root` with pictures to search."""
+    return _spec(env_id).kwargs.get("loader") == VARIANTS[SCENE_SEARCH]["loader"]
 
 
 def overview_of(env_id: str, keywords: dict[str, Any]) -> tuple[int, int] | None:

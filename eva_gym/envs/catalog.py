@@ -20,12 +20,19 @@ class Catalog:
     sizes: np.ndarray  # (N, 2): each image's height and width
     image_size: tuple[int, int] | None
     is_search: bool  # If so, an answer is a place, and counts only where the agent stops.
+    starts: np.ndarray | None = None  # (N, 2): each image's own first fixation, if it has one
+
+    def __post_init__(self) -> None:
+        if self.config.start == "trial" and self.starts is None:
+            raise ValueError("These images have no starts of their own. Use random or center.")
 
     def has_images(self, indices: np.ndarray) -> bool:
         whole = indices.dtype.kind in "iu"
         return whole and bool(((indices >= 0) & (indices < len(self.sizes))).all())
 
     def first_fixations(self, rng: np.random.Generator, indices: np.ndarray) -> np.ndarray:
+        if self.config.start == "trial" and self.starts is not None:
+            return self.starts[indices]
         if self.config.start == "center":
             return np.zeros((len(indices), 2), np.float32)
         uniform = rng.uniform(-1, 1, (len(indices), 2))

@@ -61,10 +61,10 @@ class Sensing:
         partial(whole_number, most=MAX_SCALES),
         "Nested windows, each twice as wide as the last; 1 is the fovea alone.",
     )
-    start: Literal["random", "center"] = option(
+    start: Literal["random", "center", "trial"] = option(
         "random",
-        _choice("random", "center"),
-        "The first fixation. A random one keeps the fovea inside the image.",
+        _choice("random", "center", "trial"),
+        "The first fixation. A random one keeps the fovea inside the image; trial is a search's own.",
     )
     overview: int | tuple[int, int] | Literal["full"] | None = option(
         None,

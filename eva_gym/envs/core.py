@@ -79,9 +79,8 @@ class EnvCore:
         one_of(f"The reward of {task.__name__}", config.reward, self.task.rewards)
         classes = tuple(self.task.classes)
         self.layout = ActionLayout(len(classes), config.stop)
-        self.catalog = Catalog(
-            config, classes, self.sizes, self.image_size, isinstance(self.task, Search)
-        )
+        is_search, starts = isinstance(self.task, Search), getattr(self.source, "starts", None)
+        self.catalog = Catalog(config, classes, self.sizes, self.image_size, is_search, starts)
         self._rules = Rules(
             self.task, config, self.layout, config.moves_in(self.image_size), not self.image_size
         )

@@ -28,6 +28,7 @@ from eva_gym.registration import (
     overview_of,
     reads_files,
     reads_own_folder,
+    reads_trials,
     without_module,
 )
 from eva_gym.sources.source import ArraySource
@@ -128,6 +129,8 @@ def held_out_for(
         keywords = {"image_size": image_size_for(policy, reads_own_folder(env_id))} | keywords
     if reads_files(env_id) and hasattr(policy, "preparation"):
         keywords = _as_in_training(policy, env_id) | keywords
+    if reads_trials(env_id):
+        keywords = search_as_in_training(policy) | keywords
     slots = suitable_batch(size) if slots is None else slots
     slots = whole_number("batch_size", slots)
     slots = slots if indices is None else max(1, min(slots, np.size(indices)))
@@ -147,6 +150,14 @@ def _as_in_training(agent: Any, env_id: str) -> dict[str, Any]:
     if folder and reads_own_folder(env_id):
         return {"trained_on": replace(folder, preparation=agent.preparation), "split": "unseen"}
     return {"fit": agent.preparation.fit}
+
+
+def search_as_in_training(policy: Any) -> dict[str, Any]:
+    """Return the keywords that give a policy its size of image, and pictures that are new to it."""
+    size = getattr(policy, "image_size", None)
+    folder = getattr(getattr(policy, "provenance", None), "folder", None)
+    sized = {"image_size": tuple(size)} if size else {}
+    return sized | ({"trained_on": folder, "split": "unseen"} if folder else {})
 
 
 def evaluate_unlabelled(agent: Any, images: Any, **keywords: Any) -> Rollouts:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from eva_agents.api.folder_start import CHOSEN, GLANCE, for_pictures
 from eva_agents.core import registry
 from eva_gym.envs.properties import Properties
-from eva_gym.registration import id_of, properties_of, without_module
+from eva_gym.registration import SCENE_SEARCH, id_of, properties_of, without_module
 from eva_gym.sources.files import size_of
 
 if TYPE_CHECKING:
@@ -53,14 +53,16 @@ def preset_start(
     may_glance: bool = True,
 ) -> Start:
     """With `may_glance`, `eva` stands for `eva-glance` on a folder of large pictures."""
-    env = default_env(keywords) if env is None else env
+    env = default_env(keywords, agent) if env is None else env
     agent, suggested = for_pictures(agent, preset, env, keywords, may_glance)
     preset, properties = preset or "default", properties_of(env, keywords)
     config, recipe = registry.preset_for(agent, preset, properties)
     return Start(agent, env, preset, config, recipe, keywords=suggested, properties=properties)
 
 
-def default_env(keywords: dict[str, Any]) -> str:
+def default_env(keywords: dict[str, Any], agent: Any = None) -> str:
+    if agent == "eva-search":
+        return SCENE_SEARCH
     return registry.FOLDER_ENV if keywords.get("root") else registry.DEFAULT_ENV
 
 

@@ -83,7 +83,8 @@ def train(
     chosen_device = hardware.choose_device(device)
     with process_group(chosen_device) as group:
         kind, agent_class = _identify(agent or "eva", config)
-        path = group.broadcast(run_path(run_dir, kind, env or default_env(keywords), seed, resume))
+        named_after = env or default_env(keywords, kind)
+        path = group.broadcast(run_path(run_dir, kind, named_after, seed, resume))
         stored = group.broadcast(stored_config(path, agent_class) if resume else None)
         if stored and (
             agent is None or (isinstance(agent, str) and is_kind(stored["kind"], agent))

@@ -33,6 +33,7 @@ _FAMILIES = [
     ),
     ("glance.agent:EvaGlance", "glance.config:glance_presets", "eva-glance"),
     ("glance.agent:Downscaled", "glance.config:glance_presets", "downscaled"),
+    ("search.agent:EvaSearch", "search.config:scene_search_presets", "eva-search"),
     ("photo.agent:EvaPhoto", "photo.config:photo_presets", "eva-photo"),
     ("rivals.ram:Ram", "rivals.presets:ram_presets", "ram mram"),
     ("rivals.dram:Dram", "rivals.presets:dram_presets", "dram dram-mobile"),

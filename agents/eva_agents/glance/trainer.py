@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,13 +14,11 @@ from eva_agents.core.episodes import Tensors
 from eva_agents.core.seeding import seeded
 from eva_agents.glance.calibration import Calibration, calibrate
 from eva_agents.glance.linear import LinearFit, balancing
-from eva_agents.glance.meter import Meter
 from eva_agents.glance.pictures import Pictures
 from eva_agents.glance.sizes import STRIDE, shrunk_to
+from eva_agents.glance.stages import StagedTrainer
 from eva_agents.glance.teacher import Candidates, find_candidates
 from eva_agents.glance.tuning import Tuning
-from eva_agents.runs.folder import Checkpoint
-from eva_agents.training.reporter import Progress, Reporter
 from eva_gym.envs.classification import Classification
 from eva_gym.envs.config import EnvConfig
 from eva_gym.envs.core import core_of
@@ -40,20 +38,13 @@ Change = Callable[[Tensor], Tensor]
 FREE_OPTIONS = ("glimpses", "fovea", "overview", "start", "flip")
 
 
-class DownscaledTrainer:
-    """A stage is numbered from 1, and callbacks get that number in place of an epoch's."""
-
-    def __init__(
-        self, agent: Any, recipe: Any, envs: Any, reporter: Reporter, seed: int, precision: str
-    ) -> None:
-        self.agent, self.recipe, self.seed = agent, recipe, seed
-        self.meter = Meter(reporter, Progress(), agent.device, precision)
-        self.train = Pictures.of(envs, agent.device)
-        self.validation = Pictures.of(
-            reporter.validation_envs, agent.device, reporter.validation_indices
-        )
-        self.flip = bool(core_of(envs).config.flip)
-        self.found: Tensors = {}  # what later stages need of earlier ones
+class DownscaledTrainer(StagedTrainer):
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        reporter, device = self.meter.reporter, self.agent.device
+        self.train = Pictures.of(self.envs, device)
+        self.validation = Pictures.of(reporter.validation_envs, device, reporter.validation_indices)
+        self.flip = bool(core_of(self.envs).config.flip)
 
     @staticmethod
     def check(envs: Any, validation_envs: Any) -> None:
@@ -76,26 +67,6 @@ class DownscaledTrainer:
 
     def stages(self) -> list[Callable[[], None]]:
         return [self.fit_first_answer]
-
-    def fit(self, checkpoint: Checkpoint | None) -> dict[str, Any]:
-        meter, reporter, stages = self.meter, self.meter.reporter, self.stages()
-        if checkpoint:
-            meter.progress, self.found = Progress(**checkpoint.progress), checkpoint.optimizers
-        progress = meter.progress
-        self.agent.eval()
-        while progress.updates < len(stages):
-            with seeded(self.agent.device, self.seed, 1 + progress.updates):
-                stages[progress.updates]()
-            progress.updates += 1
-            if progress.updates < len(stages) and reporter.run:
-                reporter.run.save(Checkpoint(self.agent.state_dict(), self.found, asdict(progress)))
-            metrics = {"episodes": progress.episodes, "accuracy/val": progress.val_accuracy}
-            if not reporter.tell_callbacks(progress.updates, metrics) and progress.updates < len(
-                stages
-            ):
-                progress.stopped_after = progress.updates
-                break
-        return progress.result()
 
     def fit_first_answer(self) -> None:
         """The rival tries smaller overviews too, and keeps the best."""

@@ -18,12 +18,13 @@ from eva_agents.runs.places import PLACES, absolute_place
 from eva_gym.envs.classification import Classification
 from eva_gym.envs.config import EYE, OPTIONS
 from eva_gym.envs.core import core_of
-from eva_gym.evaluation.evaluate import image_size_for, suitable_batch
+from eva_gym.evaluation.evaluate import image_size_for, search_as_in_training, suitable_batch
 from eva_gym.registration import (
     VARIANTS,
     make_vector,
     reads_files,
     reads_own_folder,
+    reads_trials,
     without_module,
 )
 
@@ -32,11 +33,11 @@ READING = (
     *("splits", "groups", "labels_from", "label_column", "box_units", "mixed", "unannotated"),
     *("masks", "fold", "fit", "bit_depth", "pages", *CLASS_CHANGES),
 )
-TRIALS = ("condition", "items", "absent")  # of a search
+TRIALS = ("condition", "items", "absent", "margin", "exact_targets", "target_seed")  # of a search
 # Only these keywords are ever taken from a file: `loader`, for one, would run code.
 REUSED = (*OPTIONS, *PLACES, *READING, *TRIALS, "split", "image_size")
 # These describe the run's own folder, and may be wrong for another.
-OF_ONE_FOLDER = ("labels", "boxes", "splits", "groups", "labels_from", "fold")
+OF_ONE_FOLDER = ("labels", "boxes", "splits", "groups", "labels_from", "fold", "trials")
 
 
 def environment_record(env_id: str, keywords: dict[str, Any], envs: Any) -> Config:
@@ -122,6 +123,8 @@ def environment_of(
         stored.pop("bit_depth", None)  # the agent's preparation has it, and may have been changed
         keywords["trained_on"] = replace(folder, preparation=agent.preparation)
         keywords["split"] = split or ("unseen" if reads_own_folder(env) else "test")
+    if reads_trials(env):
+        keywords |= search_as_in_training(agent) | ({"split": split} if split else {})
     envs = _with_root(env, suitable_batch(agent.image_size), stored, keywords | given)
     if (task := config["env"].get("task")) not in (None, type(core_of(envs).task).__name__):
         raise ValueError(
@@ -171,7 +174,7 @@ def _with_root(env: str, slots: int, stored: dict[str, Any], keywords: dict[str,
     if old == new:
         return make_vector(env, slots, stored | keywords)
     # What lay in or beside the old root is looked for at the same place by the new one.
-    files = {name: Path(stored[name]) for name in ("labels", "boxes") if name in stored}
+    files = {name: Path(stored[name]) for name in ("labels", "boxes", "trials") if name in stored}
     moved = {k: Path(os.path.normpath(new / os.path.relpath(x, old))) for k, x in files.items()}
     moved = {name: path for name, path in moved.items() if path.exists() and path != files[name]}
     as_the_run = stored | moved | keywords

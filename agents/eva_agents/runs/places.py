@@ -8,7 +8,7 @@ from typing import Any
 from eva_agents.runs.configs import Config
 from eva_gym.sources import listing
 
-PLACES = ("data_dir", "root", "search18", "boxes", "labels")
+PLACES = ("data_dir", "root", "search18", "boxes", "labels", "trials")
 
 
 def relative_to(run: Path, config: Config) -> Config:

@@ -1,0 +1,1 @@
+"""eva-search, which finds a target in a photograph."""

@@ -1,0 +1,177 @@
+"""An eye that reads a searcher's map only as well as people do.
+
+It draws each fixation from a grid over the picture, with a probability in proportion to the
+exponential of a weighted sum of terms. The weights are those under which people's saccades are
+likeliest. Lengths are in shares of the picture's longer side.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+from PIL import Image
+from scipy import ndimage
+from scipy.special import log_softmax, softmax
+
+from eva_gym.basics.arrays import evenly
+from eva_gym.basics.checks import whole_number
+from eva_gym.gaze.saliency import spectral_residual
+from eva_gym.gaze.search.experiment import Experiment, Searches
+from eva_gym.sources.pictures import pillow_kept_quiet, read_picture
+
+GRID = (24, 32)  # rows and columns
+CELLS = (np.indices(GRID)[::-1].reshape(2, -1).T + 0.5) / GRID[::-1]  # (x, y) from 0 to 1
+NEAR, REMEMBERED = 0.03, 0.05  # the length below which saccades are rare, and a visit's spread
+PICTURE_SIDE = 1024  # at which a picture's detail is measured
+MOST_SACCADES, AT_ONCE, NEWTON_STEPS, RIDGE = 3000, 250, 8, 0.1
+Maps = Mapping[str, np.ndarray]  # by name, each (trials, cells)
+
+
+@dataclass(frozen=True)
+class LimitedEye:
+    """Without `maps`, it has only a bias to the centre, and habits of movement."""
+
+    experiment: Experiment
+    maps: Maps
+    weights: Mapping[str, float] | None = None
+
+    def terms(self, trials: np.ndarray, paths: np.ndarray) -> dict[str, np.ndarray]:
+        """Return each term (N, cells) for the fixation after `paths` (N, T, 2), in pixels."""
+        sizes = self.experiment.sizes[trials]
+        longer = sizes.max(axis=1)[:, None, None]
+        cells = np.float32(CELLS.T * sizes[..., None] / longer)  # (N, x and y, cells)
+        offsets = cells[:, None] - np.float32(paths / longer)[..., None]
+        squares = offsets[:, :, 0] ** 2 + offsets[:, :, 1] ** 2
+        length = np.sqrt(squares[:, -1])
+        terms = {name: each[trials] for name, each in self.maps.items()}
+        if "match" in terms:
+            terms["match × distance"] = terms["match"] * length
+            terms["match × detail"] = terms["match"] * terms["detail"]
+        off_centre = np.broadcast_to(np.float32(np.square(2 * CELLS.T - 1)), cells.shape)
+        return terms | {
+            "off centre, across": off_centre[:, 0],
+            "off centre, down": off_centre[:, 1],
+            "saccade": length,
+            "saccade, vertical part": np.abs(offsets[:, -1, 1]),
+            "log saccade": np.log(length + NEAR),
+            "visited": np.exp(-np.minimum(squares / (2 * REMEMBERED**2), 30)).max(axis=1),
+        }
+
+    def fitted_to(self, people: Searches) -> "LimitedEye":
+        """Maximise the likelihood of these people's saccades, by Newton's method."""
+        rows, steps = np.nonzero(~np.isnan(people.points[:, 1:, 0]))
+        if not len(rows):
+            raise ValueError(
+                "The limited eye needs people's saccades in each half of the pictures."
+            )
+        rows, steps = (each[evenly(len(each), MOST_SACCADES)] for each in (rows, steps))
+        tables, chosen = [], []
+        for step in np.unique(steps):
+            own = people[rows[steps == step]]
+            terms = self.terms(own.trials, own.points[:, : step + 1])
+            tables.append(np.stack(list(terms.values()), axis=2))
+            places = own.points[:, step + 1] / self.experiment.sizes[own.trials] * GRID[::-1]
+            chosen.append(places.clip(0, np.subtract(GRID[::-1], 1)).astype(int) @ (1, GRID[1]))
+        weights = _likeliest(np.concatenate(tables), np.concatenate(chosen))
+        return replace(self, weights=dict(zip(terms, weights.tolist(), strict=True)))
+
+    def search(self, people: Searches, rng: np.random.Generator) -> np.ndarray:
+        """Return fixations (N, 1 + length, 2) from the start of each of these people's searches."""
+        assert self.weights
+        points = np.full_like(people.points, np.nan)
+        points[:, 0], sizes = people.points[:, 0], self.experiment.sizes[people.trials]
+        for step in range(1, points.shape[1]):
+            so_far = self.experiment.repeating(people, points)
+            going = np.flatnonzero(~so_far.found & (people.limits >= step))
+            for rows in np.array_split(going, 1 + len(going) // AT_ONCE):
+                terms = self.terms(people.trials[rows], points[rows, :step])
+                logits = np.sum([self.weights[name] * terms[name] for name in terms], axis=0)
+                below = softmax(logits, axis=1).cumsum(axis=1)[:, :-1]
+                cells = np.sum(below < rng.random((len(rows), 1)), axis=1)
+                within = (rng.random((len(rows), 2)) - 0.5) / GRID[::-1]
+                points[rows, step] = (CELLS[cells] + within) * sizes[rows]
+        return points
+
+
+def halves(experiment: Experiment) -> np.ndarray:
+    """(trials,): 0 or 1. The pictures that people searched take turns, in the order of their names."""
+    names = np.array([trial.image for trial in experiment.trials])
+    return np.searchsorted(np.unique(names[experiment.people.trials]), names) % 2
+
+
+def cross_fitted(
+    experiment: Experiment, maps: Maps, shown: Mapping[str, Maps], repeats: int = 3, seed: int = 0
+) -> tuple[dict[str, Searches], list[LimitedEye]]:
+    """Fit an eye that reads `maps` on each half of the pictures, and let it search the other half.
+
+    Return its searches with each of the `shown` maps, and the two eyes. It repeats each of
+    people's searches `repeats` times.
+    """
+    people, rng = experiment.people, np.random.default_rng([seed, 2])
+    repeated = people[np.arange(len(people)).repeat(whole_number("repeats", repeats))]
+    points, half = {name: np.empty_like(repeated.points) for name in shown}, halves(experiment)
+    eyes = [
+        LimitedEye(experiment, maps).fitted_to(people[half[people.trials] == n]) for n in (0, 1)
+    ]
+    for number, eye in enumerate(eyes):
+        rows = half[repeated.trials] != number
+        for name, own in shown.items():
+            points[name][rows] = replace(eye, maps=own).search(repeated[rows], rng)
+    return {name: experiment.repeating(repeated, each) for name, each in points.items()}, eyes
+
+
+def picture_maps(experiment: Experiment) -> Maps:
+    """Return what draws the eye whatever the target is: fine detail, and spectral residual."""
+    details, saliencies = [], []
+    for trial in experiment.trials:
+        width, height = np.ceil(np.multiply(trial.size, PICTURE_SIDE / max(trial.size))).astype(int)
+        with pillow_kept_quiet():
+            pixels = read_picture(experiment.root / trial.image, (height, width), "stretch").pixels
+        grey = np.asarray(Image.fromarray(pixels).convert("F")) / 255
+        details.append(np.log(on_grid(np.hypot(*np.gradient(grey))) + 0.01))
+        saliencies.append(np.log(on_grid(spectral_residual(pixels)) + 1e-9))
+    return {"detail": _standardised(details), "saliency": _standardised(saliencies)}
+
+
+def target_maps(experiment: Experiment, logits: list[np.ndarray]) -> Maps:
+    """Return the maps of a searcher, given its logits of the target's place in each picture.
+
+    `likeness` is those logits, and `match` the probability that the eye is on the target there.
+    """
+    matches = []
+    for trial, each in zip(experiment.trials, logits, strict=True):
+        reach = (trial.reach[2:] - trial.reach[:2]) / trial.size * each.shape[::-1]
+        window = 2 * (reach[::-1] // 2).astype(int) + 1
+        within = ndimage.uniform_filter(softmax(each), window, mode="constant") * window.prod()
+        matches.append(on_grid(within))
+    return {"likeness": _standardised(list(map(on_grid, logits))), "match": np.array(matches)}
+
+
+def on_grid(values: np.ndarray) -> np.ndarray:
+    """(cells,): the means of a map that covers the picture."""
+    picture = Image.fromarray(values.astype(np.float32))
+    return np.asarray(picture.resize(GRID[::-1], Image.Resampling.BOX)).ravel()
+
+
+def _standardised(maps: list[np.ndarray]) -> np.ndarray:
+    centred = np.array(maps) - np.mean(maps, axis=1, keepdims=True)
+    return centred / (centred.std(axis=1, keepdims=True) + 1e-6)
+
+
+def _likeliest(terms: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    """Return the weights of `terms` (N, cells, K) that make the `chosen` cells (N,) likeliest."""
+
+    def cost(weights: np.ndarray) -> float:
+        logs = log_softmax(terms @ np.float32(weights), axis=1)[np.arange(len(chosen)), chosen]
+        return float(RIDGE * weights @ weights / 2 - logs.sum())
+
+    weights, flat = np.zeros(terms.shape[2]), terms.reshape(-1, terms.shape[2])
+    observed = terms[np.arange(len(chosen)), chosen].sum(axis=0)
+    for _ in range(NEWTON_STEPS):
+        shares = softmax(terms @ np.float32(weights), axis=1)
+        means = (shares[:, None] @ terms)[:, 0]
+        curvature = (flat * shares.reshape(-1, 1)).T @ flat - means.T @ means
+        slope = observed - means.sum(axis=0) - RIDGE * weights
+        step = np.linalg.solve(curvature + RIDGE * np.eye(len(weights)), slope)
+        weights = min((weights + step / shorter for shorter in (1, 4, 16)), key=cost)
+    return weights
