@@ -84,3 +84,48 @@ def write_coco(root, year=2017, count=40):
         Path(root, "annotations").mkdir(exist_ok=True)
         Path(root, f"annotations/instances_{name}.json").write_text(json.dumps(content))
     return Path(root)
+
+
+ROOM = (320, 240)  # width and height
+
+
+def write_rooms(root, count=4):
+    """Smooth pictures, each with one target of 72×72 pixels. Return the trials as CSV rows."""
+    rng, rows = np.random.default_rng(0), []
+    for number in range(count):
+        room = Image.fromarray(rng.integers(0, 256, (15, 20, 3), np.uint8)).resize(ROOM)
+        left, top = 130 + 30 * (number % 4), 20 + 40 * (number % 3)
+        save(room, Path(root, f"images/room{number}.png"))
+        save(room.crop((left, top, left + 72, top + 72)), Path(root, f"templates/cup{number}.png"))
+        rows.append([f"room{number}.png", f"cup{number}.png", left, top, left + 72, top + 72])
+        rows[-1] += [20 + number, 200]
+    return rows
+
+
+def write_trials(path, rows):
+    lines = ["image,target,left,top,right,bottom,start_x,start_y"]
+    Path(path).write_text("\n".join(lines + [",".join(map(str, row)) for row in rows]))
+
+
+def write_visions(root, searches=None, count=4):
+    """`searches` has each person's points and limit for each room, as {subject: [(points, limit)]}."""
+    rows, size = write_rooms(root, count), {"image_width": ROOM[0], "image_height": ROOM[1]}
+    names = ("image", "target", "target_matched_column", "target_matched_row")
+    trials = [
+        dict(zip(names, row, strict=False))
+        | {"target_width": 72, "target_height": 72, **size}
+        | {"initial_fixation_column": row[6], "initial_fixation_row": row[7]}
+        for row in rows
+    ]
+    info = {"images_dir": "images/", "targets_dir": "templates/", "receptive_size": [20, 20]}
+    files = {"trials_properties.json": trials, "dataset_info.json": info}
+    for subject, own in (searches or {}).items():
+        files[f"human_scanpaths/subj{subject}_scanpaths.json"] = {
+            row[0]: {"subject": subject, "max_fixations": limit + 1, **size}
+            | dict(zip("XY", np.transpose(points).tolist(), strict=True))
+            for row, (points, limit) in zip(rows, own, strict=True)
+        }
+    for name, content in files.items():
+        Path(root, name).parent.mkdir(exist_ok=True)
+        Path(root, name).write_text(json.dumps(content))
+    return rows

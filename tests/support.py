@@ -37,6 +37,8 @@ def keywords_for(env_id):
     root = f"{os.environ['EVA_GYM_DATA']}/{env_id}"
     if env_id == "EvaSigns-v0":
         return {"root": root, "split": "val", "fovea": 8}
+    if env_id == "EvaSceneSearch-v0":
+        return {"root": f"{os.environ['EVA_GYM_DATA']}/EvaImageFolder-v0", "split": "val"}
     if reads_files(env_id):
         return {"root": root, "split": "val", "image_size": 32, "fovea": 8}
     return noise() if env_id == "EvaImages-v0" else {"split": "val"}

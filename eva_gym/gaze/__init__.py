@@ -1,5 +1,6 @@
 """How like people's are an agent's scanpaths? Readers, metrics and scores, without torch."""
 
+from eva_gym.gaze import search
 from eva_gym.gaze.conditional import score_conditional
 from eva_gym.gaze.csv_format import read_csv, read_model, write_csv
 from eva_gym.gaze.data_sets import read_coco_search18, read_osie
@@ -40,6 +41,7 @@ __all__ = [
     "score_conditional",
     "score_groups",
     "score_participants",
+    "search",
     "sequence_score",
     "winner_take_all",
     "write_csv",

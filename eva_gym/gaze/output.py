@@ -42,8 +42,15 @@ def write(
         files["groups.csv"] = presentation.groups_csv(groups).encode()
         names = dict.fromkeys(path.group for path in people.scanpaths)
         sheets["groups"] = figures.scores_figure({name: groups[name] for name in names})
+    files |= scanpath_files(models, people) | files_of(sheets, formats)
+    write_all_new({out / name: content for name, content in files.items()})
+
+
+def scanpath_files(
+    models: Mapping[str, Sequence[Scanpath]], people: Recordings
+) -> dict[str, bytes]:
+    files = {}
     for number, (name, paths) in enumerate(models.items(), 1):
         plain = re.sub(r"\W+", "-", name.removesuffix(".csv")).strip("-")[-60:]
         files[f"scanpaths/{number}-{plain}.csv"] = to_csv(paths, people.frames).encode()
-    files |= files_of(sheets, formats)
-    write_all_new({out / name: content for name, content in files.items()})
+    return files

@@ -444,5 +444,5 @@ def test_the_published_protocol_is_made_of_valid_commands(monkeypatch, full):
         ("imagenette", (Path("images"), Path("runs"), Path("out"))),
     ):
         runpy.run_path(str(ROOT / f"benchmarks/{name}.py"))["main"](*arguments)
-    on_other_tasks = {"detector", "eva-photo", "eva-glance", "downscaled"}
+    on_other_tasks = {"detector", "eva-photo", "eva-glance", "downscaled", "eva-search"}
     assert {job.arguments[0] for job in jobs} == set(BUILT_IN) - on_other_tasks

@@ -27,9 +27,15 @@ class Flags(PeopleFlags):
     """Compare agents' scanpaths with people's, beside references that show up centre bias."""
 
     runs: Annotated[tyro.conf.Positional[tuple[str, ...]], tyro.conf.arg(metavar="RUN")] = ()
-    """Run folders, or the name of a shipped agent: eva-cifar10, eva-signs or eva-photo."""
+    """Run folders, or shipped agents: eva-cifar10, eva-signs, eva-photo or eva-search."""
     models: tuple[Path, ...] = ()
     """CSV files of other models' scanpaths, or folders of saliency maps, to score as well."""
+    trials: Path | None = None
+    """A CSV file of search trials, with each target's box. People's gaze is then scored as search."""
+    margin: float | None = None
+    """In search: how near to the box counts as on it, in pixels; by default 1/64 of the picture."""
+    limited_eye: bool = False
+    """In search: also read the agent's map with an eye that is fitted on half of people's trials."""
     by: Annotated[str | None, tyro.conf.arg(metavar="COLUMN")] = None
     """Also score each group or condition in this column of your file, and their differences."""
     threshold: float = 0.9
@@ -83,6 +89,16 @@ def main(arguments: Sequence[str]) -> None:
     amount("--threshold", flags.threshold, most=1)
     names = _short_names([*flags.runs, *map(str, flags.models)])
     agents = {names[run]: _load(run, flags) for run in flags.runs}
+    if _is_search(flags):
+        from eva_agents.cli.gaze_search import compare, read_experiment
+
+        experiment = read_experiment(flags)
+        print(
+            compare(flags, experiment, agents, names, _shown(flags.show, experiment.recordings()))
+        )
+        return
+    for name in (name for name, agent in agents.items() if agent.spec.has_target):
+        raise ValueError(f"{name} needs targets. Give --trials, or a data set of ViSioNS.")
     fewest = min([LENGTH, *(agent.spec.glimpses - 1 for agent in agents.values())])
     length = whole_number("--length", flags.length or fewest, most=scoring.MAX_LENGTH)
     people, models = flags.read(flags.data_dir, flags.by), {}
@@ -147,16 +163,27 @@ def main(arguments: Sequence[str]) -> None:
     print(text)
 
 
+def _is_search(flags: Flags) -> bool:
+    return bool(flags.trials) or flags.checked()[0] == "visions"
+
+
 def _check_each_has_an_effect(flags: Flags) -> None:
     def changed(*names: str) -> list[str]:
         return [name for name in names if getattr(flags, name) != getattr(Flags, name)]
 
     idle = dict[str, str]()
+    if _is_search(flags):
+        of_viewing = changed("by", "threshold", "supervised", "guided", "conditional", "centred")
+        of_viewing += changed("forced_start", "pixels_per_degree")
+        idle |= dict.fromkeys(of_viewing, "does nothing in search. Score the gaze as free viewing")
+    else:
+        idle |= dict.fromkeys(changed("margin", "limited_eye"), "is for search. Give --trials")
     if not flags.runs:
         of_agents = changed("guided", "conditional", "deterministic", "centred", "threshold")
+        of_agents += changed("limited_eye")
         of_agents += [*changed("agent", "bit_depth", "pages"), *given(flags.eye)]
         of_agents += [] if flags.supervised else changed("rollouts")
-        idle |= dict.fromkeys(of_agents, "is for agents. Name a run")
+        idle = dict.fromkeys(of_agents, "is for agents. Name a run") | idle
     if not flags.out:
         of_figures = changed("show", "formats", "photographs")
         idle |= dict.fromkeys(of_figures, "is for figures. Name a folder for them with --out")

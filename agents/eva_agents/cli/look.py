@@ -15,6 +15,7 @@ from eva_gym.evaluation.evaluate import evaluate, evaluate_unlabelled
 from eva_gym.evaluation.forecasting import Forecasting
 from eva_gym.sources.contrast import with_contrast
 from eva_gym.sources.pictures import Box, pillow_kept_quiet, read_picture
+from eva_gym.sources.search_scenes import SearchScenes
 
 MAP_SIDE = 96
 
@@ -27,6 +28,10 @@ class Flags(RunFlags):
     """A picture file, or the number of a test image."""
     out: Path = Path("look.png")
     """A new file: .png, .jpg, .pdf or .svg, or .gif for an animation."""
+    target: Path | None = None
+    """For an agent that searches real scenes, such as eva-search: a picture of what to find."""
+    target_size: int | None = None
+    """The target's longer side in IMAGE, in pixels. By default it is as large as in its own file."""
     fixations: tuple[str, ...] = ()
     """Also look where you say, as X,Y in the picture's pixels, or auto: 40,25 auto 90,60."""
     deterministic: bool = True
@@ -39,6 +44,8 @@ def main(arguments: Sequence[str]) -> None:
     from eva_agents.analysis.story import stories_animation, stories_figure
     from eva_gym.basics.figures import rendered
 
+    if flags.target_size is not None and not flags.target:
+        raise ValueError("--target-size describes the picture that --target names. Give that too.")
     agent = flags.load()
     stories = (_searches if agent.spec.has_target else _classifications)(flags, agent)
     kind = flags.out.suffix.lower()[1:]
@@ -51,19 +58,48 @@ def main(arguments: Sequence[str]) -> None:
 
 
 def _searches(flags: Flags, agent: Any) -> list[Any]:
-    from eva_agents.analysis.story import SearchStory
-
+    if flags.target:
+        return _searches_for_target(flags, agent, flags.target.expanduser())
     if not flags.image.isdecimal():
-        raise ValueError("This agent searches its own kind of display. Give a test trial's number.")
+        raise ValueError(
+            "This agent searches. Give a test trial's number or, for an agent of real scenes, a "
+            "picture and --target FILE."
+        )
     envs = flags.environment(agent, None)
     core = envs.unwrapped.core
     index = whole_number("A test trial's number", int(flags.image), 0, len(core.source) - 1)
     factors = getattr(core.source, "factors", {}).items()
     title = ", ".join([f"Test trial {index}", *(f"{name}: {x[index]}" for name, x in factors)])
+    return _search_stories(flags, agent, envs, index, title)
+
+
+def _searches_for_target(flags: Flags, agent: Any, target: Path) -> list[Any]:
+    from eva_agents.cli.look_target import environment_for, outcome_at
+
+    for name in (flags.search_keywords() | flags.folder_keywords()).keys() - {"bit_depth", "pages"}:
+        raise ValueError(f"--{name.replace('_', '-')} does nothing with --target. Leave it out.")
+    image = Path(flags.image).expanduser()
+    envs = environment_for(agent, image, target, flags.target_size)
+    source = envs.unwrapped.core.source
+    return [
+        replace(story, boxes=np.empty((0, 4)), outcome=outcome_at(source, story))
+        for story in _search_stories(flags, agent, envs, 0, image.name)
+    ]
+
+
+def _search_stories(flags: Flags, agent: Any, envs: Any, index: int, title: str) -> list[Any]:
+    from eva_agents.analysis.story import SearchStory
+
+    core = envs.unwrapped.core
+    box, shown = (0, 0, *core.sizes[index, ::-1]), dict[str, Any]()
+    if isinstance(source := core.source, SearchScenes):
+        box = tuple(source.to_original([index], [[(-1, -1), (1, 1)]]).flat)
+        with pillow_kept_quiet():
+            picture = source.preparation.read(source.root / source.trials[index].image, None)
+        shown = {"original": with_contrast(picture.pixels, agent.spec.contrast), "frame": box}
     how: Any = {"indices": [index], "seed": flags.seed, "deterministic": flags.deterministic}
     plans: dict[str, Any] = {title: None}
     if flags.fixations:
-        box = (0, 0, *core.sizes[index, ::-1])
         plans[f"{title}, looking where you said"] = _plan(flags.fixations, box, agent.spec.glimpses)
     stories = [
         SearchStory.of_trial(evaluate(agent, envs, fixations=x, traces=True, **how), 0, core, name)
@@ -72,15 +108,15 @@ def _searches(flags: Flags, agent: Any) -> list[Any]:
     if agent.has_forecast:
         seen = evaluate(Forecasting(agent, MAP_SIDE), envs, traces=True, **how)
         stories[0] = replace(stories[0], wanted=seen.traces["next"][0, 0])
-    return stories
+    return [replace(story, **shown) for story in stories]
 
 
 def _classifications(flags: Flags, agent: Any) -> list[Any]:
     from eva_agents.analysis.scene import is_scene
     from eva_agents.analysis.story import Story
 
-    if flags.search_keywords():
-        raise ValueError("This agent does not search. Leave out --condition, --items and --absent.")
+    for name in [*flags.search_keywords(), *["target"] * bool(flags.target)]:
+        raise ValueError(f"This agent does not search. Leave --{name.replace('_', '-')} out.")
     image, original, box, title = _picture(flags, agent)
     boxes = _true_boxes(flags, agent)
     shown = image

@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
+from eva_gym.sources.search_trials import VISIONS
+
 OF_TABLES = (
     *("frame", "origin", "screen", "fitted", "columns", "check_placement"),
     *("rows", "rate", "dispersion", "least_duration", "leave_out"),
@@ -13,6 +15,7 @@ FLAGS_OF = {
     "gaze-cifar10": ("origin", "order"),
     "coco-search18": ("fixations",),
     "osie": (),
+    "visions": (),
 }
 
 
@@ -20,8 +23,9 @@ FLAGS_OF = {
 class PeopleFlags:
     """Human gaze."""
 
-    dataset: Literal["osie", "gaze-cifar10", "coco-search18", "csv"] | None = None
-    """Whose gaze. csv is your own, and the default with --fixations. Otherwise it is osie."""
+    dataset: Literal["osie", "gaze-cifar10", "coco-search18", "visions", "csv"] | None = None
+    """Whose gaze. The default is csv, your own, with --fixations; visions for a root that has
+    trials_properties.json; and otherwise osie."""
     root: Path | None = None
     """The data set's folder, or that of your own images."""
     fixations: Path | None = None
@@ -62,9 +66,10 @@ class PeopleFlags:
 
     def checked(self) -> tuple[str, Path]:
         """The data set and its folder. A flag that the data set has no use for is refused."""
-        dataset = self.dataset or ("csv" if self.fixations else "osie")
         if self.root is None:
             raise ValueError("Name the folder of the gaze data set with --root DIR.")
+        published = "visions" if (self.root.expanduser() / VISIONS).is_file() else "osie"
+        dataset = self.dataset or ("csv" if self.fixations else published)
         if dataset == "csv" and self.fixations is None:
             raise ValueError("With --dataset csv, name the file with --fixations.")
         for name in ("fixations", "order", *OF_TABLES):
@@ -97,4 +102,6 @@ class PeopleFlags:
             return gaze.read_coco_search18(root, self.fixations)
         if dataset == "gaze-cifar10":
             return gaze.read_gaze_cifar10(root, self.origin, self.order, data_dir)
+        if dataset == "visions":
+            return gaze.search.read_visions(root).recordings()
         return gaze.read_osie(root)

@@ -15,7 +15,7 @@ from eva_agents.cli.search_flags import SearchFlags
 @dataclass(frozen=True)
 class AgentFlags(PictureFlags):
     run: Annotated[tyro.conf.Positional[str], tyro.conf.arg(metavar="RUN")]
-    """A run folder, or the name of a shipped agent: eva-cifar10, eva-signs or eva-photo."""
+    """A run folder, or a shipped agent: eva-cifar10, eva-signs, eva-photo or eva-search."""
     seed: int = 0
     """Decides the first fixations, and any sampling."""
     agent: str | None = None

@@ -13,7 +13,7 @@ from eva_agents.runs.configs import Config, differences
 from eva_agents.runs.folder import DIGESTS, RESULT
 from eva_gym.envs.core import core_of
 from eva_gym.evaluation.suitability import Provenance
-from eva_gym.registration import without_module
+from eva_gym.registration import SCENE_SEARCH, without_module
 from eva_gym.sources.files import Files
 from eva_gym.sources.preparation import Preparation
 from eva_gym.sources.trained_on import Manifest, TrainedOn
@@ -99,7 +99,7 @@ def provenance_of(path: Path, config: Config) -> Provenance:
         {k: x.numpy() for k, x in storage.read_tensors(file)[0].items()} if file.exists() else {}
     )
     digests, root, folder = arrays.pop("train", None), config["places"].get("root"), None
-    if root or without_module(config["env"]["id"]) == "EvaImageFolder-v0":
+    if root or without_module(config["env"]["id"]) in ("EvaImageFolder-v0", SCENE_SEARCH):
         folder = TrainedOn(
             root=root and Path(root),
             classes=tuple(spec["classes"]),

@@ -73,6 +73,7 @@ class EvaSearch(Agent):
             "best": torch.full_like(priority[:, 0], -NEVER),
             "best_place": observation["location"],
             "place": observation["location"],
+            "on_target": torch.zeros_like(priority[:, 0]),
             "clues": priority.new_zeros(len(far), 3),
         }
 
@@ -96,17 +97,18 @@ class EvaSearch(Agent):
             torch.cat([points, best_place[:, None]], dim=1),
             torch.full_like(best, SIGMA),
         )
-        stop = torch.where(settles & self._within(CLOSE, best_place, location), NEVER, -NEVER)
+        is_there = self._within(CLOSE, best_place, location)
+        stop = torch.where(settles & is_there, NEVER, -NEVER)
         state = state | {"priority": priority, "best": best, "best_place": best_place}
-        state |= {"place": place, "clues": clues}
+        state |= {"place": place, "clues": clues, "on_target": belief.sigmoid() * is_there}
         return Step(clues[:, :0], fixation, torch.zeros_like(best), state, stop=stop)
 
     def trace(self, state: Tensors) -> Tensors:
-        """Return the best `place` in the last glimpse, and its `clues`.
+        """Return its belief that it is `on_target`, and the glimpse's best `place` and `clues`.
 
-        They are its likeness from near, its likeness from far, and that of the best unseen place.
+        The clues are its likeness from near, its likeness from far, and that of the best unseen place.
         """
-        return {name: state[name] for name in ("place", "clues")}
+        return {name: state[name] for name in ("on_target", "place", "clues")}
 
     def _read(self, fovea: Tensor, target: Tensor, location: Tensor) -> tuple[Tensor, Tensor]:
         """Return the logit (N,) of the glimpse's best match for the target, and its place (N, 2)."""

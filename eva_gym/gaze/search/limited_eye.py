@@ -2,11 +2,12 @@
 
 It draws each fixation from a grid over the picture, with a probability in proportion to the
 exponential of a weighted sum of terms. The weights are those under which people's saccades are
-likeliest. Lengths are in shares of the picture's longer side.
+likeliest, and are then sharpened. Lengths are in shares of the picture's longer side.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -17,14 +18,29 @@ from eva_gym.basics.arrays import evenly
 from eva_gym.basics.checks import whole_number
 from eva_gym.gaze.saliency import spectral_residual
 from eva_gym.gaze.search.experiment import Experiment, Searches
+from eva_gym.gaze.search.scoring import area_under, found_curves
 from eva_gym.sources.pictures import pillow_kept_quiet, read_picture
 
 GRID = (24, 32)  # rows and columns
-CELLS = (np.indices(GRID)[::-1].reshape(2, -1).T + 0.5) / GRID[::-1]  # (x, y) from 0 to 1
-NEAR, REMEMBERED = 0.03, 0.05  # the length below which saccades are rare, and a visit's spread
+# Each cell's centre, as (x, y) from 0 to 1.
+CELLS = ((np.indices(GRID)[::-1].reshape(2, -1).T + 0.5) / GRID[::-1]).astype(np.float32)
+STAYING, NEAR = 0.03, 0.15  # the lengths of a saccade that hardly moves, and of a short one
+AROUND = 2.5  # in cells: the σ by which a map is spread over its surroundings
 PICTURE_SIDE = 1024  # at which a picture's detail is measured
-MOST_SACCADES, AT_ONCE, NEWTON_STEPS, RIDGE = 3000, 250, 8, 0.1
+MOST_SACCADES, MOST_SEARCHES = 4000, 1500  # on which the weights and the gain are fitted
+GAINS = (0.4, 0.7, 1, 1.4, 2)  # that are tried for the target's terms, relative to the saccade's
+AT_ONCE, NEWTON_STEPS, RIDGE = 250, 10, 0.1
 Maps = Mapping[str, np.ndarray]  # by name, each (trials, cells)
+
+
+class Sharpening(NamedTuple):
+    """Factors on the likeliest weights. Those imitate people's noise, which no score rewards."""
+
+    saccade: float
+    picture: float  # of the terms that depend on neither the target nor the eye's place
+
+
+SHARPENING = Sharpening(2, 4)  # chosen on the first half of Interiors
 
 
 @dataclass(frozen=True)
@@ -33,29 +49,29 @@ class LimitedEye:
 
     experiment: Experiment
     maps: Maps
-    weights: Mapping[str, float] | None = None
+    weights: Mapping[str, float] = field(default_factory=dict)
 
-    def terms(self, trials: np.ndarray, paths: np.ndarray) -> dict[str, np.ndarray]:
-        """Return each term (N, cells) for the fixation after `paths` (N, T, 2), in pixels."""
+    def terms(self, trials: np.ndarray, places: np.ndarray, step: int) -> dict[str, np.ndarray]:
+        """Return each term (N, cells) for saccade number `step`, from `places` (N, 2) in pixels."""
         sizes = self.experiment.sizes[trials]
-        longer = sizes.max(axis=1)[:, None, None]
-        cells = np.float32(CELLS.T * sizes[..., None] / longer)  # (N, x and y, cells)
-        offsets = cells[:, None] - np.float32(paths / longer)[..., None]
-        squares = offsets[:, :, 0] ** 2 + offsets[:, :, 1] ** 2
-        length = np.sqrt(squares[:, -1])
-        terms = {name: each[trials] for name, each in self.maps.items()}
-        if "match" in terms:
-            terms["match × distance"] = terms["match"] * length
-            terms["match × detail"] = terms["match"] * terms["detail"]
-        off_centre = np.broadcast_to(np.float32(np.square(2 * CELLS.T - 1)), cells.shape)
-        return terms | {
-            "off centre, across": off_centre[:, 0],
-            "off centre, down": off_centre[:, 1],
-            "saccade": length,
-            "saccade, vertical part": np.abs(offsets[:, -1, 1]),
-            "log saccade": np.log(length + NEAR),
-            "visited": np.exp(-np.minimum(squares / (2 * REMEMBERED**2), 30)).max(axis=1),
+        shapes = np.float32(sizes / sizes.max(axis=1, keepdims=True))[..., None]
+        across, down = ((CELLS.T - np.float32(places / sizes)[..., None]) * shapes).swapaxes(0, 1)
+        length = np.sqrt(across**2 + down**2)
+        off_centre = np.broadcast_to(np.square(2 * CELLS.T - 1)[:, None], (2, *length.shape))
+        terms = {
+            "saccade, log length": np.log(length + STAYING),
+            "saccade, vertical part": np.abs(down),
+            "saccade, staying": np.exp(-length / STAYING),
+            "off centre, across": off_centre[0],
+            "off centre, down": off_centre[1],
+            "off centre, early": off_centre.sum(axis=0) / step,
         }
+        terms |= {name: each[trials] for name, each in self.maps.items()}
+        if (match := terms.get("match")) is not None:
+            terms["match, near"] = match * np.exp(-length / NEAR)
+            terms["match, early"] = match / step
+            terms["match, in detail"] = match * terms.pop("detail")
+        return terms
 
     def fitted_to(self, people: Searches) -> "LimitedEye":
         """Maximise the likelihood of these people's saccades, by Newton's method."""
@@ -68,24 +84,45 @@ class LimitedEye:
         tables, chosen = [], []
         for step in np.unique(steps):
             own = people[rows[steps == step]]
-            terms = self.terms(own.trials, own.points[:, : step + 1])
+            terms = self.terms(own.trials, own.points[:, step], int(step) + 1)
             tables.append(np.stack(list(terms.values()), axis=2))
             places = own.points[:, step + 1] / self.experiment.sizes[own.trials] * GRID[::-1]
             chosen.append(places.clip(0, np.subtract(GRID[::-1], 1)).astype(int) @ (1, GRID[1]))
         weights = _likeliest(np.concatenate(tables), np.concatenate(chosen))
         return replace(self, weights=dict(zip(terms, weights.tolist(), strict=True)))
 
+    def sharpened(self, people: Searches, factors: Sharpening) -> "LimitedEye":
+        """Multiply the weights by `factors`, and the target's by what gives it these people's AUC."""
+
+        def with_gain(gain: float) -> "LimitedEye":
+            of_kind = {"match": gain, "saccade": factors.saccade}
+            weights = {
+                name: weight * of_kind.get(name.partition(",")[0], factors.picture)
+                for name, weight in self.weights.items()
+            }
+            return replace(self, weights=weights)
+
+        def auc(searches: Searches) -> float:
+            curve = found_curves(searches, np.ones((1, len(self.experiment.trials))))[0]
+            return float(area_under(curve[~np.isnan(curve)]))
+
+        if "match" not in self.weights:
+            return with_gain(1)
+        few, gains = people[evenly(len(people), MOST_SEARCHES)], factors.saccade * np.array(GAINS)
+        tries = (with_gain(gain).search(few, np.random.default_rng(0)) for gain in gains)
+        aucs = np.maximum.accumulate([auc(self.experiment.repeating(few, x)) for x in tries])
+        return with_gain(float(np.interp(auc(people), aucs, gains)))
+
     def search(self, people: Searches, rng: np.random.Generator) -> np.ndarray:
         """Return fixations (N, 1 + length, 2) from the start of each of these people's searches."""
-        assert self.weights
         points = np.full_like(people.points, np.nan)
         points[:, 0], sizes = people.points[:, 0], self.experiment.sizes[people.trials]
         for step in range(1, points.shape[1]):
             so_far = self.experiment.repeating(people, points)
             going = np.flatnonzero(~so_far.found & (people.limits >= step))
             for rows in np.array_split(going, 1 + len(going) // AT_ONCE):
-                terms = self.terms(people.trials[rows], points[rows, :step])
-                logits = np.sum([self.weights[name] * terms[name] for name in terms], axis=0)
+                terms = self.terms(people.trials[rows], points[rows, step - 1], step)
+                logits = sum(self.weights[name] * terms[name] for name in terms)
                 below = softmax(logits, axis=1).cumsum(axis=1)[:, :-1]
                 cells = np.sum(below < rng.random((len(rows), 1)), axis=1)
                 within = (rng.random((len(rows), 2)) - 0.5) / GRID[::-1]
@@ -100,28 +137,31 @@ def halves(experiment: Experiment) -> np.ndarray:
 
 
 def cross_fitted(
-    experiment: Experiment, maps: Maps, shown: Mapping[str, Maps], repeats: int = 3, seed: int = 0
+    experiment: Experiment,
+    maps: Maps,
+    shown: Mapping[str, Maps],
+    repeats: int = 3,
+    seed: int = 0,
+    sharpening: Sharpening = SHARPENING,
 ) -> tuple[dict[str, Searches], list[LimitedEye]]:
     """Fit an eye that reads `maps` on each half of the pictures, and let it search the other half.
 
     Return its searches with each of the `shown` maps, and the two eyes. It repeats each of
     people's searches `repeats` times.
     """
-    people, rng = experiment.people, np.random.default_rng([seed, 2])
+    people, rng, eyes = experiment.people, np.random.default_rng([seed, 2]), []
     repeated = people[np.arange(len(people)).repeat(whole_number("repeats", repeats))]
     points, half = {name: np.empty_like(repeated.points) for name in shown}, halves(experiment)
-    eyes = [
-        LimitedEye(experiment, maps).fitted_to(people[half[people.trials] == n]) for n in (0, 1)
-    ]
-    for number, eye in enumerate(eyes):
-        rows = half[repeated.trials] != number
+    for number in (0, 1):
+        known, rows = people[half[people.trials] == number], half[repeated.trials] != number
+        eyes.append(LimitedEye(experiment, maps).fitted_to(known).sharpened(known, sharpening))
         for name, own in shown.items():
-            points[name][rows] = replace(eye, maps=own).search(repeated[rows], rng)
+            points[name][rows] = replace(eyes[-1], maps=own).search(repeated[rows], rng)
     return {name: experiment.repeating(repeated, each) for name, each in points.items()}, eyes
 
 
 def picture_maps(experiment: Experiment) -> Maps:
-    """Return what draws the eye whatever the target is: fine detail, and spectral residual."""
+    """Return what draws the eye whatever the target is: edges, their surroundings, and saliency."""
     details, saliencies = [], []
     for trial in experiment.trials:
         width, height = np.ceil(np.multiply(trial.size, PICTURE_SIDE / max(trial.size))).astype(int)
@@ -130,13 +170,14 @@ def picture_maps(experiment: Experiment) -> Maps:
         grey = np.asarray(Image.fromarray(pixels).convert("F")) / 255
         details.append(np.log(on_grid(np.hypot(*np.gradient(grey))) + 0.01))
         saliencies.append(np.log(on_grid(spectral_residual(pixels)) + 1e-9))
-    return {"detail": _standardised(details), "saliency": _standardised(saliencies)}
+    detail = _standardised(details)
+    return {"detail": detail, "clutter": _spread(detail), "saliency": _standardised(saliencies)}
 
 
 def target_maps(experiment: Experiment, logits: list[np.ndarray]) -> Maps:
     """Return the maps of a searcher, given its logits of the target's place in each picture.
 
-    `likeness` is those logits, and `match` the probability that the eye is on the target there.
+    `match` is its probability that the eye would be on the target there.
     """
     matches = []
     for trial, each in zip(experiment.trials, logits, strict=True):
@@ -144,13 +185,18 @@ def target_maps(experiment: Experiment, logits: list[np.ndarray]) -> Maps:
         window = 2 * (reach[::-1] // 2).astype(int) + 1
         within = ndimage.uniform_filter(softmax(each), window, mode="constant") * window.prod()
         matches.append(on_grid(within))
-    return {"likeness": _standardised(list(map(on_grid, logits))), "match": np.array(matches)}
+    around = _spread(np.array(matches))
+    return {"match": np.array(matches), "match, around": around / around.max(axis=1, keepdims=True)}
 
 
 def on_grid(values: np.ndarray) -> np.ndarray:
     """(cells,): the means of a map that covers the picture."""
     picture = Image.fromarray(values.astype(np.float32))
     return np.asarray(picture.resize(GRID[::-1], Image.Resampling.BOX)).ravel()
+
+
+def _spread(maps: np.ndarray) -> np.ndarray:
+    return ndimage.gaussian_filter(maps.reshape(-1, *GRID), (0, AROUND, AROUND)).reshape(maps.shape)
 
 
 def _standardised(maps: list[np.ndarray]) -> np.ndarray:

@@ -1,5 +1,6 @@
 """What searches beside people: references, and any policy in EvaSceneSearch-v0."""
 
+from collections.abc import Mapping
 from contextlib import closing
 from typing import Any
 
@@ -72,11 +73,12 @@ def searches_of(
 
 
 def with_limited_eye(
-    policies: dict[str, Any],
+    policies: Mapping[str, Any],
     experiment: Experiment,
     *,
     repeats: int = 3,
     seed: int = 0,
+    sharpening: limited_eye.Sharpening = limited_eye.SHARPENING,
     **keywords: Any,
 ) -> tuple[dict[str, Searches], dict[str, list[limited_eye.LimitedEye]]]:
     """Return the searches of policies through a cross-fitted limited eye, and each row's two eyes.
@@ -85,7 +87,8 @@ def with_limited_eye(
     whole image. It gets two rows: one with its own targets, and one in which the same eye searches
     for another trial's target. The last row is an eye that is fitted with no map at all.
     """
-    searches, eyes, how = dict[str, Searches](), {}, {"repeats": repeats, "seed": seed}
+    searches, eyes = dict[str, Searches](), {}
+    how: Any = {"repeats": repeats, "seed": seed, "sharpening": sharpening}
     seen = limited_eye.picture_maps(experiment)
     swap = derangement(len(experiment.trials), np.random.default_rng([seed, 5]))
     for name, policy in policies.items():

@@ -118,8 +118,10 @@ def _by_trial(
     shares = np.empty(len(ours))
     for (n, m), rows in rows_by(zip(ours.saccades, theirs.saccades, strict=True)).items():
         shares[rows] = sequences.common_share(names[0][rows, 1 : 1 + n], names[1][rows, 1 : 1 + m])
-    found = own[own.found & (own.saccades > 0)]
+    moved = own[own.saccades > 0]
+    found = moved[moved.found]
     measures = {
+        "amplitude": _means(moved, _path_lengths(moved) / moved.saccades, count),
         "efficiency": _means(found, _efficiencies(experiment, found), count),
         "sequence_score": _means(ours, shares, count),
     }
@@ -162,8 +164,11 @@ def _multimatch(experiment: Experiment, ours: Searches, theirs: Searches) -> dic
 def _efficiencies(experiment: Experiment, found: Searches) -> np.ndarray:
     """The straight way from the start to the target's centre, as a share of the way taken."""
     straight = np.linalg.norm(experiment.target_centres[found.trials] - found.points[:, 0], axis=1)
-    taken = np.nansum(np.linalg.norm(np.diff(found.points, axis=1), axis=2), axis=1)
-    return np.minimum(straight / taken, 1)
+    return np.minimum(straight / _path_lengths(found), 1)
+
+
+def _path_lengths(searches: Searches) -> np.ndarray:
+    return np.nansum(np.linalg.norm(np.diff(searches.points, axis=1), axis=2), axis=1)
 
 
 def _clusters(experiment: Experiment) -> dict[int, np.ndarray]:
