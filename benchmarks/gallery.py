@@ -1,5 +1,6 @@
 """The pictures and the spaces on the environments' pages."""
 
+import shutil
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,7 @@ PAGES = {
     "signs": "EvaSigns-v0",
     "megapixel-mnist": "EvaMegapixelMNIST-v0",
     "search": "EvaSearch-v0",
+    "scene-search": "EvaSceneSearch-v0",
     "pictures": "EvaImageFolder-v0",
     "arrays": "EvaImages-v0",
 }
@@ -52,8 +54,11 @@ def main(gtsdb: Path) -> None:
             Path(folder, name).mkdir()
             for number in range(10):
                 flower.rotate(number + 10 * (name == "b")).save(Path(folder, name, f"{number}.png"))
+        Path(folder, ".road").mkdir()
+        shutil.copy(next(gtsdb.glob("00615.*")), Path(folder, ".road"))
         own: dict[str, dict[str, Any]] = {
             "EvaSigns-v0": {"root": gtsdb, "split": "test"},
+            "EvaSceneSearch-v0": {"root": f"{folder}/.road", "split": "all"},
             "EvaImageFolder-v0": {"root": folder, "data_dir": f"{folder}/.cache"},
             "EvaImages-v0": {"images": np.stack([small, small]), "labels": np.arange(2)},
         }
@@ -63,16 +68,19 @@ def main(gtsdb: Path) -> None:
             if name not in LIKE_A_FOLDER
         }
         save("spaces", {"spaces": {name: spaces_of(env) for name, env in envs.items()}})
+        searchers = {
+            "search": eva_gym.IdealSearcher(),
+            "scene-search": eva_agents.load("eva-search"),
+        }
         for page, name in PAGES.items():
             glimpses = envs[name].get_wrapper_attr("task").config.glimpses
             path = np.random.default_rng(1).uniform(-0.7, 0.7, (glimpses, 2))
             if page == "signs":
                 agent = eva_agents.load("eva-signs")
                 path = eva_gym.evaluate(agent, name, root=gtsdb, indices=[1]).fixations[0]
-            if page == "search":
-                path = taken(
-                    eva_gym.evaluate(eva_gym.IdealSearcher(), envs[name], indices=[1]).fixations[0]
-                )
+            if page in searchers:
+                seen = eva_gym.evaluate(searchers[page], envs[name], indices=[1])
+                path = taken(seen.fixations[0])
             frame(envs[name], path).save(PICTURES / f"envs/{page}.jpg", quality=88)
 
 

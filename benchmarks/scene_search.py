@@ -1,4 +1,4 @@
-"""Measure eva-search on Interiors: what it finds, what that costs, and how like people it searches."""
+"""Measure eva-search on Interiors: what it finds, at what cost, and how like people it is."""
 
 from dataclasses import replace
 from pathlib import Path

@@ -11,6 +11,7 @@ import leaderboard
 import looking_tables
 import paper_tables
 import rival_tables
+import scene_tables
 from headline import headline
 from measuring import RESULTS
 from records import flags, mean, percent, runs, seeds
@@ -138,7 +139,8 @@ def spaces(ids: list[str]) -> list[dict[str, Any]]:
 def table(name: str) -> str:
     own = headline, presets, commands, cores, predict, departures, mnist, paper
     others = *looking_tables.TABLES, *large_tables.TABLES, *leaderboard.TABLES, *paper_tables.TABLES
-    made = {each.__name__: each for each in (*own, *others, *display_tables.TABLES)}
+    searches = *display_tables.TABLES, *scene_tables.TABLES
+    made = {each.__name__: each for each in (*own, *others, *searches)}
     if name in made:
         return markdown(made[name](), escape=False)
     if name in rival_tables.TABLES:

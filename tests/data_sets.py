@@ -108,7 +108,7 @@ def write_trials(path, rows):
 
 
 def write_visions(root, searches=None, count=4):
-    """`searches` has each person's points and limit for each room, as {subject: [(points, limit)]}."""
+    """`searches` maps each person to their points and their limit in each room."""
     rows, size = write_rooms(root, count), {"image_width": ROOM[0], "image_height": ROOM[1]}
     names = ("image", "target", "target_matched_column", "target_matched_row")
     trials = [

@@ -64,7 +64,7 @@ class Sensing:
     start: Literal["random", "center", "trial"] = option(
         "random",
         _choice("random", "center", "trial"),
-        "The first fixation. A random one keeps the fovea inside the image; trial is a search's own.",
+        "The first fixation. A random one keeps the fovea in the image, and trial is a search's.",
     )
     overview: int | tuple[int, int] | Literal["full"] | None = option(
         None,

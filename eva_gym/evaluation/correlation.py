@@ -1,4 +1,4 @@
-"""A searcher of real scenes that needs no training: it correlates the target's pixels with the scene's."""
+"""A searcher of real scenes that needs no training, since it only correlates pixels."""
 
 from typing import Any
 
@@ -14,7 +14,7 @@ FLAT = 0.004  # a grey level. It keeps the correlation with a flat patch near 0.
 
 
 class CorrelationSearcher:
-    """It visits the peaks of the normalised cross-correlation in the overview, from the highest down.
+    """It visits the peaks of the target's normalised cross-correlation with the overview, in turn.
 
     It never stops, so score it by where it looks, as in `Rollouts.hits`.
     """

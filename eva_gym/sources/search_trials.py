@@ -1,4 +1,4 @@
-"""Lists of search trials: ViSioNS's `trials_properties.json` (Travi et al., 2022), or a CSV file."""
+"""Lists of search trials: ViSioNS's `trials_properties.json` (Travi et al., 2022), or CSV files."""
 
 import json
 import math

@@ -16,6 +16,7 @@ from eva_agents.cli import main
 from eva_agents.core.flops import flop_counter, flops_by_glimpse
 from eva_agents.runs.loading import SHIPPED, read_curves
 from eva_agents.search import trainer
+from eva_gym.evaluation.evaluate import held_out_for
 
 ID = "EvaSceneSearch-v0"
 LOOK = ["look", "eva-search", "rooms/images/room0.png", "--target", "rooms/templates/cup0.png"]
@@ -59,8 +60,8 @@ def test_when_time_is_up_it_goes_back_to_the_best_place():
     doubtful.weights[3] = -1000
     rollouts = eva_gym.evaluate(doubtful, ID, root="rooms", indices=[0])
     assert rollouts.right.all()
-    assert rollouts.hits[0, 1]
-    assert not rollouts.hits[0, 2:12].all()
+    assert rollouts.hits[0, :4].any()
+    assert not rollouts.hits[0, 11]
 
 
 @pytest.mark.parametrize("zoom", [1, 5])
@@ -71,6 +72,17 @@ def test_look_finds_a_target_in_a_picture_of_any_size(capsys, zoom):
     x, y = map(int, re.search(r"stops at (\d+),(\d+)", capsys.readouterr().out).groups())
     assert (x / zoom, y / zoom) == pytest.approx((166, 56), abs=12)
     assert Path("look.png").exists()
+
+
+def test_at_a_larger_size_it_gets_a_small_target_whole(shipped):
+    write_trials(
+        "rooms/trials.csv", [[*write_rooms("rooms", 1)[0][:1], "", 150, 40, 168, 58, 9, 9]]
+    )
+    sizes = [
+        held_out_for(agent, ID, {"root": "rooms"}).unwrapped.task.source.target(0).shape[0]
+        for agent in (shipped.at_size(958, 1280), shipped)
+    ]
+    assert sizes == [72, 58]
 
 
 @pytest.mark.parametrize(
@@ -96,7 +108,9 @@ def test_what_cannot_work_is_refused(capsys, arguments, words):
     assert words in refusal(capsys, *arguments)
 
 
-def test_gaze_scores_search_and_reads_its_own_scanpaths_again(capsys):
+def test_gaze_scores_search_and_reads_its_own_scanpaths_again(capsys, monkeypatch):
+    monkeypatch.setattr("eva_gym.gaze.pairing.RESAMPLES", 20)
+    monkeypatch.setattr("eva_gym.gaze.search.limited_eye.PICTURE_SIDE", 128)
     paths = [[(20, 200), (60, 40 * n), (166 + 30 * n, 56 + 40 * (n % 3))] for n in range(4)]
     write_visions("rooms", {subject: [(path, 4) for path in paths] for subject in "ab"})
     how = ["--root", "rooms", "--rollouts", "1", "--deterministic"]

@@ -31,11 +31,11 @@ class Flags(PeopleFlags):
     models: tuple[Path, ...] = ()
     """CSV files of other models' scanpaths, or folders of saliency maps, to score as well."""
     trials: Path | None = None
-    """A CSV file of search trials, with each target's box. People's gaze is then scored as search."""
+    """A CSV file of search trials, with each target's box. The gaze is then scored as search."""
     margin: float | None = None
     """In search: how near to the box counts as on it, in pixels; by default 1/64 of the picture."""
     limited_eye: bool = False
-    """In search: also read the agent's map with an eye that is fitted on half of people's trials."""
+    """In search: also read the agent's map with an eye that is fitted on half of the trials."""
     by: Annotated[str | None, tyro.conf.arg(metavar="COLUMN")] = None
     """Also score each group or condition in this column of your file, and their differences."""
     threshold: float = 0.9

@@ -31,7 +31,7 @@ class Flags(RunFlags):
     target: Path | None = None
     """For an agent that searches real scenes, such as eva-search: a picture of what to find."""
     target_size: int | None = None
-    """The target's longer side in IMAGE, in pixels. By default it is as large as in its own file."""
+    """The target's longer side in IMAGE, in pixels. By default it is as in the target's file."""
     fixations: tuple[str, ...] = ()
     """Also look where you say, as X,Y in the picture's pixels, or auto: 40,25 auto 90,60."""
     deterministic: bool = True
@@ -74,12 +74,12 @@ def _searches(flags: Flags, agent: Any) -> list[Any]:
 
 
 def _searches_for_target(flags: Flags, agent: Any, target: Path) -> list[Any]:
-    from eva_agents.cli.look_target import environment_for, outcome_at
+    from eva_agents.cli.look_target import outcome_at, set_up
 
     for name in (flags.search_keywords() | flags.folder_keywords()).keys() - {"bit_depth", "pages"}:
         raise ValueError(f"--{name.replace('_', '-')} does nothing with --target. Leave it out.")
     image = Path(flags.image).expanduser()
-    envs = environment_for(agent, image, target, flags.target_size)
+    agent, envs = set_up(agent, image, target, flags.target_size)
     source = envs.unwrapped.core.source
     return [
         replace(story, boxes=np.empty((0, 4)), outcome=outcome_at(source, story))

@@ -1,8 +1,10 @@
 """eva-search: the overview says where the target may be, and each glimpse says whether it is."""
 
+import copy
 import math
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from dataclasses import replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
@@ -17,6 +19,8 @@ from eva_agents.glance.locator import NEVER, peaks_of
 from eva_agents.parts.priority import GaussianMixture
 from eva_agents.search.config import SceneSearchConfig
 from eva_agents.search.network import PATCH, SHARPNESS, STRIDE, Describer, likeness
+from eva_gym.basics.checks import whole_number
+from eva_gym.sources.files import MAX_SIDE
 from eva_gym.sources.targets import TARGET_SIDE
 
 FAR, NEAR = TARGET_SIDE // PATCH, 2  # The overview is 4 times smaller, and a glimpse is halved.
@@ -39,18 +43,32 @@ class EvaSearch(Agent):
     reads: ClassVar[tuple[str, ...]] = ("overview",)
     # The logit of a place's being the target weighs its `clues`, and the last entry is the bias.
     weights: Tensor
-    pixel: Tensor  # (2,): a pixel's width and height, where the image is 2 by 2
 
     def __init__(self, spec: Spec, config: SceneSearchConfig | None = None) -> None:
         super().__init__(spec, config or SceneSearchConfig())
-        height, width = _checked_size(spec)
+        _check(spec)
         self.describer = Describer(self.config.width)
         self.register_buffer("weights", torch.tensor([1.0, 1.0, -1.0, -SHARPNESS / 2]))
-        self.register_buffer("pixel", 2 / torch.tensor([width, height]), persistent=False)
+
+    @property
+    def pixel(self) -> Tensor:
+        """(2,): a pixel's width and height, where the image is 2 by 2."""
+        assert self.image_size
+        return 2 / self.weights.new_tensor(self.image_size[::-1])
+
+    def at_size(self, height: int, width: int) -> Self:
+        """Return the same weights for images of about this size. Small targets need a large one."""
+        sides = [whole_number("A side", side, most=MAX_SIDE) for side in (height, width)]
+        rows, columns = (math.ceil(max(side, self.spec.fovea) / FAR) for side in sides)
+        twin = copy.copy(self)
+        twin.spec = replace(
+            self.spec, image_size=(FAR * rows, FAR * columns), overview=(rows, columns)
+        )
+        return twin
 
     @torch.no_grad()
     def target_logits(self, observation: Mapping[str, Any]) -> np.ndarray:
-        """Return the map (N, H, W) over the overview's pixels, given a batch of NumPy observations."""
+        """Return a map (N, H, W) of the overview's pixels, for a batch of NumPy observations."""
         far = self.eval().likeness_map(as_batch(self, observation, single=False))
         fine = functional.interpolate(far[:, None], scale_factor=STRIDE, mode="bilinear")
         (height, width), rim = self.spec.needed_overview_shape, (PATCH - STRIDE) // 2
@@ -58,7 +76,7 @@ class EvaSearch(Agent):
         return functional.pad(fine, (rim, rest[0], rim, rest[1]), "replicate")[:, 0].cpu().numpy()
 
     def likeness_map(self, observation: Tensors) -> Tensor:
-        """(N, rows, columns): the logit of each patch of the overview, as a match for the target."""
+        """(N, rows, columns): the logit that each patch of the overview is the target."""
         target = self.describer(functional.avg_pool2d(observation["target"], FAR))
         return SHARPNESS * likeness(self.describer(observation["overview"]), target)
 
@@ -106,12 +124,12 @@ class EvaSearch(Agent):
     def trace(self, state: Tensors) -> Tensors:
         """Return its belief that it is `on_target`, and the glimpse's best `place` and `clues`.
 
-        The clues are its likeness from near, its likeness from far, and that of the best unseen place.
+        The clues are its likeness from near and from far, and that of the best unseen place.
         """
         return {name: state[name] for name in ("on_target", "place", "clues")}
 
     def _read(self, fovea: Tensor, target: Tensor, location: Tensor) -> tuple[Tensor, Tensor]:
-        """Return the logit (N,) of the glimpse's best match for the target, and its place (N, 2)."""
+        """Return the logit (N,) and the place (N, 2) of the glimpse's best match."""
         matches = likeness(self.describer(functional.avg_pool2d(fovea, NEAR)), target)
         best, cell = matches.flatten(1).max(dim=1)
         side = matches.shape[1]
@@ -123,7 +141,7 @@ class EvaSearch(Agent):
         return ((first - second).abs() <= (pixels + 0.01) * self.pixel).all(dim=-1)
 
 
-def _checked_size(spec: Spec) -> Any:
+def _check(spec: Spec) -> None:
     if spec.cues.get("target") != (3, TARGET_SIDE, TARGET_SIDE) or spec.image_size is None:
         raise ValueError("eva-search searches photographs. Give it --env EvaSceneSearch-v0.")
     height, width = (side // FAR for side in spec.image_size)
@@ -137,4 +155,3 @@ def _checked_size(spec: Spec) -> Any:
             f"eva-search needs to stop, two or more glimpses, one scale, and a fovea of at least "
             f"{TARGET_SIDE} pixels. Leave those options out."
         )
-    return spec.image_size

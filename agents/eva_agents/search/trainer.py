@@ -1,4 +1,4 @@
-"""Train eva-search with no gaze and no reward: its network on crops, and then its stop on trials."""
+"""Train eva-search with no gaze and no reward: its network on crops, then its stop on trials."""
 
 import math
 from collections.abc import Callable
@@ -71,7 +71,7 @@ class SceneSearchTrainer(StagedTrainer):
         net.eval()
 
     def _loss(self, crops: Crops) -> Tensor:
-        """Each target has to pick its own place, to within a cell, out of all those of all crops."""
+        """Each target has to pick its own place, to within a cell, among those of all the crops."""
         scenes, targets, places = (each.to(self.agent.device) for each in crops)
         with self.meter.autocast():
             scenes, targets = self.agent.describer(scenes), self.agent.describer(targets)

@@ -92,7 +92,7 @@ class LimitedEye:
         return replace(self, weights=dict(zip(terms, weights.tolist(), strict=True)))
 
     def sharpened(self, people: Searches, factors: Sharpening) -> "LimitedEye":
-        """Multiply the weights by `factors`, and the target's by what gives it these people's AUC."""
+        """Multiply the weights by `factors`, and the target's by what gives people's AUC."""
 
         def with_gain(gain: float) -> "LimitedEye":
             of_kind = {"match": gain, "saccade": factors.saccade}
@@ -131,7 +131,7 @@ class LimitedEye:
 
 
 def halves(experiment: Experiment) -> np.ndarray:
-    """(trials,): 0 or 1. The pictures that people searched take turns, in the order of their names."""
+    """(trials,): 0 or 1. The pictures that people searched take turns, by their names."""
     names = np.array([trial.image for trial in experiment.trials])
     return np.searchsorted(np.unique(names[experiment.people.trials]), names) % 2
 

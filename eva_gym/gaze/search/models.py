@@ -111,7 +111,7 @@ def _environment(policy: Any, experiment: Experiment, keywords: dict[str, Any]) 
 
 
 def _logits(policy: Any, envs: Any, targets: np.ndarray) -> list[np.ndarray]:
-    """Return each picture's map for the target of the trial that `targets` names, without margins."""
+    """Return each picture's map, without margins, for the target of its trial in `targets`."""
     source, maps = envs.unwrapped.core.source, list[np.ndarray]()
     for first in range(0, len(targets), envs.num_envs):
         indices = np.arange(first, first + envs.num_envs) % len(targets)

@@ -30,7 +30,7 @@ class _Search(NamedTuple):
 
 
 def read_visions(root: Place, length: int = LENGTH, margin: float | None = None) -> Experiment:
-    """Read a data set of ViSioNS (Travi et al., 2022), such as Interiors, up to `length` saccades."""
+    """Read a data set of ViSioNS (Travi et al., 2022), such as Interiors, to `length` saccades."""
     folder = checked_root(root, f"a data set's folder, with {VISIONS} and human_scanpaths")
     trials = list(read_trials(folder, folder / VISIONS, margin).values())
     people = folder / visions_info(folder).get("scanpaths_dir", "human_scanpaths")

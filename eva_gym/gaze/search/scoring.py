@@ -1,4 +1,4 @@
-"""Scores of search: how soon targets are found, by which paths, and which trials are the hard ones."""
+"""Scores of search: how soon targets are found, by which paths, and which trials are hard."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
