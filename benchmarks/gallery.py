@@ -68,7 +68,7 @@ def main(gtsdb: Path) -> None:
             if name not in LIKE_A_FOLDER
         }
         save("spaces", {"spaces": {name: spaces_of(env) for name, env in envs.items()}})
-        searchers = {
+        searchers: dict[str, Any] = {
             "search": eva_gym.IdealSearcher(),
             "scene-search": eva_agents.load("eva-search"),
         }

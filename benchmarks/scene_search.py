@@ -21,7 +21,10 @@ from eva_gym.gaze.search.scoring import PEOPLE, area_under
 from eva_gym.registration import SCENE_SEARCH
 
 AGENT, PIXELS = "eva-search", "correlation of pixels"
-TARGETS = {"exact": [{"exact_targets": True}], "changed": [{"target_seed": n} for n in range(5)]}
+TARGETS: dict[str, list[dict[str, Any]]] = {
+    "exact": [{"exact_targets": True}],
+    "changed": [{"target_seed": n} for n in range(5)],
+}
 LIMITS = (2, 4, 8, 12)  # the saccades after which people were cut off
 
 

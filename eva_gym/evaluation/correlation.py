@@ -65,4 +65,5 @@ class CorrelationSearcher:
 
 
 def _grey(planes: np.ndarray) -> np.ndarray:
-    return np.float32(np.moveaxis(planes.reshape(-1, *planes.shape[-3:]), 1, 3) @ GREY_WEIGHTS)
+    pixels = np.moveaxis(planes.reshape(-1, *planes.shape[-3:]), 1, 3)
+    return (pixels @ GREY_WEIGHTS).astype(np.float32)

@@ -1,6 +1,7 @@
 """A folder of pictures to search: with a list of trials, or with trials cut out of the pictures."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -61,7 +62,7 @@ def load(
         every, decoded = _cut_out(folder, size, margin, preparation, data_dir)
         note = f"There is no list of trials, so {CUTS} targets are cut out of each picture."
     digests = {trial.image: decoded.entries[trial.image]["pixels"] for trial in every}
-    met = trained_on.digests if trained_on and trained_on.digests is not None else []
+    met: Any = trained_on.digests if trained_on and trained_on.digests is not None else []
     is_own = bool(np.isin(list(digests.values()), met).any())
     split = split if split != "unseen" else "test" if is_own else "all"
     names = _pictures_of(split, digests, folder)

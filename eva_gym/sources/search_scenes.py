@@ -18,7 +18,7 @@ from eva_gym.sources.targets import TARGET_SIDE
 from eva_gym.sources.views import Size, Tinted, View, Whole
 from eva_gym.sources.windowed import Sample, WindowSource
 
-KEPT_PICTURES = 160  # in memory. At the usual size they take 380 MB.
+KEPT_PICTURES = 128  # in memory. At the usual size they take up to 300 MB.
 
 
 class SearchScenes(WindowSource):
@@ -28,7 +28,7 @@ class SearchScenes(WindowSource):
     comes first, and gets black margins. So the target's picture always has the image's scale.
     """
 
-    objects: np.ndarray
+    objects: Any  # (N, 1, 5)
     may_be_absent = False
     # The loader sets these four.
     digests: np.ndarray | None = None
@@ -114,7 +114,7 @@ class SearchScenes(WindowSource):
         return _pixels(path, path.stat().st_mtime_ns, size, self.preparation)
 
 
-@lru_cache(2 * KEPT_PICTURES)  # Each has a target too.
+@lru_cache(KEPT_PICTURES)
 def _pixels(path: Path, modified: int, size: Size, preparation: Preparation) -> np.ndarray:
     with pillow_kept_quiet():
         return preparation.read(path, size).pixels

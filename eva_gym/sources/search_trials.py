@@ -12,7 +12,7 @@ import numpy as np
 from eva_gym.basics.checks import amount
 from eva_gym.basics.sheets import MAX_BYTES, read_sheet, read_text
 from eva_gym.sources import listing
-from eva_gym.sources.annotations.table import ALIASES, CORNERS, EXTENT
+from eva_gym.sources.annotations.table import ALIASES, CORNERS, EXTENT, corners_in
 from eva_gym.sources.download import Place
 from eva_gym.sources.faults import Faults
 from eva_gym.sources.names import FileNames, has_picture_suffix
@@ -126,11 +126,7 @@ def _of_visions(path: Path, info: dict[str, Any]) -> Iterator[_Written]:
 def _of_table(path: Path) -> Iterator[_Written]:
     optional = ("target", *CORNERS[2:], *EXTENT[2:], *STARTS)
     sheet = read_sheet(path, ("image", "left", "top"), optional, ALIASES)
-    by_corners, count = {*CORNERS} <= sheet.columns.keys(), len(sheet.lines)
-    if not by_corners and not {*EXTENT} <= sheet.columns.keys():
-        raise ValueError(f"{path} needs the columns right and bottom, or width and height.")
-    boxes = np.column_stack([sheet.numbers(name) for name in (CORNERS if by_corners else EXTENT)])
-    boxes[:, 2:] += 0 if by_corners else boxes[:, :2]
+    boxes, count = corners_in(sheet), len(sheet.lines)
     blank = np.full(count, np.nan)
     starts = np.column_stack([sheet.numbers(x) if x in sheet.columns else blank for x in STARTS])
     targets = sheet.columns.get("target", [""] * count)
@@ -147,7 +143,7 @@ def _checked(written: _Written, root: Path, names: FileNames, margin: float | No
     except ValueError as error:
         raise ValueError(f"{place}: {error}") from error
     zoom = np.nan_to_num(np.divide(size, np.clip(written.frame, 1, None)), nan=1)
-    box, start = written.box * np.tile(zoom, 2), written.start * zoom
+    box, start = np.tile(zoom, 2) * written.box, zoom * written.start
     start = np.divide(size, 2) if np.isnan(start).all() else start
     if np.isnan([*box, *start]).any():
         raise ValueError(f"{place}: a number of the box or of the start is blank. Fill it in.")

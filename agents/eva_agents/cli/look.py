@@ -91,7 +91,8 @@ def _search_stories(flags: Flags, agent: Any, envs: Any, index: int, title: str)
     from eva_agents.analysis.story import SearchStory
 
     core = envs.unwrapped.core
-    box, shown = (0, 0, *core.sizes[index, ::-1]), dict[str, Any]()
+    box: Any = (0, 0, *core.sizes[index, ::-1])
+    shown: dict[str, Any] = {}
     if isinstance(source := core.source, SearchScenes):
         box = tuple(source.to_original([index], [[(-1, -1), (1, 1)]]).flat)
         with pillow_kept_quiet():

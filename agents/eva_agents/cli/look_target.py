@@ -45,7 +45,7 @@ def set_up(agent: Any, image: Path, target: Path, target_size: int | None) -> tu
         zoom = min(TARGET_SIDE / sides.max(), MAX_SIDE / max(size))
         agent = agent.at_size(*(max(1, round(zoom * side)) for side in size[::-1]))
     names, middle = (str(image.absolute()), str(target.absolute())), (size[0] / 2, size[1] / 2)
-    trial = Trial(names[0], size, names[1], (0, 0, *sides), middle, margin=0)
+    trial = Trial(names[0], size, names[1], (0, 0, sides[0], sides[1]), middle, margin=0)
     source = SearchScenes(Path(), [trial], agent.image_size, agent.preparation, target_seed=None)
     if max(source.target(0).shape[:2]) < LEAST_SIDE:
         raise ValueError(

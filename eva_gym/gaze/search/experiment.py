@@ -44,7 +44,7 @@ class Searches:
         is_kept = is_allowed & (hits.cumsum(axis=1) == hits)
         points = np.where(is_kept[..., None], points, np.nan)
         trials, subjects, limits = map(np.asarray, (trials, subjects, limits))
-        return cls(trials, subjects, points, limits, hits.any(axis=1))
+        return cls(trials, subjects, points, limits, hits.sum(axis=1) > 0)
 
 
 @dataclass(frozen=True)

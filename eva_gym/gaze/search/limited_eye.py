@@ -54,8 +54,9 @@ class LimitedEye:
     def terms(self, trials: np.ndarray, places: np.ndarray, step: int) -> dict[str, np.ndarray]:
         """Return each term (N, cells) for saccade number `step`, from `places` (N, 2) in pixels."""
         sizes = self.experiment.sizes[trials]
-        shapes = np.float32(sizes / sizes.max(axis=1, keepdims=True))[..., None]
-        across, down = ((CELLS.T - np.float32(places / sizes)[..., None]) * shapes).swapaxes(0, 1)
+        shapes = (sizes / sizes.max(axis=1, keepdims=True))[..., None].astype(np.float32)
+        here = (places / sizes)[..., None].astype(np.float32)
+        across, down = ((CELLS.T - here) * shapes).swapaxes(0, 1)
         length = np.sqrt(across**2 + down**2)
         off_centre = np.broadcast_to(np.square(2 * CELLS.T - 1)[:, None], (2, *length.shape))
         terms = {

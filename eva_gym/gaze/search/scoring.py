@@ -50,14 +50,13 @@ def score_search(
     for name, own in {PEOPLE: people, **models}.items():
         found = found_curves(own, weights)
         pair = (people[is_odd], people[~is_odd]) if name == PEOPLE else (own, people)
+        first, second = (speeds(each, len(experiment.trials)) for each in pair)
         by_trial = _by_trial(experiment, own, centres, np.random.default_rng([seed, 1]))
         means = weighted_means(weights, np.column_stack(list(by_trial.values()))).T
         curves[name] = found[0]
         samples[name] = {
             "auc": area_under(found),
-            "rank_correlation": _rank_correlations(
-                *(speeds(each, len(experiment.trials)) for each in pair), weights
-            ),
+            "rank_correlation": _rank_correlations(first, second, weights),
             **dict(zip(by_trial, means, strict=True)),
         }
     return SearchScores(samples, curves, len(searched), experiment.notes)

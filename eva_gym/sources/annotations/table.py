@@ -41,17 +41,23 @@ def read_found_table(table: PictureTable, faults: Faults) -> list[tuple[str, Ann
 def read_table(path: Path, faults: Faults) -> list[tuple[str, Annotated]]:
     """Each picture's name as it is written, and its boxes."""
     sheet = read_sheet(path, ("image", "left", "top"), OPTIONAL, ALIASES)
-    if not ({*CORNERS} <= sheet.columns.keys() or {*EXTENT} <= sheet.columns.keys()):
-        raise ValueError(f"{path} needs the columns right and bottom, or width and height.")
     return _pictures(sheet, lambda _: None, faults)
+
+
+def corners_in(sheet: Sheet) -> np.ndarray:
+    """Return each row's box (left, top, right, bottom), with NaN for blanks."""
+    by_corners = {*CORNERS} <= sheet.columns.keys()
+    if not (by_corners or {*EXTENT} <= sheet.columns.keys()):
+        raise ValueError(f"{sheet.path} needs the columns right and bottom, or width and height.")
+    values = np.column_stack([sheet.numbers(name) for name in (CORNERS if by_corners else EXTENT)])
+    values[:, 2:] += 0 if by_corners else values[:, :2]
+    return values
 
 
 def _pictures(
     sheet: Sheet, split_of: Callable[[int], str | None], faults: Faults
 ) -> list[tuple[str, Annotated]]:
-    by_corners = {*CORNERS} <= sheet.columns.keys()
-    values = np.column_stack([sheet.numbers(name) for name in (CORNERS if by_corners else EXTENT)])
-    values[:, 2:] += 0 if by_corners else values[:, :2]
+    values = corners_in(sheet)
     sizes, kinds, found = _stated_sizes(sheet, values), sheet.columns.get("class"), {}
     for row, (image, corners) in enumerate(zip(sheet.columns["image"], values, strict=True)):
         blank, place = np.isnan(corners), sheet.place(row)
