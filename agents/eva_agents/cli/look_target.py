@@ -15,7 +15,7 @@ from eva_gym.sources.search_scenes import SearchScenes
 from eva_gym.sources.search_trials import Trial
 from eva_gym.sources.targets import TARGET_SIDE
 
-LEAST_SIDE = 24  # of a target in the agent's image, in pixels
+LEAST_SIDE = 24  # of a target in the agent's image, in pixels. In its picture it needs half.
 
 
 def searches_scenes(agent: Any) -> bool:
@@ -47,10 +47,10 @@ def set_up(agent: Any, image: Path, target: Path, target_size: int | None) -> tu
     names, middle = (str(image.absolute()), str(target.absolute())), (size[0] / 2, size[1] / 2)
     trial = Trial(names[0], size, names[1], (0, 0, sides[0], sides[1]), middle, margin=0)
     source = SearchScenes(Path(), [trial], agent.image_size, agent.preparation, target_seed=None)
-    if max(source.target(0).shape[:2]) < LEAST_SIDE:
+    if min(2 * sides.max(), max(source.target(0).shape[:2])) < LEAST_SIDE:
         raise ValueError(
-            f"The target is too small to be found in all of {image.name}: it would have fewer than "
-            f"{LEAST_SIDE} pixels. Search a part of the picture, or check --target-size."
+            f"A target of {sides.max():.0f} pixels is too small to be found in {image.name}. Cut "
+            "out more around it, search a part of the picture, or check --target-size."
         )
     return agent, held_out_for(agent, "EvaImages-v0", {"images": source, "task": Search}, slots=1)
 
