@@ -50,6 +50,7 @@ nav:
           - envs/signs.md
           - envs/megapixel-mnist.md
           - envs/search.md
+          - envs/scene-search.md
           - envs/pictures.md
           - envs/arrays.md
   - Agents:
@@ -62,6 +63,7 @@ nav:
       - predicting.md
   - Vision science:
       - search.md
+      - scene-search.md
       - gaze.md
       - experiments.md
       - play.md

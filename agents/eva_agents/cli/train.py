@@ -137,7 +137,7 @@ def _start(agent: Any, early: argparse.Namespace) -> Start:
     if early.resume:
         agent_class = class_of(agent) if isinstance(agent, str) else agent
         path = run_path(
-            early.run_dir, kind, early.env or default_env(vars(early)), early.seed, resume=True
+            early.run_dir, kind, early.env or default_env(vars(early), kind), early.seed, True
         )
         stored = stored_config(path, agent_class)
         if stored and is_kind(stored["kind"], kind):  # `train` refuses another
