@@ -1,5 +1,6 @@
 """The vector environment: one batch, with no loop over environments."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -47,8 +48,15 @@ class GlimpseVectorEnv(VectorEnv):
         self.core = EnvCore(loader, device, shard, keywords)
         self.single_observation_space = self.core.observation_space
         self.single_action_space = self.core.layout.space()
-        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
-        self.action_space = batch_space(self.single_action_space, self.num_envs)
+
+    # Making these takes longer than an episode on one image, and `evaluate` needs neither.
+    @cached_property
+    def observation_space(self) -> Any:  # type: ignore[override]
+        return batch_space(self.single_observation_space, self.num_envs)
+
+    @cached_property
+    def action_space(self) -> Any:  # type: ignore[override]
+        return batch_space(self.single_action_space, self.num_envs)
 
     @property
     def task(self) -> Task:

@@ -1,9 +1,12 @@
 import csv
 import json
+import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 import torch
@@ -134,6 +137,44 @@ def test_the_graphs_overview_of_a_large_scene_is_the_environments_to_the_level(s
     images, retina = noise(1, 40, 68)["images"], Retina(4, 1)
     expected = WindowScene(retina, [Whole(images[0])], 3, None).overview(shape, False)
     assert_same(TracedWindows(retina, torch.tensor(images), 1).overview(shape, False), expected)
+
+
+def test_the_graph_makes_no_step_after_every_episode_has_stopped():
+    agent = tiny_eva(glimpses=6, stop=True)[0]
+    with torch.no_grad():
+        agent.stopper.cues[-1].bias += 100
+    eva_agents.export(agent, "agent.onnx")
+    model = onnx.load("agent.onnx")
+    model.graph.output.add(name="scores_steps")
+    session = onnxruntime.InferenceSession(model.SerializeToString())
+    scores, fixations, steps = session.run(None, {"image": UNSEEN["images"]})
+    assert len(steps) == 1
+    assert (scores == steps[0][:, None]).all()
+    assert (np.isnan(fixations[..., 0]) == (np.arange(6) > 0)).all()
+
+
+def test_predict_takes_an_exported_file_and_does_not_import_torch():
+    preset_run("eva", epochs=1)
+    main(["export", "run"])
+    Path("new").mkdir()
+    for number, pixels in enumerate(noise(3, 31, 47)["images"]):
+        Image.fromarray(pixels).save(f"new/{number}.png")
+    Path("new/3.png").write_text("no picture")
+    program = "import sys; from eva_agents.cli import main\ntry: main(sys.argv[1:])\n"
+    program += "except SystemExit as error: print('torch' in sys.modules, error)"
+    command = [sys.executable, "-c", program, "predict", "agent.onnx", "new", "--out", "graph.csv"]
+    assert subprocess.check_output(command, text=True).startswith("False error: 1 of the files")
+    with pytest.raises(SystemExit, match="1 of the files"):
+        main(["predict", "run", "new", "--out", "run.csv"])
+    rows = (csv.reader(Path(f"{name}.csv").read_text().splitlines()) for name in ("graph", "run"))
+    for ours, theirs in zip(*rows, strict=True):
+        for one, other in zip(ours, theirs, strict=True):
+            assert one == other or float(one) == pytest.approx(float(other), abs=1e-4)
+    with pytest.raises(SystemExit, match="just as it was exported"):
+        main(["predict", "agent.onnx", "new", "--scotoma", "2"])
+    Path("other.onnx").write_text("no graph")
+    with pytest.raises(ValueError, match="was not written by eva-gym export"):
+        eva_agents.predict("other.onnx", "new/0.png")
 
 
 def test_an_agent_that_cannot_be_exported_is_told_why():

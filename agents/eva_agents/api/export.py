@@ -10,7 +10,7 @@ from onnx import TensorProto, helper
 
 from eva_agents.core.agent import Agent
 from eva_agents.core.registry import BUILT_IN, built_in_parent, kind_of
-from eva_agents.exporting.graph import episode_graph, for_each_image
+from eva_agents.exporting.graph import episode_graph, for_all_images, for_each_image
 from eva_agents.exporting.resize import fitting_nodes
 from eva_agents.exporting.tracing import trace
 from eva_agents.runs.loading import load
@@ -48,10 +48,7 @@ def _whole_graph(
     nodes, pixels = (
         (fitting_nodes(size, agent.preparation.fit), "fitted") if resizes else ([], "image")
     )
-    if batched:
-        nodes += [helper.make_node("Identity", [pixels], ["pixels"]), *episode.node]
-    else:
-        nodes += for_each_image(episode, pixels)
+    nodes += (for_all_images if batched else for_each_image)(episode, pixels)
     shape = ["N", *("HW" if resizes else size), 3]
     inputs = [helper.make_tensor_value_info("image", TensorProto.UINT8, shape)]
     outputs = [

@@ -29,7 +29,7 @@ fill () => () {{
 
 
 def episode_graph(traced: Traced, glimpses: int) -> onnx.GraphProto:
-    """Return a graph from `pixels` to each recorded name, as (N, glimpses, width).
+    """Return a graph from `pixels` to `NAME/all` (N, glimpses, width), for each recorded name.
 
     What depends on the carried values goes into a loop. The rest is computed once, before it.
     """
@@ -38,6 +38,8 @@ def episode_graph(traced: Traced, glimpses: int) -> onnx.GraphProto:
     varying, before, inside = {f"{name}/now" for name in traced.carried}, [], []
     for node in graph.node:
         del node.metadata_props[:]  # stack traces, with the paths of this machine
+        if _reads_batch_size(node) and node.input[0].endswith("/now"):
+            node.input[0] = "pixels"  # The first values need it too, before there is a loop.
         if varying.isdisjoint(node.input):
             before.append(node)
         else:
@@ -71,23 +73,38 @@ def episode_graph(traced: Traced, glimpses: int) -> onnx.GraphProto:
         ),
         *onnx.parser.parse_graph(FILLING.format(evidence=evidence)).node,
         *(
-            helper.make_node("Transpose", [f"{x}_filled"], [x], perm=[1, 0, 2])
+            helper.make_node("Transpose", [f"{x}_filled"], [f"{x}/all"], perm=[1, 0, 2])
             for x in traced.recorded
         ),
     ]
-    outputs = [helper.make_tensor_value_info(x, TensorProto.FLOAT, None) for x in traced.recorded]
+    outputs = [
+        helper.make_tensor_value_info(f"{x}/all", TensorProto.FLOAT, None) for x in traced.recorded
+    ]
     return helper.make_graph(nodes, "episode", [described["pixels"]], outputs, graph.initializer)
+
+
+def for_all_images(episode: onnx.GraphProto, pixels: str) -> list[onnx.NodeProto]:
+    """Return nodes that run the graph on the whole batch. They need its initializers."""
+    outputs = (helper.make_node("Identity", [f"{x}/all"], [x]) for x in _recorded(episode))
+    return [helper.make_node("Identity", [pixels], ["pixels"]), *episode.node, *outputs]
 
 
 def for_each_image(episode: onnx.GraphProto, pixels: str) -> list[onnx.NodeProto]:
     """Return nodes that run a graph of one image on each of the `pixels` in turn."""
-    names = [each.name for each in episode.output]
-    body = onnx.compose.add_prefix_graph(episode, "episode/")
+    names = _recorded(episode)
     return [
         helper.make_node("Constant", [], ["second_axis"], value_ints=[1]),
         helper.make_node("Unsqueeze", [pixels, "second_axis"], ["batches"]),
         helper.make_node(
-            "Scan", ["batches"], [f"{x}_each" for x in names], body=body, num_scan_inputs=1
+            "Scan", ["batches"], [f"{x}/each" for x in names], body=episode, num_scan_inputs=1
         ),
-        *(helper.make_node("Squeeze", [f"{x}_each", "second_axis"], [x]) for x in names),
+        *(helper.make_node("Squeeze", [f"{x}/each", "second_axis"], [x]) for x in names),
     ]
+
+
+def _reads_batch_size(node: onnx.NodeProto) -> bool:
+    return node.op_type == "Shape" and any(x.name == "end" and x.i == 1 for x in node.attribute)
+
+
+def _recorded(episode: onnx.GraphProto) -> list[str]:
+    return [each.name.removesuffix("/all") for each in episode.output]

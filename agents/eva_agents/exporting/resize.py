@@ -56,4 +56,6 @@ def fitting_nodes(size: tuple[int, int], fit: str) -> list[onnx.NodeProto]:
     text = GRAPH.format(
         height=size[0], width=size[1], most_down=down, most_across=across, resize=RESIZE
     )
-    return list(onnx.parser.parse_graph(text).node)
+    graph = onnx.parser.parse_graph(text)
+    graph = onnx.compose.add_prefix_graph(graph, "fit/", rename_inputs=False, rename_outputs=False)
+    return list(graph.node)
