@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import tyro
-from commands import ROOT, by_glimpse, controls_of, other_thresholds, trained
+from commands import ROOT, by_glimpse, controls_of, other_thresholds, sampled_search, trained
 from measuring import save
 
 import eva_agents
@@ -90,6 +90,8 @@ def main(name: str, /, runs: Path, seed: int = 0, root: Path | None = None) -> N
         record["by_glimpse"] = by_glimpse(folder)
     if name in CONTROLLED:
         record["controls"] = controls_of(folder)
+    if name in ("search-gaussian", "search-ram"):
+        record["sampled_search"] = sampled_search(folder)
     if name.startswith("detector"):
         record["thresholds"] = other_thresholds(folder)
     if name in SAMPLED:

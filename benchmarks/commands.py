@@ -56,6 +56,14 @@ def controls_of(folder: Path) -> dict[str, Any]:
     return eva_gym.controls(agent, test, validation=validation)
 
 
+def sampled_search(folder: Path) -> list[dict[str, Any]]:
+    """The test results of a search, had the agent sampled its fixations."""
+    agent = eva_agents.load(folder)
+    envs = environment_of(folder, agent, "test")
+    rollouts = eva_gym.evaluate(agent, envs, deterministic=False)
+    return eva_gym.search_results(rollouts, envs.unwrapped.task.source)
+
+
 def by_glimpse(folder: Path) -> dict[str, list[float]]:
     """Test accuracy and FLOPs, had the episodes ended after each glimpse."""
     agent = eva_agents.load(folder)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from measuring import PICTURES
-from records import flags, mean, runs, seeds
+from records import mean, runs, seeds
 
 from eva_agents.analysis.search import search_figure, search_rows
 from eva_gym.basics.figures import rendered
@@ -18,14 +18,14 @@ ENTRIES = {
 }
 
 
-def _over_seeds(experiment: str) -> Rows:
+def _over_seeds(experiment: str, key: str = "search") -> Rows:
     """Return the rows of `search_results`, with each measure averaged over the seeds."""
     return [
         {
             k: np.mean([x[k] for x in alike]) if isinstance(v, float) else v
             for k, v in alike[0].items()
         }
-        for alike in zip(*(run["search"] for run in runs(experiment)), strict=True)
+        for alike in zip(*(run[key] for run in runs(experiment)), strict=True)
     ]
 
 
@@ -53,13 +53,21 @@ def _distances(rows: Rows, prefix: str = "") -> dict[str, Any]:
 
 
 def search_leaderboard() -> Rows:
-    rows = [
-        {"Agent": label, "`eva-gym train`": f"`{runs(name)[0]['agent']} {flags(name)[1:]}"}
-        | _distances(_over_seeds(name))
-        | {"Seeds": seeds(name), "Processor minutes": mean(name, "processor_seconds") / 60}
-        for name, label in ENTRIES.items()
-        if runs(name)
-    ]
+    rows = []
+    for name, label in ENTRIES.items():
+        for key, way in {"search": "", "sampled_search": ", sampling"}.items():
+            if runs(name) and key in (first := runs(name)[0]):
+                rows.append(
+                    {
+                        "Agent": label + way,
+                        "`eva-gym train`": f"`{first['agent']} {first['flags']}`",
+                    }
+                    | _distances(_over_seeds(name, key))
+                    | {
+                        "Seeds": seeds(name),
+                        "Processor minutes": mean(name, "processor_seconds") / 60,
+                    }
+                )
     random = {"Agent": "`RandomSearcher`"} | _distances(_over_seeds("search"), "random_")
     return [*rows, dict.fromkeys(rows[0]) | random]
 

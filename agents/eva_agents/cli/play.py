@@ -18,7 +18,7 @@ from eva_agents.cli.folder_flags import ResizingFlags
 from eva_agents.cli.option_flags import Eye, given, option_flags
 from eva_agents.cli.run_flags import AgentFlags
 from eva_agents.cli.search_flags import SearchFlags
-from eva_agents.cli.train_flags import _giving_way
+from eva_agents.cli.train_flags import giving_way
 from eva_agents.core.registry import FOLDER_ENV
 from eva_gym.basics.checks import whole_number
 from eva_gym.envs.config import EYE, SENSING
@@ -38,7 +38,7 @@ Environment = option_flags(
     ResizingFlags,
 )
 # Here --trials is a number, so an environment's own list of trials becomes --env-trials.
-Environment = type(_giving_way(Environment(), {"trials"}, "env"))
+Environment = type(giving_way(Environment(), {"trials"}, "env"))
 if TYPE_CHECKING:
     EnvironmentFlags = Any
 else:

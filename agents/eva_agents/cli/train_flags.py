@@ -60,8 +60,8 @@ def parse_flags(groups: Groups, arguments: Sequence[str], **texts: Any) -> Any:
     """`groups` with the flags applied, as attributes of one object."""
     recipe, theirs = groups["recipe"], {each.name for each in _fields_of(groups.get("model"))}
     groups = groups | {
-        "recipe": _giving_way(recipe, theirs, "recipe"),
-        "environment": _giving_way(groups["environment"], theirs, "env"),
+        "recipe": giving_way(recipe, theirs, "recipe"),
+        "environment": giving_way(groups["environment"], theirs, "env"),
     }
     flags = make_dataclass("Flags", [(name, type(group)) for name, group in groups.items()])
     parsed = tyro.cli(
@@ -75,7 +75,7 @@ def parse_flags(groups: Groups, arguments: Sequence[str], **texts: Any) -> Any:
     return parsed
 
 
-def _giving_way(group: Any, taken: set[str], prefix: str) -> Any:
+def giving_way(group: Any, taken: set[str], prefix: str) -> Any:
     """If an agent's config also has a `gamma`, the recipe's flag becomes --recipe-gamma."""
     shared = [name for name in vars(group) if name in taken]
     if not shared:
