@@ -36,10 +36,10 @@ if __name__ == "__main__":
     rows = [
         {
             "Environments": slots,
-            "`EvaDigits-v0`": steps_per_second("EvaDigits-v0", slots),
-            "`EvaSearch-v0`, never stopping": steps_per_second("EvaSearch-v0", slots, stops=False),
-            "`EvaDigits-v0`, random stops": steps_per_second("EvaDigits-v0", slots, stop=True),
-            "`EvaSearch-v0`, random stops": steps_per_second("EvaSearch-v0", slots),
+            "Digits": steps_per_second("EvaDigits-v0", slots),
+            "Search, never stopping": steps_per_second("EvaSearch-v0", slots, stops=False),
+            "Digits, random stops": steps_per_second("EvaDigits-v0", slots, stop=True),
+            "Search, random stops": steps_per_second("EvaSearch-v0", slots),
         }
         for slots in (1, 16, 256)
     ]

@@ -23,6 +23,8 @@ def headline() -> list[dict[str, Any]]:
         run["controls"]["swapped"]["with_object"]["accuracy"] for run in runs("signs")
     )
     blind = statistics.mean(run["looking"]["swapped"]["accuracy"] for run in runs("signs-labels"))
+    ideal = statistics.mean(row["ideal_saccades"] for row in runs("search")[0]["search"])
+    misled = statistics.mean(run["controls"]["swapped"]["accuracy"] for run in runs("search"))
     rows = [
         (
             "[All road scenes, from labels alone, by `eva-glance`](docs/large-pictures.md#results)",
@@ -35,6 +37,12 @@ def headline() -> list[dict[str, Any]]:
             _limits_read("signs"),
             f"{_limits_read('detector-200')}: a lightly tuned whole-image CNN of equal FLOPs",
             f"{swapped:.0%} with another scene's glimpses",
+        ),
+        (
+            "[Targets found in search displays](docs/search.md#results)",
+            f"{_accuracy('search')} in {mean('search', 'mean_glimpses') - 1:.2f} saccades",
+            f"100% in {ideal:.2f}: the ideal searcher",
+            f"{misled:.1%} on another display's scanpath",
         ),
         (
             "[Cluttered MNIST](docs/results.md#mnist)",

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from eva_gym.envs.retina import Retina
 
 GREY = 127.5  # of a scotoma
+BLUR_REACH = 3  # in units of its σ
 
 
 def window_corners(fixations: Array, extent: Array, side: int) -> Array:
@@ -39,13 +40,15 @@ class Scene:
     """Images laid out once with a black border, so that a glimpse costs only its own pixels."""
 
     extent: Array  # (N, 2): each image's width and height
+    _longest: float = math.inf  # of the images' sides, where it is small enough to matter
 
     def __init__(self, retina: "Retina", images: Array) -> None:
         xp = namespace(images)
         count, height, width, channels = images.shape
         retina.check_fits((height, width))
         self.retina, self._sides = retina, retina.sides
-        self._border = border = border_for(retina)
+        self._longest = max(height, width)
+        self._border = border = border_for(retina, self._longest)
         shape = (count, channels, height + 2 * border, width + 2 * border)
         self._planes = xp.zeros(shape, dtype=xp.uint8, device=images.device)
         self._planes[:, :, border:-border, border:-border] = xp.moveaxis(images, 3, 1)
@@ -104,7 +107,8 @@ class Scene:
         """As `_window`, for a retina with a scotoma, a blur or positions between pixels."""
         xp, retina = namespace(centres), self.retina
         blur = retina.blur if side > retina.fovea else 0
-        wide = side + 2 * _rim(blur) + retina.bilinear
+        rim = _rim(retina, self._longest) if blur else 0
+        wide = side + 2 * rim + retina.bilinear
         corners = _corners(centres, wide)
         pixels = xp.asarray(self._windows(rows, corners, wide, 1)[0], dtype=xp.float32)
         # (N, x and y, wide): from the fixation to the pixels' centres
@@ -113,7 +117,7 @@ class Scene:
         hidden = offsets[:, :1, None] ** 2 + offsets[:, 1:, :, None] ** 2 < retina.scotoma**2
         pixels = xp.where(hidden, GREY, pixels)  # first, or the blur would spread what it hides
         if blur:
-            weights, rim = like(_gaussian_weights(side, blur), pixels), _rim(blur)
+            weights = like(_gaussian_weights(side, blur, rim), pixels)
             inner = slice(rim, rim + side)
             pixels = xp.where(hidden[:, :, inner, inner], GREY, weights @ pixels @ weights.T)
         if retina.bilinear:
@@ -124,22 +128,23 @@ class Scene:
         return xp.asarray(cells.mean(axis=(3, 5)) / 255, dtype=xp.float32).clip(0, 1)
 
 
-def border_for(retina: "Retina") -> int:
-    """Return how many pixels beyond an image's edge the retina may read."""
-    return (retina.sides[-1] + 1) // 2 + _rim(retina.blur) + retina.bilinear
+def border_for(retina: "Retina", longest: float = math.inf) -> int:
+    """Return how many pixels the retina may read beyond the edge of an image of that side."""
+    return (retina.sides[-1] + 1) // 2 + _rim(retina, longest) + retina.bilinear
 
 
-def _rim(blur: float) -> int:
-    """The pixels that a blur needs around a window."""
-    return math.ceil(3 * blur)
+def _rim(retina: "Retina", longest: float) -> int:
+    """The pixels that a blur needs around a window. Past the image and the scotoma all is black."""
+    return math.ceil(min(BLUR_REACH * retina.blur, max(longest, retina.scotoma)))
 
 
-def _gaussian_weights(side: int, blur: float) -> np.ndarray:
+def _gaussian_weights(side: int, blur: float, rim: int) -> np.ndarray:
     """(side, side and both rims)."""
-    rim = _rim(blur)
+    reach = math.ceil(BLUR_REACH * blur)
     distances = np.arange(side + 2 * rim) - rim - np.arange(side)[:, None]
-    weights = np.exp(-0.5 * (distances / blur) ** 2) * (abs(distances) <= rim)
-    return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
+    weights = np.exp(-0.5 * (distances / blur) ** 2) * (abs(distances) <= reach)
+    total = np.exp(-0.5 * (np.arange(-reach, reach + 1) / blur) ** 2).sum()
+    return (weights / total).astype(np.float32)
 
 
 def area_weights(cells: int, pixels: int, margin: int) -> np.ndarray:

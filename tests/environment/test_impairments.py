@@ -5,6 +5,10 @@ import numpy as np
 import pytest
 from scipy.ndimage import gaussian_filter
 
+from eva_gym import Retina
+from eva_gym.envs.scene import border_for
+from eva_gym.envs.windows import WindowScene
+from eva_gym.sources.views import Whole
 from eva_gym.sources.windowed import PictureList
 from support import assert_same, noise, plain_window
 
@@ -72,3 +76,12 @@ def test_saccades_miss_by_a_share_of_their_length_and_a_seed_repeats_it():
     assert (landing(0, 0.5) != landing(1, 0.5)).all() and not landing(0, 0.0).any()
     assert_same(landing(0, 0.5).mean(axis=0), np.array([8.0, 0]), 0.06)
     assert_same(landing(0, 0.5).std(axis=0), np.array([0.8, 0.8]), 0.04)
+
+
+@pytest.mark.parametrize("scotoma", [0, 3, 19])
+def test_a_blur_wider_than_the_image_reads_little_and_gives_what_the_whole_kernel_does(scotoma):
+    retina, images = Retina(4, 2, scotoma, blur=20), noise(9, 12, 10)["images"]
+    fixations = np.float32([(x, y) for x in (-1, 0.3, 1) for y in (-1, -0.2, 1)])
+    unlimited = WindowScene(retina, list(map(Whole, images)), 3, None).glimpse(fixations)
+    assert_same(retina(images, fixations), unlimited, tolerance=1e-5)
+    assert border_for(retina, 12) < border_for(retina) / 2

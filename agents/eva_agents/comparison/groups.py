@@ -122,7 +122,8 @@ def _heading(runs: list[Record]) -> str:
     first = runs[0]
     split = "validation" if first.split == "val" else first.split
     images = f"{first.count(first.split) or ''} {split} images".strip()
-    return f"{', '.join(names)}: {images} in {len(first.config['spec']['classes'])} classes"
+    classes = len(first.config["spec"]["classes"])
+    return f"{', '.join(names)}: {images}" + (f" in {classes} classes" if classes else "")
 
 
 def _sensing(record: Record, classifier: str | None) -> str:
