@@ -79,7 +79,7 @@ def main(sets: Path) -> None:
     rows = []
     for name in BACKBONES:
         torch.manual_seed(0)
-        features, row = Features(name), dict[str, Any](Backbone=f"`{name.partition('.')[0]}`")
+        features, row = Features(name), dict[str, Any](Backbone=name.partition(".")[0])
         row |= {f"{SETS[x]}, %": 100 * cross_validated(features, sets / x) for x in FOLDS}
         rows.append(row | {"Processor milliseconds a picture": 1000 * np.median(features.seconds)})
     save("large/backbones", {"rows": rows})

@@ -64,7 +64,9 @@ def episode_graph(traced: Traced, glimpses: int) -> onnx.GraphProto:
     nodes = [
         *before,
         helper.make_node("Constant", [], ["glimpses"], value_int=glimpses),
-        helper.make_node("Constant", [], ["begins"], value=onnx.numpy_helper.from_array(np.True_)),
+        helper.make_node(
+            "Constant", [], ["begins"], value=onnx.numpy_helper.from_array(np.array(True))
+        ),
         helper.make_node(
             "Loop",
             ["glimpses", "begins", *(f"{name}/first" for name in traced.carried)],

@@ -24,7 +24,7 @@ class Exported:
             self.image_size = int(about["height"]), int(about["width"])
             depth = int(about["bit_depth"]) if about["bit_depth"] else None
             is_inferred, pages = about.get("depth_is_inferred") == "1", about.get("pages") or None
-            self.preparation = Preparation(about["fit"], depth, is_inferred, pages)  # type: ignore[arg-type]
+            self.preparation = Preparation(about["fit"], depth, is_inferred, pages)
             if any("evidence" in node.output for node in model.graph.node):
                 model.graph.output.add(name="evidence")
             self._session = onnxruntime.InferenceSession(
