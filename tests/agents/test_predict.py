@@ -173,7 +173,7 @@ def test_predict_takes_an_exported_file_and_does_not_import_torch():
     with pytest.raises(SystemExit, match="just as it was exported"):
         main(["predict", "agent.onnx", "new", "--scotoma", "2"])
     Path("other.onnx").write_text("no graph")
-    with pytest.raises(ValueError, match="was not written by eva-gym export"):
+    with pytest.raises(ValueError, match="Export the run again"):
         eva_agents.predict("other.onnx", "new/0.png")
 
 
