@@ -32,7 +32,7 @@ class Exported:
             )
         except Exception as error:  # Protobuf and ONNX Runtime each have errors of their own.
             raise ValueError(
-                f"{path} is damaged, or is no graph of this version of eva-gym. Export the run again."
+                f"{path} is damaged, or not from this version of eva-gym. Export the run again."
             ) from error
 
     def rollouts(self, images: list[np.ndarray]) -> Rollouts:
