@@ -84,6 +84,8 @@ class EnvCore:
         self._rules = Rules(
             self.task, config, self.layout, config.moves_in(self.image_size), not self.image_size
         )
+        cues = self.task.cues(np.zeros(1, int))
+        self.cue_shapes = {key: np.shape(cue)[1:] for key, cue in cues.items()}
         self.observation_space: Any = self._observation_space()
         self.reported_indices = np.arange(len(self.source))  # what `info` calls each image
         self.sampler: Sampler | None = None
@@ -194,11 +196,10 @@ class EnvCore:
 
     def _observation_space(self) -> spaces.Dict:
         entries = observation_shapes(self.channels, self.config, not self.image_size)
-        for key, cue in self.task.cues(np.zeros(1, int)).items():
+        for key in self.cue_shapes:
             if key in entries or key == "label":
                 raise ValueError(f"Observations have an entry {key!r} already. Rename the cue.")
-            entries[key] = np.shape(cue)[1:]
-        return observation_space(entries)
+        return observation_space(entries | self.cue_shapes)
 
     def _full_overview(self) -> int | tuple[int, int]:
         if self.image_size is None:

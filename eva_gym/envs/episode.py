@@ -60,7 +60,7 @@ class Episode:
         """Saccades' `errors` and the `plan`, which overrules where not NaN, are (N, T, 2)."""
         self.rules, self.config, self.glimpses = rules, rules.config, rules.config.glimpses
         self.scene, self.labels, self.boxes = batch
-        self.indices = indices
+        self.indices, self.cues = indices, cues  # `replace` changes the cues in place
         self.taken, self.ended = np.ones(len(start), int), np.zeros(len(start), bool)
         self.path: deque[Array] = deque([start], self.glimpses)
         self._errors, self._plan = errors, plan

@@ -30,7 +30,7 @@ class Display:
         paths = np.stack([to_numpy(fixations[shown]) for fixations in episode.path], axis=1)
         pairs = zip(episode.scene.images(shown), paths, strict=True)
         frames = tuple(draw_frame(image, path, retina) for image, path in pairs)
-        if (targets := episode.observe().get("target")) is not None:
+        if (targets := episode.cues.get("target")) is not None:
             frames = tuple(map(with_target, frames, to_numpy(targets)))
         if self._mode == "rgb_array":
             return frames

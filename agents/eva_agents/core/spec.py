@@ -3,8 +3,6 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
 from eva_gym.envs.actions import ActionLayout
 from eva_gym.envs.config import Sensing
 from eva_gym.envs.core import core_of
@@ -34,9 +32,8 @@ class Spec(Sensing, _Images):
     def of(cls, env: Any) -> "Spec":
         """The spec of a single or vector environment."""
         core = core_of(env)
-        cues = {key: np.shape(cue)[1:] for key, cue in core.task.cues(np.zeros(1, int)).items()}
         images = core.catalog.classes, core.channels, core.image_size
-        return cls(*images, **core.config.sensing, cues=cues)
+        return cls(*images, **core.config.sensing, cues=core.cue_shapes)
 
     @property
     def has_target(self) -> bool:
