@@ -1,6 +1,6 @@
-"""A whole agent of your own: a GRU that looks for a digit. Copy this file and change it.
+"""A complete agent that looks for a digit. Copy this file, and change it to write your own.
 
-Run it with: python train/custom_agent.py
+Its memory is a gated recurrent unit (GRU). Run it with: python train/custom_agent.py
 """
 
 from pathlib import Path
@@ -29,19 +29,22 @@ class GruAgent(Agent):
         self.baseline = nn.Linear(HIDDEN, 1)
 
     def initial_state(self, observation: dict[str, Tensor]) -> dict[str, Tensor]:
+        """Return the memory before the first glimpse, with one row for each image."""
         location = observation["location"]
         return {"hidden": location.new_zeros(len(location), HIDDEN)}
 
     def encode(self, observation: dict[str, Tensor]) -> Tensor:
+        """Turn a glimpse and its location into features."""
         pixels = torch.cat([observation["fovea"], observation["periphery"]], dim=1).flatten(1)
         return (self.what(pixels) + self.where(observation["location"])).relu()
 
     def update(self, features: Tensor, state: dict[str, Tensor]) -> Step:
+        """Add the features to the memory, name a class, and choose where to look next."""
         hidden = self.core(features, state["hidden"])
         return Step(
             logits=self.classifier(hidden),
-            fixation=Normal(self.locator(hidden).tanh(), 0.15),
-            baseline=self.baseline(hidden.detach())[:, 0],
+            fixation=Normal(self.locator(hidden).tanh(), 0.15),  # (-1, -1) is the top left
+            baseline=self.baseline(hidden.detach())[:, 0],  # the reward that it expects
             state={"hidden": hidden},
         )
 
