@@ -26,6 +26,8 @@ STYLE: Any = {
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlesize": 10,
+    "figure.autolayout": False,
+    "figure.constrained_layout.use": False,
     "font.family": USUAL,
     "font.size": 10,
     "legend.frameon": False,
@@ -105,15 +107,31 @@ def short(name: str, most: int = 26) -> str:
 
 
 def files_of(sheets: Mapping[str, Figure], kinds: Sequence[str]) -> dict[str, bytes]:
-    return {f"{name}.{kind}": rendered(sheets[name], kind) for name in sheets for kind in kinds}
+    """Return the content of a file `NAME.KIND` for each figure and each format."""
+    return {
+        f"{name}.{kind}": content
+        for name, sheet in sheets.items()
+        for kind, content in zip(kinds, _in_formats(sheet, kinds), strict=True)
+    }
 
 
 def rendered(sheet: Figure, kind: str = "png") -> bytes:
-    content = io.BytesIO()
+    """Return the content of a figure's file, in a format such as png or pdf."""
+    return _in_formats(sheet, [kind])[0]
+
+
+def _in_formats(sheet: Figure, kinds: Sequence[str]) -> list[bytes]:
+    files, layout = [io.BytesIO() for _ in kinds], sheet.get_layout_engine()
     _make_legible(sheet)
-    with mpl.rc_context(STYLE):  # some ticks are made only now
-        sheet.savefig(content, format=kind)
-    return content.getvalue()
+    with mpl.rc_context(STYLE):  # Some ticks are made only now.
+        # Given a layout engine, `savefig` would draw the whole figure twice for each format.
+        if layout:
+            layout.execute(sheet)
+        sheet.set_layout_engine(None)
+        for file, kind in zip(files, kinds, strict=True):
+            sheet.savefig(file, format=kind)
+    sheet.set_layout_engine(layout)
+    return [file.getvalue() for file in files]
 
 
 def _make_legible(sheet: Figure) -> None:

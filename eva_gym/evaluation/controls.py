@@ -5,6 +5,7 @@ from contextlib import ExitStack, closing
 from typing import Any
 
 import numpy as np
+import scipy
 
 from eva_gym.basics.arrays import derangement, evenly, repeating_last
 from eva_gym.basics.grids import grid_points
@@ -15,6 +16,7 @@ from eva_gym.evaluation.statistics import paired_interval, share_interval
 from eva_gym.registration import reads_files
 
 FIRST_ROUND, FINAL_ROUND, FINALISTS = 500, 5000, 3  # images, images and paths
+FEWEST_VALIDATED = 100  # images, however few are scored
 OWN_PATHS, RANDOM_PATHS, GRID_SHARES = 6, 3, (1.2, 1, 0.75, 0.5)
 
 
@@ -44,6 +46,8 @@ def controls(
         env: as for `evaluate`, like the arguments after `validation`.
         validation: a made environment, or the keywords of other images, on which the fixed path is
             chosen. With an id it defaults to `{"split": "val"}`.
+        indices: the images to score, by default all. The fixed path is then chosen on as many
+            validation images, or on 100 if that is more.
     """
     with ExitStack() as stack:
         if isinstance(env, str) and validation is None and "images" not in keywords:
@@ -68,7 +72,9 @@ def controls(
         if catalog.is_search:
             how["ignore_stop"] = False
             scored = evaluate(policy, env, indices=own.indices, **how)
-        path, rng = best_fixed_path(policy, validation, how), np.random.default_rng([seed, 2])
+        is_part = indices is not None and len(own.labels) < len(catalog.sizes)
+        most = max(len(own.labels), FEWEST_VALIDATED) if is_part else FINAL_ROUND
+        path, rng = best_fixed_path(policy, validation, how, most), np.random.default_rng([seed, 2])
         reach = (1 - catalog.config.fovea / own.image_sizes[:, None, ::-1]).clip(0)
         plans = {
             "swapped": _whole_paths(own)[derangement(len(own.labels), rng)],
@@ -107,10 +113,12 @@ def measures(rollouts: Rollouts, own: Rollouts | None = None) -> dict[str, Any]:
     return found
 
 
-def best_fixed_path(policy: Policy, validation: Any, how: dict[str, Any]) -> np.ndarray:
-    """(T - 1, 2). All candidates meet a few of the images, and the best of them meet more."""
+def best_fixed_path(
+    policy: Policy, validation: Any, how: dict[str, Any], most: int = FINAL_ROUND
+) -> np.ndarray:
+    """Return a path (T - 1, 2). All candidates meet a few images, and the best up to `most`."""
     catalog = player_for(validation).catalog
-    few, many = (evenly(len(catalog.sizes), most) for most in (FIRST_ROUND, FINAL_ROUND))
+    few, many = (evenly(len(catalog.sizes), min(n, most)) for n in (FIRST_ROUND, FINAL_ROUND))
     own = evaluate(policy, validation, indices=few, **how | {"ignore_stop": True})
     rng = np.random.default_rng([how["seed"], 3])
     paths = list(
@@ -130,10 +138,9 @@ def best_fixed_path(policy: Policy, validation: Any, how: dict[str, Any]) -> np.
 
 def _candidates(own: np.ndarray, reach: Any, rng: np.random.Generator) -> Iterator[np.ndarray]:
     """Where the policy tends to look, some of its own paths (N, T - 1, 2), grids, random paths."""
-    from scipy.cluster.vq import kmeans
-
     count, moves, _ = own.shape
-    yield np.resize(kmeans(own.reshape(-1, 2), moves, iter=3, seed=rng)[0], (moves, 2))
+    centres, _ = scipy.cluster.vq.kmeans(own.reshape(-1, 2), moves, iter=3, seed=rng)
+    yield np.resize(centres, (moves, 2))
     yield np.median(own, axis=0)
     yield from own[evenly(count, OWN_PATHS)]
     for share in GRID_SHARES:

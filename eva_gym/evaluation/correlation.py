@@ -3,8 +3,8 @@
 from typing import Any
 
 import numpy as np
+import scipy
 from PIL import Image
-from scipy import ndimage, signal
 
 from eva_gym.envs.actions import ActionLayout
 from eva_gym.sources.copies import GREY_WEIGHTS
@@ -53,9 +53,9 @@ class CorrelationSearcher:
             small = np.asarray(Image.fromarray(target).resize((side, side), Image.Resampling.BOX))
             pattern = (small - small.mean()) / (small.std() + FLAT) / side**2
             padded = np.pad(scene, (side // 2, (side - 1) // 2), "symmetric")
-            mean, square = (ndimage.uniform_filter(each, side) for each in (scene, scene**2))
+            mean, square = (scipy.ndimage.uniform_filter(each, side) for each in (scene, scene**2))
             spread = np.sqrt(np.maximum(square - mean**2, 0)) + FLAT
-            maps.append(signal.correlate(padded, pattern, "valid", "fft") / spread)
+            maps.append(scipy.signal.correlate(padded, pattern, "valid", "fft") / spread)
         return SHARPNESS * np.array(maps)
 
     def _target_side(self, observation: Any) -> int:

@@ -108,7 +108,9 @@ def evaluate(
         centred = getattr(policy, "starts_at_center", False) and "start" not in keywords
         plan = _plan(player.catalog, indices, fixations, None if centred else seed)
         how = {"greedy": deterministic, "traces": traces}
-        return _roll_out(policy, player, seed, plan, indices, ignore_stop, how)
+        # Another policy may have been written for the size of the environment that it came with.
+        may_shrink = player.can_shrink and (made is not env or hasattr(policy, "acting"))
+        return _roll_out(policy, player, seed, plan, indices, ignore_stop, may_shrink, how)
 
 
 def held_out_for(
@@ -193,16 +195,20 @@ def _roll_out(
     plan: np.ndarray,
     indices: np.ndarray,
     ignore_stop: bool,
+    may_shrink: bool,
     how: dict[str, bool],
 ) -> Rollouts:
     catalog, count, batches = player.catalog, len(indices), []
     if hasattr(policy, "reseed"):
         policy.reseed(seed)
     for first in range(0, count, player.slots):
-        rows = np.arange(first, first + player.slots) % count  # the last batch is filled up
+        rows = np.arange(first, first + player.slots)
+        # The last batch is cut short, or else filled up. Its size would change a policy's samples.
+        rows = rows[rows < count] if may_shrink and (how["greedy"] or not first) else rows % count
         options = {"index": indices[rows], "fixation": plan[rows, 0], "scanpath": plan[rows]}
         options["ignore_stop"] = ignore_stop
-        batches.append(player.play(policy, options, None if first else seed, **how))
+        with player.shrunk(len(rows)):
+            batches.append(player.play(policy, options, None if first else seed, **how))
     records, rewards, traced = zip(*batches, strict=True)
     record = joined(records, count)
     record.fixations[np.arange(plan.shape[1]) >= record.lengths[:, None]] = np.nan

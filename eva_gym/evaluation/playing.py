@@ -1,7 +1,8 @@
 """One batch of evaluation episodes. They are planned and recorded beneath any wrappers."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from eva_gym.basics.arrays import each, repeating_last, to_numpy
 from eva_gym.envs.catalog import Catalog
 from eva_gym.envs.core import core_of
 from eva_gym.envs.episode import Record
+from eva_gym.envs.vector import GlimpseVectorEnv
 
 # It takes a policy's actions and state. It returns the next observation, which is None once all
 # episodes have ended, and the episodes (slots,) that go on.
@@ -33,6 +35,19 @@ class Player:
     def __init__(self, env: Any) -> None:
         self.env, self.slots = env, getattr(env, "num_envs", 1)
         self.catalog = self._catalog()
+        self.can_shrink = type(env) is GlimpseVectorEnv  # A wrapper may rely on the batch's size.
+
+    @contextmanager
+    def shrunk(self, slots: int) -> Iterator[None]:
+        """Inside this context, the environment plays a batch of only that many episodes."""
+        if slots == (usual := self.slots):
+            yield
+            return
+        self.slots = self.env.num_envs = slots
+        try:
+            yield
+        finally:
+            self.slots = self.env.num_envs = usual
 
     def play(
         self, policy: Any, options: dict[str, Any], seed: int | None, greedy: bool, traces: bool

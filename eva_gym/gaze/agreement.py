@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
-from scipy import stats
+import scipy
 
 from eva_gym.basics.tables import Estimate, escaped, interval_text, markdown
 from eva_gym.gaze.looking import responses_of
@@ -129,7 +129,9 @@ def _table(people: Recordings, value_of: Callable[[Any], float | None]) -> np.nd
 def _mean(times: np.ndarray) -> np.ndarray:
     """Of each image's ranks within each person, which no slow person or trial can sway."""
     made = np.isfinite(times)
-    ranks = (stats.rankdata(times, axis=1, nan_policy="omit") - 0.5) / made.sum(1, keepdims=True)
+    ranks = (scipy.stats.rankdata(times, axis=1, nan_policy="omit") - 0.5) / made.sum(
+        1, keepdims=True
+    )
     with np.errstate(invalid="ignore"):
         return np.nansum(ranks, axis=0) / made.sum(axis=0)
 
@@ -149,5 +151,5 @@ def _split_half(halves: np.ndarray) -> float:
 
 
 def _spearman(pair: np.ndarray) -> float:
-    ranks = stats.rankdata(pair[:, np.isfinite(pair).all(axis=0)], axis=1)
+    ranks = scipy.stats.rankdata(pair[:, np.isfinite(pair).all(axis=0)], axis=1)
     return float(np.corrcoef(ranks)[0, 1])

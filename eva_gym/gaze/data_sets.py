@@ -4,8 +4,7 @@ import os
 from pathlib import Path
 
 import numpy as np
-import scipy.io
-from scipy.io.matlab import MatReadError
+import scipy
 
 from eva_gym.gaze.own_recordings import pictures_under
 from eva_gym.gaze.recordings import Frame, Recordings, Scanpath
@@ -29,7 +28,14 @@ def read_osie(root: Place) -> Recordings:
                 pixels = np.column_stack([seen.fix_x, seen.fix_y]) - 0.5  # they count from 1
                 fixations, durations = OSIE_FRAME.to_fixations(pixels), np.ravel(seen.fix_duration)
                 scanpaths.append(Scanpath(entry.img, str(number), fixations, durations))
-    except (OSError, MatReadError, ValueError, KeyError, AttributeError, TypeError) as error:
+    except (
+        OSError,
+        scipy.io.matlab.MatReadError,
+        ValueError,
+        KeyError,
+        AttributeError,
+        TypeError,
+    ) as error:
         raise ValueError(
             f"Could not read OSIE's fixations from {file} ({error}). Give the data set's folder."
         ) from error

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
+import scipy
 from PIL import Image
-from scipy import ndimage
 
 from eva_gym.basics.arrays import rgb
 from eva_gym.gaze.geometry import Geometry
@@ -32,9 +32,9 @@ def spectral_residual(image: np.ndarray) -> np.ndarray:
     margin = side // 4
     spectrum = np.fft.fft2(np.pad(pixels, margin, mode="reflect"))
     amplitudes = np.log1p(np.abs(spectrum))
-    residual = amplitudes - ndimage.uniform_filter(amplitudes, 3, mode="wrap")
+    residual = amplitudes - scipy.ndimage.uniform_filter(amplitudes, 3, mode="wrap")
     surprise = np.abs(np.fft.ifft2(np.exp(residual + 1j * np.angle(spectrum)))) ** 2
-    return ndimage.gaussian_filter(surprise[margin:, margin:][:side, :side], side / 20)
+    return scipy.ndimage.gaussian_filter(surprise[margin:, margin:][:side, :side], side / 20)
 
 
 def spectral_residuals(people: Recordings) -> Maps:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 LEAST_DURATION = 100  # ms
 DISPERSION = 0.03  # of the diagonal of the screen or the picture: 1° to 2° at a desk
@@ -87,7 +87,9 @@ def fixations_in(
         ticks = np.arange(clock[0], clock[-1] + interval, TICK)
         if len(ticks) < least_ticks:
             continue
-        smooth = ndimage.median_filter(pixels[start:end], (_window(interval), 1), mode="nearest")
+        smooth = scipy.ndimage.median_filter(
+            pixels[start:end], (_window(interval), 1), mode="nearest"
+        )
         track = np.transpose([np.interp(ticks, clock, axis) for axis in smooth.T])
         events = idt(track, minimum_duration=least_ticks, dispersion_threshold=dispersion).frame
         for onset, offset in zip(events["onset"], events["offset"], strict=True):

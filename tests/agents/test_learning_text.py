@@ -13,7 +13,7 @@ import eva_agents
 from eva_agents.cli import main
 from eva_agents.cli.learning_text import learning_in_words
 from eva_agents.core.registry import class_of
-from eva_agents.training.summary import learning_measures
+from eva_agents.training.verdict import learning_measures
 from eva_gym import Rollouts, evaluate
 from eva_gym.evaluation.learning import class_measures
 from support import noise, tiny_eva, tiny_run

@@ -26,13 +26,6 @@ def with_interval(entry: dict[str, Any], key: str = "accuracy") -> str | None:
     return interval_text((entry[key], low, high), places=1, unit=100)
 
 
-def objects_in_words(entry: dict[str, Any]) -> str:
-    return (
-        "On the {images:,} that have a box of their class: {accuracy:.2%} right, and a fixation "
-        "hit such a box in {hit_rate:.2%}"
-    ).format(**entry)
-
-
 def controls_table(found: Controls) -> str:
     rows = []
     for name, entry in found.items():

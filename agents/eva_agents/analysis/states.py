@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
-from sklearn.decomposition import PCA
 
 from eva_gym import Rollouts
 from eva_gym.basics.figures import BLUE, COLOURS, figure, panels, short
@@ -36,12 +35,14 @@ def trajectories(rollouts: Rollouts, trace: str) -> Trajectories:
             f"These rollouts have no state {trace!r}, only {vector_traces(rollouts)}. "
             "Evaluate with traces=True."
         )
-    states, pca = rollouts.traces[trace], PCA(2, random_state=0)
-    with np.errstate(invalid="ignore"):  # a state that never varies explains 0 of 0
-        points = pca.fit_transform(states.reshape(-1, states.shape[2])).reshape(len(states), -1, 2)
+    states = rollouts.traces[trace].astype(float)
+    states -= states.mean(axis=(0, 1))
+    variances, directions = np.linalg.eigh(np.tensordot(states, states, ((0, 1), (0, 1))))
+    components = directions[:, [-1, -2]]
+    components *= np.sign(components[np.abs(components).argmax(axis=0), [0, 1]])  # as scikit-learn
+    points, explained = states @ components, variances[[-1, -2]] / (variances.sum() or 1)
     present = np.unique(rollouts.labels)
     means = np.stack([points[rollouts.labels == label].mean(axis=0) for label in present])
-    explained = np.nan_to_num(pca.explained_variance_ratio_)
     return Trajectories([rollouts.classes[label] for label in present], means, explained)
 
 

@@ -1,6 +1,8 @@
 """The `eva-gym` command. Each subcommand parses, calls and prints."""
 
 import argparse
+import atexit
+import gc
 import importlib
 import io
 import re
@@ -32,6 +34,7 @@ TO_GO_ON = {
     "train": " To go on, repeat the command with --resume.",
     "compare": " Repeat it to go on.",
 }
+OBJECTS_BETWEEN_COLLECTIONS = 20_000
 # How torch's allocators say it, in an ordinary RuntimeError.
 NO_MEMORY = re.compile(
     r"can't allocate memory|not enough memory|out of memory|size calculation overflow"
@@ -58,6 +61,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
     usual_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
     usual_format, warnings.formatwarning = warnings.formatwarning, _plain_warning
+    # Importing torch makes a million objects, none of them garbage. Python would take most of a
+    # second to search them, again and again while they are made and once more as it exits.
+    usual_thresholds = gc.get_threshold()
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     try:
         importlib.import_module(f"{__name__}.{command}").main(arguments[1:])
     except (ValueError, OSError, FloatingPointError, gym.error.Error) as error:
@@ -75,6 +83,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     finally:
         signal.signal(signal.SIGTERM, usual_handler)
         warnings.formatwarning = usual_format
+        gc.set_threshold(*usual_thresholds)
 
 
 def _plain_warning(message: Any, *_: Any, **__: Any) -> str:

@@ -10,7 +10,7 @@ from typing import Any, Literal
 import tyro
 
 import eva_gym
-from eva_agents.cli.learning_text import learning_in_words
+from eva_agents.cli.learning_text import learning_in_words, objects_in_words
 from eva_agents.cli.new_file import check_new, write_new
 from eva_agents.cli.run_flags import RunFlags
 from eva_agents.core.recipe import Fixations
@@ -47,11 +47,13 @@ class Flags(RunFlags):
 
 def main(arguments: Sequence[str]) -> None:
     flags = tyro.cli(Flags, args=arguments, prog="eva-gym eval")
-    from eva_agents.analysis.perturbations import perturbations
-    from eva_agents.analysis.stopping import stopping_costs
     from eva_agents.runs.environment import env_id_of
-    from eva_agents.training.summary import learning_measures
-    from eva_agents.training.verdict import has_verdict, looking_outcomes, looking_verdict
+    from eva_agents.training.verdict import (
+        has_verdict,
+        learning_measures,
+        looking_outcomes,
+        looking_verdict,
+    )
 
     agent = flags.load()
     agent.fixations = flags.fixations or agent.fixations
@@ -96,8 +98,12 @@ def main(arguments: Sequence[str]) -> None:
     if agent.spec.stop and (flags.perturb or flags.stop_early):
         whole = eva_gym.evaluate(agent, envs, ignore_stop=True, **how)
     if flags.perturb:
+        from eva_agents.analysis.perturbations import perturbations
+
         report["perturbations"] = perturbations(agent, envs, whole, flags.seed, deterministic)
     if flags.stop_early:
+        from eva_agents.analysis.stopping import stopping_costs
+
         other = flags.validation(agent, envs)
         validation = eva_gym.evaluate(agent, other, ignore_stop=True, **how)
         report["stopping"] = stopping_costs(agent, validation, whole, flags.tolerances)
@@ -116,9 +122,6 @@ def _check_suits_the_task(flags: Flags, core: Any) -> None:
 
 
 def _in_words(report: dict[str, Any]) -> str:
-    from eva_agents.analysis.controls import controls_table, objects_in_words
-    from eva_agents.analysis.stopping import stopping_table
-
     images = "all {images:,} unseen" if report["split"] == "all" else "{images:,} {split}"
     text = "Accuracy: {accuracy:.2%} on " + images + " images of {env}, {fixations} fixations"
     text += "" if report["deterministic"] else ", sampled"
@@ -131,10 +134,14 @@ def _in_words(report: dict[str, Any]) -> str:
         text += f"\n{objects_in_words(part)}"
     text = f"{text}\n{learning_in_words(report)}".rstrip()
     if controls := report.get("controls"):
+        from eva_agents.analysis.controls import controls_table
+
         text += f"\n\n{controls_table(controls)}"
     if changes := report.get("perturbations"):
         rows = [{"Fixations": name, "Accuracy": f"{x:.2%}"} for name, x in changes.items()]
         text += f"\n\n{markdown(rows)}"
     if stops := report.get("stopping"):
+        from eva_agents.analysis.stopping import stopping_table
+
         text += f"\n\n{stopping_table(stops)}"
     return text

@@ -79,7 +79,7 @@ class Flags(PeopleFlags):
 def main(arguments: Sequence[str]) -> None:
     flags = tyro.cli(Flags, args=arguments, prog="eva-gym gaze")
     from eva_gym import gaze
-    from eva_gym.gaze import agreement, differences, output, presentation, saliency, scoring
+    from eva_gym.gaze import agreement, differences, presentation, saliency, scoring
 
     _check_each_has_an_effect(flags)
     if flags.out:
@@ -142,6 +142,8 @@ def main(arguments: Sequence[str]) -> None:
     if groups:
         text += f"\n\n{presentation.groups_markdown(groups)}"
     if flags.out:
+        from eva_gym.gaze import output
+
         accuracies = {names[run]: known for run in flags.runs if (known := _accuracy(run))}
         accuracies = {} if given(flags.eye) else accuracies  # they are those of the trained eye
         each = gaze.score_participants(people, models, length, flags.seed, maps)

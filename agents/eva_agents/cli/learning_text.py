@@ -73,3 +73,10 @@ def _faults(result: dict[str, Any]) -> Iterator[str]:
             f"The agent has not learned to tell the classes apart: {habit} {answer!r}. "
             "Train it for more epochs, or on more images of the other classes."
         )
+
+
+def objects_in_words(entry: dict[str, Any]) -> str:
+    return (
+        "On the {images:,} that have a box of their class: {accuracy:.2%} right, and a fixation "
+        "hit such a box in {hit_rate:.2%}"
+    ).format(**entry)

@@ -21,7 +21,7 @@ from eva_agents.api.start import (
     stored_start,
 )
 from eva_agents.cli import config_file
-from eva_agents.cli.learning_text import learning_in_words
+from eva_agents.cli.learning_text import learning_in_words, objects_in_words
 from eva_agents.cli.option_flags import given
 from eva_agents.cli.own_agent import FORM, own_class
 from eva_agents.cli.train_flags import TrainingFlags, environment_flags, parse_flags
@@ -70,8 +70,6 @@ def _print_run(trained: Any) -> None:
         if result[key] is not None:
             print(f"{name} accuracy: {result[key]:.2%}")
     if part := result.get("with_object"):
-        from eva_agents.analysis.controls import objects_in_words
-
         print(objects_in_words(part))
     if text := learning_in_words(result):  # A run may have had no held-out images.
         print(text)

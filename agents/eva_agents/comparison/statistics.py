@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import optimize, stats
+import scipy
 
 from eva_gym.basics.tables import Estimate
 
@@ -18,7 +18,7 @@ def interval(values: Sequence[float] | np.ndarray) -> Estimate:
     mean = float(np.mean(values))
     if len(values) < 2:
         return mean, math.nan, math.nan
-    margin = float(stats.t.isf(LEVEL / 2, len(values) - 1) * _standard_error(values))
+    margin = float(scipy.stats.t.isf(LEVEL / 2, len(values) - 1) * _standard_error(values))
     return mean, mean - margin, mean + margin
 
 
@@ -60,11 +60,11 @@ def differences(
     Each sample holds one comparison's differences. It is tested against its null, by default 0.
     """
     p = {
-        number: float(stats.ttest_1samp(sample, nulls[number] if nulls else 0).pvalue)
+        number: float(scipy.stats.ttest_1samp(sample, nulls[number] if nulls else 0).pvalue)
         for number, sample in enumerate(samples)
         if len(sample) > 1 and np.ptp(sample) > 1e-9
     }
-    corrected = stats.false_discovery_control(list(p.values())).tolist() if p else []
+    corrected = scipy.stats.false_discovery_control(list(p.values())).tolist() if p else []
     found = [Difference(interval(sample), len(sample)) for sample in samples]
     for number, corrected_p in zip(p, corrected, strict=True):
         level = LEVEL * max(1, sum(each < LEVEL for each in corrected)) / len(p)  # that it applied
@@ -76,9 +76,9 @@ def differences(
 
 def detectable(pairs: int, level: float) -> float:
     """The effect, in standard errors, that a t-test at this level finds with `POWER`."""
-    critical = stats.t.isf(level / 2, pairs - 1)
-    return optimize.brentq(
-        lambda effect: stats.nct.sf(critical, pairs - 1, effect) - POWER, 0, 2 * critical + 2
+    critical = scipy.stats.t.isf(level / 2, pairs - 1)
+    return scipy.optimize.brentq(
+        lambda effect: scipy.stats.nct.sf(critical, pairs - 1, effect) - POWER, 0, 2 * critical + 2
     )
 
 

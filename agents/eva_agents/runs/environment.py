@@ -17,7 +17,7 @@ from eva_agents.runs.loading import read_config
 from eva_agents.runs.places import PLACES, absolute_place
 from eva_gym.envs.classification import Classification
 from eva_gym.envs.config import EYE, OPTIONS
-from eva_gym.envs.core import core_of
+from eva_gym.envs.core import UnknownKeyword, core_of
 from eva_gym.evaluation.evaluate import image_size_for, search_as_in_training, suitable_batch
 from eva_gym.registration import (
     VARIANTS,
@@ -125,7 +125,16 @@ def environment_of(
         keywords["split"] = split or ("unseen" if reads_own_folder(env) else "test")
     if reads_trials(env):
         keywords |= search_as_in_training(agent) | ({"split": split} if split else {})
-    envs = _with_root(env, suitable_batch(agent.image_size), stored, keywords | given)
+    try:
+        envs = _with_root(env, suitable_batch(agent.image_size), stored, keywords | given)
+    except UnknownKeyword as error:
+        for name in (name for name in given if f"argument {name!r}" in str(error)):
+            hint = " To classify other pictures, use eva-gym predict." * (name == "root")
+            raise ValueError(
+                f"{run} was trained on {env}, which takes no --{name.replace('_', '-')}. "
+                f"Leave it out.{hint}"
+            ) from None
+        raise
     if (task := config["env"].get("task")) not in (None, type(core_of(envs).task).__name__):
         raise ValueError(
             f"{run} was trained on the task {task}, which {env} does not have. In Python: "

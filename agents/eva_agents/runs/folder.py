@@ -11,7 +11,6 @@ from typing import Any
 
 from eva_agents.core.episodes import Tensors
 from eva_agents.runs import storage
-from eva_agents.runs.log import Log
 from eva_gym.basics.writing import leftovers, lock_or_refuse
 
 CONFIG, RESULT = "config.json", "result.json"
@@ -50,6 +49,8 @@ class Run:
                 f"{path} has weights but no {CHECKPOINT}, so it cannot be resumed. "
                 "Restore that file, or train again in a new folder."
             )
+        from eva_agents.runs.log import Log  # Only training needs TensorBoard.
+
         self.log = Log(path, record["log_sizes"], record["progress"]["episodes"])
 
     def save(self, checkpoint: Checkpoint) -> None:

@@ -14,7 +14,6 @@ from eva_agents.runs import storage
 from eva_agents.runs.configs import options_of
 from eva_agents.runs.data import acquaint
 from eva_agents.runs.folder import CONFIG, RESULT, WEIGHTS
-from eva_agents.runs.log import METRICS
 from eva_agents.runs.places import found_from
 from eva_agents.runs.upgrades import load_weights, upgraded
 
@@ -91,6 +90,6 @@ def read_result(run: str | os.PathLike[str]) -> dict[str, Any]:
 
 def read_curves(run: str | os.PathLike[str]) -> list[dict[str, float]]:
     """The logged points. A last line that is still being written is left out."""
-    path = _locate(run) / METRICS
+    path = _locate(run) / storage.METRICS
     lines = path.read_bytes().split(b"\n")[:-1] if path.exists() else []
     return [json.loads(line) for line in lines]

@@ -11,9 +11,8 @@ from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.summary.writer.record_writer import RecordWriter
 from torch.utils.tensorboard import summary
 
-from eva_agents.runs.storage import writing
+from eva_agents.runs.storage import METRICS, writing
 
-METRICS = "metrics.jsonl"
 EVENTS = "events.out.tfevents."
 
 

@@ -15,6 +15,7 @@ from eva_agents.core.episodes import Tensors
 from eva_gym.basics.writing import replace_file as replace_whole
 
 FORMAT_VERSION = 3
+METRICS = "metrics.jsonl"
 
 
 @contextmanager

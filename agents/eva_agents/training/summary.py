@@ -8,10 +8,14 @@ import numpy as np
 import eva_gym
 from eva_agents.core.agent import Agent
 from eva_agents.core.flops import flops_by_glimpse, parameter_count
-from eva_agents.training.verdict import has_verdict, looking_outcomes, looking_verdict
+from eva_agents.training.verdict import (
+    has_verdict,
+    learning_measures,
+    looking_outcomes,
+    looking_verdict,
+)
 from eva_gym.envs.core import core_of
 from eva_gym.evaluation.controls import measures
-from eva_gym.evaluation.learning import class_measures, stares
 
 
 def summarize(agent: Agent, envs: Any | None, indices: Any, space: Any) -> dict[str, Any]:
@@ -39,14 +43,3 @@ def summarize(agent: Agent, envs: Any | None, indices: Any, space: Any) -> dict[
         elif part := measures(rollouts).get("with_object"):
             summary["with_object"] = part
     return summary
-
-
-def learning_measures(agent: Agent, rollouts: eva_gym.Rollouts) -> dict[str, Any]:
-    """The measures by class, and `stares`, which is None for an agent that is not meant to look."""
-    is_control = agent.fixations != "learned"
-    # A whole-image agent asks for one glimpse, and stays where it is if it is given more.
-    needs_one_glimpse = 1 in (agent.spec.glimpses, agent.default_sensing.get("glimpses"))
-    fovea_holds_image = agent.spec.fovea >= rollouts.image_sizes.max()
-    is_exempt = is_control or needs_one_glimpse or fovea_holds_image
-    staring = None if is_exempt else stares(rollouts, agent.spec.fovea)
-    return (class_measures(rollouts) if rollouts.classes else {}) | {"stares": staring}

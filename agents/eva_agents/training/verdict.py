@@ -1,4 +1,4 @@
-"""Whether looking paid, for an agent whose overview gives an answer of its own."""
+"""Whether an agent has learned the classes, and whether its looking paid."""
 
 from typing import Any
 
@@ -7,9 +7,21 @@ import numpy as np
 import eva_gym
 from eva_agents.core.agent import Agent
 from eva_gym.basics.arrays import derangement
+from eva_gym.evaluation.learning import class_measures, stares
 from eva_gym.evaluation.statistics import balanced_paired_interval, balanced_share, paired_interval
 
 Outcomes = dict[str, np.ndarray]  # the `labels`, and for each way of answering whether it was right
+
+
+def learning_measures(agent: Agent, rollouts: eva_gym.Rollouts) -> dict[str, Any]:
+    """The measures by class, and `stares`, which is None for an agent that is not meant to look."""
+    is_control = agent.fixations != "learned"
+    # A whole-image agent asks for one glimpse, and stays where it is if it is given more.
+    needs_one_glimpse = 1 in (agent.spec.glimpses, agent.default_sensing.get("glimpses"))
+    fovea_holds_image = agent.spec.fovea >= rollouts.image_sizes.max()
+    is_exempt = is_control or needs_one_glimpse or fovea_holds_image
+    staring = None if is_exempt else stares(rollouts, agent.spec.fovea)
+    return (class_measures(rollouts) if rollouts.classes else {}) | {"stares": staring}
 
 
 def looking_outcomes(agent: Agent, envs: Any, own: eva_gym.Rollouts) -> Outcomes:

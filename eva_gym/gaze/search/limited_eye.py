@@ -10,9 +10,8 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 from PIL import Image
-from scipy import ndimage
-from scipy.special import log_softmax, softmax
 
 from eva_gym.basics.arrays import evenly
 from eva_gym.basics.checks import whole_number
@@ -124,7 +123,7 @@ class LimitedEye:
             for rows in np.array_split(going, 1 + len(going) // AT_ONCE):
                 terms = self.terms(people.trials[rows], points[rows, step - 1], step)
                 logits = sum(self.weights[name] * terms[name] for name in terms)
-                below = softmax(logits, axis=1).cumsum(axis=1)[:, :-1]
+                below = scipy.special.softmax(logits, axis=1).cumsum(axis=1)[:, :-1]
                 cells = np.sum(below < rng.random((len(rows), 1)), axis=1)
                 within = (rng.random((len(rows), 2)) - 0.5) / GRID[::-1]
                 points[rows, step] = (CELLS[cells] + within) * sizes[rows]
@@ -184,7 +183,10 @@ def target_maps(experiment: Experiment, logits: list[np.ndarray]) -> Maps:
     for trial, each in zip(experiment.trials, logits, strict=True):
         reach = (trial.reach[2:] - trial.reach[:2]) / trial.size * each.shape[::-1]
         window = 2 * (reach[::-1] // 2).astype(int) + 1
-        within = ndimage.uniform_filter(softmax(each), window, mode="constant") * window.prod()
+        within = (
+            scipy.ndimage.uniform_filter(scipy.special.softmax(each), window, mode="constant")
+            * window.prod()
+        )
         matches.append(on_grid(within))
     around = _spread(np.array(matches))
     return {"match": np.array(matches), "match, around": around / around.max(axis=1, keepdims=True)}
@@ -197,7 +199,9 @@ def on_grid(values: np.ndarray) -> np.ndarray:
 
 
 def _spread(maps: np.ndarray) -> np.ndarray:
-    return ndimage.gaussian_filter(maps.reshape(-1, *GRID), (0, AROUND, AROUND)).reshape(maps.shape)
+    return scipy.ndimage.gaussian_filter(maps.reshape(-1, *GRID), (0, AROUND, AROUND)).reshape(
+        maps.shape
+    )
 
 
 def _standardised(maps: list[np.ndarray]) -> np.ndarray:
@@ -209,13 +213,15 @@ def _likeliest(terms: np.ndarray, chosen: np.ndarray) -> np.ndarray:
     """Return the weights of `terms` (N, cells, K) that make the `chosen` cells (N,) likeliest."""
 
     def cost(weights: np.ndarray) -> float:
-        logs = log_softmax(terms @ np.float32(weights), axis=1)[np.arange(len(chosen)), chosen]
+        logs = scipy.special.log_softmax(terms @ np.float32(weights), axis=1)[
+            np.arange(len(chosen)), chosen
+        ]
         return float(RIDGE * weights @ weights / 2 - logs.sum())
 
     weights, flat = np.zeros(terms.shape[2]), terms.reshape(-1, terms.shape[2])
     observed = terms[np.arange(len(chosen)), chosen].sum(axis=0)
     for _ in range(NEWTON_STEPS):
-        shares = softmax(terms @ np.float32(weights), axis=1)
+        shares = scipy.special.softmax(terms @ np.float32(weights), axis=1)
         means = (shares[:, None] @ terms)[:, 0]
         curvature = (flat * shares.reshape(-1, 1)).T @ flat - means.T @ means
         slope = observed - means.sum(axis=0) - RIDGE * weights

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import rankdata
+import scipy
 
 from eva_gym.basics.tables import Estimate
 from eva_gym.gaze import sequences
@@ -101,7 +101,9 @@ def _rank_correlations(first: np.ndarray, second: np.ndarray, weights: np.ndarra
     """Spearman's, for each row of `weights`. It is NaN where all trials are alike."""
     known, found = np.flatnonzero(~np.isnan(first + second)), np.full(len(weights), np.nan)
     for row, counts in enumerate(weights[:, known].astype(int)):
-        ranks = rankdata(np.stack([first, second])[:, known.repeat(counts)].round(9), axis=1)
+        ranks = scipy.stats.rankdata(
+            np.stack([first, second])[:, known.repeat(counts)].round(9), axis=1
+        )
         if counts.sum() > 2 and np.ptp(ranks, axis=1).all():
             found[row] = np.corrcoef(ranks)[0, 1]
     return found
