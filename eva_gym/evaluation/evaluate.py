@@ -108,8 +108,8 @@ def evaluate(
         centred = getattr(policy, "starts_at_center", False) and "start" not in keywords
         plan = _plan(player.catalog, indices, fixations, None if centred else seed)
         how = {"greedy": deterministic, "traces": traces}
-        # Another policy may have been written for the size of the environment that it came with.
-        may_shrink = player.can_shrink and (made is not env or hasattr(policy, "acting"))
+        # A wrapper, or a policy that came with its environment, may rely on the batch's size.
+        may_shrink = player.is_bare and (made is not env or hasattr(policy, "acting"))
         return _roll_out(policy, player, seed, plan, indices, ignore_stop, may_shrink, how)
 
 

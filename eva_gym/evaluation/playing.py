@@ -35,7 +35,7 @@ class Player:
     def __init__(self, env: Any) -> None:
         self.env, self.slots = env, getattr(env, "num_envs", 1)
         self.catalog = self._catalog()
-        self.can_shrink = type(env) is GlimpseVectorEnv  # A wrapper may rely on the batch's size.
+        self.is_bare = type(env) is GlimpseVectorEnv
 
     @contextmanager
     def shrunk(self, slots: int) -> Iterator[None]:
@@ -88,10 +88,12 @@ class Player:
     def _shown(self, policy: Any, observation: Any) -> Any:
         if isinstance(observation, dict):
             observation = each(to_numpy, observation)
+            if not self.is_bare:  # A wrapper may write each observation into the same arrays.
+                observation = each(np.array, observation)
             if getattr(policy, "image_size", ()) is None and "size" not in observation:
                 # It was trained on mixed sizes, and these images happen to have one.
                 size = self.catalog.sizes[0]
-                observation["size"] = np.broadcast_to(size, observation["location"].shape)
+                observation["size"] = np.full(observation["location"].shape, size)
         normalizer = getattr(policy, "get_vec_normalize_env", lambda: None)()  # as SB3's have
         return normalizer.normalize_obs(observation) if normalizer else observation
 

@@ -82,6 +82,7 @@ def read_picture(
         cut_to_8_bits = re.search(r"RGB\w?;16", str(getattr(file, "tile", "")))
         if size:
             file.draft(None, (DRAFT * max(size),) * 2)
+        file.load()
         ImageOps.exif_transpose(file, in_place=True)
         upright, peak = _rgb(file, bit_depth)
         if cut_to_8_bits and bit_depth != 16 and np.asarray(upright).max() < 16:
@@ -194,7 +195,7 @@ def _rgb(picture: Image.Image, bit_depth: int | None) -> tuple[Image.Image, int 
             top = 2 ** (bit_depth or depth_for(peak)) - 1
         picture = Image.fromarray(np.rint(values * (255 / top)).clip(0, 255).astype(np.uint8))
     if not picture.has_transparency_data:
-        return picture.convert("RGB"), peak
+        return picture if picture.mode == "RGB" else picture.convert("RGB"), peak
     paper = Image.new("RGBA", picture.size, "white")
     return Image.alpha_composite(paper, picture.convert("RGBA")).convert("RGB"), peak
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
 from PIL import Image
 
 from eva_gym.basics.checks import one_of, whole_number
@@ -42,7 +43,15 @@ class Preparation:
             return changed
         return replace(changed, bit_depth=bit_depth, depth_is_inferred=False)
 
-    def read(self, source: Path | Image.Image, size: tuple[int, int] | None) -> Picture:
+    def read(
+        self, source: Path | Image.Image | np.ndarray, size: tuple[int, int] | None
+    ) -> Picture:
+        """Read a file, an image or a uint8 array as RGB pixels of `size` (H, W), or of its own."""
+        if isinstance(source, np.ndarray):
+            height, width = source.shape[:2]
+            if source.shape == (*(size or (height, width)), 3) and source.size:  # It is ready.
+                return Picture(source, (0, 0, width, height), (width, height), None, 1, None)
+            source = Image.fromarray(source)
         picture = read_picture(source, size, self.fit, self.bit_depth)
         self.check(source, picture.peak, picture.pages)
         return picture

@@ -35,9 +35,12 @@ if TYPE_CHECKING:  # An exported graph is run without torch.
 DECODING_THREADS = min(os.cpu_count() or 1, 4)  # Each may hold a large photograph.
 
 
+Given = Path | Image.Image | np.ndarray
+
+
 class Source(NamedTuple):
     name: str  # as it was given, or the picture's number among those given
-    picture: Path | Image.Image
+    picture: Given
 
 
 class Failure(NamedTuple):
@@ -126,7 +129,7 @@ def sources_in(pictures: Iterable[Any]) -> list[Source]:
     sources, seen = list[Source](), set[Path]()
     for each in pictures:
         if not isinstance(each, str | os.PathLike):
-            image = each if isinstance(each, Image.Image) else _from_array(each)
+            image = each if isinstance(each, Image.Image) else _checked_array(each)
             sources.append(Source(str(len(sources)), image))
             continue
         if not (path := Path(each).expanduser()).exists():
@@ -161,7 +164,7 @@ def predictions(
             yield from found
 
 
-def picture_for(agent: "Model", source: Path | Image.Image) -> Picture:
+def picture_for(agent: "Model", source: Given) -> Picture:
     """Read a picture as the agent's training pictures were read."""
     with pillow_kept_quiet():
         try:
@@ -180,7 +183,7 @@ def _is_agent(model: "Model") -> "TypeGuard[Agent]":
     return hasattr(model, "spec")
 
 
-def _read(agent: "Model", source: Path | Image.Image) -> Picture:
+def _read(agent: "Model", source: Given) -> Picture:
     picture = agent.preparation.read(source, agent.image_size)
     channels = agent.spec.channels if _is_agent(agent) else 3  # A graph makes its own grey.
     return picture._replace(pixels=with_channels(picture.pixels, channels))
@@ -206,11 +209,14 @@ def _answers_or_failures(
 def _looked_at(agent: Any, images: list[np.ndarray], seed: int) -> Rollouts:
     if not _is_agent(agent):
         return agent.rollouts(images)
+    import torch
+
     plan = np.full((len(images), agent.spec.glimpses, 2), np.nan)
     plan[:, 0] = 0
-    return evaluate_unlabelled(
-        agent, images, fixations=plan, seed=seed, traces=agent.traces_evidence
-    )
+    with torch.inference_mode():
+        return evaluate_unlabelled(
+            agent, images, fixations=plan, seed=seed, traces=agent.traces_evidence
+        )
 
 
 def _answered(agent: "Model", batch: Sequence[tuple[str, Picture]], seed: int) -> list[Prediction]:
@@ -232,7 +238,7 @@ def _answered(agent: "Model", batch: Sequence[tuple[str, Picture]], seed: int) -
     return found
 
 
-def _from_array(pixels: Any) -> Image.Image:
+def _checked_array(pixels: Any) -> np.ndarray:
     pixels = np.asarray(pixels)
     if (
         pixels.dtype != np.uint8
@@ -243,4 +249,4 @@ def _from_array(pixels: Any) -> Image.Image:
             f"A picture is a path, a PIL image or a uint8 array (H, W, C), not {pixels.dtype} "
             f"{pixels.shape}. Put the channels last, and scale the values to 0 to 255."
         )
-    return Image.fromarray(pixels[..., 0] if pixels.shape[2:] == (1,) else pixels)
+    return pixels[..., 0] if pixels.shape[2:] == (1,) else pixels

@@ -50,9 +50,12 @@ def act(
 
 
 def play_episode(agent: "Agent", observation: Mapping[str, Any], look: Look, greedy: bool) -> None:
-    """Play a batch of episodes for `evaluate`, and spend no time on those that have ended."""
+    """Play a batch of episodes for `evaluate`, and spend no time on those that have ended.
+
+    The agent may keep or change the observations' arrays.
+    """
     single = np.ndim(observation["location"]) == 1
-    first = as_batch(agent, observation, single)
+    first = as_batch(agent, observation, single, copy=False)
     _warn_unless_first(agent, first["time"])
     rows = np.arange(len(first["time"]))  # of the episodes that go on
     actions = np.zeros((len(rows), agent.spec.action_layout.width), np.float32)
@@ -70,7 +73,7 @@ def play_episode(agent: "Agent", observation: Mapping[str, Any], look: Look, gre
         if len(rows) < len(actions):
             later = {key: value[rows] for key, value in later.items()}
         going_on = torch.as_tensor(kept, device=agent.device) if dropped else None
-        return Seen(as_batch(agent, later, single), going_on)
+        return Seen(as_batch(agent, later, single, copy=False), going_on)
 
     # Each step is seeded as a call of `predict` would be, so both give the same samples.
     with ExitStack() as randomness:
@@ -78,7 +81,9 @@ def play_episode(agent: "Agent", observation: Mapping[str, Any], look: Look, gre
         play(agent, first, partial(own_choice, agent, greedy), look_again)
 
 
-def as_batch(agent: "Agent", observation: Mapping[str, Any], single: bool) -> Tensors:
+def as_batch(
+    agent: "Agent", observation: Mapping[str, Any], single: bool, copy: bool = True
+) -> Tensors:
     """Return the observation as tensors on the agent's device, without any label."""
     spec, device = agent.spec, agent.device
     shapes = spec.observation_shapes
@@ -88,7 +93,11 @@ def as_batch(agent: "Agent", observation: Mapping[str, Any], single: bool) -> Te
             f"This agent takes observations of shapes {shapes}, not {given}. It needs images "
             f"with {spec.channels} channels, in an environment made with {agent.sensing}."
         )
-    arrays = {k: np.array(v, np.float32) for k, v in observation.items() if k != "label"}
+    arrays = {
+        k: np.array(v, np.float32, copy=copy or None)
+        for k, v in observation.items()
+        if k != "label"
+    }
     return {k: torch.from_numpy(v[None] if single else v).to(device) for k, v in arrays.items()}
 
 

@@ -6,6 +6,8 @@ from torch.nn import functional
 
 from eva_agents.parts.pooling import pooled
 
+CACHED_PIXELS = 2**17  # The maps of this many stay in a processor's cache, which is far quicker.
+
 
 def standardized(pixels: Tensor) -> Tensor:
     """Pixels in [0, 1] brought to about zero mean and unit variance, for photographs."""
@@ -61,6 +63,12 @@ class StridedCnn(nn.Sequential):
         self.width = inputs
 
     def forward(self, pixels: Tensor) -> Tensor:
+        if torch.is_grad_enabled() or torch.compiler.is_exporting() or not pixels.is_cpu:
+            return self._maps(pixels)
+        parts = pixels.split(max(1, CACHED_PIXELS // pixels.shape[2:].numel()))
+        return torch.cat(list(map(self._maps, parts))) if len(parts) > 1 else self._maps(pixels)
+
+    def _maps(self, pixels: Tensor) -> Tensor:
         logarithms = (pixels + 0.06).log_().add_(1.2)
         return super().forward(logarithms.contiguous(memory_format=torch.channels_last))
 
@@ -88,7 +96,7 @@ class _Rectified(nn.Module):
 
     def forward(self, maps: Tensor) -> Tensor:
         normalized = functional.layer_norm(maps.permute(0, 2, 3, 1), maps.shape[1:2], eps=0.01)
-        return normalized.relu().permute(0, 3, 1, 2)
+        return normalized.relu_().permute(0, 3, 1, 2)
 
 
 class CompactCnn(nn.Module):
