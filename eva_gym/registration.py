@@ -1,4 +1,4 @@
-"""The environment ids. A variant is a loader of images, default keywords, and properties."""
+"""The environment ids. Each has an image loader, default keywords, and declared properties."""
 
 import importlib
 from contextlib import closing
@@ -62,7 +62,7 @@ VARIANTS: dict[str, dict[str, Any]] = {
         "loader": "eva_gym.sources.megapixel:load",
         **_SCENES,
         **{"glimpses": 10, "fovea": 50, "overview": 180},
-        # Its boxes only measure where the agent looks.
+        # Its boxes are used only to measure where the agent looks, not for training.
         "properties": _CANVAS | {"side": 1500, "images": 5000, "cluttered": True, "boxes": False},
     },
     "EvaSearch-v0": {
@@ -84,7 +84,7 @@ _AP_GYM |= {"moves": "relative", "max_step": 0.2}
 VARIANTS |= {
     f"EvaAp{name}-v0": VARIANTS[f"Eva{name}-v0"] | _AP_GYM for name in ("CIFAR10", "MNIST")
 }
-# Each with the side of its canvas.
+# The easy ids. The numbers are the sides of their canvases.
 EASY: dict[str, dict[str, Any]] = {
     f"Eva{name}Easy-v0": VARIANTS[f"Eva{name}-v0"] | {"canvas": side, "reward": "dense"}
     for name, side in {"Digits": 24, "MNIST": 14, "ClutteredMNIST": 20, "CIFAR10": 16}.items()
@@ -97,7 +97,8 @@ for _keywords in EASY.values():
     _keywords["properties"] = _keywords["properties"] | {"discrete_actions": True}
 EASY["EvaDigitsEasy-v0"]["loader"] = "eva_gym.sources.digits:load_centered"
 EASY["EvaDigitsEasy-v0"]["properties"] |= {"images": 1200, "cluttered": False}
-EASY["EvaMNISTEasy-v0"]["side"] = 3  # nine foveas cover the digit, and are sooner explored
+# Nine foveas cover the digit, and fewer actions are explored sooner.
+EASY["EvaMNISTEasy-v0"]["side"] = 3
 VARIANTS |= EASY
 
 
@@ -110,7 +111,7 @@ def register_all() -> None:
 
 
 def check_is_vectorized(env_id: str) -> None:
-    """Gymnasium would otherwise copy the environment, and its images, for each slot."""
+    """Refuse an id with no vector entry point, since each slot would copy all the images."""
     if _spec(env_id).vector_entry_point is None:
         raise ValueError(
             f"{env_id} is not an eva-gym environment with a native batch. Use one of "
@@ -120,7 +121,7 @@ def check_is_vectorized(env_id: str) -> None:
 
 
 def make_vector(env_id: str, slots: int, keywords: dict[str, Any]) -> Any:
-    """One of our ids, or one that a user registered on top of one."""
+    """Make a vector environment from one of our ids, or from an id that is built on one."""
     check_is_vectorized(env_id)
     try:
         envs = gym.make_vec(env_id, slots, **keywords)
@@ -137,10 +138,11 @@ def make_vector(env_id: str, slots: int, keywords: dict[str, Any]) -> Any:
 
 
 def make_held_out(env_id: str, slots: int, keywords: dict[str, Any]) -> Any:
-    """The same, with `split` defaulting to test where the images have splits."""
+    """Call `make_vector`, with `split` defaulting to test if the images have splits."""
     if "split" in keywords or "split" in _spec(env_id).kwargs:
         return make_vector(env_id, slots, {"split": "test"} | keywords)
-    envs = make_vector(env_id, slots, keywords)  # only now does a user's id show if it has any
+    # Only a made environment shows whether a user's id has splits.
+    envs = make_vector(env_id, slots, keywords)
     if envs.unwrapped.core.split in (None, "test"):
         return envs
     envs.close()
@@ -148,7 +150,7 @@ def make_held_out(env_id: str, slots: int, keywords: dict[str, Any]) -> Any:
 
 
 def id_of(envs: Any) -> str:
-    """Of a made environment. One that was not made from an id gets that of its loader."""
+    """Return an environment's id. If it was made without one, return its loader's id."""
     if envs.unwrapped.spec:
         return envs.unwrapped.spec.id
     loader = core_of(envs).loader
@@ -156,7 +158,7 @@ def id_of(envs: Any) -> str:
 
 
 def properties_of(env: Any, keywords: dict[str, Any]) -> Properties:
-    """Of a made environment, or of an id. Our ids declare theirs, so nothing is downloaded."""
+    """Return the properties of an environment or an id. Our own ids need no download for this."""
     if not isinstance(env, str):
         return core_of(env).properties
     if without_module(env) not in VARIANTS or "images" in keywords:
@@ -169,7 +171,7 @@ def properties_of(env: Any, keywords: dict[str, Any]) -> Properties:
 
 
 def reads_files(env_id: str) -> bool:
-    """Whether it takes a `root`, and resizes what it finds there to `image_size`."""
+    """Return whether the id takes a `root` and resizes the pictures there to `image_size`."""
     return "image_size" in _spec(env_id).kwargs
 
 
@@ -178,12 +180,12 @@ def reads_own_folder(env_id: str) -> bool:
 
 
 def reads_trials(env_id: str) -> bool:
-    """Whether it takes a `root` with pictures to search."""
+    """Return whether the id takes a `root` with pictures to search."""
     return _spec(env_id).kwargs.get("loader") == VARIANTS[SCENE_SEARCH]["loader"]
 
 
 def overview_of(env_id: str, keywords: dict[str, Any]) -> tuple[int, int] | None:
-    """Its height and width, if they are known before the images are."""
+    """Return the overview's height and width, if they are known without loading the images."""
     return Sensing(overview=(_spec(env_id).kwargs | keywords).get("overview")).overview_shape
 
 
@@ -192,7 +194,7 @@ def without_module(env_id: str) -> str:
 
 
 def _spec(env_id: str) -> EnvSpec:
-    """The id may start with a module to import, as in `gym.make`."""
+    """Return an id's spec. The id may start with a module to import, as in `gym.make`."""
     if module := env_id.rpartition(":")[0]:
         importlib.import_module(module)
     return gym.spec(without_module(env_id))

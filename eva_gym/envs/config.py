@@ -1,7 +1,7 @@
 """The environment's options. Each is declared here, once, with its default, check and help.
 
 The keywords of `gym.make`, an agent's `Spec`, the command line's flags and a run's stored config
-all derive from these fields. A new option's default must keep the behaviour from before it.
+all derive from these fields. A new option's default must preserve the previous behaviour.
 """
 
 from collections.abc import Callable, Iterator
@@ -17,12 +17,13 @@ MAX_GLIMPSES = 10_000
 MAX_OVERVIEW = 4096
 MAX_CANVAS = 1024
 BASIC_SENSING = ("glimpses", "fovea", "scales", "start", "overview")
-# The `flip` of a run of format 1 or 2: with `augment`, unless the images have their own rule.
+# The `flip` value of runs stored in format 1 or 2. They flip whenever `augment` is on, unless the
+# images have their own rule.
 FLIPS_OF_FORMAT_2 = "as in format 2"
 
 
 def option(default: Any, check: Callable[[str, Any], Any], text: str) -> Any:
-    """`check(name, value)` raises a ValueError, or returns the value as plain data."""
+    """Declare an option. `check(name, value)` returns it as plain data, or raises ValueError."""
     return field(default=default, metadata={"check": check, "help": text})
 
 
@@ -54,49 +55,63 @@ def _overview(name: str, value: Any) -> Any:
 class Sensing:
     """The options that an agent is built for: what it sees, and what its actions mean."""
 
-    glimpses: int = option(12, partial(whole_number, most=MAX_GLIMPSES), "Glimpses in an episode.")
+    glimpses: int = option(
+        12, partial(whole_number, most=MAX_GLIMPSES), "The number of glimpses in an episode."
+    )
     fovea: int = option(8, whole_number, "The fovea's side in pixels.")
     scales: int = option(
         2,
         partial(whole_number, most=MAX_SCALES),
-        "Nested windows, each twice as wide as the last; 1 is the fovea alone.",
+        "The number of nested windows in a glimpse, each twice as wide as the last. 1 is the "
+        "fovea alone.",
     )
     start: Literal["random", "center", "trial"] = option(
         "random",
         _choice("random", "center", "trial"),
-        "The first fixation. A random one keeps the fovea in the image, and trial is a search's.",
+        "Where the first fixation lies. random keeps the fovea inside the image, and trial uses a "
+        "search trial's own start.",
     )
     overview: int | tuple[int, int] | Literal["full"] | None = option(
         None,
         _overview,
-        "A view of the whole image: its side, its height and width, or full for the image's own.",
+        "Add a view of the whole image. Give its side, its height and width, or full for the "
+        "image's own size.",
     )
     canvas: int | None = option(
         None,
         _or_none(whole_number, most=MAX_CANVAS),
-        "The side of a picture of all that has been seen so far, each part in its place.",
+        "Add a canvas with this side in pixels, which shows all glimpses so far in their places.",
     )
-    stop: bool = option(False, _switch, "The action gains a last entry: above 0, it answers now.")
+    stop: bool = option(
+        False,
+        _switch,
+        "Let the agent stop early. The action gains a last entry, and a value above 0 answers now.",
+    )
     moves: Literal["absolute", "relative"] = option(
         "absolute",
         _choice("absolute", "relative"),
-        "A move is the next fixation, or a step from the present one, in units of max_step.",
+        "Whether a move is the next fixation itself (absolute), or a step from the current one in "
+        "units of max_step (relative).",
     )
     max_step: float | None = option(
-        None, _or_none(amount, most=2), "The longest relative step each way. The image is 2 wide."
+        None,
+        _or_none(amount, most=2),
+        "The longest relative step along each axis, where the image is 2 wide.",
     )
     rules: Literal["eva", "ap-gym"] = option(
-        "eva", _choice("eva", "ap-gym"), "ap-gym's differ in the glimpse, the step and the reward."
+        "eva",
+        _choice("eva", "ap-gym"),
+        "Whose rules to follow. ap-gym's differ in how glimpses, steps and rewards are computed.",
     )
     scotoma: float = option(0.0, amount, "The radius in pixels of a grey disc at the fixation.")
     blur: float = option(0.0, amount, "The σ in pixels of a Gaussian blur of the periphery.")
     saccade_noise: float = option(
         0.0,
         partial(amount, most=10),
-        "The σ of the landing error, as a share of the saccade's length.",
+        "The standard deviation of a saccade's landing error, as a fraction of its length.",
     )
     contrast: float = option(
-        1.0, partial(amount, most=100), "A factor that scales each image about its own mean."
+        1.0, partial(amount, most=100), "The factor by which each image's contrast is scaled."
     )
 
     def __post_init__(self) -> None:
@@ -106,7 +121,7 @@ class Sensing:
         for contradicts, message in self._contradictions():
             if contradicts:
                 raise ValueError(message)
-        _ = self.retina  # which has checks of its own
+        _ = self.retina  # The retina runs its own checks.
 
     def _contradictions(self) -> Iterator[tuple[Any, str]]:
         relative = self.moves == "relative"
@@ -128,7 +143,7 @@ class Sensing:
             return Moves((self.max_step, self.max_step))
         if image_size is None:
             raise ValueError("ap-gym's rules need images of one size. Give image_size a number.")
-        x, y = self.retina.reach(image_size)  # its positions run from -1 to 1 over that range
+        x, y = self.retina.reach(image_size)  # ap-gym's positions run from -1 to 1 over this range.
         return Moves((self.max_step * x, self.max_step * y), disc=True, limit=(x, y))
 
     @property
@@ -139,7 +154,7 @@ class Sensing:
 
     @property
     def sensing(self) -> dict[str, Any]:
-        """These options as keywords of an environment. The rare ones only if they are set."""
+        """These options as environment keywords. Rarely used ones appear only if they are set."""
         values = {each: getattr(self, each.name) for each in fields(Sensing)}
         return {
             k.name: value
@@ -149,33 +164,50 @@ class Sensing:
 
     @property
     def acting(self) -> dict[str, Any]:
-        """Those that say what an action means, so that no policy can do with others."""
+        """The options that define what an action means, and that a policy therefore depends on."""
         return {name: getattr(self, name) for name in ("stop", "moves", "max_step", "rules")}
 
 
 @dataclass(frozen=True)
 class EnvConfig(Sensing):
-    """Every option of an environment, besides those of its images."""
+    """All options of an environment, except those that choose its images.
+
+    Each is a keyword of `gym.make`. The options that define what the agent sees and does, such as
+    `glimpses`, `fovea` and `stop`, are inherited. The manual's overview of the environments lists
+    them.
+    """
 
     augment: bool = option(
-        False, _switch, "Shift the images, and flip those of a data set like CIFAR-10."
+        False, _switch, "Randomly shift the images. Data sets like CIFAR-10 are also flipped."
     )
+    """Whether images are randomly shifted. Data sets like CIFAR-10 are also flipped."""
     reveal_label: bool = option(
         False,
         _switch,
-        "Put the label, and any boxes, in info from reset on. Refused on val and test.",
+        "Put the label and any boxes in info from the start of an episode. The val and test "
+        "splits refuse this.",
     )
+    """Whether `info` holds the label and any boxes from the start. Refused on val and test."""
     reward: Literal["final", "dense", "gain", "log_loss"] = option(
         "final",
         _choice("final", "dense", "gain", "log_loss"),
-        "Pay for the answer, for each right step, for becoming right, or by cross-entropy.",
+        "What is rewarded: a correct final answer (final), every correct step (dense), becoming "
+        "correct (gain), or the label's log probability (log_loss).",
     )
+    """What is rewarded: the final answer, every correct step, becoming correct, or log p(label)."""
     glimpse_cost: float = option(
-        0.0, amount, "Taken from the reward for each glimpse after the first. It needs stop."
+        0.0,
+        amount,
+        "The amount subtracted from the reward for each glimpse after the first. It needs stop.",
     )
+    """The amount subtracted from the reward for each glimpse after the first. It needs `stop`."""
     flip: bool | None = option(
-        None, _flip, "Mirror half of the training images. Your own are mirrored only if you ask."
+        None,
+        _flip,
+        "Mirror half of the training images from left to right. This is off by default for "
+        "your own images.",
     )
+    """Whether half of the training images are mirrored. None leaves that to the data set."""
 
     def _contradictions(self) -> Iterator[tuple[Any, str]]:
         yield from super()._contradictions()
@@ -190,5 +222,5 @@ class EnvConfig(Sensing):
 
 
 SENSING = tuple(each.name for each in fields(Sensing))
-EYE = ("scotoma", "blur", "saccade_noise", "contrast")  # which change no observation's shape
+EYE = ("scotoma", "blur", "saccade_noise", "contrast")  # These change no observation's shape.
 OPTIONS = tuple(each.name for each in fields(EnvConfig))

@@ -1,4 +1,4 @@
-"""One table of gaze, with its columns under our names."""
+"""Read one gaze table, and map its columns to our names."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -21,7 +21,8 @@ from eva_gym.sources.names import FileNames
 
 NEEDED = ("image", "subject", "x", "y")
 OPTIONAL = ("duration", "task", "trial", "order", "forced_start")
-# The picture on the screen, in two columns, or in one whose cells are like (799, 675).
+# The picture's position and size on the screen. Each pair is two columns, or one column with cells
+# like (799, 675).
 PAIRS = {
     "corner": ("left", "top"),
     "centre": ("centre_x", "centre_y"),
@@ -46,17 +47,18 @@ NAMES = (
     "clicked",
 )
 OUR_EXPORT = {"order", "trial", "width", "height", "forced_start"}  # No tracker writes these.
-NONE = "none"  # in place of a title, it says that the file has no such column
+NONE = "none"  # Given in place of a title, this says that the file has no such column.
 PICTURE = "(image|img|picture|pic|stimulus|stim|media)_?"
 PLACE = "_?(pos|position|loc|location|offset|origin)_?"
 UNCLEAR_PLACE = re.compile(rf"{PICTURE}(({PLACE})?[xy]|[xy]({PLACE}|0))|offset_?[xy]|[xy]_?offset")
 PAIR = re.compile(r"[(\[]?\s*(-?[\d.]+)\s*[,;x×]\s*(-?[\d.]+)\s*[)\]]?")
 SAY_WHERE = "--columns left=TITLE,top=TITLE or --columns centre_x=TITLE,centre_y=TITLE"
-REMEDY = " Or say which they are, as in --columns image=stimulus,x=gaze_x (in Python, columns=)."
+REMEDY = " Or name the columns, as in --columns image=stimulus,x=gaze_x (in Python, columns=)."
 PAIR_IN_BRACKETS = re.compile(r"[(\[]-?\d[^,]*,[^,]*$")
 NO_FIXATIONS = {"saccade", "blink"}
 WITHIN_TRIALS = {
-    "valid": "If it marks the rows that count, give --columns valid=valid, and else valid=none.",
+    "valid": "If it marks the rows to keep, pass --columns valid=valid. Otherwise pass --columns "
+    "valid=none.",
     "eye": "Keep one eye's rows, or give --columns trial=eye for a scanpath of each eye.",
 }
 
@@ -64,7 +66,7 @@ WITHIN_TRIALS = {
 @dataclass(frozen=True)
 class Columns:
     sheet: Sheet
-    titles: dict[str, str]  # the file's own, for each of our names
+    titles: dict[str, str]  # the file's column title for each of our names
     tracker: Tracker | None
     unused: list[str]
     questions: list[str]  # about unused columns that may change what the gaze means
@@ -74,10 +76,13 @@ class Columns:
 def read_columns(
     path: Path, images: FileNames, told: Mapping[str, str], person: str, in_folder: bool
 ) -> Columns:
-    """`told` has the user's titles. `person` is the subject of a file that holds only one."""
+    """Read a gaze table. `told` maps our names to the column titles that the user gave.
+
+    `person` is used as the subject if the file has no subject column.
+    """
     if unknown := told.keys() - set(NAMES):
         raise ValueError(
-            f"There is no column to call {min(unknown)!r}. Use one of: {', '.join(NAMES)}."
+            f"--columns does not know the name {min(unknown)!r}. Use one of: {', '.join(NAMES)}."
         )
     for table in possible_tables(path):
         tracker, choices = _layout(table, told)
@@ -117,7 +122,7 @@ def read_columns(
 
 
 def _about_place(unused: Iterable[str], pairs: list[str]) -> list[str]:
-    """image_x may be a corner or a centre, or the place of something in the picture."""
+    """Ask about columns such as image_x, which could be a corner, a centre or something else."""
     if titles := [title for title in unused if UNCLEAR_PLACE.fullmatch(plain_name(title))]:
         remedy = SAY_WHERE
     elif titles := [title for title in pairs if re.fullmatch(PICTURE + PLACE, plain_name(title))]:
@@ -125,13 +130,13 @@ def _about_place(unused: Iterable[str], pairs: list[str]) -> list[str]:
     else:
         return []
     return [
-        f"{' and '.join(titles[:2])} may say where the picture lay. If so, give {remedy}. If not, "
-        "give --columns corner=none."
+        f"{' and '.join(titles[:2])} may say where the picture lay on the screen. If so, give "
+        f"{remedy}. If not, give --columns corner=none."
     ]
 
 
 def _about_rows(sheet: Sheet, unused: dict[str, list[str]], told: Mapping[str, str]) -> list[str]:
-    """A column that changes within a trial is no condition: it says which rows belong together."""
+    """Ask about unused columns that change within a trial, since they may select its rows."""
     keys = (sheet.columns[name] for name in ("image", "subject", "trial") if name in sheet.columns)
     trials, questions = list(islice(zip(*keys, strict=True), SAMPLE)), []
     for title, cells in unused.items():
@@ -144,13 +149,13 @@ def _about_rows(sheet: Sheet, unused: dict[str, list[str]], told: Mapping[str, s
 
 
 def _naming_events(table: Table) -> list[int]:
-    """The columns that tell fixations from saccades or blinks."""
+    """Return the columns that distinguish fixations from saccades or blinks."""
     words = [{row[at].lower() for row in table.sample} for at in range(len(table.header))]
     return [at for at, seen in enumerate(words) if "fixation" in seen and seen & NO_FIXATIONS]
 
 
 def _layout(table: Table, told: Mapping[str, str]) -> tuple[Tracker | None, dict[str, list[int]]]:
-    """The tracker, if it is a known one, and the columns that may hold each name, best first."""
+    """Return the tracker, if it is known, and the candidate columns for each name, best first."""
     given = {name: _titled(table, title) for name, title in told.items()}
     ours = all(table.columns_named(name) for name in "xy")
     tracker = None if ours else next((t for t in TRACKERS if _named(table, t.of_gaze["x"])), None)
@@ -166,9 +171,9 @@ def _layout(table: Table, told: Mapping[str, str]) -> tuple[Tracker | None, dict
         found |= {name: at for name, each in titles.items() if (at := _named(table, each))}
     free = ("image", "task") if tracker else (*NEEDED, *OPTIONAL)
     found |= {name: [at] for name, at in table.places([n for n in free if n not in told]).items()}
-    if found.keys() >= OUR_EXPORT:  # Elsewhere a label may as well be that of an event.
+    if found.keys() >= OUR_EXPORT:  # In other files, "label" could be an event's label.
         found |= {name: table.columns_named(name) for name in ("label", "clicked")}
-    # What the user says of the picture's place or size replaces all that was found of it.
+    # Columns that the user names for the picture's position or size replace the detected ones.
     for group in (["corner", "centre", "end"], ["size", "end"]):
         names = {name for pair in group for name in (pair, *PAIRS[pair])}
         if any(told.get(name) == NONE for name in names) or told.keys() & set(group):
@@ -177,7 +182,7 @@ def _layout(table: Table, told: Mapping[str, str]) -> tuple[Tracker | None, dict
 
 
 def _placing(table: Table, told: Mapping[str, str]) -> dict[str, list[int]]:
-    """Pairs such as left and top, or image_left and image_top. Half of a pair is something else."""
+    """Find column pairs such as left and top, or image_left and image_top. Ignore half a pair."""
     titles = [plain_name(title).replace("center", "centre") for title in table.header]
     bare = [re.sub(f"^{PICTURE}", "", title) for title in titles]
     bare = [{"w": "width", "h": "height"}.get(title, title) for title in bare]
@@ -200,7 +205,7 @@ def _titled(table: Table, title: str) -> list[int]:
 
 
 def _named(table: Table, titles: str) -> list[int]:
-    """Of one title in several units, shares of the picture need the fewest assumptions."""
+    """Return the columns with these titles. Normalised ones come first, and mm are left out."""
     found = [at for title in titles.split() for at in table.columns_named(title)]
     found = [at for at in found if not re.search(r"[(\[].*mm", table.header[at])]
     return sorted(found, key=lambda at: "norm" not in table.header[at].lower())
@@ -209,7 +214,7 @@ def _named(table: Table, titles: str) -> list[int]:
 def _naming_pictures(table: Table, images: FileNames, taken: Mapping[str, list[int]]) -> list[int]:
     used = {at for places in taken.values() for at in places}
     found = [at for at in images.columns_in(table) if at not in used]
-    # Numbers alone may as well count the trials, as name numbered pictures.
+    # A column of plain numbers could be a trial counter rather than names of pictures.
     found = [at for at in found if not all(row[at].isdecimal() for row in table.sample)]
     return found if len({tuple(row[at] for row in table.sample) for at in found}) == 1 else []
 
@@ -217,7 +222,7 @@ def _naming_pictures(table: Table, images: FileNames, taken: Mapping[str, list[i
 def _filled(
     table: Table, choices: Mapping[str, list[int]], needed: set[str]
 ) -> tuple[Sheet, dict[str, int]]:
-    """Each name takes its first column that is not blank throughout."""
+    """Choose for each name the first candidate column that is not entirely blank."""
     whole = table.sheet({str(at): at for places in choices.values() for at in places})
     places = {}
     for name, options in choices.items():
@@ -229,7 +234,8 @@ def _filled(
 
 
 def _is_filled(cell: str) -> bool:
-    return cell.lower() not in BLANKS or cell.lower() == NONE  # a class of the road scenes
+    # "none" is a class in the road scenes.
+    return cell.lower() not in BLANKS or cell.lower() == NONE
 
 
 def _split_pairs(sheet: Sheet) -> None:

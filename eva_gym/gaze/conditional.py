@@ -1,4 +1,4 @@
-"""How well a policy foresees a person's next fixation, given their earlier ones.
+"""Score how well a policy predicts a person's next fixation, given their earlier ones.
 
 The measures are those of Kümmerer and Bethge (2021). The policy needs `forecast(state, side)`,
 which gives the probability (N, side, side) of its next fixation in each cell of the image.
@@ -22,7 +22,7 @@ from eva_gym.gaze.viewer import Viewer, viewing
 
 HEADINGS = {"information_gain": "Information gain, bits", "nss": "NSS", "auc": "AUC"}
 BASELINE = "centre bias"
-UNIFORM_SHARE = 0.01  # of every map, or one fixation that it rules out would cost infinitely much
+UNIFORM_SHARE = 0.01  # Mixed into every map, so that no fixation has zero probability.
 AT_ONCE = 256  # scanpaths
 METHOD = (
     "Each agent follows each person's fixations from the centre, and its distribution over the "
@@ -33,11 +33,11 @@ METHOD = (
 @dataclass(frozen=True)
 class ConditionalScores:
     paths: list[Scanpath]
-    values: dict[str, np.ndarray]  # each row's (paths, HEADINGS): means over a path's fixations
+    values: dict[str, np.ndarray]  # for each row, (paths, HEADINGS): means over a path's fixations
     seed: int
 
     def intervals(self, row: str) -> dict[str, Estimate]:
-        """The mean over images of each measure, with its 95% interval."""
+        """Return the mean over images of each measure, with its 95% interval."""
         images = np.unique([path.image for path in self.paths], return_inverse=True)[1]
         table, rng = means_by(images, self.values[row]), np.random.default_rng(self.seed)
         mean, *samples = weighted_means(resampled(len(table), rng), table)
@@ -53,7 +53,7 @@ class ConditionalScores:
         return f"{markdown(rows)}\n\n{METHOD}"
 
     def to_csv(self) -> str:
-        """A line for each row of the table and each of people's scanpaths."""
+        """Return CSV text with a line for each row of the table and each human scanpath."""
         return as_csv(
             [
                 {"model": row, "image": path.image, "subject": path.subject, "task": path.task}
@@ -67,9 +67,13 @@ class ConditionalScores:
 def score_conditional(
     people: Recordings, policies: Mapping[str, Any], length: int = 12, seed: int = 0
 ) -> ConditionalScores:
-    """On each person's first `length` chosen fixations, as far as a policy has glimpses.
+    """Score each policy's prediction of a person's next fixation, given the earlier ones.
 
-    In the row "NAME, swapped" the policy follows the person, and sees another image.
+    Each person's first `length` chosen fixations are scored, or fewer if the policy runs out of
+    glimpses. The row "NAME, swapped" is a control, in which the policy follows the same person but
+    sees another image.
+
+    The result has information gain in bits, NSS and AUC. Call its `to_markdown` or `to_csv`.
     """
     paths = sorted(
         (path.first(length) for path in moving_paths(people)), key=lambda path: path.image
@@ -104,7 +108,7 @@ def centre_biases(paths: list[Scanpath]) -> list[np.ndarray]:
 
 
 def _scored(path: Scanpath, maps: np.ndarray, baseline: np.ndarray) -> list[float]:
-    """The means over the first fixations, of which each has one of the `maps`."""
+    """Return the mean of each measure over the first fixations, with one map per fixation."""
     places = places_of(FRAME.from_fixations(path.chosen[: len(maps)]), baseline.shape)
     maps = _normalised(maps)
     hits = maps[np.arange(len(places)), places]
@@ -123,7 +127,7 @@ def _normalised(maps: np.ndarray) -> np.ndarray:
 
 
 def _forecasts(viewer: Viewer, paths: list[Scanpath], shown: np.ndarray, seed: int) -> list[Any]:
-    """Of each path (fixations, cells, cells), in people's frame."""
+    """Return each path's predicted maps (fixations, cells, cells), in the recordings' frame."""
     plan = viewer.empty_plan(centred=True, count=len(paths))
     for row, path in zip(plan, paths, strict=True):
         led = path.fixations.clip(-1, 1)[: len(row) - (not path.forced)]
@@ -137,6 +141,6 @@ def _forecasts(viewer: Viewer, paths: list[Scanpath], shown: np.ndarray, seed: i
 
 
 def _inside(values: np.ndarray, reach: np.ndarray) -> np.ndarray:
-    """The part of a map that is not on the margins."""
+    """Crop the margins off a map, and resize the rest to the map's shape."""
     box = tuple((np.concatenate([1 - reach, 1 + reach]) / 2 * MAP_CELLS).tolist())
     return np.asarray(Image.fromarray(values).resize(values.shape, Image.Resampling.BILINEAR, box))

@@ -1,4 +1,4 @@
-"""Scanpaths as CSV: a row for each fixation, in the order in which they were made."""
+"""Read and write scanpaths as CSV, with one row per fixation, in order."""
 
 import os
 from collections.abc import Callable, Collection, Iterable, Mapping
@@ -23,10 +23,11 @@ def read_csv(
     screen: tuple[float, float] | None = None,
     rows: Rows = None,
 ) -> tuple[list[Scanpath], tuple[str, ...]]:
-    """The scanpaths on the named `images`, and notes on what was left out.
+    """Read the scanpaths on the named `images`. Return them with notes on what was left out.
 
-    `frame_of` gives an image's frame. The file's own width and height replace its size. `path`
-    may be a folder with a file for each person. The other arguments are those of `read_own`.
+    `path` is a file, or a folder with one file per person. `frame_of` returns an image's frame;
+    columns `width` and `height` in the file override its size. The other arguments are those of
+    `read_own`.
     """
     path = Path(path).expanduser()
     options = Options(screen=screen, columns=columns or {}, rows=rows, check_placement=False)
@@ -37,10 +38,11 @@ def read_csv(
 def read_model(
     path: str | os.PathLike[str], people: Recordings
 ) -> tuple[list[Scanpath], tuple[str, ...]]:
-    """A model's scanpaths on the pictures that `people` saw, and notes.
+    """Read a model's scanpaths on the pictures that `people` saw. Return them with notes.
 
-    Coordinates start at the top left. They run to the file's `width` and `height`, or else to the
-    picture's own size or a published data set's frame, however people's files were read.
+    Coordinates start at the top left, regardless of how the human data was read. They run up to the
+    file's `width` and `height` columns. Without those, they run up to the picture's own size, or to
+    a published data set's frame.
     """
     path, seen = Path(path).expanduser(), set(people.images)
     frame_of, options = cache(people.frame_of), Options(rows="fixations")
@@ -58,7 +60,7 @@ def checked(reading: Reading, path: Path) -> list[Scanpath]:
 def write_csv(
     path: str | os.PathLike[str], scanpaths: Iterable[Scanpath], frames: Mapping[str, Frame]
 ) -> None:
-    """Write a new file, in each image's frame. An existing one is never replaced."""
+    """Write scanpaths to a new CSV file, in each image's frame. Refuse to replace a file."""
     write_new(Path(path), to_csv(scanpaths, frames).encode())
 
 

@@ -1,4 +1,4 @@
-"""Each model's paired differences from the two controls: the centre, and its swapped scanpaths."""
+"""Paired differences between each model and two controls: the centre and its swapped scanpaths."""
 
 from dataclasses import replace
 
@@ -28,7 +28,7 @@ def from_controls(scores: Scores) -> Scores:
 
 
 def to_markdown(differences: Scores) -> str:
-    """Tabulate what `from_controls` returned, in the measures of the first table of scores."""
+    """Format the result of `from_controls` as a table of the main similarity measures."""
     titles = {name: presentation.HEADINGS[name][0] for name in (*SIMILARITIES, "gcs")}
     rows = [
         {"Difference": row}

@@ -1,4 +1,4 @@
-"""What distances are measured in: the paper's square frame, or degrees of visual angle."""
+"""The unit of distances: pixels of the paper's square frame, or degrees of visual angle."""
 
 from typing import NamedTuple
 
@@ -8,13 +8,13 @@ from eva_gym.gaze.metrics import BINS, BLUR, COLLAPSE, SIDE
 from eva_gym.gaze.recordings import Recordings
 
 BLUR_DEGREES, COLLAPSE_DEGREES = 1.0, 0.5
-NARROWEST, WIDEST = 0.5, 360  # degrees, of a stimulus
+NARROWEST, WIDEST = 0.5, 360  # the plausible extent of a stimulus, in degrees
 
 
 class Geometry(NamedTuple):
-    """Of each of some images."""
+    """The scale at which each image's distances are measured."""
 
-    scales: np.ndarray  # (images, 2): units in a pixel of the square frame, across and down
+    scales: np.ndarray  # (images, 2): units per pixel of the square frame, in x and y
     blur: float
     collapse: float
     in_degrees: bool
@@ -33,7 +33,7 @@ class Geometry(NamedTuple):
 
     @property
     def bin_shapes(self) -> np.ndarray:
-        """(images, 2): of ScanMatch's bins, in their widths. The paper's are taken as square."""
+        """The shape (images, 2) of ScanMatch's bins, in bin widths. The paper's are square."""
         sides = self.scales / BINS
         return sides / sides[:, :1] if self.in_degrees else self.scales
 

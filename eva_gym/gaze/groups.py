@@ -1,4 +1,4 @@
-"""Scores for each participant, and for each group with intervals over participants and images."""
+"""Score gaze by participant and by group, with intervals over participants and images."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -14,7 +14,7 @@ from eva_gym.gaze.saliency import Maps
 from eva_gym.gaze.scoring import HUMAN, Scores, Study, by_name, samples_of
 
 MAX_GROUPS = 24
-FEW = 8  # participants, with whom a bootstrap's intervals are too narrow
+FEW = 8  # With fewer participants, bootstrap intervals are too narrow.
 
 
 def score_groups(
@@ -24,7 +24,12 @@ def score_groups(
     seed: int = 0,
     maps: Mapping[str, Maps] | None = None,
 ) -> dict[str, Scores]:
-    """By each scanpath's `group`, and then for each difference, as in "patient − control"."""
+    """Score the models separately against each `group` of the human scanpaths.
+
+    The result has an entry for each group, and one for each difference between two groups, such as
+    "patient − control". The intervals resample both participants and images. The arguments are
+    those of `score`.
+    """
     groups, rng = _groups(people), np.random.default_rng(seed)
     images = _resampled(((path.image, path.group) for path in people.scanpaths), rng)
     subjects = _resampled(((path.subject, path.group) for path in people.scanpaths), rng)
@@ -34,7 +39,7 @@ def score_groups(
         means = {row: _means(study, row, images, subjects) for row in study.trials}
         count = len({path.subject for path in paths})
         notes = [f"{count} participants.", *study.notes]
-        notes += ["So few make the intervals too narrow."] if count < FEW else []
+        notes += ["With so few participants, the intervals are too narrow."] if count < FEW else []
         found[name] = study.scores(samples_of(means), notes)
     for (first, a), (second, b) in combinations(list(found.items()), 2):
         with np.errstate(invalid="ignore"):  # a GCS may be infinite
@@ -53,9 +58,10 @@ def score_participants(
     seed: int = 0,
     maps: Mapping[str, Maps] | None = None,
 ) -> dict[str, dict[str, dict[str, float]]]:
-    """`[row][subject][measure]`: each row against one person, over the images that they saw.
+    """Score the models against each person, and return `result[row][subject][measure]`.
 
-    In the human row it is that person's scanpaths, against each of the others.
+    Each score is a mean over the images that the person saw. The human row compares that person's
+    scanpaths with everyone else's. The arguments are those of `score`.
     """
     study = Study.of(people, models, length, np.random.default_rng(seed), maps)
     found: dict[str, Any] = {}
@@ -67,7 +73,7 @@ def score_participants(
 
 
 def _subjects(meetings: Meetings, row: str) -> list[str]:
-    """Whom each meeting speaks of."""
+    """Return the participant whom each pair's score belongs to."""
     paths = (
         [meetings.trials[n].path for n in meetings.trial.tolist()]
         if row == HUMAN
@@ -87,17 +93,17 @@ def _groups(people: Recordings) -> dict[str, list[Scanpath]]:
     for name, paths in groups.items():
         if min(len({path.subject for path in paths}), len({path.image for path in paths})) < 2:
             raise ValueError(
-                f"The group {name!r} needs two or more participants, and as many images. Check "
-                "its spelling, or leave its rows out."
+                f"The group {name!r} needs two or more participants, and two or more images. "
+                "Check its spelling, or leave its rows out."
             )
     return dict(groups)
 
 
 def _resampled(members: Iterable[tuple[str, str]], rng: Any) -> dict[str, np.ndarray]:
-    """How often each is drawn: once, and then in each resample.
+    """Return each member's counts: 1 for the original sample, then one per bootstrap resample.
 
-    Those who are in the same groups are drawn from among each other. So a group keeps its size,
-    and conditions that the same people met stay paired.
+    Members of the same groups are resampled together. This keeps each group's size, and keeps
+    conditions paired when the same people took part in them.
     """
     groups_of, strata = defaultdict(set), defaultdict(list)
     for member, group in members:
@@ -113,7 +119,7 @@ def _resampled(members: Iterable[tuple[str, str]], rng: Any) -> dict[str, np.nda
 def _means(
     study: Study, row: str, images: Mapping[str, np.ndarray], subjects: Mapping[str, np.ndarray]
 ) -> np.ndarray:
-    """(1 + RESAMPLES, MEASURES). Each scanpath meets one person at a time."""
+    """Return means (1 + RESAMPLES, MEASURES), comparing with one person at a time."""
     meetings, number = study.meetings(row), {subject: n for n, subject in enumerate(subjects)}
     image, met = meetings.image, np.array([number[person.subject] for person in meetings.people])
     own = np.array([number[subject] for subject in _subjects(meetings, row)])

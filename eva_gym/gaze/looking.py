@@ -1,4 +1,4 @@
-"""Show a policy the images that people saw: on its own, or led by their eyes."""
+"""Run a policy on the images that people saw, either freely or along their fixations."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -25,13 +25,18 @@ def scanpaths_of(
     env: Any = None,
     **keywords: Any,
 ) -> list[Scanpath]:
-    """The scanpaths on every image of anything with a `predict` method.
+    """Run a policy on every image that people saw, and return its scanpaths.
 
     Args:
-        centred: whether they start at the centre. Either way the start counts as forced.
-        env: the id or the made environment that the policy is for, in which people's pictures
-            then stand for its own. Our agents need none. For others it defaults to the like of
-            CIFAR-10's, which `keywords` such as `glimpses` and `classes` change.
+        agent: any object with a `predict` method.
+        people: the recordings whose images are shown.
+        rollouts: the number of scanpaths on each image.
+        deterministic: whether to take the most likely fixations instead of sampling them.
+        centred: whether scanpaths start at the centre. The start always counts as forced.
+        seed: the seed of the first rollout.
+        env: the environment that the policy expects, or its id. People's pictures replace its
+            images. Our agents do not need it. For other policies, the default resembles
+            CIFAR-10's environment, and `keywords` such as `glimpses` and `classes` change it.
     """
     whole_number("rollouts", rollouts, most=MAX_ROLLOUTS)
     with viewing(agent, people, env, **keywords) as viewer:
@@ -53,7 +58,7 @@ def responses_of(
     deterministic: bool = False,
     centred: bool = True,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """(rollouts, images): the classes named, and the glimpses to `threshold`.
+    """Return the answers and the glimpses needed to reach `threshold`, each (rollouts, images).
 
     A timeout ends in a forced guess, and counts as one glimpse more than an episode has.
     """
@@ -71,11 +76,14 @@ def responses_of(
 def guided(
     agent: Any, people: Recordings, counts: Iterable[int] | None = None, seed: int = 0
 ) -> list[dict[str, Any]]:
-    """Appendix D.2: the first fixations are those of one person, drawn for each image.
+    """Make the agent follow a person's first fixations, and measure how its answers change.
 
-    For each count, and first for 0, the share of answers that `changed` from the agent's own,
-    from the centre, and the `accuracy`, which is None unless it knows the images' classes. Where
-    the person made fewer fixations, the agent goes on by itself.
+    This is appendix D.2 of the EVA paper. One person is drawn at random for each image. When their
+    fixations run out, the agent continues by itself.
+
+    The result has a row for 0 and for each of `counts`. In it, `fixations` is the count, and
+    `changed` is the fraction of answers that differ from those of the unguided agent, which starts
+    at the centre. `accuracy` is None unless the agent knows the images' classes.
     """
     images, rng, glimpses = people.images, np.random.default_rng(seed), agent.spec.glimpses
     paths = defaultdict(list)

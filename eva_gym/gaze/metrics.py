@@ -1,8 +1,8 @@
 """Similarity of scanpaths (section 3.6 and appendix C.1 of the EVA paper).
 
-A scanpath is a `Scanpath`, whose forced fixation is left out, or points (n, 2): (x, y) in the
-pixels of one frame of 224 × 224, from its top left. `dtw`, `scanmatch`, `fixation_map` and
-`movement` also take batches (..., n, 2).
+A scanpath is either a `Scanpath`, whose forced first fixation is left out, or an array (n, 2) of
+(x, y) points. The points are in pixels of a 224 × 224 frame, measured from its top left. `dtw`,
+`scanmatch`, `fixation_map` and `movement` also take batches (..., n, 2).
 """
 
 import math
@@ -15,10 +15,10 @@ from eva_gym.gaze.recordings import MOST_OUTSIDE, Frame, Scanpath
 
 SIDE = 224
 FRAME = Frame(SIDE, SIDE)
-# The paper gives none of these.
+# The paper does not specify these values.
 BINS, THRESHOLD = (16, 12), 3.5  # ScanMatch, as in the public COCO-Search18 code
 MAP_CELLS, BLUR = 56, 14.0  # a map's side, and the Gaussian's σ in pixels
-COVERAGE_CELLS, DIRECTIONS, COLLAPSE = 8, 8, 5.0  # a saccade under 5 pixels has collapsed
+COVERAGE_CELLS, DIRECTIONS, COLLAPSE = 8, 8, 5.0  # A saccade under 5 pixels counts as collapsed.
 MOVEMENT_SCALE, EPSILON = 1.0, 1e-6  # τ (24) and ε (23)
 MOVEMENT_WEIGHT = 0.1  # λ (25)
 
@@ -27,9 +27,11 @@ MOVEMENTS = ("path_length", "amplitude", "centre_distance", "coverage", "entropy
 
 
 def dtw(first: Any, second: Any, *, scale: Any = 1) -> Any:
-    """Dynamic time warping: the distances along the best alignment, summed. Lower is closer.
+    """Return the dynamic time warping (DTW) distance between two scanpaths. Lower is closer.
 
-    They are in pixels, or in a unit of which a pixel holds `scale`, across and down.
+    It is the sum of the distances along the best alignment. Each scanpath is a `Scanpath`, or (x,
+    y) points (..., n, 2) in a frame of 224 × 224 pixels. The result is in pixels, unless `scale`
+    gives other units per pixel, as one number or as (x, y).
     """
     return warping(distances(points_of(first) * scale, points_of(second) * scale))[-1, -1]
 
@@ -42,14 +44,22 @@ def scanmatch(
     *,
     bin_shape: Any = 1,
 ) -> Any:
-    """Needleman-Wunsch on bins (across, down) with free gaps, 0 to 1 (Cristino et al., 2010)."""
+    """Return the ScanMatch similarity of two scanpaths, from 0 to 1 (Cristino et al., 2010).
+
+    Fixations are put in a grid of `bins` (columns, rows), and aligned by Needleman-Wunsch with no
+    gap penalty. Two fixations add to the score if they are less than `threshold` bins apart.
+    `bin_shape` scales those distances in x and y.
+    """
     cells = (_cells(points_of(each), bins) * bin_shape for each in (first, second))
     gains = threshold - distances(*cells)
     return best_alignment(gains) / (threshold * max(gains.shape[:2]))
 
 
 def fixation_map(points: Any, blur: Any = BLUR, cells: int = MAP_CELLS) -> np.ndarray:
-    """(..., cells, cells): a Gaussian at each point. `blur` is its σ, or those across and down."""
+    """Return a map (..., cells, cells) with a Gaussian at each point.
+
+    `blur` is the Gaussian's σ in pixels of the 224 × 224 frame, as one number or as (x, y).
+    """
     centres = (np.arange(cells) + 0.5) * SIDE / cells
     offsets = points_of(points)[..., None] - centres
     bumps = np.exp(-0.5 * (offsets / np.reshape(blur, (-1, 1))) ** 2)
@@ -57,40 +67,44 @@ def fixation_map(points: Any, blur: Any = BLUR, cells: int = MAP_CELLS) -> np.nd
 
 
 def density_of(fixations: np.ndarray) -> np.ndarray:
-    """One map of fixations (..., 2) that are in the environments' coordinates."""
+    """Return one map of all the fixations (..., 2), given in coordinates from -1 to 1."""
     return fixation_map(FRAME.from_fixations(fixations.reshape(-1, 2)))
 
 
 def nss(saliency: Any, points: Any) -> float:
-    """The mean z-score of a map, which covers the frame, at the points. A flat map scores 0."""
+    """Return the normalised scanpath saliency (NSS): the map's mean z-score at the points.
+
+    The map covers the whole 224 × 224 frame. A flat map scores 0.
+    """
     return _on_map(saliency, points)[0]
 
 
 def auc(saliency: Any, points: Any) -> float:
-    """Judd's area under the curve: the points against every cell that has none of them.
+    """Return the area under the ROC curve (AUC-Judd) of a saliency map at the points.
 
-    The curve crosses a tie along its diagonal, so a flat map scores 0.5.
+    The points are the positives, and all cells without a point are the negatives. Ties are
+    interpolated linearly, so a flat map scores 0.5.
     """
     return _on_map(saliency, points)[1]
 
 
 def places_of(points: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """Where the points lie in a flattened map."""
+    """Return the index of each point in a flattened map of this shape."""
     return _cells(points, shape[::-1]) @ (1, shape[1])
 
 
 class RankedMap:
-    """A map, made ready to be scored at many sets of places."""
+    """A saliency map that is sorted once, so that many sets of points can be scored quickly."""
 
     def __init__(self, saliency: np.ndarray) -> None:
         values = saliency.ravel() - saliency.flat[0]  # so that a flat map is exactly 0
-        self._depths = -values  # in which the highest comes first
+        self._depths = -values  # negated, so that sorting puts the highest first
         self._ranked, self._mean = np.sort(self._depths), values.sum() / len(values)
         values = values - self._mean
         self._spread = math.sqrt(values @ values / len(values))
 
     def scores(self, places: np.ndarray) -> tuple[float, float]:
-        """NSS and AUC."""
+        """Return the NSS and the AUC at the given flat indices."""
         hits = np.sort(self._depths[places])
         visited = np.sort(self._depths[list(set(places.tolist()))])
         others = len(self._ranked) - len(visited)
@@ -102,17 +116,21 @@ class RankedMap:
         first, after = hits.searchsorted(hits), hits.searchsorted(hits, "right")
         into_tie = (np.arange(1, len(hits) + 1) - first) / (after - first)
         alarms = (above + (not_below - above) * into_tie) / others
-        # The curve rises by one hit from each rate to the next. Take away the trapezoids beside it.
+        # The ROC curve rises by one hit between false-alarm rates. Subtract the area to its left.
         return nss, float(1 - (alarms.sum() - alarms[-1] / 2) / len(hits))
 
 
 def movement(
     points: Any, *, scale: Any = 1, collapse: float = COLLAPSE, forced: bool = False
 ) -> dict[str, Any]:
-    """The six statistics of equation 23. A path of one fixation has no saccade, and scores 0.
+    """Return the six movement statistics of equation 23 in the EVA paper.
 
-    Lengths are in a unit of which a pixel holds `scale`, across and down. Of a `forced` first
-    fixation, only the saccade that leaves it counts.
+    They are `path_length`, mean saccade `amplitude`, `centre_distance`, `coverage`, direction
+    `entropy` in bits, and the `collapse` rate, which counts saccades shorter than `collapse`. A
+    path of one fixation scores 0 on the statistics of saccades.
+
+    Lengths are in pixels, unless `scale` gives other units per pixel. A `forced` first fixation is
+    left out, but the saccade that leaves it counts.
     """
     if isinstance(points, Scanpath):
         points, forced = FRAME.from_fixations(points.fixations), points.forced
@@ -137,7 +155,12 @@ def movement(
 
 
 def gcs(model: Any, human: Any, centre: Any, corner: Any) -> Any:
-    """Equations 20 to 25. Each argument maps the four similarities and six statistics to means."""
+    """Return the gaze consistency score (GCS), equations 20 to 25 of the EVA paper.
+
+    It measures how much closer to people a model is than looking at the centre, and adds a small
+    term for moving as people do. Each argument maps the names of the four similarities and the six
+    movement statistics to their means.
+    """
     # One formula serves DTW too, since its two references swap places.
     gains = [(model[m] - centre[m]) / (human[m] - corner[m]) for m in SIMILARITIES]  # (20 to 22)
     errors = [(model[m] - human[m]) / (np.abs(human[m]) + EPSILON) for m in MOVEMENTS]
@@ -146,12 +169,15 @@ def gcs(model: Any, human: Any, centre: Any, corner: Any) -> Any:
 
 
 def points_of(points: Any) -> np.ndarray:
-    """A scanpath in the frame's pixels."""
+    """Return a scanpath's points in pixels of the 224 × 224 frame."""
     if isinstance(points, Scanpath):
         return FRAME.from_fixations(points.chosen)
     points = np.asarray(points, float)
     if points.ndim < 2 or points.shape[-1] != 2 or not points.size or not np.isfinite(points).all():
-        raise ValueError(f"A scanpath is one or more finite (x, y), not shape {points.shape}.")
+        raise ValueError(
+            "A scanpath must be one or more finite (x, y) points. This one has shape "
+            f"{points.shape}."
+        )
     low, high = points.min(), points.max()
     huddled = low >= -1.5 and high <= 1.5 and points.any()
     far = (
@@ -167,7 +193,7 @@ def points_of(points: Any) -> np.ndarray:
 
 
 def warping(costs: np.ndarray) -> np.ndarray:
-    """(1 + n, 1 + m, ...): the least sum of `costs` (n, m, ...) on a path to each entry."""
+    """Return DTW's cumulative costs (1 + n, 1 + m, ...) for pairwise `costs` (n, m, ...)."""
     totals = np.full((len(costs) + 1, costs.shape[1] + 1, *costs.shape[2:]), np.inf)
     totals[0, 0] = 0
     for i, j in np.ndindex(costs.shape[:2]):
@@ -177,7 +203,7 @@ def warping(costs: np.ndarray) -> np.ndarray:
 
 
 def best_alignment(gains: np.ndarray) -> Any:
-    """Needleman and Wunsch's highest sum of `gains` (n, m, ...), with free gaps."""
+    """Return the Needleman-Wunsch score for `gains` (n, m, ...), with no gap penalty."""
     totals = np.zeros((len(gains) + 1, gains.shape[1] + 1, *gains.shape[2:]))
     for i, j in np.ndindex(gains.shape[:2]):
         gap = np.maximum(totals[i, j + 1], totals[i + 1, j])
@@ -186,18 +212,20 @@ def best_alignment(gains: np.ndarray) -> Any:
 
 
 def distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """(n, m, ...): the batch comes last, so that each step of an alignment is contiguous."""
+    """Return pairwise distances (n, m, ...). The batch comes last, to keep steps contiguous."""
     across, down = (first[..., :, None, axis] - second[..., None, :, axis] for axis in (0, 1))
     return np.ascontiguousarray(np.moveaxis(np.sqrt(across**2 + down**2), (-2, -1), (0, 1)))
 
 
 def _cells(points: np.ndarray, counts: Any) -> np.ndarray:
-    """The (column, row) of each point; one outside the frame is in the nearest cell."""
+    """Return each point's (column, row). A point outside the frame gets the nearest cell."""
     return np.clip(points * counts / SIDE, 0, np.subtract(counts, 1)).astype(int)
 
 
 def _on_map(saliency: Any, points: Any) -> tuple[float, float]:
     saliency = np.asarray(saliency, float)
     if saliency.ndim != 2 or not np.isfinite(saliency).all():
-        raise ValueError(f"A map is a finite array of rows and columns, not {saliency.shape}.")
+        raise ValueError(
+            f"A saliency map must be a finite 2-D array. This one has shape {saliency.shape}."
+        )
     return RankedMap(saliency).scores(places_of(points_of(points), saliency.shape).ravel())

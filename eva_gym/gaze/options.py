@@ -1,4 +1,4 @@
-"""What a user says about their files of gaze."""
+"""The options that describe a user's gaze files."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
@@ -10,12 +10,12 @@ from eva_gym.basics.checks import one_of
 from eva_gym.gaze.recordings import ORIGINS, Frame, Origin
 
 Rows = Literal["fixations", "samples"] | None
-UNITLESS = 2  # a frame that is no wider is in shares, and not in pixels
+UNITLESS = 2  # A frame up to this width is in fractions of the picture, not in pixels.
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """`read_own` describes them."""
+    """The options of `read_own`, which documents each of them."""
 
     frame: tuple[float, float] | None = None
     origin: Origin = "top"
@@ -41,11 +41,15 @@ class Options:
             if value is not None and not 0 < value < np.inf:
                 raise ValueError(f"{flag} must be above 0, not {value}.")
         if self.fitted and (self.frame or not self.screen):
-            raise ValueError("--fitted takes each picture's size from --screen, and not --frame.")
+            raise ValueError(
+                "--fitted computes each picture's size from --screen. Pass --screen, and leave "
+                "out --frame."
+            )
         if self.screen and self.in_shares:
             raise ValueError(
-                "--frame 1 1 is for shares of the picture. For shares of the screen, give "
-                "--screen alone."
+                "--frame 1 1 and --screen cannot be combined. If coordinates are fractions of the "
+                "picture, pass only --frame 1 1. If they are fractions of the screen, pass only "
+                "--screen."
             )
 
     @property

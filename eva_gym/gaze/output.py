@@ -1,4 +1,4 @@
-"""The folder that a gaze comparison leaves: tables, figures and every model's scanpaths."""
+"""Write a gaze comparison's folder: tables, figures and every model's scanpaths."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -26,7 +26,7 @@ def write(
     formats: Sequence[str] = ("png",),
     tables: Mapping[str, str] | None = None,
 ) -> None:
-    """`tables` are further CSV files, by name."""
+    """Write all files to `out`. `tables` maps the names of extra CSV files to their text."""
     files = {"table.md": f"{text}\n".encode(), "table.csv": presentation.to_csv(scores).encode()}
     every = {"images.csv": presentation.details_csv("image", scores.by_image), **(tables or {})}
     files |= {name: content.encode() for name, content in every.items()}

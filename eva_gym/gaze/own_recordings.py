@@ -33,21 +33,23 @@ def read_own(
     check_placement: bool = True,
     leave_out: Collection[str] = (),
 ) -> Recordings:
-    """Fixations on the pictures under `root`, from a table or from a folder with one a person.
+    """Read your own recordings: the pictures under `root`, and the gaze on them.
 
     Args:
+        root: the folder of the pictures that people saw.
+        fixations: a table of gaze, or a folder with one table per person.
         frame: the width and height at which the pictures were shown; by default each one's own.
         origin: where the coordinates start: the `"top"` or `"bottom"` left, or the `"centre"`.
-        screen: the size of the screen, if the coordinates are the screen's. A picture lies in its
-            middle, unless the table has columns for its place.
+        screen: the size of the screen, if the coordinates are the screen's. Pictures are assumed
+            to be centred on it, unless the table has columns for their position.
         fitted: whether each picture was scaled to fit the screen.
-        columns: the file's titles for our columns, as in `{"x": "gaze_x"}`.
-        rows: whether they are `"fixations"`, or raw `"samples"` in which to find fixations.
-        rate: the samples in a second, for a table that has no column of times.
-        dispersion: the most that a fixation's samples span, across plus down, in pixels.
+        columns: a map from our column names to the file's, as in `{"x": "gaze_x"}`.
+        rows: whether rows are `"fixations"`, or raw `"samples"` in which to detect fixations.
+        rate: the sampling rate in Hz, for a table that has no column of times.
+        dispersion: the largest spread of a fixation's samples (width plus height), in pixels.
         least_duration: the shortest fixation in milliseconds; by default 100.
         check_placement: whether to refuse gaze that lies to one side of its pictures.
-        leave_out: the subjects whose gaze is not wanted, as after a failed calibration.
+        leave_out: the subjects to exclude, for example after a failed calibration.
     """
     options = Options(
         frame=frame,
@@ -70,13 +72,13 @@ def read_own(
         raise ValueError(f"{error} {SEE_IT}") from error
     seen = dict.fromkeys(path.image for path in scanpaths)
     frames = {image: Frame(*upright_size(files[image])) for image in seen}
-    # Pictures in subfolders take those as their classes, as in EvaImageFolder-v0.
+    # As in EvaImageFolder-v0, a picture's subfolder is its class.
     labels = {image: files[image].parent.name for image in seen if "/" in image} | reading.labels
     return Recordings(scanpaths, {**files}, frames, labels, notes=tuple(reading.notes))
 
 
 def reading_of(files: Mapping[str, Path], fixations: Path, options: Options) -> Reading:
-    """The gaze on the pictures in `files`, even if it has faults."""
+    """Read the gaze on the pictures in `files`, without raising an error for its faults."""
 
     @cache
     def frame_of(image: str) -> Frame:
@@ -95,7 +97,7 @@ def stimuli_in(root: Place) -> dict[str, Path]:
 
 
 def pictures_under(folder: Path) -> dict[str, Path]:
-    """By their names in the folder."""
+    """Return the pictures under a folder, keyed by their relative paths."""
     paths = sorted(path for path in folder.rglob("*") if path.suffix.lower() in PICTURE_SUFFIXES)
     names = (path.relative_to(folder) for path in paths)
     return {name.as_posix(): folder / name for name in names if not any(map(is_litter, name.parts))}

@@ -1,4 +1,4 @@
-"""Which scanpath meets which person's, cut to which length, and what each meeting scores."""
+"""Pair each model scanpath with the human scanpaths on the same image, and score the pairs."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
@@ -15,11 +15,11 @@ SEQUENCES = ("sequence_score", *(f"multimatch_{name}" for name in sequences.MULT
 MEASURES = (*SIMILARITIES, *MOVEMENTS, *SEQUENCES)
 NSS, AUC = MEASURES.index("nss"), MEASURES.index("auc")
 RESAMPLES = 1000
-CELLS_AT_ONCE = 2**18  # of the alignments' tables
+CELLS_AT_ONCE = 2**18  # limits the size of the alignment tables in one batch
 
 
 class Trial(NamedTuple):
-    """One scanpath or one map, and the people whom it is compared with."""
+    """One scanpath or saliency map, with the human scanpaths that it is compared with."""
 
     image: int
     path: Scanpath
@@ -28,21 +28,21 @@ class Trial(NamedTuple):
 
 
 class Meetings:
-    """Every trial with each of its people in turn.
+    """All pairs of a trial and one of its human scanpaths.
 
-    Of each scanpath the first `length` chosen fixations are compared, and those outside the image
-    are moved to its edge. Movement is measured on all that the trial's scanpath has.
+    The first `length` chosen fixations of each scanpath are compared. Fixations outside the image
+    are moved to its edge. Movement statistics use the trial's whole scanpath.
     """
 
     def __init__(
         self, trials: Sequence[Trial], length: int, geometry: Geometry, centres: Sequence[Any]
     ) -> None:
-        """`centres` are each image's clusters, in the geometry's unit."""
+        """`centres` holds each image's cluster centres, in the geometry's unit."""
         self.trials, self._geometry = trials, geometry
         image_of = {path: t.image for t in trials for path in (t.path, *t.people)}
         row_of = {path: row for row, path in enumerate(image_of)}
         self._counts = np.array([min(length, len(path.chosen)) for path in image_of])
-        steps = np.arange(length)  # a scanpath that is shorter stays at its last fixation
+        steps = np.arange(length)  # A shorter scanpath repeats its last fixation.
         held = [path.chosen.take(steps, axis=0, mode="clip") for path in image_of]
         self._points = FRAME.from_fixations(np.clip(held, -1, 1))
         self._durations = np.array([p.chosen_durations.take(steps, mode="clip") for p in image_of])
@@ -59,9 +59,9 @@ class Meetings:
         self._met = np.array([row_of[person] for person in self.people])
 
     def measure(self, apart: bool) -> np.ndarray:
-        """(meetings, MEASURES), with NaN for what cannot be measured.
+        """Return the scores (pairs, MEASURES), with NaN where a measure is undefined.
 
-        Unless they are `apart`, a trial's people meet its map together.
+        If `apart` is false, NSS and AUC pool the fixations of all of a trial's people.
         """
         values = np.full((len(self.trial), len(MEASURES)), np.nan)
         values[:, [NSS, AUC]] = list(self._on_maps(apart))
@@ -89,7 +89,7 @@ class Meetings:
             first += len(theirs)
 
     def _aligned(self) -> Iterator[tuple[np.ndarray, dict[str, Any]]]:
-        """At the person's length."""
+        """Yield DTW and ScanMatch, with both scanpaths at the human scanpath's length."""
         for (count,), rows in _batches(self._counts[self._met, None]):
             ours, theirs = (self._points[each[rows], :count] for each in (self._own, self._met))
             scale = self._geometry.scales[self.image[rows], None]
@@ -98,7 +98,7 @@ class Meetings:
             yield rows, {"scanmatch": metrics.scanmatch(ours, theirs, bin_shape=shape)}
 
     def _in_sequence(self) -> Iterator[tuple[np.ndarray, dict[str, Any]]]:
-        """Each at its own length."""
+        """Yield MultiMatch and the sequence score, with each scanpath at its own length."""
         for (n, m), rows in _batches(self._counts[np.column_stack([self._own, self._met])]):
             points, durations, names = (
                 (table[self._own[rows], :n], table[self._met[rows], :m])
@@ -110,7 +110,7 @@ class Meetings:
             yield rows, {"sequence_score": sequences.common_share(*names)}
 
     def _movements(self) -> np.ndarray:
-        """(trials, MOVEMENTS)."""
+        """Return the movement statistics (trials, MOVEMENTS)."""
         values, paths = np.empty((len(self.trials), len(MOVEMENTS))), [t.path for t in self.trials]
         for rows in rows_by((len(path.fixations), path.forced) for path in paths).values():
             points = FRAME.from_fixations(np.clip([paths[row].fixations for row in rows], -1, 1))
@@ -125,7 +125,7 @@ class Meetings:
 
 
 def means_by(owners: Any, values: np.ndarray) -> np.ndarray:
-    """The mean of the rows of each owner, who are numbered from 0. NaN counts for nothing."""
+    """Average the rows of `values` by owner, ignoring NaN. Owners are numbered from 0."""
     sums, counts = np.zeros((2, np.max(owners) + 1, values.shape[1]))
     np.add.at(sums, owners, np.nan_to_num(values))
     np.add.at(counts, owners, ~np.isnan(values))
@@ -134,12 +134,12 @@ def means_by(owners: Any, values: np.ndarray) -> np.ndarray:
 
 
 def resampled(count: int, rng: np.random.Generator) -> np.ndarray:
-    """(1 + RESAMPLES, count): how often each is drawn, which is once, and then by the bootstrap."""
+    """Return counts (1 + RESAMPLES, count): a row of ones, then a row per bootstrap resample."""
     return np.vstack([np.ones(count), rng.multinomial(count, np.full(count, 1 / count), RESAMPLES)])
 
 
 def weighted_means(weights: Iterable[np.ndarray], values: np.ndarray) -> np.ndarray:
-    """A mean of the rows for each of the `weights`. NaN counts for nothing."""
+    """Return a weighted mean of the rows for each vector of `weights`, ignoring NaN."""
     known, zeroed = 1.0 * ~np.isnan(values), np.nan_to_num(values)
     with np.errstate(invalid="ignore"):
         return np.array([each @ zeroed / (each @ known) for each in weights])
@@ -153,7 +153,7 @@ def rows_by(keys: Iterable[Hashable]) -> dict[Any, list[int]]:
 
 
 def _batches(lengths: np.ndarray) -> Iterator[tuple[tuple[int, ...], np.ndarray]]:
-    """The rows that have the same lengths, in parts that take little memory."""
+    """Yield the rows that share the same lengths, in batches that need little memory."""
     for key, rows in rows_by(map(tuple, lengths.tolist())).items():
         for part in np.array_split(rows, 1 + len(rows) * max(key) ** 2 // CELLS_AT_ONCE):
             yield key, part

@@ -1,4 +1,4 @@
-"""Where the picture lay in the coordinates of each row of gaze."""
+"""Work out where the picture was, in the coordinates of each row of a gaze table."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -16,35 +16,38 @@ SCREEN_SHAPES = (1.24, 2.4)  # width over height, from 5:4 to 21:9
 WIDE, BESIDE, ENOUGH = 1.6, 0.08, 50  # a 4:3 picture leaves 8% of a 16:10 screen on each side
 TAKEN_AS_FILLED = "The pictures are taken to have filled the screen. If not, give --screen."
 NOT_FILLED = (
-    "Gazepoint's coordinates are shares of the screen, which these pictures do not seem to have "
-    "filled. Give its size with --screen WIDTH HEIGHT."
+    "Gazepoint's coordinates are fractions of the screen, which these pictures do not seem to "
+    "have filled. Give the screen's size with --screen WIDTH HEIGHT."
 )
 LIKE_SHARES = (
-    "The coordinates look like shares. If they are shares of the picture, give --frame 1 1. If "
-    "they are shares of the screen, give --screen WIDTH HEIGHT."
+    "The coordinates look like fractions. If they are fractions of the picture, give --frame 1 1. "
+    "If they are fractions of the screen, give --screen WIDTH HEIGHT."
 )
 
 
 @dataclass(frozen=True)
 class Placement:
-    """The arrays are (rows, 2)."""
+    """The picture's position and size for each row of a table. The arrays are (rows, 2)."""
 
-    centres: np.ndarray  # of the picture, in the file's coordinates
-    spans: np.ndarray  # its width and height in them; the height is negative if y runs upwards
+    centres: np.ndarray  # the picture's centre, in the file's coordinates
+    spans: np.ndarray  # its width and height in those; the height is negative if y runs upwards
     shown: np.ndarray  # its width and height in pixels
     words: str
     notes: Sequence[str] = ()
     faults: Sequence[str] = ()
 
     def fixations(self, points: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """In the environments' coordinates."""
+        """Convert points from the file's coordinates to the environments' (-1 to 1)."""
         return 2 * (points - self.centres[rows]) / self.spans[rows]
 
 
 def placement_of(
     columns: Columns, rows: np.ndarray, points: np.ndarray, sizes: np.ndarray, options: Options
 ) -> Placement:
-    """`points` and `sizes`, the pictures' own or --frame, matter only in the `rows` that count."""
+    """Work out the picture's placement. `sizes` are the pictures' own sizes, or --frame.
+
+    `points` and `sizes` need to be valid only in the given `rows`.
+    """
     sheet, tracker = columns.sheet, columns.tracker
     given = _given(columns, rows)
     faults: list[str] = []
@@ -65,7 +68,10 @@ def placement_of(
 
     if tracker is PUPIL or (tracker is TOBII and "mcs" in columns.titles["x"].lower()):
         if options.screen:
-            raise ValueError(f"In {sheet.path}, gaze is the picture's already. Leave out --screen.")
+            raise ValueError(
+                f"In {sheet.path}, the coordinates are already relative to the picture. Leave out "
+                "--screen."
+            )
         return laid_out(np.ones(2) if in_shares else sizes, None, "the tracker's, on the picture")
     if "size" in given and given["size"][rows].max() <= UNITLESS:
         return laid_out(given["size"], given[place] if place else None, "shares")
@@ -78,7 +84,7 @@ def placement_of(
         return replace(filled, faults=[NOT_FILLED])
 
     faults += _too_large(columns, rows, shown, options)
-    unit, kind = np.ones(2), "pixels"  # the screen's pixels in one of the file's units
+    unit, kind = np.ones(2), "pixels"  # screen pixels per unit of the file
     if in_shares and options.screen and origin != "centre":
         unit, kind = np.array(options.screen), "shares"
     elif in_shares and shown[rows].max() > UNITLESS:
@@ -95,7 +101,7 @@ def placement_of(
 
 
 def _given(columns: Columns, rows: np.ndarray) -> dict[str, np.ndarray]:
-    """The corner or centre and the size of each row's picture, as far as the file has them."""
+    """Return each row's picture corner, centre and size, where the file has columns for them."""
     sheet = columns.sheet
     given = {
         pair: np.column_stack([filled_numbers(sheet, name, rows) for name in names])
@@ -110,7 +116,7 @@ def _given(columns: Columns, rows: np.ndarray) -> dict[str, np.ndarray]:
 def _size_alone(
     columns: Columns, given: np.ndarray, rows: np.ndarray, sizes: np.ndarray, options: Options
 ) -> tuple[dict[str, np.ndarray], list[str]]:
-    """With no place beside it, a size may be that of the picture's file, or of the screen."""
+    """Interpret size columns with no position. They could be the file's size or the screen's."""
     size, own = given[rows], sizes[rows]
     width, height = columns.titles["width"], columns.titles["height"]
     if plain_name(width) == "width" or columns.tracker is TOBII:
@@ -153,7 +159,7 @@ def _shown(
 
 
 def _may_fill_screen(shown: np.ndarray, shares: np.ndarray) -> bool:
-    """The pictures have one shape, a screen's, and gaze does not keep clear of the sides."""
+    """Return whether all pictures have one screen-like shape, and gaze reaches their sides."""
     shapes = shown[:, 0] / shown[:, 1]
     at_sides = np.mean(np.abs(shares[:, 0] - 0.5) > 0.5 - BESIDE)
     between_bars = shapes[0] < WIDE and len(shares) >= ENOUGH and at_sides < 0.02

@@ -1,4 +1,4 @@
-"""Signs that gaze was not put where people looked, and their likely cause."""
+"""Detect gaze that was read in the wrong coordinates, and suggest the likely cause."""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -12,11 +12,11 @@ from eva_gym.gaze.recordings import ENOUGH, MOST_OUTSIDE, Scanpath, after_the_fi
 from eva_gym.sources.faults import some_of
 
 # Places are in the environments' coordinates, where a picture runs from -1 to 1.
-MANY_IMAGES = 10  # over which gaze centres on the middle
+MANY_IMAGES = 10  # Over this many images, gaze should be centred on average.
 STRIP = 0.3  # the width of a strip along an edge
-SPILL, FEW = 0.02, 2  # more than this share and this count of fixations are no accident
-OFF_CENTRE, FAR_OFF_CENTRE = 0.15, (0.2, 0.3)  # pictures are more even across than down
-ONE_OBJECT = 0.9  # gaze that spans less, across or down, may be on one object or line
+SPILL, FEW = 0.02, 2  # More fixations over an edge than this fraction and count are suspicious.
+OFF_CENTRE, FAR_OFF_CENTRE = 0.15, (0.2, 0.3)  # Gaze is more central in x than in y.
+ONE_OBJECT = 0.9  # Gaze with a smaller range in x or y may be on one object or line.
 SCREENS = np.array(
     [(1024, 768), (1280, 1024), (1600, 900), (1680, 1050), (1920, 1080), (2560, 1440)]
 )
@@ -25,11 +25,11 @@ SCREENS = np.array(
 class Placed(NamedTuple):
     path: Scanpath
     written: np.ndarray  # its fixations in the file's coordinates
-    swapped: np.ndarray  # where they would lie if the file's x and y changed places
+    swapped: np.ndarray  # where the fixations would lie if the file's x and y were swapped
 
 
 def displacement(placed: Sequence[Placed], of_people: bool) -> str | None:
-    """What is wrong with where the gaze lies. A model may look anywhere on a picture."""
+    """Describe how the gaze seems displaced, or return None. A model may look off centre."""
     sizes = _by(placed, lambda path: path.shown)
     for size, part in [(None, placed), *(sizes.items() if len(sizes) > 1 else ())]:
         if sign := _lopsided(part, of_people):
@@ -43,7 +43,7 @@ def displacement(placed: Sequence[Placed], of_people: bool) -> str | None:
 
 
 def people_astray(placed: Sequence[Placed]) -> list[str]:
-    """Those whose gaze lies mostly outside, or is shrunk or swapped."""
+    """Return the subjects whose gaze lies mostly outside, is shrunk, or has x and y swapped."""
     of_person, astray = _by(placed, lambda path: path.subject), []
     for person, part in of_person.items():
         points = _later(part)
@@ -54,7 +54,11 @@ def people_astray(placed: Sequence[Placed]) -> list[str]:
 
 
 def likely_cause(placed: Sequence[Placed], titles: Mapping[str, str], pairs: Sequence[str]) -> str:
-    """`titles` are the file's for our columns, and `pairs` its columns like (800, 450)."""
+    """Return the likely cause of displaced gaze, with its remedy.
+
+    `titles` maps our column names to the file's. `pairs` lists its columns with cells like (800,
+    450).
+    """
     written = np.concatenate([each.written for each in placed])
     if _fits_better_swapped(placed):
         exchanged = f"x={titles['y']},y={titles['x']}"
@@ -81,7 +85,10 @@ def likely_cause(placed: Sequence[Placed], titles: Mapping[str, str], pairs: Seq
 
 
 def _lopsided(placed: Sequence[Placed], of_people: bool) -> str | None:
-    """Displaced gaze runs on over one edge and leaves the other. Glances away do neither."""
+    """Describe any one-sidedness of the gaze, or return None.
+
+    Displaced gaze spills over one edge and avoids the opposite one. Glances away do neither.
+    """
     if len(points := _later(placed)) < ENOUGH:
         return None
     if _fills_top_left(points):
@@ -111,7 +118,7 @@ def _lopsided(placed: Sequence[Placed], of_people: bool) -> str | None:
 
 
 def _fills_top_left(points: np.ndarray) -> bool:
-    """As gaze does that was recorded in a smaller frame, and not gaze on an object there."""
+    """Return whether gaze fills only the top left, as if it was recorded in a smaller frame."""
     low, high = np.percentile(points + 1, [2, 98], axis=0)
     return len(points) >= ENOUGH and bool((high < 1.1).all() and (low < 0.4 * high).all())
 

@@ -27,7 +27,8 @@ HEADINGS = {
     "multimatch_shape": ("MultiMatch: shape", 3),
     **{f"multimatch_{name}": (name.title(), 3) for name in MULTIMATCH[1:]},
 }
-LENGTHS = ("dtw", "path_length", "amplitude", "centre_distance")  # with a place more in degrees
+# These get one more decimal place when in degrees.
+LENGTHS = ("dtw", "path_length", "amplitude", "centre_distance")
 
 
 def method(scores: Scores) -> str:
@@ -43,8 +44,8 @@ def to_markdown(scores: Scores) -> str:
 
 def groups_markdown(groups: Mapping[str, Scores]) -> str:
     parts = [
-        "By group. Here each scanpath meets one person at a time, and the intervals resample "
-        "participants as well as images."
+        "By group. Here each scanpath is compared with one person at a time, and the intervals "
+        "resample participants as well as images."
     ]
     for name, scores in groups.items():
         parts += [f"## {escaped(name)}", _tables(scores), " ".join(map(escaped, scores.notes))]
@@ -56,7 +57,7 @@ def to_csv(scores: Scores) -> str:
 
 
 def details_csv(unit: str, details: Mapping[str, Mapping[str, Mapping[str, float]]]) -> str:
-    """A line for each row of the table on each image, or each participant."""
+    """Return CSV text with a line for each row of the table and each image or participant."""
     return as_csv(
         [
             {"scanpaths": row, unit: name}
@@ -72,7 +73,7 @@ def groups_csv(groups: Mapping[str, Scores]) -> str:
 
 
 def guided_table(led: Mapping[str, Sequence[Mapping[str, Any]]]) -> str:
-    """What `guided` found: a row for each agent, and a column for each number of fixations."""
+    """Format the results of `guided`, with a row per agent and a column per fixation count."""
     counts, rows = sorted({each["fixations"] for own in led.values() for each in own}), []
     for name, own in led.items():
         for measure, label in (("changed", "answers that change"), ("accuracy", "accuracy")):

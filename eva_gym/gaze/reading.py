@@ -1,4 +1,4 @@
-"""From tables of gaze to scanpaths, with what was understood and what is wrong."""
+"""Turn gaze tables into scanpaths, and record what was understood and what is wrong."""
 
 import shlex
 from collections.abc import Callable, Mapping
@@ -27,24 +27,24 @@ from eva_gym.gaze.trials import (
 from eva_gym.sources.faults import counted, some_of
 from eva_gym.sources.names import FileNames
 
-Trials = dict[TrialKey, np.ndarray]  # the rows of each
+Trials = dict[TrialKey, np.ndarray]  # each trial's row numbers
 FrameOf = Callable[[str], Frame]
-MOST_NAMED, MOST_STIMULI = 30, 5  # of the columns and the stimuli that were not used
-LEAST_IN_FIXATIONS = 0.25  # of the samples; people fixate for four fifths of the time
+MOST_NAMED, MOST_STIMULI = 30, 5  # how many unused columns and stimuli a note lists
+LEAST_IN_FIXATIONS = 0.25  # the minimum fraction of samples; people fixate about 80% of the time
 
 
 @dataclass
 class Reading:
-    """With `faults`, the scanpaths are fit to be drawn, and not to be scored."""
+    """The result of reading gaze. If it has `faults`, its scanpaths can be drawn but not scored."""
 
     placed: list[Placed] = field(default_factory=list)
-    files: dict[str, dict[str, str]] = field(default_factory=dict)  # what was made of each
-    lost: int = 0  # rows
-    other_stimuli: set[str] = field(default_factory=set)  # which are not among the pictures
+    files: dict[str, dict[str, str]] = field(default_factory=dict)  # how each file was read
+    lost: int = 0  # the number of rows with lost gaze
+    other_stimuli: set[str] = field(default_factory=set)  # names that match no picture
     notes: list[str] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
-    titles: Mapping[str, str] = field(default_factory=dict)  # in the last file, for the remedies
-    pairs: list[str] = field(default_factory=list)  # its unused columns that may hold a place
+    titles: Mapping[str, str] = field(default_factory=dict)  # the last file's columns, for messages
+    pairs: list[str] = field(default_factory=list)  # unused columns that may hold a position
     unwanted: set[str] = field(default_factory=set)  # the subjects that were left out
     labels: dict[str, str] = field(default_factory=dict)  # the pictures' classes, if a column says
     is_clicked: bool = True  # whether all files hold clicks, which cannot be displaced
@@ -57,7 +57,7 @@ class Reading:
 def read_gaze(
     path: Path, names: FileNames, frame_of: FrameOf, options: Options, *, model: bool = False
 ) -> Reading:
-    """Read a file, or a folder with one for each person. A `model` has no eye to lose."""
+    """Read a file, or a folder with one per person. A `model`'s file has no tracking loss."""
     reading = Reading()
     files, of_folder = participants.files_in(path) if path.is_dir() else ([path], [])
     for file in files:
@@ -91,7 +91,7 @@ def read_gaze(
 
 
 def _check_model(reading: Reading) -> None:
-    """No flag describes a model's file, so the remedy is always in the file."""
+    """Check a model's coordinates. No flag applies to its file, so the file must be fixed."""
     sign = too_many_outside(reading.scanpaths)
     if "width" not in reading.titles:
         sign = sign or plausibility.displacement(reading.placed, of_people=False)
@@ -99,7 +99,7 @@ def _check_model(reading: Reading) -> None:
         reading.faults = [
             f"{sign or 'The coordinates do not seem to be pixels of the pictures'}. A model's x "
             "runs to the right and its y downwards, from the top left. Give its file the columns "
-            "width and height, with the values that x and y run to."
+            "width and height, with the largest possible values of x and y."
         ]
 
 
@@ -130,7 +130,7 @@ def _sign_in(placed: list[Placed]) -> str | None:
 
 
 class _FileReader:
-    """Adds one file to a `Reading`."""
+    """A reader that adds one file to a `Reading`."""
 
     def __init__(self, columns: Columns, options: Options, reading: Reading, model: bool) -> None:
         self.columns, self.options, self.reading, self.model = columns, options, reading, model
@@ -223,7 +223,7 @@ class _FileReader:
             reading.notes.append(f"Columns that were not used: {unused}.")
 
     def _in_each(self, trials: Trials, name: str) -> list[np.ndarray]:
-        """Nothing, if the column is missing or holds no numbers. A time may be a date."""
+        """Return a column's values for each trial, or [] if it is missing or is not numeric."""
         try:
             values = self.sheet.numbers(name)
         except (KeyError, ValueError):
@@ -236,11 +236,11 @@ class _FileReader:
         if not placement.faults and samples.look_like_samples(paths, times, durations):
             self.reading.faults.append(
                 "The rows follow each other as closely as raw samples do. Give --rows samples to "
-                "have fixations found in them, or --rows fixations if that is what they are."
+                "detect fixations in them, or --rows fixations if they are fixations already."
             )
 
     def _times(self, trials: Trials, whole: Trials) -> tuple[list[np.ndarray], float]:
-        """Each trial's times, and the usual interval between samples, in milliseconds."""
+        """Return each trial's times, and the usual interval between samples, in milliseconds."""
         if self.options.rate:
             # Rows are counted in the whole trial, so that those which were left out leave a gap.
             interval = 1000 / self.options.rate
@@ -252,9 +252,10 @@ class _FileReader:
             if found and found[0] < samples.LONGEST_INTERVAL:
                 return [(clock[r] - clock[r[0]]) * found[1] for r in trials.values()], found[0]
         raise ValueError(
-            f"{self.sheet.path} has no times that rise as those of samples do, in seconds, "
+            f"{self.sheet.path} has no times that rise like those of raw samples, in seconds, "
             "milliseconds or microseconds. Give the tracker's rate with --rate HZ, or name the "
-            "column of times with --columns time=TITLE. For fixations, leave out --rows."
+            "column of times with --columns time=TITLE. If the rows are fixations, leave out "
+            "--rows."
         )
 
     def _add_detected(
@@ -284,7 +285,7 @@ class _FileReader:
         self._add(found, placement)
 
     def _add(self, found: Mapping[TrialKey, tuple[Any, Any, Any]], placement: Placement) -> None:
-        """Each trial comes with its fixations' rows, points and durations."""
+        """Add a scanpath for each trial in `found`, given its rows, points and durations."""
         answers, notes = answers_in(self.sheet)
         marks = self.sheet.numbers("forced_start") if "forced_start" in self.sheet.columns else None
         for key, (rows, points, durations) in found.items():

@@ -1,4 +1,4 @@
-"""The one type for scanpaths, whether people's or a model's, and the images that they lie on."""
+"""The data types for human and model scanpaths, and for the images that they lie on."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
@@ -16,17 +16,22 @@ from eva_gym.sources.preparation import Preparation
 
 Origin = Literal["top", "bottom", "centre"]
 ORIGINS = get_args(Origin)
-MOST_OUTSIDE = 0.25  # of the fixations; with more, the frame must be wrong
-ENOUGH, JUST_OUTSIDE = 20, 1.1  # fixations to judge where gaze lies, and a picture's half widths
+MOST_OUTSIDE = 0.25  # If a larger fraction of fixations lies outside, the frame must be wrong.
+# ENOUGH fixations are needed to judge where gaze lies. With fewer, a fixation counts as outside
+# only beyond ±JUST_OUTSIDE.
+ENOUGH, JUST_OUTSIDE = 20, 1.1
 
 
 @dataclass(frozen=True)
 class Frame:
-    """Coordinates in which the whole of an image is `width` by `height`."""
+    """A coordinate system in which the whole image measures `width` by `height`."""
 
     width: float
+    """The image's width in these coordinates."""
     height: float
-    origin: Origin = "top"  # a left corner; from the bottom or the centre, y runs upwards
+    """The image's height in these coordinates."""
+    origin: Origin = "top"
+    """Where (0, 0) is: the top left, the bottom left or the centre. For the last two, y runs up."""
 
     def __post_init__(self) -> None:
         one_of("origin", self.origin, ORIGINS)
@@ -34,11 +39,12 @@ class Frame:
             raise ValueError(f"A frame's sides must be above 0, not {self.width}, {self.height}.")
 
     def to_fixations(self, points: Any) -> np.ndarray:
-        """To the environments' coordinates: [-1, 1]², from the top left."""
+        """Convert points (..., 2) to the environments' coordinates, with (-1, -1) at top left."""
         halves = 2 * np.asarray(points, float) / (self.width, self.height)
         return (halves - self._middle) * self._signs
 
     def from_fixations(self, fixations: Any) -> np.ndarray:
+        """Convert fixations (..., 2) from the environments' coordinates to this frame."""
         halves = np.asarray(fixations, float) * self._signs + self._middle
         return halves / 2 * (self.width, self.height)
 
@@ -53,31 +59,43 @@ class Frame:
 
 @dataclass(frozen=True, eq=False)
 class Scanpath:
+    """The fixations that one person or model made on one image, in order."""
+
     image: str
+    """The image's name, which is a key of `Recordings.stimuli`."""
     subject: str
-    fixations: np.ndarray  # (n, 2) in the environments' coordinates; they may lie outside
-    durations: np.ndarray | None = None  # (n,), in the recording's unit
+    """The name of the person, or of the model's rollout."""
+    fixations: np.ndarray
+    """The (x, y) points (n, 2). The image runs from -1 to 1, and points may lie outside it."""
+    durations: np.ndarray | None = None
+    """Each fixation's duration (n,) in the recording's unit, if it is known."""
     task: str = ""
+    """What the person was asked to do, such as the category to search for."""
     _: KW_ONLY
-    group: str = ""  # or condition
+    group: str = ""
+    """The participant's group, or the experimental condition."""
     response: str = ""
-    time: float | None = None  # that the response took, in the recording's unit
-    shown: tuple[float, float] | None = None  # the picture's width and height on the screen
-    forced: bool = False  # the first fixation was dictated, as by a fixation cross
+    """The person's answer, if there was one."""
+    time: float | None = None
+    """The response time, in the recording's unit."""
+    shown: tuple[float, float] | None = None
+    """The picture's width and height on the screen, in pixels."""
+    forced: bool = False
+    """Whether the experiment set the first fixation, for example with a fixation cross."""
 
     @property
     def chosen(self) -> np.ndarray:
-        """The fixations after a forced one. If there are none, the eye chose to stay."""
+        """The fixations without a forced first one, unless that is the only fixation."""
         return self.fixations[self.forced and len(self.fixations) > 1 :]
 
     @property
     def chosen_durations(self) -> np.ndarray:
-        """NaN where they are not known."""
+        """The durations of the `chosen` fixations, with NaN where they are unknown."""
         count = len(self.chosen)
         return np.full(count, np.nan) if self.durations is None else self.durations[-count:]
 
     def first(self, length: int) -> "Scanpath":
-        """Cut after `length` chosen fixations."""
+        """Return a copy that ends after `length` chosen fixations."""
         end, durations = length + self.forced, self.durations
         durations = None if durations is None else durations[:end]
         return replace(self, fixations=self.fixations[:end], durations=durations)
@@ -88,12 +106,19 @@ class Recordings:
     """People's scanpaths, with the images that they saw."""
 
     scanpaths: list[Scanpath]
-    stimuli: dict[str, Path | np.ndarray]  # a file, or uint8 (H, W, 3); nobody may have seen some
-    frames: dict[str, Frame]  # each image's own pixels, or a published data set's display
-    labels: dict[str, str] = field(default_factory=dict)  # class names, if the images have any
-    letterboxed: bool = False  # images were shown fitted into the frame, with black beside them
-    notes: tuple[str, ...] = ()  # what the reader left out or assumed
-    pixels_per_degree: float | None = None  # with it, scores are in degrees of visual angle
+    """All the scanpaths, of every person on every image."""
+    stimuli: dict[str, Path | np.ndarray]
+    """Each image by name, as a file or a uint8 array (H, W, 3). Some may have no scanpath."""
+    frames: dict[str, Frame]
+    """Each image's frame: its own pixels, or the display of a published data set."""
+    labels: dict[str, str] = field(default_factory=dict)
+    """Each image's class name, if the images have classes."""
+    letterboxed: bool = False
+    """Whether the images were scaled to fit the frame and padded with black."""
+    notes: tuple[str, ...] = ()
+    """Notes on what the reader left out or assumed."""
+    pixels_per_degree: float | None = None
+    """Screen pixels per degree of visual angle. If it is set, distances are scored in degrees."""
 
     def __post_init__(self) -> None:
         if self.pixels_per_degree is not None and not 0 < self.pixels_per_degree < np.inf:
@@ -113,25 +138,27 @@ class Recordings:
 
     @property
     def images(self) -> list[str]:
+        """The sorted names of the images that have at least one scanpath."""
         return sorted({path.image for path in self.scanpaths})
 
     def only(self, images: Collection[str]) -> "Recordings":
+        """Return a copy with only the scanpaths on the named images."""
         wanted = set(images)
         return replace(self, scanpaths=[path for path in self.scanpaths if path.image in wanted])
 
     def with_forced_starts(self) -> "Recordings":
-        """For trials that began on a fixation cross."""
+        """Return a copy in which every first fixation is forced, as by a fixation cross."""
         return replace(self, scanpaths=[replace(path, forced=True) for path in self.scanpaths])
 
     def frame_of(self, image: str) -> Frame:
-        """An image that has no frame of its own is measured in its file's pixels."""
+        """Return an image's frame. It defaults to the pixels of the image's file."""
         stimulus = self.stimuli[image]
         if image not in self.frames and isinstance(stimulus, Path):
             return Frame(*upright_size(stimulus))
         return self.frames[image]
 
     def shown_sizes(self, images: Sequence[str]) -> np.ndarray:
-        """(N, 2): the width and height of each image's frame, as it lay before people."""
+        """Return the width and height (N, 2) at which each image's frame was shown."""
         given = {path.image: path.shown for path in self.scanpaths if path.shown}
         frames = ((image, self.frames[image]) for image in images)
         return np.array([given.get(image, (f.width, f.height)) for image, f in frames], float)
@@ -139,7 +166,7 @@ class Recordings:
     def pixels(
         self, images: Sequence[str], size: tuple[int, int], preparation: Preparation | None = None
     ) -> np.ndarray:
-        """uint8 (N, H, W, 3): each image's whole frame, stretched to (H, W).
+        """Return each image's whole frame, stretched to `size` (H, W), as uint8 (N, H, W, 3).
 
         With an agent's `preparation`, 16-bit files and stacks are read as `predict` reads them.
         """
@@ -159,7 +186,7 @@ class Recordings:
 
 
 def names_of(stimuli: Mapping[str, Path | np.ndarray]) -> FileNames:
-    """With their root, so that a name in a folder beside it means none of them."""
+    """Index the stimuli's names with their root, so that paths in other folders do not match."""
     image, file = next(iter(stimuli.items()))
     if isinstance(file, Path) and file.as_posix().endswith(image):
         return FileNames(stimuli, file.parents[image.count("/")])
@@ -167,12 +194,12 @@ def names_of(stimuli: Mapping[str, Path | np.ndarray]) -> FileNames:
 
 
 def after_the_first(fixations: np.ndarray) -> np.ndarray:
-    """The first lies where the eye was before the picture came, which may be beside it."""
+    """Drop the first fixation, which precedes the picture and may lie outside it."""
     return fixations[len(fixations) > 1 :]
 
 
 def too_many_outside(scanpaths: Sequence[Scanpath]) -> str | None:
-    """Among a few fixations, one or two just over the edge are no sign of anything."""
+    """Return a message if too many fixations lie outside their image, or else None."""
     points = np.concatenate([after_the_first(path.fixations) for path in scanpaths])
     share = share_outside([points / (JUST_OUTSIDE if len(points) < ENOUGH else 1)])
     return f"{share:.0%} of the fixations lie outside their image" if share > MOST_OUTSIDE else None

@@ -1,4 +1,4 @@
-"""Similarity of scanpaths as sequences: of saccades (MultiMatch), and of places (sequence score).
+"""Compare scanpaths as sequences of saccades (MultiMatch) or of regions (sequence score).
 
 Scanpaths are given as in `metrics`, and may be batches.
 """
@@ -11,15 +11,18 @@ from eva_gym.gaze.metrics import BLUR, SIDE, best_alignment, distances, points_o
 from eva_gym.gaze.recordings import Scanpath
 
 MULTIMATCH = ("shape", "direction", "length", "position", "duration")
-BANDWIDTH = 2  # of the clusters, in σ of the fixation maps' blur
+BANDWIDTH = 2  # the clusters' bandwidth, in multiples of the fixation maps' σ
 MOST_SHIFTS = 300
 
 
 def multimatch(first: Any, second: Any, *, durations: Any = None, scale: Any = 1) -> dict[str, Any]:
-    """Five similarities of aligned saccades, each up to 1 (Dewhurst et al., 2012), unsimplified.
+    """Return MultiMatch's five similarities, each at most 1 (Dewhurst et al., 2012).
 
-    All are NaN if a scanpath has no saccade, and "duration" is unless both have `durations`. A
-    pixel holds `scale` of the unit of length, across and down.
+    They compare aligned saccades by shape, direction, length, position and duration. The scanpaths
+    are not simplified first. All five are NaN if a scanpath has no saccade.
+
+    "duration" is NaN unless both scanpaths have durations, which `durations` can give as a pair.
+    `scale` gives the units of length per pixel, as one number or as (x, y).
     """
     ours, theirs = points_of(first) * scale, points_of(second) * scale
     if durations is None and isinstance(first, Scanpath) and isinstance(second, Scanpath):
@@ -52,18 +55,20 @@ def multimatch(first: Any, second: Any, *, durations: Any = None, scale: Any = 1
 
 
 def sequence_score(first: Any, second: Any, centres: Any) -> Any:
-    """The longest common sequence of clusters over the longer length (Borji et al., 2013).
+    """Return the sequence score of two scanpaths, from 0 to 1 (Borji et al., 2013).
 
-    A fixation belongs to the nearest of `centres` (k, 2), such as those of `clusters`.
+    Each fixation is assigned to the nearest of `centres` (k, 2), such as those from `clusters`. The
+    score is the length of the longest common subsequence, divided by the longer scanpath's length.
     """
     names = (nearest(points_of(each), np.asarray(centres, float)) for each in (first, second))
     return common_share(*names)
 
 
 def clusters(points: Any, bandwidth: float = BANDWIDTH * BLUR) -> np.ndarray:
-    """(k, 2): the centres that mean shift finds in people's fixations (n, 2), the fullest first.
+    """Cluster fixations (n, 2) by mean shift, and return the centres (k, 2), largest first.
 
-    They are those of scikit-learn's `MeanShift`, which takes a hundred times as long for so few.
+    The result equals that of scikit-learn's `MeanShift`, which is a hundred times slower on so few
+    points.
     """
     centres = points = np.asarray(points, float)
     for _ in range(MOST_SHIFTS):
@@ -83,13 +88,13 @@ def nearest(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
 
 
 def common_share(first: np.ndarray, second: np.ndarray) -> Any:
-    """Of two sequences of numbers (..., n) and (..., m)."""
+    """Return the longest common subsequence of (..., n) and (..., m), over the longer length."""
     same = _outer(np.equal, first, second)
     return best_alignment(same) / max(same.shape[:2])
 
 
 def _cheapest_path(costs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Rows and columns (steps, ...) from the end to the start, and -1 beyond the start."""
+    """Trace the best alignment backwards. Return rows and columns (steps, ...), padded with -1."""
     totals, batch = warping(costs), np.indices(costs.shape[2:], sparse=True)
     row, column = (np.full(costs.shape[2:], side - 1) for side in costs.shape[:2])
     steps = []
@@ -107,5 +112,5 @@ def _differences(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 def _outer(operation: np.ufunc, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """(n, m, ...) from (..., n) and (..., m)."""
+    """Apply `operation` to all pairs from (..., n) and (..., m), and return (n, m, ...)."""
     return np.moveaxis(operation(first[..., :, None], second[..., None, :]), (-2, -1), (0, 1))

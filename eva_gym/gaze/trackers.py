@@ -1,15 +1,15 @@
-"""The titles under which eye trackers export what we call x, y, subject and so on."""
+"""The column titles that eye trackers export for x, y, subject and our other names."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
 
 
 class Tracker(NamedTuple):
-    """Each of our names has its titles, the best first, as `plain_name` spells them."""
+    """A tracker's column titles for each of our names, best first, in `plain_name`'s spelling."""
 
     name: str
     of_trials: Mapping[str, str]
-    of_gaze: Mapping[str, str]  # these hold only for the tracker's own x and y
+    of_gaze: Mapping[str, str]  # These apply only if the tracker's own x and y are used.
 
 
 EYELINK = Tracker(

@@ -1,4 +1,4 @@
-"""Which rows of a table of gaze make up each trial."""
+"""Split the rows of a gaze table into trials."""
 
 import re
 from collections import defaultdict
@@ -28,12 +28,12 @@ class TrialKey(NamedTuple):
 def trials_of(
     sheet: Sheet, names: FileNames, located: np.ndarray, streamed: bool, skip_others: bool
 ) -> tuple[dict[TrialKey, np.ndarray], set[str]]:
-    """Each trial's rows, and the stimuli that were skipped.
+    """Return each trial's rows, and the stimuli that were skipped.
 
     Args:
-        located: the rows that have a position. Only they must say whose they are.
-        streamed: the rows follow the experiment, so a picture that comes back is a new trial.
-        skip_others: rows on stimuli that are not among the pictures are left out, and not refused.
+        located: the rows that have a position. Only these must name an image and a subject.
+        streamed: whether rows are in time order, so that a repeated picture is a new trial.
+        skip_others: whether to skip rows on unknown stimuli instead of refusing them.
     """
     for name in KEYS[1:]:
         sheet.check_spelling(name)
@@ -60,7 +60,7 @@ def trials_of(
 
 
 def is_chronological(sheet: Sheet) -> bool:
-    """No column tells a person's trials apart, and their rows mostly stay on one picture."""
+    """Return whether rows seem to be in time order, with no column that separates trials."""
     images, subjects = (np.array(sheet.columns[name]) for name in ("image", "subject"))
     images = images[np.argsort(subjects, kind="stable")]
     stays = 2 * np.sum(images[1:] == images[:-1]) > len(images)
@@ -68,7 +68,7 @@ def is_chronological(sheet: Sheet) -> bool:
 
 
 def meant_as_gaze(sheet: Sheet) -> np.ndarray:
-    """A tracker also writes saccades, and rows that it marks as invalid."""
+    """Return a mask that excludes saccades and the rows that the tracker marked as invalid."""
     cells = sheet.columns.get("valid")
     if cells is None:
         return np.ones(len(sheet.lines), bool)
@@ -80,7 +80,7 @@ def meant_as_gaze(sheet: Sheet) -> np.ndarray:
 
 
 def filled_numbers(sheet: Sheet, name: str, rows: np.ndarray) -> np.ndarray:
-    """The whole column, which must have a number in each of the `rows`."""
+    """Return a whole column as numbers. Refuse it if any of the given `rows` is blank."""
     values = sheet.numbers(name)
     for row in rows[np.isnan(values[rows])][:1]:
         raise sheet.refusal(row, f"{name} is blank. Fill it in, or delete the row.")
@@ -88,7 +88,7 @@ def filled_numbers(sheet: Sheet, name: str, rows: np.ndarray) -> np.ndarray:
 
 
 def in_order(sheet: Sheet, rows: np.ndarray, order: np.ndarray | None) -> np.ndarray:
-    """A trial's rows by their `order`. Of the rows of one fixation, the last counts."""
+    """Sort a trial's rows by `order`. If a fixation has several rows, keep the last."""
     if "fixation" in sheet.columns:
         rows = np.array(list({sheet.columns["fixation"][row]: row for row in rows}.values()))
     if order is None:
@@ -105,10 +105,10 @@ def in_order(sheet: Sheet, rows: np.ndarray, order: np.ndarray | None) -> np.nda
 
 
 def answers_in(sheet: Sheet) -> tuple[dict[str, list[Any]], list[str]]:
-    """Each row's response and time, or None. No fault in them keeps the gaze from being read."""
+    """Return each row's response and response time, and notes. Bad values raise no error."""
     found = dict[str, list[Any]]()
     if "response" in sheet.columns:
-        missing = set(BLANKS) - {"none"}  # which is a class of the road scenes
+        missing = set(BLANKS) - {"none"}  # "none" is a class in the road scenes.
         found["response"] = [
             None if x.lower() in missing else as_written(x) for x in sheet.columns["response"]
         ]
@@ -122,5 +122,5 @@ def answers_in(sheet: Sheet) -> tuple[dict[str, list[Any]], list[str]]:
 
 
 def _without_place(written: str) -> str:
-    path = PureWindowsPath(written)  # which knows both kinds of slash
+    path = PureWindowsPath(written)  # This accepts both kinds of slash.
     return path.name if path.anchor else written

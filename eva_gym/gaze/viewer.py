@@ -1,4 +1,4 @@
-"""A policy in front of the pictures that people saw."""
+"""Show a policy the pictures that people saw."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -22,14 +22,14 @@ from eva_gym.sources.views import View, Whole
 from eva_gym.sources.windowed import WindowSource
 
 OWN_IMAGES = "EvaImages-v0"
-USUAL_SIZE, USUAL_CLASSES = (32, 32), 10  # CIFAR-10's, for a policy that tells nothing of itself
+USUAL_SIZE, USUAL_CLASSES = (32, 32), 10  # CIFAR-10's, for a policy that declares neither
 PIXELS_KEPT = 2**26
 
 
 class Stimuli(WindowSource):
-    """Each whole frame, stretched to `size` or between margins, or else at the file's size."""
+    """People's pictures as a source: stretched or padded to `size`, or else at their own size."""
 
-    digests = None  # with no accuracy to flatter, it is no matter if they were trained on
+    digests = None  # Overlap with the training images does not matter for gaze.
 
     def __init__(
         self, people: Recordings, size: Any, channels: int, classes: Any, policy: Any
@@ -42,16 +42,17 @@ class Stimuli(WindowSource):
         if size and getattr(policy, "picture_fit", None) == "pad":
             frames = people.shown_sizes(self.images)[:, ::-1]
             self._margins[:] = [margins(frame, size) for frame in frames]
-        self.reach = (1 - 2 * self._margins / self.sizes)[:, ::-1]  # (N, 2): of each frame's edges
+        # The extent (N, 2) of each frame without its margins.
+        self.reach = (1 - 2 * self._margins / self.sizes)[:, ::-1]
         self._pixels = lru_cache(1 + PIXELS_KEPT // int(self.sizes.prod(axis=1).max()))(self._read)
 
     def view(self, index: int) -> View:
         return Whole(self._pixels(int(index)))
 
     def indices_in(self, core: EnvCore) -> np.ndarray:
-        """Return each picture's number among an environment's images, or -1 where it has none.
+        """Return each picture's index among an environment's images, or -1 if it is not there.
 
-        A picture is known by its file, or else by its pixels.
+        Pictures are matched by file if the environment reads files, and otherwise by their pixels.
         """
         stimuli, source = [self._people.stimuli[image] for image in self.images], core.source
         if isinstance(source, Files):
@@ -81,7 +82,7 @@ class Stimuli(WindowSource):
 
 
 class Viewer:
-    """Fixations go in and come out in the coordinates of people's frame."""
+    """A policy with people's pictures. All fixations are relative to the frame that people saw."""
 
     def __init__(self, policy: Any, env: Any, stimuli: Stimuli) -> None:
         self.policy, self._env, self.stimuli = policy, env, stimuli
@@ -95,7 +96,7 @@ class Viewer:
     def look(
         self, plan: np.ndarray, indices: Any = None, policy: Any = None, **how: Any
     ) -> Rollouts:
-        """At the images of `indices`, by default all. `policy` may stand in for its own."""
+        """Run the policy, or `policy` if given, on the images in `indices`, by default all."""
         reach = self.stimuli.reach[slice(None) if indices is None else indices, None]
         policy = policy or self.policy
         seen = evaluate(policy, self._env, fixations=plan * reach, indices=indices, **how)
@@ -105,7 +106,7 @@ class Viewer:
 
 @contextmanager
 def viewing(policy: Any, people: Recordings, env: Any = None, **keywords: Any) -> Iterator[Viewer]:
-    """`env` and `keywords` are as in `evaluate`, and only the environment's images are replaced."""
+    """Yield a `Viewer`. `env` and `keywords` are as in `evaluate`, but the images are replaced."""
     with ExitStack() as stack:
         if env is None:
             spec = getattr(policy, "spec", None)
@@ -117,7 +118,10 @@ def viewing(policy: Any, people: Recordings, env: Any = None, **keywords: Any) -
             made = held_out_for(policy, env, keywords, indices=people.images)
             env = stack.enter_context(closing(made))
         elif keywords:
-            raise ValueError(f"Pass {', '.join(keywords)} where the environment is made.")
+            raise ValueError(
+                f"The environment already exists. Pass {', '.join(keywords)} where the "
+                "environment is made."
+            )
         if not isinstance((core := core_of(env)).source, Stimuli):
             stimuli = Stimuli(people, core.image_size, core.channels, core.source.classes, policy)
             env.unwrapped.core = _showing(stimuli, core)
@@ -126,13 +130,13 @@ def viewing(policy: Any, people: Recordings, env: Any = None, **keywords: Any) -
 
 
 def _showing(stimuli: Stimuli, core: EnvCore) -> EnvCore:
-    """Return a core like `core` that shows the stimuli, and calls each by its number in `core`."""
+    """Return a copy of `core` that shows the stimuli, and reports their indices in `core`."""
     options = vars(core.config) | {"images": stimuli, "augment": False, "reveal_label": False}
     options["task"] = type(core.task)
     if not isinstance(core.task, Classification):
         raise ValueError(
-            f"{type(core.task).__name__} is set on this environment's own images, and people's "
-            "pictures cannot replace them. Use eva_gym.evaluate, and score its fixations."
+            f"The task {type(core.task).__name__} depends on this environment's own images, so "
+            "people's pictures cannot replace them. Use eva_gym.evaluate, and score its fixations."
         )
     showing = EnvCore(VARIANTS[OWN_IMAGES]["loader"], core.device, (0, 1), options)
     showing.reported_indices = stimuli.indices_in(core)

@@ -1,1 +1,1 @@
-"""A person plays an environment in a browser, and leaves files that `eva-gym gaze` reads."""
+"""Let a person play an environment in a browser, and save files that `eva-gym gaze` reads."""

@@ -1,4 +1,4 @@
-"""Pixels as picture files, for the disk and for the browser."""
+"""Encode pixels as picture files, for the disk and for the browser."""
 
 import base64
 import io
@@ -19,7 +19,7 @@ def encoded(image: np.ndarray) -> bytes:
 
 
 def observed_url(planes: np.ndarray) -> str:
-    """Return an observation's picture (C, H, W), from 0 to 1, as a data URL that loses nothing."""
+    """Return an observation's picture (C, H, W), with values from 0 to 1, as a PNG data URL."""
     image = np.rint(255 * np.moveaxis(planes, 0, 2).clip(0, 1)).astype(np.uint8)
     return _url("png", encoded(image))
 

@@ -28,13 +28,13 @@ class Outcome:
 
 
 class Experiment:
-    """Pictures are known by their index in the environment's split.
+    """An experiment's task and pictures. A picture is identified by its index in the split.
 
     Args:
         envs: a vector environment.
-        trials: the pictures that count; by default 20, or as many as there are.
-        practice: further pictures, which come first; by default 3, or fewer in a small split.
-        seed: chooses the pictures, their first fixations, and each participant's order.
+        trials: the number of scored trials; by default 20, or as many as there are.
+        practice: the number of practice trials; by default 3, or fewer in a small split.
+        seed: the seed for the pictures, their first fixations, and each participant's order.
         feedback: whether the picture and the right answer are shown after each trial.
         trail: whether earlier glimpses stay on the screen.
     """
@@ -93,7 +93,7 @@ class Experiment:
             self.agent_outcomes[picture] = Outcome(path, named, bool(played.right[row]))
 
     def settings(self) -> dict[str, Any]:
-        """Return all that must stay the same when an experiment goes on."""
+        """Return the settings that must not change when an experiment is resumed."""
         pictures = list(map(self._contents, self.starts))
         return {
             "env": id_of(self.envs),

@@ -12,7 +12,7 @@ from eva_gym.play.trial import Trial
 
 
 def picture_name(index: int) -> str:
-    """No class's name is part of a path. `gaze` reads the class from the column `label`."""
+    """Return a picture's file name, without its class. The column `label` holds the class."""
     return f"{index}.png"
 
 

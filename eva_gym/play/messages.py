@@ -1,4 +1,4 @@
-"""What the browser may send. Anything else is refused before it changes anything."""
+"""Check the browser's messages. An invalid message is refused before it changes anything."""
 
 import json
 import unicodedata

@@ -1,4 +1,4 @@
-"""One person's way through an experiment. Each step is stored before it takes effect."""
+"""One person's progress through an experiment. Each step is stored before it takes effect."""
 
 import asyncio
 from dataclasses import replace
@@ -13,7 +13,7 @@ from eva_gym.play.trial import Trial
 
 
 class Participant:
-    """Times are in milliseconds: the `duration` of this glimpse, and the trial's `time` so far."""
+    """A participant. A glimpse's `duration` and the trial's `time` so far are in milliseconds."""
 
     def __init__(self, identity: Identity, experiment: Experiment, store: Store) -> None:
         self.identity, self._experiment, self._store = identity, experiment, store
@@ -23,7 +23,7 @@ class Participant:
 
     @property
     def step(self) -> int:
-        """The number of steps so far, by which a stale or repeated request is known."""
+        """The number of steps so far, which is used to detect stale or repeated requests."""
         return sum(1 + len(trial.durations) for trial in self.trials)
 
     @property
@@ -41,7 +41,7 @@ class Participant:
 
     @property
     def episode(self) -> Episode:
-        """That of the trial under way."""
+        """The episode of the current trial."""
         self._episode = self._episode or self.replay()[0]
         return self._episode
 
@@ -103,7 +103,7 @@ class Participant:
         await self._commit([*self.trials[:-1], trial], None if episode.over else episode)
 
     async def _commit(self, trials: list[Trial], episode: Episode | None) -> None:
-        # Only the disk is waited for in a thread. The environment is used by one thread alone.
+        # Only the write runs in another thread, so the environment stays on a single thread.
         await asyncio.to_thread(self._store.save, self.identity, trials)
         self.trials, self._episode = trials, episode
 

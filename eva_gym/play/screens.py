@@ -1,4 +1,4 @@
-"""All that the browser is told. During a trial it gets observations, and nothing else.
+"""Build the data that is sent to the browser. During a trial, that is only the observations.
 
 Points are (x, y) from -1 to 1. Boxes are (left, top, width, height) in the picture's pixels.
 """
@@ -17,7 +17,7 @@ from eva_gym.play.trial import Trial
 
 Screen = dict[str, Any]
 Observation = dict[str, np.ndarray]  # a batch of one
-DIM, BRIGHTENED = 0.25, 0.6  # overviews that never reach the first are scaled up to the second
+DIM, BRIGHTENED = 0.25, 0.6  # Overviews whose peak is below DIM are scaled up to BRIGHTENED.
 OVERVIEWS_KEPT = 128
 
 
@@ -31,7 +31,7 @@ class Screens:
         self._previews = {index: preview_url(self._core.image(index)) for index in revealed}
 
     def rules(self) -> Screen:
-        """Return what is the same for every participant and picture."""
+        """Return the rules, which are the same for every participant and picture."""
         experiment, config, moves = (
             self._experiment,
             self._core.config,
@@ -111,7 +111,7 @@ class Screens:
         patches = []
         for pixels, side in zip(scales, core.retina.sides, strict=True):
             corner = window_corners(location, extent, side)
-            if core.retina.bilinear:  # Its window lies between pixels.
+            if core.retina.bilinear:  # A bilinear window can start between pixels.
                 corner = (location + 1) / 2 * extent - side / 2
             patches.append({"url": observed_url(pixels), "box": [*corner[0].tolist(), side, side]})
         return {
@@ -133,7 +133,7 @@ class Screens:
         return {"url": observed_url(inner), "box": [0, 0, width, height]}
 
     def _overview_gain(self) -> float:
-        """One factor for all pictures, so that it says nothing about any of them."""
+        """Return one brightness factor for all pictures, so that it reveals nothing about any."""
         if self._core.config.overview is None:
             return 1
         episodes = map(self._experiment.begin, self._experiment.starts)

@@ -1,4 +1,4 @@
-"""The web server. It answers only its own page, and only under a link that cannot be guessed."""
+"""The web server. It answers only requests from its own page, under an unguessable link."""
 
 import secrets
 import sys
@@ -28,7 +28,7 @@ Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
 
 def application(session: Session, classroom: bool = False) -> web.Application:
-    """Serve a session under /KEY/. Only a `classroom` answers to other names than loopback's."""
+    """Serve a session under /KEY/. Only a `classroom` accepts host names other than loopback."""
     page = {file.name: file.read_bytes() for file in files(__package__).joinpath("page").iterdir()}
 
     @web.middleware
@@ -82,9 +82,12 @@ def application(session: Session, classroom: bool = False) -> web.Application:
 
 def _check_sender(request: web.Request, key: str, classroom: bool) -> None:
     headers, host = request.headers, request.headers.get("Host", "")
-    # Another site can point a name of its own at loopback, and its requests then carry that name.
+    # Check the host name to stop DNS rebinding, where another site points its name at loopback.
     if not classroom and host.partition(":")[0].lower() not in LOOPBACK_NAMES:
-        raise web.HTTPForbidden(text="This server is for its own machine. See --classroom.")
+        raise web.HTTPForbidden(
+            text="This server is for its own machine. To let other machines join, start it with "
+            "--classroom."
+        )
     is_own = headers.get("Origin", f"//{host}").partition("//")[2] == host
     is_own &= headers.get("Sec-Fetch-Site", "none") in ("same-origin", "none")
     is_followed_link = request.method == "GET" and headers.get("Sec-Fetch-Dest") == "document"

@@ -17,11 +17,11 @@ class UnknownParticipant(ValueError):
 
 
 class OutOfStep(ValueError):
-    """The message responds to a screen that is no longer the participant's."""
+    """Raised when a message responds to a screen that is no longer current."""
 
 
 class Session:
-    """`joined` is called for each new participant."""
+    """A running experiment. It calls `joined` for each new participant."""
 
     def __init__(
         self, experiment: Experiment, store: Store, joined: Callable[[Identity], None]
@@ -34,7 +34,7 @@ class Session:
         }
 
     async def reply(self, kind: str, message: dict[str, Any]) -> Screen:
-        """Take a message that `messages.parsed` has checked."""
+        """Handle a message that `messages.parsed` has checked, and return the next screen."""
         if kind == "join":
             return {"token": self._join(message["name"]).token}
         participant = self.participants.get(message["token"])
@@ -67,5 +67,5 @@ class Session:
 
 
 def _bare(name: str) -> str:
-    """`gaze` would take names that differ only in these ways for one person's."""
+    """Normalise a name, so that names which `eva-gym gaze` would confuse compare as equal."""
     return unicodedata.normalize("NFKC", name).casefold().rstrip(". ").lstrip("'")

@@ -1,7 +1,7 @@
-"""An experiment's folder. Every file in it is written whole or not at all.
+"""An experiment's folder. Every file in it is written atomically.
 
-`pictures/` and `fixations/` are for `eva-gym gaze`. `private/` holds the keys of the links, and
-each participant's trials, from which a restarted server goes on.
+`pictures/` and `fixations/` are for `eva-gym gaze`. `private/` holds the links' keys and each
+participant's trials, from which a restarted server resumes.
 """
 
 import json
@@ -27,7 +27,7 @@ KEY_BYTES = 12
 
 @dataclass(frozen=True)
 class Identity:
-    number: int  # from 1, in the order of joining; only this names the participant's files
+    number: int  # from 1, in order of joining; files are named by this, never by the name
     name: str
     token: str
     order: list[int]  # the pictures, the practice included
@@ -53,7 +53,7 @@ class Store:
         return [_read(file, Identity) for file in sorted(self._private.glob("*/identity.json"))]
 
     def add(self, name: str) -> Identity:
-        """The number is one that no file has yet, even if someone's files were partly deleted."""
+        """Add a participant, under a number that no existing file uses."""
         files = [*self._private.iterdir(), *(self.folder / FIXATIONS).iterdir()]
         number = 1 + max((int(file.stem) for file in files if file.stem.isdecimal()), default=0)
         token = secrets.token_urlsafe(KEY_BYTES)
@@ -70,7 +70,7 @@ class Store:
         return trials
 
     def save(self, identity: Identity, trials: list[Trial]) -> None:
-        """Store the last trial. The table comes first, so it never lacks a trial that is over."""
+        """Store the last trial. Write the CSV first, so that it never lacks a finished trial."""
         scored = trials[len(self._experiment.practice) :]
         if scored and scored[-1].is_over:
             table = self.folder / FIXATIONS / f"{identity.number:04}.csv"
@@ -78,9 +78,9 @@ class Store:
         _write(self._folder_of(identity) / f"trial-{len(trials):04}.json", asdict(trials[-1]))
 
     def _table(self, identity: Identity, scored: list[Trial]) -> str:
-        """Earlier trials' text is kept, so that a long experiment does not slow down."""
+        """Return the CSV text. Earlier trials are cached, so that long experiments stay fast."""
         texts = self._texts[identity.number]
-        del texts[len(scored) - 1 :]  # of an answer that could not be stored
+        del texts[len(scored) - 1 :]  # Drop the text of an answer that could not be stored.
         for number, trial in enumerate(scored[len(texts) :], len(texts) + 1):
             rows = fixation_rows(self._experiment, identity.name, number, trial)
             texts.append(as_csv(rows, header=number == 1))
@@ -92,7 +92,7 @@ class Store:
 
 @contextmanager
 def open_store(folder: Path, experiment: Experiment) -> Iterator[Store]:
-    """Start an experiment in a new or empty folder, or go on with the same one."""
+    """Start an experiment in a new or empty folder, or resume the one that is there."""
     settings = json.loads(json.dumps({"format": FORMAT_VERSION, **experiment.settings()}))
     is_ours = (folder / SETTINGS).exists() or (folder / PRIVATE / ".lock").exists()
     if folder.is_file() or (not is_ours and any(folder.glob("*"))):

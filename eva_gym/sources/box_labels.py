@@ -1,4 +1,4 @@
-"""Read a folder's boxes, and where its pictures have no other labels, label them by those."""
+"""Read a folder's boxes, and use them as labels if its pictures have no others."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -35,10 +35,10 @@ def labels_from_boxes(
     if bare and finder.orphans and options.unannotated is None:
         faults.add(
             "orphans",
-            f"There are annotation files with no picture ({some_of(finder.orphans)}), and pictures "
-            f"with no annotation file ({some_of(bare)}). Give each file its picture's name. If the "
-            "names are right, give --unannotated none if those pictures show no object, or "
-            "--unannotated skip to leave them out.",
+            f"There are annotation files with no picture ({some_of(finder.orphans)}), and "
+            f"pictures with no annotation file ({some_of(bare)}). Rename each file after its "
+            "picture. If the names are already right, give --unannotated none to say that those "
+            "pictures show no object, or --unannotated skip to leave them out.",
         )
     if options.unannotated is not None:
         bare = unlisted if options.unannotated == "none" else []
@@ -60,7 +60,7 @@ def labels_from_boxes(
 def boxes_beside(
     labels: Labelled, contents: Contents, options: FolderOptions, names: ClassNames, faults: Faults
 ) -> tuple[Placed, list[str]]:
-    """Read `options.boxes` for pictures that have their labels already, and return notes too."""
+    """Read `options.boxes` for pictures that already have labels. Return boxes and notes."""
     finder = _found(contents, options, faults, list(labels))
     finder.annotations = {name: each for name, each in finder.annotations.items() if name in labels}
     if not any(each.boxes for each in finder.annotations.values()):

@@ -1,18 +1,18 @@
-"""Boxes around objects, as rows (left, top, right, bottom, class) in the coordinates of fixations.
+"""Bounding boxes, as rows (left, top, right, bottom, class) in coordinates from -1 to 1.
 
-The class is a position in the source's classes, or `OTHER`. Rows of NaN pad a batch.
+The class is an index into the source's classes, or `OTHER`. Rows of NaN pad a batch.
 """
 
 from collections.abc import Sequence
 
 import numpy as np
 
-OTHER = -1  # an object of none of the classes
+OTHER = -1  # an object that belongs to none of the classes
 NO_BOXES = np.empty((0, 5), np.float32)
 
 
 def from_pixels(boxes: np.ndarray, frame: Sequence[float]) -> np.ndarray:
-    """Boxes (K, 5) in pixels, as far as they lie in the `frame` (left, top, right, bottom)."""
+    """Convert boxes (K, 5) from pixels, and clip them to `frame` (left, top, right, bottom)."""
     low, high = np.tile(frame[:2], 2), np.tile(frame[2:], 2)
     corners = (2 * (boxes[:, :4] - low) / (high - low) - 1).clip(-1, 1)
     inside = (corners[:, 2:] > corners[:, :2]).all(axis=1)
@@ -24,7 +24,7 @@ def mirrored(boxes: np.ndarray) -> np.ndarray:
 
 
 def padded(boxes: Sequence[np.ndarray], count: int) -> np.ndarray:
-    """(N, `count`, 5)."""
+    """Stack each image's boxes into (N, `count`, 5), padded with NaN."""
     batch = np.full((len(boxes), count, 5), np.nan, np.float32)
     for rows, own in zip(batch, boxes, strict=True):
         rows[: len(own)] = own
@@ -32,6 +32,6 @@ def padded(boxes: Sequence[np.ndarray], count: int) -> np.ndarray:
 
 
 def holds(boxes: np.ndarray, fixations: np.ndarray) -> np.ndarray:
-    """(N, T, K): whether each of the fixations (N, T, 2) lies in each of the boxes (N, K, 5)."""
+    """Return (N, T, K): whether each fixation (N, T, 2) lies in each box (N, K, 5)."""
     points, corners = fixations[:, :, None], boxes[:, None]
     return np.all((corners[..., :2] <= points) & (points <= corners[..., 2:4]), axis=3)

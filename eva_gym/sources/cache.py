@@ -1,7 +1,7 @@
-"""Picture files decoded once, into a file of pixels that is then mapped into memory.
+"""A cache that decodes picture files once, into a memory-mapped file of pixels.
 
-The cache's files only grow. A line is added to the index after its pixels are on the disk, so a
-process that is killed loses one chunk at most, and one that is reading meets no change.
+The cache's files are append-only. A line is added to the index only after its pixels are on disk.
+So a killed process loses at most one chunk, and a reader never sees data change.
 """
 
 import errno
@@ -47,10 +47,10 @@ Entry = dict[str, Any]
 
 @dataclass
 class Pixels:
-    """A cache's file, in which pictures follow each other. Pickling this copies none of them."""
+    """The cache's file of pixels, with one picture after another. Pickling copies no pixels."""
 
     path: Path
-    size: Size | None  # of every picture, unless they have their own
+    size: Size | None  # the size of every picture, or None if each keeps its own
 
     @cached_property
     def file(self) -> BinaryIO:
@@ -60,13 +60,13 @@ class Pixels:
 
     @cached_property
     def pictures(self) -> np.ndarray:
-        """(N, H, W, 3), if they have one size."""
+        """All pictures as (N, H, W, 3). This needs them to have one size."""
         assert self.size
         count = os.fstat(self.file.fileno()).st_size // (3 * math.prod(self.size))
         return np.memmap(self.file, np.uint8, "r", shape=(count, *self.size, 3))
 
     def lines(self, first: int, height: int, width: int) -> np.ndarray:
-        """From pixel `first` on. They are mapped apart, and leave memory when they are dropped."""
+        """Map `height` rows, starting at pixel `first`. The mapping is freed with the array."""
         start = 3 * first - (skipped := 3 * first % mmap.ALLOCATIONGRANULARITY)
         length = skipped + 3 * height * width
         mapped = mmap.mmap(self.file.fileno(), length, access=mmap.ACCESS_READ, offset=start)
@@ -78,12 +78,12 @@ class Pixels:
 
 @dataclass(frozen=True)
 class Decoded:
-    """`entries` has each readable file's place in the cache, box, original size and digests."""
+    """The decoded files. `entries` has each one's cache position, box, size and digests."""
 
     pixels: Pixels
-    sketches: np.ndarray  # by each entry's number
+    sketches: np.ndarray  # indexed by each entry's "number"
     entries: dict[str, Entry]
-    unreadable: dict[str, str]  # with the cause
+    unreadable: dict[str, str]  # each unreadable file, with the cause
     preparation: Preparation  # with the bit depth, if that was inferred
 
 
@@ -95,7 +95,7 @@ def decode(
     caches: Path,
     infer_depth: bool = True,
 ) -> Decoded:
-    """The files `root / name`, of which only new and changed ones are read. None keeps sizes."""
+    """Decode the files `root / name` that are not cached yet. A `size` of None keeps sizes."""
     key = json.dumps([FORMAT_VERSION, str(root.resolve()), size, size and preparation.fit]).encode()
     label = f"{root.resolve().name[:40]}-{size[0] if size else 'native'}"
     folder = caches / f"{label}-{digest(key) % 2**48:012x}"
@@ -111,7 +111,8 @@ def decode(
     except OSError as error:
         raise OSError(
             f"Could not keep the decoded images in {folder}: {error.strerror or error}. Free some "
-            "space, or choose another place with data_dir or $EVA_GYM_DATA. What is done is kept."
+            "space, or choose another place with data_dir or $EVA_GYM_DATA. The images decoded so "
+            "far are kept."
         ) from error
 
 
@@ -129,7 +130,7 @@ class _Cache:
         stamps = {name: _stamp(os.path.join(self._root, name)) for name in names}  # noqa: PTH118
         stale = {n for n in names if self._entries.get(n, {}).get("stamp", 0) != stamps[n]}
         live = sum(self._area(e["size"]) for n, e in self._entries.items() if n not in stale)
-        if stale and self._pixel_count - live > live:  # more of it is outdated than not
+        if stale and self._pixel_count - live > live:  # Over half of the cache is outdated.
             self._clear()
             stale = set(names)
         unreadable = self._decode([name for name in names if name in stale], stamps, preparation)
@@ -138,7 +139,7 @@ class _Cache:
         if peaks and infer_depth and preparation.bit_depth is None:
             depth = _common_depth(self._root, peaks)
             preparation = replace(preparation, bit_depth=depth, depth_is_inferred=True)
-        # Each may have been scaled by its own peak. One scale for all keeps a dim picture dim.
+        # Files may have been scaled by their own peaks. Use one scale, so dim pictures stay dim.
         rescaled = [n for n in peaks if self._entries[n]["depth"] != _depth(preparation, peaks[n])]
         unreadable |= self._decode(rescaled, stamps, preparation)
         for name in (name for name in names if name not in unreadable):
@@ -148,7 +149,7 @@ class _Cache:
                 unreadable[name] = error.cause
         entries = {name: self._entries[name] for name in names if name not in unreadable}
         pixels, sketches = Pixels(self._pixels, self._size), np.empty((0, *SKETCH_SHAPE), np.int8)
-        if entries:  # both are opened while the lock is held, since they may be replaced later
+        if entries:  # Open both under the lock, since they may be replaced later.
             _ = pixels.file
             sketches = np.memmap(self._sketches, np.int8, "r", shape=(self._count, *SKETCH_SHAPE))
         return Decoded(pixels, sketches, entries, unreadable, preparation)
@@ -214,7 +215,7 @@ class _Cache:
         return unreadable
 
     def _room_for(self, names: list[str]) -> list[int]:
-        """Return the bytes that each file will take, and say beforehand if they are many."""
+        """Return the bytes that each file needs. Check the free space, and announce a big cache."""
         with pillow_kept_quiet():
             lengths = [self._bytes_of(self._root / name) for name in names]
         if (needed := sum(lengths)) > (free := shutil.disk_usage(self._pixels).free):
@@ -271,14 +272,14 @@ def _depth(preparation: Preparation, peak: int) -> int:
 
 
 def _common_depth(root: Path, peaks: dict[str, int]) -> int:
-    """The bits that the brightest of the 16-bit files needs."""
+    """Return the bit depth that the brightest of the 16-bit files needs."""
     names = sorted(peaks, key=peaks.__getitem__)
     usual, highest = (depth_for(peaks[names[at]]) for at in (len(names) // 2, -1))
     if highest - usual >= 4:
         raise ValueError(
-            f"Most 16-bit pictures in {root} fill {usual} bits, but {names[-1]} fills {highest}, "
-            f"beside which they are black. Give --bit-depth {usual} or {highest} (in Python, "
-            "bit_depth=)."
+            f"Most 16-bit pictures in {root} fill {usual} bits, but {names[-1]} fills {highest}. "
+            f"On that scale, the others would look black. Give --bit-depth {usual} or {highest} "
+            "(in Python, bit_depth=)."
         )
     return highest
 
@@ -292,7 +293,7 @@ def _chunks(names: list[str], lengths: list[int]) -> Iterator[list[str]]:
 
 
 def _stamp(path: str) -> list[int] | None:
-    """What changes when a file is edited or replaced, even if its size and time are kept."""
+    """Return values that change when a file is edited, even if its size and mtime are kept."""
     try:
         status = os.stat(path)  # noqa: PTH116
     except OSError:  # reading it will say so

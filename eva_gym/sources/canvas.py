@@ -6,9 +6,9 @@ import numpy as np
 def scatter(
     digits: np.ndarray, copies: int, *, canvas: int, scraps: int, scrap: int, seed: int
 ) -> np.ndarray:
-    """Each of the digits (N, side, side) on `copies` canvases, each with `scraps` pieces.
+    """Place each digit (N, side, side) on `copies` canvases, with `scraps` pieces of clutter.
 
-    `canvas` and `scrap` are sides in pixels. Where ink overlaps, the stronger shows.
+    `canvas` and `scrap` are sides in pixels. Where ink overlaps, the brighter pixel is kept.
     """
     rng = np.random.RandomState(seed)  # NumPy promises that its streams never change
     canvases = np.zeros((len(digits) * copies, canvas, canvas), np.uint8)
@@ -32,5 +32,5 @@ def _squares(images: np.ndarray, side: int) -> np.ndarray:
 
 
 def _places(rng: np.random.RandomState, images: np.ndarray, room: int) -> tuple[np.ndarray, ...]:
-    """An index into `_squares` that picks one from each of the numbered images."""
+    """Return an index into `_squares` that picks a random square from each given image."""
     return images, *rng.randint(room + 1, size=(2, len(images)))

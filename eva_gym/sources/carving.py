@@ -1,4 +1,4 @@
-"""Cut held-out splits out of labelled pictures, with each group of related pictures kept whole."""
+"""Split off held-out pictures, keeping each group of related pictures together."""
 
 import hashlib
 import os
@@ -7,15 +7,16 @@ from collections.abc import Hashable, Mapping
 
 from eva_gym.sources.files import Labelled
 
-HELD_OUT = 0.1  # of each class, for each split that has to be carved out
-MAX_PART = 0.4  # of all the pictures, for a split that takes a large group so as to have a class
+HELD_OUT = 0.1  # the fraction of each class that goes to each held-out split
+# A split may grow to this fraction of all pictures, if it needs a large group to cover a class.
+MAX_PART = 0.4
 
 
 def carve(files: Labelled, parts: int, group_of: Mapping[str, Hashable] = {}) -> list[Labelled]:
-    """Return what remains, and then `parts` parts with about a tenth of each class.
+    """Return the remaining pictures, then `parts` splits with about a tenth of each class.
 
-    Groups are taken in the order of their names' hashes. That is the same on every machine, and
-    nearly the same after some files are added or removed.
+    Groups are taken in the order of their names' hashes. That order is the same on every machine,
+    and changes little when files are added or removed.
     """
     groups = _groups(files, group_of)
     counts = {key: Counter(files[name] for name in names) for key, names in groups.items()}
@@ -25,7 +26,7 @@ def carve(files: Labelled, parts: int, group_of: Mapping[str, Hashable] = {}) ->
     part_of: dict[Hashable, int] = {}
 
     def is_free(key: Hashable) -> bool:
-        """Training keeps at least one group of every class."""
+        """Return whether a group is unassigned, and training can spare it in every class."""
         return key not in part_of and all(remaining[label] > 1 for label in counts[key])
 
     def take(key: Hashable, part: int) -> None:
@@ -38,7 +39,7 @@ def carve(files: Labelled, parts: int, group_of: Mapping[str, Hashable] = {}) ->
             gaps = [(quotas[label] - have[label], count) for label, count in group.items()]
             if is_free(key) and sum(abs(gap) - abs(gap - count) for gap, count in gaps) > 0:
                 take(key, part)
-    # A group that is far above a tenth of its class is still better than no picture of the class.
+    # If a split still lacks a class, take a group of it even if that is far over the quota.
     for key in sorted(counts, key=lambda key: len(groups[key])):
         for part, have in reversed(list(enumerate(held))):
             needed = any(quotas[label] and not have[label] for label in counts[key])
@@ -51,7 +52,7 @@ def carve(files: Labelled, parts: int, group_of: Mapping[str, Hashable] = {}) ->
 
 
 def folds_of(files: Labelled, group_of: Mapping[str, Hashable], count: int) -> list[set[str]]:
-    """Deal out the groups, the largest first, each to the fold that most lacks its classes."""
+    """Assign each group, largest first, to the fold that is most short of its classes."""
     groups, sizes = _groups(files, group_of), Counter(files.values())
     for label in sizes:
         if (own := len({group_of[name] for name in files if files[name] == label})) < count:
@@ -77,6 +78,6 @@ def _groups(files: Labelled, group_of: Mapping[str, Hashable]) -> dict[Hashable,
 
 
 def quotas_of(files: Labelled, parts: int) -> dict[str, int]:
-    """How many pictures of each class a part should get. A tiny class stays in training."""
+    """Return how many pictures of each class a split should get. A tiny class gets none."""
     sizes = Counter(files.values())
     return {k: max(1, round(HELD_OUT * n)) if n > parts else 0 for k, n in sizes.items()}

@@ -20,12 +20,13 @@ from eva_gym.sources.options import FolderOptions
 from eva_gym.sources.split_folders import SAY_SO, Folders, split_folders, split_in, unused_folders
 
 PART = re.compile(r"(.*[\W_])?(part|batch|shard|chunk|fold|images?|imgs?)[\W_]?\d+", re.IGNORECASE)
-PURE = 0.9  # the share of pictures whose other label must be their folder's usual one
+# Folders count as classes if this fraction of pictures has its folder's most common other label.
+PURE = 0.9
 SAMPLE = 300  # pictures whose annotation files are compared with their folders
 
 
 def class_folders(root: Path, options: FolderOptions) -> Folders | None:
-    """Return each split's folders of class folders, or None if the pictures are not so sorted."""
+    """Return the folders that hold each split's class folders, or None if there are none."""
     sure = options.labels_from == "folders"
 
     def are_classes(names: Collection[str]) -> bool:
@@ -51,7 +52,7 @@ def class_folders(root: Path, options: FolderOptions) -> Folders | None:
 
 
 def labels_from_folders(root: Path, folders: Folders, wanted: Collection[str] = ()) -> Labelling:
-    """`wanted` picks some of the classes."""
+    """Label each picture with its folder's name. `wanted`, if given, selects the classes."""
     found, empty = Labelling({}, {}, []), set()
 
     def named(split: str) -> str:
@@ -83,7 +84,7 @@ def warn_of_unused_folders(root: Path, folders: Folders) -> None:
 def check_for_other_labels(
     contents: Contents, labels: Labelled, options: FolderOptions, faults: Faults
 ) -> None:
-    """Folders such as `part_1` and `day` are no classes, if other labels cut across them."""
+    """Report folders such as `part_1` or `day` that other labels suggest are not classes."""
     classes = sorted({*labels.values()})
     if options.labels_from or options.as_in_format_2 or {*classes} <= options.known_classes:
         return
@@ -108,7 +109,7 @@ def check_for_other_labels(
 def _other_labels(
     contents: Contents, labels: Labelled, options: FolderOptions, of_any_column: bool
 ) -> Iterator[tuple[str, str, Mapping[str, str]]]:
-    """Each source of labels, with the flag that chooses it, and its label of each picture."""
+    """Yield each other source of labels, the flag that selects it, and its labels."""
     boxes = options.boxes and contents.place(options.boxes).resolve()
     for table in (table for table in contents.tables if table.path.resolve() != boxes):
         for at in table.other_columns:

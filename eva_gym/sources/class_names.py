@@ -29,7 +29,7 @@ class ClassNames:
         self._met: dict[str, str] = {}
 
     def renamed(self, name: str) -> str | None:
-        """Return None for a class that is ignored. Letter case matters only if it has to."""
+        """Return a class's new name, or None if it is ignored. Case only breaks ties."""
         self._met.setdefault(folded(name), name)
         return self._new.get(name, self._by_folded.get(folded(name), name))
 
@@ -41,14 +41,15 @@ class ClassNames:
             faults.add(
                 "classes",
                 f"There is no class {some_of(unmet)} to merge or ignore. The classes are "
-                f"{some_of(sorted(self._met.values()), 30)}. Put spaces between several.",
+                f"{some_of(sorted(self._met.values()), 30)}. To name several, put spaces between "
+                "them.",
             )
 
 
 def chosen_among(
     labels: Iterable[str], classes: Mapping[str, str] | Sequence[str]
 ) -> dict[str, str]:
-    """Map each label to its name in `classes`, whose keys, if it has any, are folders' names."""
+    """Map each label to its name in `classes`, a list or a dict from folders to names."""
     if not isinstance(classes, Mapping):
         classes = {name: name for name in classes}
     names = {name: name for name in classes.values()} | dict(classes)
@@ -70,14 +71,14 @@ def _listed(names: Names) -> list[str]:
 
 
 def check_are_distinct(classes: Iterable[str], names: ClassNames, faults: Faults) -> None:
-    """`Cat` and `cat`, or `1` and `1.0`, are most likely one class."""
+    """Report names such as `Cat` and `cat`, or `1` and `1.0`, which are probably one class."""
     first: dict[str, str] = {}
     for name in sorted(classes):
         other = first.setdefault(re.sub(r"^(\d+)[.,]0+$", r"\1", folded(name)), name)
         if other != name and not names.mentions(name):
             faults.add(
                 "spelling",
-                f"The classes {other!r} and {name!r} are nearly alike. If they are one, give "
-                f"--merge-classes '{name}={other}'. If they are two, give --merge-classes "
-                f"'{name}={name}' '{other}={other}'.",
+                f"The classes {other!r} and {name!r} are nearly alike. If they are the same "
+                f"class, give --merge-classes '{name}={other}'. If they are different, give "
+                f"--merge-classes '{name}={name}' '{other}={other}'.",
             )

@@ -1,4 +1,4 @@
-"""COCO (Lin et al., 2014) as classification: an image's class is what covers most of it."""
+"""COCO (Lin et al., 2014) as classification: the label is the class with the largest area."""
 
 from collections import Counter, defaultdict
 from pathlib import Path
@@ -24,7 +24,7 @@ def load(
     search18: Place = None,
     data_dir: Place = None,
 ) -> Files:
-    """With `search18`, its images are the test split, and are taken out of the other two."""
+    """Load a split. With `search18`, COCO-Search18's images form the test split, and only it."""
     one_of("split", split, SPLITS)
     folder = checked_root(root, "a COCO folder, with annotations, train2017 and val2017, or 2014's")
     year = _year(folder)
@@ -56,7 +56,7 @@ def _annotations(root: Path, name: str) -> Path:
 
 
 def _read(root: Path, name: str) -> tuple[dict[int, tuple[str, str]], list[str]]:
-    """Each annotated image's file and class, by its number, and the classes in COCO's order."""
+    """Return each annotated image's file and class by id, and the classes in COCO's order."""
     path = _annotations(root, name)
     prefix = next((p for p in (name, f"images/{name}") if (root / p).is_dir()), None)
     if prefix is None or not path.is_file():

@@ -1,4 +1,4 @@
-"""Images known by what they hold, whatever their names, order or container."""
+"""Identify images by their content, regardless of their names, order or storage."""
 
 import hashlib
 from typing import Any
@@ -11,12 +11,12 @@ CHUNK_BYTES = 32 * 2**20
 
 
 def digest(content: Any) -> int:
-    """64 bits of the SHA-256 of a buffer."""
+    """Return the first 64 bits of a buffer's SHA-256."""
     return int.from_bytes(hashlib.sha256(content).digest()[:8], signed=True)
 
 
 def digests_of(source: Any) -> np.ndarray | None:
-    """(N,): a source's own `digests`, or those of its pixels. None if it draws them at random."""
+    """Return a source's `digests` (N,), or hash its pixels. Return None if they are random."""
     if hasattr(source, "digests"):
         return source.digests
 
@@ -32,9 +32,9 @@ def digests_of(source: Any) -> np.ndarray | None:
 
 
 def fingerprint_of(source: Any, digests: np.ndarray | None) -> str:
-    """Of the images, each with its label and its boxes."""
+    """Return a fingerprint of a source's images, labels and boxes that ignores their order."""
     labels = to_numpy(source.labels).astype(np.int64)
-    # Decoders differ in their last bits from version to version, and the files do not.
+    # Prefer the files' digests, since decoded pixels vary slightly between decoder versions.
     columns = [getattr(source, "file_digests", 0 * labels if digests is None else digests), labels]
     if (objects := getattr(source, "objects", None)) is not None:
         columns.append([digest(np.float32(boxes).tobytes()) for boxes in objects])

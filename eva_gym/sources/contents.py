@@ -10,12 +10,12 @@ from eva_gym.sources.picture_tables import NoPictureNamed, PictureTable, picture
 
 
 class Contents:
-    """Each list is made when it is first needed, and holds paths under the root."""
+    """A folder's contents. Each list is built on first use, with paths relative to the root."""
 
     def __init__(self, root: Path, ignores_folders: bool = False) -> None:
         self.root, self._ignores_folders = root, ignores_folders
-        self.unreadable_tables: dict[Path, str] = {}  # with their faults
-        self.unusable_tables: list[str] = []  # the faults of those that name other pictures
+        self.unreadable_tables: dict[Path, str] = {}  # each with its error
+        self.unusable_tables: list[str] = []  # errors for tables that name only unknown pictures
 
     @cached_property
     def files(self) -> list[str]:

@@ -1,4 +1,4 @@
-"""Images scaled about their own mean, and rounded to 256 levels as a display would."""
+"""Change contrast by scaling images about their mean, and round to 256 levels."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,7 +12,7 @@ SKETCH = 64  # the side of the overview from which a large image's mean is taken
 
 
 def with_contrast(images: Array, factor: float, means: Array | None = None) -> Array:
-    """Of uint8 images (..., H, W, C)."""
+    """Scale the contrast of uint8 images (..., H, W, C) by `factor`."""
     xp = namespace(images)
     values = xp.asarray(images, dtype=xp.float32)
     means = values.mean(axis=(-3, -2, -1), keepdims=True) if means is None else means

@@ -1,8 +1,9 @@
 """Find the pictures that are copies of each other: mirrored, turned, recoloured or resized.
 
-A picture's sketch says where it is lighter or darker than its surroundings, which such changes
-keep. Fundus photographs, or parts on one production line, all have similar sketches. So two
-pictures count as copies only if they are far closer to each other than to their other neighbours.
+A picture's sketch is a small map of where it is lighter or darker than its surroundings, which
+these changes preserve. Some unrelated pictures have similar sketches too, such as fundus
+photographs or parts on one production line. So two pictures count as copies only if they are far
+closer to each other than to their other neighbours.
 """
 
 from collections.abc import Iterator
@@ -11,16 +12,19 @@ import numpy as np
 from PIL import Image
 
 SIDE = 32
-SKETCH_SHAPE = (2, SIDE, SIDE)  # of int8. Luma survives a loss of colour, lightness a change of hue
+# A sketch has two int8 planes. Luma survives conversion to grey, and lightness survives a change of
+# hue.
+SKETCH_SHAPE = (2, SIDE, SIDE)
 GREY_WEIGHTS = (0.299, 0.587, 0.114)  # as in Pillow
 SURROUND = 1.5  # the σ of a cell's surroundings, in cells
 SOFTNESS = 0.02  # differences below this share of the picture's contrast count for little
-# Distances are 1 less the correlation of two sketches. Unrelated photographs are about 0.8 apart.
+# The distance between two sketches is 1 minus their correlation. Unrelated photographs are about
+# 0.8 apart.
 MAX_DISTANCE = 0.15
-STRICTNESS = 0.5  # a copy lies within this, times the square of the distance to the look-alikes
-FAMILY = (8, 24)  # the fewest and the most near copies of one picture that can be told from those
-STRAYS = 4  # the most copies of a picture that may have been given another class
-SHORTLIST, LONGLIST = 3, 48  # the neighbours that are compared for every picture, and for suspects
+STRICTNESS = 0.5  # A copy must be closer than this times the squared distance to the look-alikes.
+FAMILY = (8, 24)  # bounds on the rank of the neighbour that is taken as the first mere look-alike
+STRAYS = 4  # the most copies of a picture that may have a different label
+SHORTLIST, LONGLIST = 3, 48  # how many neighbours are checked for each picture, and for suspects
 CHUNK = 8192  # sketches in memory at a time
 
 _CELLS = np.arange(SIDE)
@@ -30,7 +34,7 @@ _COSINES = np.cos(np.pi / SIDE * np.outer(np.arange(1, 8), _CELLS + 0.5)).astype
 
 
 def sketch_of(picture: Image.Image) -> np.ndarray:
-    """The sketch of an RGB picture."""
+    """Return the sketch of an RGB picture."""
     small = np.asarray(picture.resize((SIDE, SIDE), Image.Resampling.BILINEAR))
     colours = np.ascontiguousarray(small.transpose(2, 0, 1), float)  # planes are quicker to compare
     planes = np.stack([small @ GREY_WEIGHTS, (colours.max(axis=0) + colours.min(axis=0)) / 2])
@@ -42,8 +46,8 @@ def sketch_of(picture: Image.Image) -> np.ndarray:
 def near_copies(sketches: np.ndarray, rows: np.ndarray, classes: np.ndarray) -> np.ndarray:
     """Return the pairs (P, 2) of copies among `sketches[rows]`, as positions in `rows`.
 
-    `classes` has each picture's number. What resembles half of its class, or several pictures of
-    another class, is taken for a look-alike.
+    `classes` holds each picture's class index. A picture that resembles half of its class, or
+    several pictures of another class, is treated as a look-alike and not as a copy.
     """
     pairs = [np.empty((0, 2), int)]
     if len(rows) > 2:
@@ -59,7 +63,7 @@ def _copies_in(planes: np.ndarray, rows: np.ndarray, classes: np.ndarray) -> Ite
     tree, families = KDTree(keys), np.clip(np.bincount(classes)[classes] // 2, *FAMILY)
 
     def neighbours(chosen: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-        # An approximate search takes n log n, and still finds what is much nearer than the rest.
+        # Approximate search takes n log n time, and still finds neighbours that stand out.
         _, found = tree.query(keys[chosen], min(count + 1, len(rows)), eps=3, workers=-1)
         distances = _distances(planes[rows[chosen]], planes[rows[found]])
         return found, np.where(found == chosen[:, None], np.inf, distances)
@@ -80,14 +84,17 @@ def _copies_in(planes: np.ndarray, rows: np.ndarray, classes: np.ndarray) -> Ite
 
 
 def _keys(planes: np.ndarray) -> np.ndarray:
-    """Summarise planes (N, SIDE, SIDE) in a few numbers that mirroring and turning keep."""
+    """Summarise planes (N, SIDE, SIDE) in a few numbers that are invariant to flips and turns."""
     waves = np.abs(_COSINES @ _unit(planes) @ _COSINES.T)
     keys = (waves + waves.mT)[:, *np.triu_indices(len(_COSINES))]
     return keys / (np.linalg.norm(keys, axis=1, keepdims=True) + 1e-9)
 
 
 def _distances(planes: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """From planes (N, SIDE, SIDE) to each one's others (N, K, SIDE, SIDE), turned as fits best."""
+    """Return distances from planes (N, SIDE, SIDE) to their `others` (N, K, SIDE, SIDE).
+
+    Each distance is the smallest over all flips and quarter turns.
+    """
     planes, steps = _unit(planes), (1, -1)
     turned = [each[:, ::y, ::x] for each in (planes, planes.mT) for y in steps for x in steps]
     flat = np.stack(turned, axis=1).reshape(len(planes), len(turned), -1)

@@ -1,4 +1,4 @@
-"""A user's folder, understood: its layout, its decoded pictures, their groups and their splits."""
+"""A user's folder as a data set: its layout, decoded pictures, groups and splits."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -31,7 +31,7 @@ from eva_gym.sources.views import Size
 
 
 class DataSet:
-    """Making one decodes the pictures. Whatever is wrong is added to `faults`."""
+    """A folder's data set. Creating it decodes the pictures, and adds any problems to `faults`."""
 
     def __init__(
         self,
@@ -48,7 +48,7 @@ class DataSet:
         self._size, self._is_served_whole = size_of(image_size), np.ndim(image_size) == 0
         for label in layout.empty_classes:
             faults.add("classes", f"the class {label} is empty")
-        # A run's pictures are scaled as its training pictures were. Format 2 did not store how.
+        # Scale pictures as the run's training pictures were scaled. Format 2 did not store that.
         infer_depth = self._run is None or options.as_in_format_2
         size = self._size or self._size_to_fit()
         self.decoded: Decoded = decoded_files(
@@ -86,30 +86,31 @@ class DataSet:
             return True
         if not self._run.before_manifests:
             return False
-        # Another decoder gives a JPEG file other pixels, but the files' fingerprint stays.
+        # JPEG pixels vary between decoders, so compare the files' fingerprint.
         names = self._carved_by_name().members("train")
         return fingerprint_of(self.source(names), None) in self._run.fingerprints.values()
 
     def check_is_known_or_new(self) -> None:
-        """Without the run's own folder to compare with, a converted copy of it would seem new."""
+        """Refuse a folder that may be a converted copy of the run's own, if that one is gone."""
         run = self._run
         if not run or self.is_the_runs_own or (run.root and run.root.is_dir()):
             return
         names, own = run.in_training("names"), set(map(name_digest, self.labels))
         if len(names & own) > 0.5 * max(len(names), len(own)):
             raise ValueError(
-                f"The pictures in {self.root} have the names of the run's own, but other content. "
-                "If they are new, give --split all. If they were converted, restore the run's own."
+                f"The pictures in {self.root} have the names of the run's own training pictures, "
+                "but different content. If they are new pictures, give --split all. If they were "
+                "converted, restore the originals."
             )
 
     @property
     def named_groups(self) -> list[groups.Tie]:
-        """Each picture's patient or the like."""
+        """Each picture's named group, such as its patient."""
         return [tie for column in self.layout.ties.values() for tie in column]
 
     @cached_property
     def group_of(self) -> dict[str, int]:
-        """Pictures with one number are copies, or share a patient or the like."""
+        """Each picture's group number, which is shared by copies and by one patient's pictures."""
         return groups.connected(self.labels, self._ties)
 
     @cached_property
@@ -119,7 +120,7 @@ class DataSet:
         splitting = self._as_given()
         if self._options.fold is None:
             splitting.leave_out(splitting.leaks(self.group_of), self.faults)
-        # Numbers in names may start again in each given split, so only carving goes by them.
+        # Numbers in names may restart in each given split, so use them only to make new splits.
         by_path = groups.ties_by_path(self.labels) if self._options.groups in (None, "auto") else []
         self.group_of = groups.connected(self.labels, self._ties + by_path)
         if self._options.fold is not None:
@@ -130,7 +131,7 @@ class DataSet:
         return splitting
 
     def leaks_kept(self) -> Leaks:
-        """The copies that stay in two splits, since the user or a stored run has it so."""
+        """Return the copies that stay in two splits, as the user or a stored run requires."""
         if self._options.groups == "none":
             exact = groups.connected(self.labels, groups.exact_copies(self.entries))
             return self.splitting.leaks(exact)
@@ -138,7 +139,7 @@ class DataSet:
         return self.splitting.leaks(self.group_of) if is_as_released else {}
 
     def met_in_training(self, split_of: dict[str, str]) -> Leaks:
-        """Those of these pictures that are the run's training pictures, or copies of them."""
+        """Return the given pictures that the run was trained on, or that are related to those."""
         if self._run is None or self._options.groups == "none":
             return {}
         entries = {name: self.entries[name] for name in split_of}
@@ -177,7 +178,8 @@ class DataSet:
             now = test and fingerprint_of(self.source(test), None)
             if self._options.groups == "auto":
                 splitting.leave_out(splitting.leaks(self.group_of), self.faults)
-            if now != self._run.fingerprints.get("test", now):  # so other names have cut it anew
+            # Renamed files have changed the split.
+            if now != self._run.fingerprints.get("test", now):
                 splitting.leave_out(self.met_in_training(dict.fromkeys(test, "test")), self.faults)
             return splitting
         splitting = self._as_given()
@@ -198,7 +200,7 @@ class DataSet:
 
     @cached_property
     def _copies_in_the_runs_folder(self) -> dict[str, str]:
-        """A run stores no pictures, so near copies are found only while its folder is there."""
+        """Near copies of the run's training pictures. Finding them needs the run's own folder."""
         run = self._run
         if run is None or run.root is None or not run.root.is_dir():
             self.notes.append("The run's own folder is not here, so only exact copies were sought.")
@@ -221,7 +223,7 @@ class DataSet:
         return {k: originals[group_of[k]] for k in self.entries if group_of[k] in originals}
 
     def _size_to_fit(self) -> Size | None:
-        """An agent that met one native size gets other pictures fitted to it, as in `predict`."""
+        """Return the run's image size if these pictures must be fitted to it, as in `predict`."""
         size = self._run and self._run.image_size
         with pillow_kept_quiet(), suppress(UnreadablePicture):
             if size and any(upright_size(self.root / n) != size[::-1] for n in self.layout.labels):

@@ -28,7 +28,7 @@ TURNS = 4
 
 
 class Trials(NamedTuple):
-    """What is known of N displays."""
+    """The layouts and properties of N displays."""
 
     layouts: np.ndarray  # (N, GRID, GRID): each cell's tile
     target_tiles: np.ndarray
@@ -36,7 +36,7 @@ class Trials(NamedTuple):
     labels: np.ndarray  # 1 where the target is absent
     conditions: np.ndarray
     items: np.ndarray
-    candidates: np.ndarray  # the items that have the target's colour
+    candidates: np.ndarray  # the number of items that have the target's colour
 
 
 class Displays(TiledSource):
@@ -60,7 +60,7 @@ class Displays(TiledSource):
 
     @property
     def ideal_saccades(self) -> np.ndarray:
-        """What the ideal searcher expects to need for each display.
+        """The expected number of saccades that the ideal searcher needs for each display.
 
         It visits the candidates in turn. It meets the target halfway through them on average, and
         has to see them all before it can say that the target is absent.
@@ -84,7 +84,7 @@ def load(
     """Return the same displays every time. `data_dir` is accepted, but nothing is stored."""
     one_of("split", split, SPLITS)
     if amount("absent, a share of the trials,", absent, most=1) == 1:
-        raise ValueError("With absent=1 no display has a target. Give a share such as 0.5.")
+        raise ValueError("With absent=1 no display has a target. Give a fraction such as 0.5.")
     kinds = list(
         product(_chosen("condition", condition, CONDITIONS), _chosen("items", items, ITEMS))
     )
@@ -100,7 +100,7 @@ def _chosen(name: str, given: Any, choices: Sequence[Any]) -> list[Any]:
 
 
 def _trials(split: str, kinds: list[tuple[str, int]], absent: float) -> Trials:
-    """Every kind of display is equally common. Item 0 is the target, or stands in for it."""
+    """Draw a split's displays, with all kinds equally often. Item 0 is the target, if present."""
     # RandomState, because NumPy promises that its streams never change.
     rng, count = np.random.RandomState(list(DISPLAYS).index(split)), DISPLAYS[split]
     kind = rng.permutation(count) % len(kinds)

@@ -11,7 +11,7 @@ import platformdirs
 from filelock import FileLock
 
 TIMEOUT = (5, 60)  # seconds to connect, and of silence after that
-ATTEMPTS, PAUSE = 3, 1  # in a row that bring nothing new from a host, and seconds between them
+ATTEMPTS, PAUSE = 3, 1  # failed attempts in a row before a host is given up, and seconds between
 Place = str | os.PathLike[str] | None
 
 
@@ -21,9 +21,10 @@ def data_root(data_dir: Place) -> Path:
 
 
 def download(mirrors: Sequence[str], md5: str, target: Path) -> None:
-    """Fetch a file once, however many processes ask. `target` appears only whole and checked.
+    """Download a file once, even if several processes ask for it.
 
-    What has arrived is kept, so the next attempt, mirror or process goes on from there.
+    `target` appears only when it is complete and verified. A partial download is kept, so that the
+    next attempt, mirror or process resumes it.
     """
     partial, failures = target.with_name(f"{target.name}.partial"), []
     try:
@@ -67,7 +68,7 @@ def _fetch(url: str, md5: str, partial: Path) -> str | None:
             had = file.tell()
 
             def start_over(response: Any, file: Any = file, **_: Any) -> None:
-                if response.status_code in (200, 416):  # the host will not send the rest alone
+                if response.status_code in (200, 416):  # The host will not resume the download.
                     file.truncate(0)
 
             headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={had}-"} if had else {})

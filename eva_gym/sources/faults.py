@@ -13,7 +13,7 @@ class Faults:
         self._by_kind: dict[str, list[str]] = defaultdict(list)
 
     def add(self, kind: str, text: str) -> None:
-        """A flood of faults of one kind does not push those of another out of the error."""
+        """Record a fault. Each `kind` has its own limit, so that one cannot hide the others."""
         self._by_kind[kind].append(text)
 
     @contextmanager
@@ -31,7 +31,7 @@ class Faults:
             lines += texts[:MAX_NAMED] + [f"and {more:,} more of that kind"] * (more > 0)
         if lines:
             listed = "".join(f"\n- {line}" for line in lines)
-            raise ValueError(f"Mend or remove these in {root}, and try again:{listed}")
+            raise ValueError(f"Fix or remove these in {root}, and try again:{listed}")
 
 
 def some_of(names: Collection[str], most: int = 3) -> str:

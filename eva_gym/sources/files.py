@@ -18,13 +18,13 @@ from eva_gym.sources.trained_on import Manifest
 from eva_gym.sources.views import Size, View
 from eva_gym.sources.windowed import WindowSource
 
-SIDE, MAX_SIDE = 224, 4096  # to which pictures are resized by default, and at most
+SIDE, MAX_SIDE = 224, 4096  # the default and the largest side of resized pictures
 Labelled = dict[str, str]  # a file's path under the root, and its class
 ImageSize = int | tuple[int, int] | Literal["native"]
 
 
 class Files:
-    """Decoded files. `files` has their paths, and `to_original` leads back to their own pixels."""
+    """Decoded picture files. `files` has their paths, and `to_original` maps fixations back."""
 
     objects: Sequence[np.ndarray] | None
     mirrorable = False  # whether a mirrored picture is known to keep its class
@@ -32,7 +32,7 @@ class Files:
     has_separate_boxes = False  # whether it has boxes that did not give the labels
     split: str | None = None
     manifest: Manifest | None = None
-    is_the_runs_own = False  # whether it is the folder that the keyword `trained_on` remembers
+    is_the_runs_own = False  # whether this is the folder that `trained_on` was trained on
 
     def __init__(
         self,
@@ -43,7 +43,7 @@ class Files:
         note: str,
         boxes: Mapping[str, np.ndarray] | None = None,
     ) -> None:
-        """`boxes` has each file's, (K, 5) in the pixels of the original."""
+        """`boxes` maps each file to its boxes (K, 5), in the original's pixels."""
         self.root, self.files, self.note = root, list(chosen), note
         self.classes: Sequence[str] = list(classes)
         self.preparation = decoded.preparation
@@ -52,7 +52,8 @@ class Files:
         self._pixels, entries = decoded.pixels, [decoded.entries[name] for name in chosen]
         self._numbers = np.array([entry["number"] for entry in entries], np.int64)
         self._firsts = np.array([entry["first"] for entry in entries], np.int64)
-        self.boxes = np.array([entry["box"] for entry in entries])  # what the images show of them
+        # The part of each original picture that its image shows.
+        self.boxes = np.array([entry["box"] for entry in entries])
         self.original_sizes = np.array([entry["size"] for entry in entries])  # (W, H)
         self.digests = np.array([entry["pixels"] for entry in entries], np.int64)
         self.file_digests = np.array([entry["file"] for entry in entries], np.int64)
@@ -71,23 +72,23 @@ class Files:
         return len(self.files)
 
     def to_original(self, indices: Any, fixations: Any) -> np.ndarray:
-        """Fixations (N, T, 2) as (x, y) in the pixels of each upright original."""
+        """Convert fixations (N, T, 2) to (x, y) in the pixels of each upright original."""
         boxes = self.boxes[indices][:, None]
         return boxes[..., :2] + (np.asarray(fixations) + 1) / 2 * (boxes[..., 2:] - boxes[..., :2])
 
 
 class FileSource(Files):
-    """Resized to one side."""
+    """Picture files that are all resized to one size."""
 
     def __getitem__(self, indices: np.ndarray) -> np.ndarray:
         return self._pixels.pictures[self._numbers[indices]]
 
 
 class NativeFiles(Files, WindowSource):
-    """Served by windows, at the sizes at which they were decoded."""
+    """Picture files that are read window by window, at the sizes at which they were decoded."""
 
     def __init__(self, *arguments: Any, mixed: bool = False) -> None:
-        """With `mixed`, the sizes in other splits may differ."""
+        """`mixed` says that pictures may differ in size, even if those in this split do not."""
         super().__init__(*arguments)
         own, fitted = self.original_sizes[:, ::-1], self._pixels.size
         self.sizes = np.broadcast_to(fitted, own.shape) if fitted else own
@@ -130,7 +131,7 @@ def decoded_files(
     faults: Faults | None = None,
     infer_depth: bool = True,
 ) -> Decoded:
-    """Unreadable files are added to `faults`, or without those, are refused."""
+    """Decode files. Unreadable ones are added to `faults`, or raise an error if it is None."""
     decoded = decode(root, names, size, preparation, data_root(data_dir) / "decoded", infer_depth)
     found = faults or Faults()
     for name, cause in decoded.unreadable.items():

@@ -49,9 +49,10 @@ def load(
     fold: str | None = None,
     trained_on: TrainedOn | None = None,
 ) -> Files:
-    """The keywords are those of docs/own-data.md, and `trained_on` is a trained agent's.
+    """Load one split of a user's folder. docs/own-data.md describes the keywords.
 
-    The split "unseen" is the test split of the agent's own folder, and all of any other.
+    `trained_on` comes from a trained agent. The split "unseen" is the test split if this is the
+    folder that the agent was trained on, and the whole folder otherwise.
     """
     folder, faults = checked_root(root, ROOT), Faults()
     one_of("split", split, (*SPLITS, "all", "unseen"))
@@ -94,7 +95,7 @@ def _whole(data: DataSet) -> Files:
     if not (names := [name for name in data.labels if name not in met]):
         raise ValueError(
             f"The run was trained on every picture in {data.root}, or on copies of them. Give a "
-            "folder of other pictures, or --groups none to score these all the same."
+            "folder of other pictures, or --groups none to score these anyway."
         )
     _warn(data.root, met, "are left out of the score")
     return data.source(names, " ".join(data.notes))
@@ -107,7 +108,8 @@ def _split(data: DataSet, split: str) -> Files:
         raise ValueError(
             f"{data.root} has no images for a {split} split. "
             + (
-                "Restore the run's own, or give --split all to score the pictures that are there."
+                "Restore the pictures that the run used, or give --split all to score the "
+                "pictures that are there."
                 if data.is_the_runs_own
                 else "Add some to each class."
             )

@@ -1,4 +1,4 @@
-"""Which pictures are related, and so must not lie in two splits."""
+"""Find related pictures, which must stay in the same split."""
 
 import re
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
@@ -24,14 +24,14 @@ GROUP_COLUMN = re.compile(
 GROUP_IN_PATH = re.compile(rf"(?<![a-z])({INDIVIDUALS})[ _-]?(?:id)?[ _-]?0*(\d+)", re.IGNORECASE)
 ROBOFLOW = re.compile(r"([^/]+?)[._-]rf[._-][0-9a-z]{20,32}[^/]*$", re.IGNORECASE)
 NO_GROUP = (*BLANKS, "unknown", "-1")
-Tie = tuple[str, Hashable]  # a picture, and something that it may share with others
-_latest_search: dict[bytes, np.ndarray] = {}  # a run loads its folder once for each split
+Tie = tuple[str, Hashable]  # a picture, and a key that related pictures share
+_latest_search: dict[bytes, np.ndarray] = {}  # cached, since a run loads its folder once per split
 
 
 def ties_by_columns(
     tables: Sequence[PictureTable], told: str | None, besides: Collection[str], faults: Faults
 ) -> dict[str, list[Tie]]:
-    """Read the columns that were `told`, or else those that plainly name a group, by title."""
+    """Read the group columns that the user named in `told`, or else those with a usual title."""
     wanted = {plain_name(name): name for name in told.split(",")} if told else {}
     found: dict[str, list[Tie]] = {}
     for table in tables:
@@ -56,21 +56,21 @@ def is_group_column(title: str) -> bool:
 
 
 def may_name_groups(table: Path) -> bool:
-    """For a table that cannot be read."""
+    """Return whether an unreadable table seems to mention patients or other individuals."""
     with table.open("rb") as file:
         return bool(re.search(INDIVIDUALS.encode(), file.read(4096), re.IGNORECASE))
 
 
 def ties_by_folder(labels: Labelled, faults: Faults) -> list[Tie]:
-    """By each picture's topmost folder that is no class, no split, and not shared by all.
+    """Group pictures by their topmost folder that is not a class, a split or common to all.
 
-    Folders of one name in two classes or splits are taken for the same patient's.
+    Folders with the same name in two classes or splits count as one group.
     """
     paths = {name: normalize("NFC", name).split("/")[:-1] for name in labels}
     shared = set.intersection(*map(set, paths.values())) if paths else set()
     ties: list[Tie] = []
     for name, folders in paths.items():
-        if labels[name] in folders:  # once only, since a patient 1 may be of the class 1
+        if labels[name] in folders:  # Remove it only once: patient 1 may also have class 1.
             folders.remove(labels[name])
         own = [each for each in folders if each not in shared and not is_only_a_split(each)]
         ties += [(name, ("folder", each)) for each in own[:1]]
@@ -80,7 +80,7 @@ def ties_by_folder(labels: Labelled, faults: Faults) -> list[Tie]:
 
 
 def ties_by_path(names: Collection[str]) -> list[Tie]:
-    """From paths such as `ill/patient_07/scan.png`, and Roboflow's names in any class."""
+    """Group pictures by paths like `ill/patient_07/scan.png`, and by Roboflow's source names."""
     found = ((name, GROUP_IN_PATH.search(name)) for name in names)
     ties: list[Tie] = [(name, (match[1].lower(), match[2])) for name, match in found if match]
     return ties + [
@@ -93,7 +93,7 @@ def exact_copies(entries: Mapping[str, Entry]) -> list[Tie]:
 
 
 def copies(labels: Labelled, entries: Mapping[str, Entry], sketches: np.ndarray) -> Iterator[Tie]:
-    """Exact copies, near copies, and the siblings that Roboflow makes of one picture."""
+    """Yield ties between exact copies, near copies, and Roboflow's variants of one picture."""
     yield from exact_copies(entries)
     for name in entries:
         if sibling := ROBOFLOW.search(name):
@@ -112,7 +112,7 @@ def copies(labels: Labelled, entries: Mapping[str, Entry], sketches: np.ndarray)
 
 
 def connected(names: Iterable[str], ties: Iterable[Tie]) -> dict[str, int]:
-    """Number the groups that the ties make, directly or through other pictures."""
+    """Return each picture's group number. Groups are the connected components of the ties."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
@@ -125,6 +125,6 @@ def connected(names: Iterable[str], ties: Iterable[Tie]) -> dict[str, int]:
 
 
 def _id(cell: str) -> str:
-    """A spreadsheet may have saved `007` as `7` or `7.0` in one table, and not in another."""
+    """Normalise an id, because a spreadsheet may save `007` as `7` or `7.0`."""
     number = re.fullmatch(r"0*(\d+)(?:[.,]0+)?", cell)
     return number[1] if number else cell.casefold()

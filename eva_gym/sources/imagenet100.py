@@ -33,7 +33,7 @@ def load(
     classes = sorted(line for line in listed.splitlines() if not line.startswith("#"))
     folders, faults, objects = split_folders(folder, splits), Faults(), None
     if "val" in folders:
-        folders.pop("test", None)  # ImageNet's has no labels
+        folders.pop("test", None)  # ImageNet's test set has no labels.
     found = labels_from_folders(folder, folders, set(classes))
     present = {(found.given[name], label) for name, label in found.labels.items()}
     for part in dict.fromkeys(found.given.values()):

@@ -17,7 +17,7 @@ from eva_gym.sources.split_folders import split_in
 LABELS = ("label", "labels", "class", "class_name", "label_name", "category", "target")
 MAYBE_MISSING = ("na", "n/a", "nan", "null")
 YES, NO = ("1", "1.0", "1,0", "true"), ("0", "0.0", "0,0", "false")
-ONE_HOT = 0.8  # the least share of rows with exactly one 1, for columns to be taken as classes
+ONE_HOT = 0.8  # Columns count as one-hot classes if this fraction of rows has exactly one 1.
 
 
 def labels_from_tables(
@@ -82,7 +82,10 @@ def _tables(contents: Contents, options: FolderOptions) -> list[PictureTable]:
 def _is_missing(
     row: Row, one_hot: bool, options: FolderOptions, names: ClassNames, faults: Faults
 ) -> bool:
-    """`NA` may be North America, and a row with no 1 may show none of the classes."""
+    """Return whether a row's label seems to be missing, and ask the user to confirm.
+
+    `NA` could mean North America, and a row with no 1 could show none of the classes.
+    """
     label = row.cells[0]
     if not (label == NONE if one_hot else label.lower() in MAYBE_MISSING):
         return False
@@ -110,7 +113,7 @@ def _disagreement(first: Row, row: Row) -> str:
 
 
 def _label_columns(table: PictureTable, told: str | None, groups: str | None) -> list[int]:
-    """The column of classes, or a one-hot column for each class. Empty if there are no labels."""
+    """Return the label column, or one one-hot column per class, or [] if there are no labels."""
     rest = table.other_columns
     if told:
         by_title = {plain_name(table.header[at]): at for at in rest}
@@ -123,7 +126,7 @@ def _label_columns(table: PictureTable, told: str | None, groups: str | None) ->
         ungrouped = [at for at in rest if plain_name(table.header[at]) not in grouping]
         others = [at for at in ungrouped if not is_group_column(table.header[at])]
         if not others and not any(plain_name(table.header[at]).isalpha() for at in ungrouped):
-            return []  # It has only columns such as patient_id. A bare `group` may be the classes.
+            return []  # It has only columns like patient_id. A plain `group` could be the label.
         for found in (named, ungrouped):
             if len(found) == 1:
                 return found
@@ -140,7 +143,7 @@ def _label_columns(table: PictureTable, told: str | None, groups: str | None) ->
 
 
 def _labelled_rows(table: PictureTable, columns: Sequence[int], faults: Faults) -> Iterator[Row]:
-    """Each row's `cells` are its classes: one, or as many as it has of one-hot columns."""
+    """Yield the rows, each with its classes as `cells`. One-hot columns can give several."""
     if len(columns) == 1:
         sheet = table.sheet({"label": columns[0]})
         with faults.caught("spelling"):

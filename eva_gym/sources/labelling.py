@@ -1,4 +1,4 @@
-"""What one way of labelling pictures has found: class folders, tables, or boxes."""
+"""The labels that were found in class folders, in tables or in boxes."""
 
 from dataclasses import dataclass, field
 
@@ -10,9 +10,9 @@ from eva_gym.sources.picture_tables import PictureTable
 @dataclass
 class Labelling:
     labels: Labelled
-    given: dict[str, str]  # the split of each picture, as far as the folder states it
+    given: dict[str, str]  # each picture's split, where the folder states one
     notes: list[str]
-    tables: list[PictureTable] = field(default_factory=list)  # if the labels are from those
-    label_columns: set[str] = field(default_factory=set)  # their titles
-    boxes: Placed | None = None  # if the labels are from those
+    tables: list[PictureTable] = field(default_factory=list)  # set if the labels come from tables
+    label_columns: set[str] = field(default_factory=set)  # the titles of their label columns
+    boxes: Placed | None = None  # set if the labels come from boxes
     empty_classes: list[str] = field(default_factory=list)  # folders with no picture

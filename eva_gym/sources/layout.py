@@ -1,4 +1,4 @@
-"""Which picture under a root has which class, boxes and split. No picture is decoded for this."""
+"""Find each picture's class, boxes and given split, without decoding any picture."""
 
 import difflib
 from collections import Counter
@@ -28,7 +28,7 @@ from eva_gym.sources.labelling import Labelling
 from eva_gym.sources.options import FolderOptions
 from eva_gym.sources.split_folders import as_told, split_in, split_of_path
 
-RARE = 1 / 3  # the share of a held-out split that may be of classes which training lacks
+RARE = 1 / 3  # the largest fraction of a held-out split whose classes may be missing from training
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Layout:
 
 
 def read_layout(root: Path, options: FolderOptions, faults: Faults) -> Layout:
-    """Faults that leave the rest understandable are added to `faults`. Others are raised."""
+    """Read a folder's layout. Problems go to `faults`, unless they stop the reading."""
     contents = Contents(root, ignores_folders=options.as_in_format_2)
     names = ClassNames(options.merge_classes, options.ignore_classes)
     found = _labelling(contents, options, names, faults)
@@ -86,10 +86,10 @@ def read_layout(root: Path, options: FolderOptions, faults: Faults) -> Layout:
 def _labelling(
     contents: Contents, options: FolderOptions, names: ClassNames, faults: Faults
 ) -> Labelling:
-    """Class folders come first, then tables of labels, and then boxes."""
+    """Find the labels, trying class folders first, then tables, and then boxes."""
     root, source = contents.root, "table" if options.wants_a_table else options.labels_from
     run = options.trained_on
-    # A run that was given its column of labels may have had folders that are no classes.
+    # If a run was given a label column, its folders may not be classes.
     has_column = options.label_column is not None and bool(contents.tables)
     if source is None and options.splits is None and not options.as_in_format_2:
         source = "boxes" if is_a_yolo_data_set(root) else None
@@ -123,7 +123,7 @@ def _labelling(
 
 
 def _given_splits(contents: Contents, found: Labelling, options: FolderOptions) -> dict[str, str]:
-    """A picture that the user's `splits` leave out has none."""
+    """Return each picture's given split. Pictures outside the user's `splits` are left out."""
     root, in_folders = contents.root, not found.tables and found.boxes is None
     if options.splits is not None and in_folders:
         return found.given
@@ -195,7 +195,7 @@ def _check_classes(
     found: Labelling,
     faults: Faults,
 ) -> list[str]:
-    """Return notes on the rare classes that training lacks."""
+    """Check each split's classes. Return notes on rare classes that training lacks."""
     by_split = {split: Counter[str]() for split in ("train", "val", "test")}
     for name, label in labels.items():
         by_split[given[name]][label] += 1
@@ -203,7 +203,7 @@ def _check_classes(
     if labels and not trained:
         raise ValueError(
             "The labelled pictures are all in the val or test split. Add a train split, or give "
-            "--splits none to carve all three out of them."
+            "--splits none to have all three splits made from them."
         )
     is_an_id = bool(found.tables) and len(trained) == trained.total() > 10
     if is_an_id or (len(trained) < 2 and options.classes is None):
@@ -228,7 +228,7 @@ def _check_classes(
                     "classes",
                     f"train lacks the class {label}, which {split} has. Give --merge-classes "
                     f"'{label}={other}' if it is another name for a class, --ignore-classes "
-                    f"'{label}' to leave it out, or --splits none to carve the splits anew.",
+                    f"'{label}' to leave it out, or --splits none to have new splits made.",
                 )
             else:
                 notes.append(f"No training picture has the class {label}, which {split} has.")

@@ -1,17 +1,17 @@
-"""What a folder holds, less what operating systems and tools leave in it."""
+"""List a folder's files, without those that operating systems and tools leave behind."""
 
 import os
 import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
-# Every other file in a class folder has to be a picture, so that none is skipped unnoticed.
+# Any other file in a class folder must be a picture, so that none is skipped unnoticed.
 NOT_PICTURES = (
     *(".txt", ".csv", ".tsv", ".json", ".xml", ".yaml", ".yml", ".names", ".labels", ".cache"),
     *(".xmp", ".md", ".ini", ".db", ".py", ".ipynb"),
 )
 LITTER = ("__MACOSX", "__pycache__", "@eaDir", "Icon\r")
-# In detection data sets, these folders hold the pictures and their annotations, and are no classes.
+# In detection data sets, these folders hold pictures and annotations. They are not classes.
 PICTURE_FOLDERS = ("images", "image", "img", "imgs", "jpegimages")
 ANNOTATION_FOLDERS = ("labels", "label", "annotations", "annotation", "ann", "xml", "xmls", "json")
 
@@ -21,7 +21,7 @@ def is_litter(name: str) -> bool:
 
 
 def subfolders(folder: Path) -> dict[str, Path]:
-    """Accents are composed in the names, since macOS may have taken them apart."""
+    """Return the subfolders by name. Names are normalised, since macOS decomposes accents."""
     with os.scandir(folder) as entries:
         names = sorted(each.name for each in entries if each.is_dir() and not is_litter(each.name))
     return {unicodedata.normalize("NFC", name): folder / name for name in names}
@@ -32,17 +32,17 @@ def subfolders_with_pictures(folder: Path) -> dict[str, Path]:
 
 
 def has_pictures(folder: Path) -> bool:
-    """In the folder itself."""
+    """Return whether the folder itself, not counting subfolders, holds pictures."""
     return any(_could_be_picture(path.name) and path.is_file() for path in folder.iterdir())
 
 
 def pictures(folder: Path, root: Path) -> Iterator[str]:
-    """The files that should be pictures, at any depth, as paths under `root`."""
+    """Yield the files that should be pictures, at any depth, as paths relative to `root`."""
     return filter(_could_be_picture, files(folder, root))
 
 
 def files(folder: Path, root: Path, inside: tuple[Path, ...] = ()) -> Iterator[str]:
-    """Every file at any depth, as a path under `root`. A link that leads back up is skipped."""
+    """Yield every file at any depth, relative to `root`. Skip links that would form a loop."""
     prefix = "" if folder == root else f"{folder.relative_to(root).as_posix()}/"
     inside += (folder.resolve(),)
     with os.scandir(folder) as entries:
@@ -56,18 +56,21 @@ def files(folder: Path, root: Path, inside: tuple[Path, ...] = ()) -> Iterator[s
 
 
 def found_from(root: Path, written: str | os.PathLike[str]) -> Path:
-    """A table of labels, or a file of boxes, may be named from inside the root."""
+    """Resolve a path against the working directory, or else against the root."""
     path = Path(written).expanduser()
     return root / path if not path.exists() and (root / path).exists() else path
 
 
 def name_under(root: Path, path: Path) -> str:
-    """The file's path under the root, or else its bare name, so that no note reveals a place."""
+    """Return a file's path relative to the root, or only its name if it lies elsewhere.
+
+    This keeps the user's directories out of the notes.
+    """
     return path.relative_to(root).as_posix() if path.is_relative_to(root) else path.name
 
 
 def stem_of(file: str) -> str:
-    """The file's name without its folders and its extension."""
+    """Return the file's name without its folders and its extension."""
     name = file.rpartition("/")[2]
     return name.rpartition(".")[0] or name
 

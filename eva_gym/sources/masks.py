@@ -13,15 +13,16 @@ MASK_WORD = re.compile(
     r"(?<![a-z])(masks?|seg|segmentations?|gt|ground[ _-]?truth|labels?|annotations?)(?![a-z])",
     re.IGNORECASE,
 )
-FLAT, TEXTURED = 0.9, 0.7  # the flatness of a mask, and the most that its picture is taken to have
+FLAT, TEXTURED = 0.9, 0.7  # A mask is at least FLAT in flatness, and its picture is below TEXTURED.
 
 
 def masks_among(
     labels: Labelled, entries: Mapping[str, Entry], told: str | None, faults: Faults
 ) -> list[str]:
-    """Return the masks. Three signs mark one: a word such as `mask`, flat areas, and a picture.
+    """Return the files to leave out as masks.
 
-    A file with all three is left out. For one with only two, the user has to say.
+    A mask has three signs: a word such as `mask` in its path, flat areas, and a matching picture. A
+    file with all three is left out. If it has only two, the user must decide.
     """
     if told == "keep":
         return []
@@ -53,12 +54,15 @@ def _words(stem: str) -> tuple[str, ...]:
 
 
 def _unmarked(name: str) -> list[tuple[str, ...]]:
-    """The picture of `a_mask_2`, `mask_a` or `masks/a` is called `a`."""
+    """Return the parts of a name around its mask word, such as `a` for `a_mask_2`."""
     return [_words(part) for part in MASK_WORD.split(stem_of(name))[::2]]
 
 
 def _beginnings(name: str) -> set[tuple[str, ...]]:
-    """`21_manual1` and `21_training` begin alike, but a number after `21` would be another's."""
+    """Return a name's word prefixes, so that `21_manual1` matches `21_training`.
+
+    A prefix that is followed by a number is left out, since `21_2` would be another picture.
+    """
     words = _words(stem_of(name))
     ends = [end for end in range(1, len(words)) if not words[end].isdecimal()]
     return {words[:end] for end in [*ends, len(words)]}

@@ -22,7 +22,7 @@ STEEPEST = np.radians(72)  # of a distractor's lines, as published
 
 @dataclass(frozen=True)
 class Scene(Collage):
-    """Its overviews are slow to draw, and being nearly black take two kilobytes to keep."""
+    """A scene that caches its overviews, which are slow to draw and compress to two kilobytes."""
 
     packed: dict[Size, bytes]
 
@@ -34,7 +34,7 @@ class Scene(Collage):
 
 
 class Scenes(WindowSource):
-    """Each is stored as the numbers and the places of its stamps, the digits last."""
+    """The scenes. Each is stored as the indices and positions of its stamps, digits last."""
 
     classes = mnist.CLASSES
 
@@ -59,7 +59,7 @@ class Scenes(WindowSource):
         return Scene(Black((SIDE, SIDE)), stamps, corners, self._overviews.setdefault(index, {}))
 
     def augmented(self, index: int, rng: np.random.Generator) -> Sample:
-        """The benchmark's scenes are fixed."""
+        """Return the scene unchanged, because the benchmark's scenes are fixed."""
         return self.sample(index)
 
 
@@ -69,7 +69,7 @@ def load(split: str = "train", data_dir: Place = None) -> Scenes:
 
 
 def _part(name: str, data_dir: Place) -> tuple[np.ndarray, ...]:
-    """The stamps, and for each scene its digits' classes, its stamps' numbers and their corners."""
+    """Return a split's stamps, and each scene's digit classes, stamp indices and corners."""
     digits, count = mnist.load(name, data_dir), SCENES[name]
     rng = np.random.RandomState(list(SCENES).index(name))  # NumPy never changes its streams
     labels = rng.randint(10, size=(count, 1))
@@ -86,7 +86,7 @@ def _part(name: str, data_dir: Place) -> tuple[np.ndarray, ...]:
 
 
 def _distractors(rng: np.random.RandomState) -> np.ndarray:
-    """Two lines, one pixel wide, from the top left corner. The second may be mirrored each way."""
+    """Draw patterns of two thin lines from the top left corner. The second may be mirrored."""
     last, patterns = mnist.DIGIT - 1, np.arange(PATTERNS)[:, None]
     angles = rng.uniform(0, STEEPEST, (2, PATTERNS, 1))
     slopes = np.stack([np.cos(angles), np.sin(angles)])  # (axis, line, pattern, 1)
@@ -98,7 +98,7 @@ def _distractors(rng: np.random.RandomState) -> np.ndarray:
 
 
 def _corners(rng: np.random.RandomState, count: int) -> np.ndarray:
-    """(count, stamps, 2). A scene's digits are placed anew until no two of them overlap."""
+    """Draw the stamps' corners (count, stamps, 2), so that no two digits overlap."""
     room = SIDE - mnist.DIGIT + 1
     corners = rng.randint(room, size=(count, DISTRACTORS + DIGITS, 2)).astype(np.int16)
     digits = corners[:, -DIGITS:]

@@ -49,7 +49,7 @@ def _source(split: str, data_dir: Place, scraps: int | None) -> ArraySource:
 
 
 def _part(name: str, root: Path, scraps: int | None) -> tuple[np.ndarray, np.ndarray]:
-    """A part's scraps come from its own digits, so no part shows ink of another."""
+    """Return a split's images and labels. Its clutter comes only from its own digits."""
     prefix = "t10k" if name == "test" else "train"
     images = _read(root, f"{prefix}-images-idx3-ubyte", (DIGIT, DIGIT))
     labels = _read(root, f"{prefix}-labels-idx1-ubyte", ())
@@ -63,9 +63,9 @@ def _part(name: str, root: Path, scraps: int | None) -> tuple[np.ndarray, np.nda
 
 
 def _read(root: Path, name: str, each: tuple[int, ...]) -> np.ndarray:
-    """An IDX file of bytes: a code for its type and rank, its shape, then its values."""
+    """Read an IDX file, which holds a code for its type and rank, its shape, and its bytes."""
     raw = root / "MNIST" / "raw"
-    # People also point at the folder of the files itself.
+    # `root` may also be the folder that holds the files.
     places = [at / (name + end) for at in (raw, root / "raw", root) for end in ("", ".gz")]
     path = next((place for place in places if place.is_file()), raw / f"{name}.gz")
     if not path.exists():

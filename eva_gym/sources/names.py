@@ -1,4 +1,4 @@
-"""Which picture a name in a table means, however much of its path was written."""
+"""Match the names in a table with pictures, however much of the path they include."""
 
 import unicodedata
 from collections import defaultdict
@@ -10,20 +10,21 @@ from eva_gym.sources.pictures import PICTURE_SUFFIXES
 
 
 class FileNames:
-    """A name may lack a picture's first folders or its extension, or start above the root.
+    """An index of pictures. A name may omit leading folders or the extension, or add folders.
 
-    It never matches across folders: `inverted/face.png` does not mean `upright/face.png`.
+    A name never matches across folders: `inverted/face.png` does not match `upright/face.png`.
     """
 
     def __init__(
         self, files: Iterable[str], root: Path | None = None, ignores_folders: bool = False
     ) -> None:
-        """Runs of formats 1 and 2 were trained with `ignores_folders`, under which it may."""
+        """`ignores_folders` allows matches across folders, as runs of formats 1 and 2 did."""
         self._ignores_folders = ignores_folders
         self._files = dict.fromkeys(files)
         self._by_tail, self._by_path = defaultdict(list), defaultdict(list)
-        self._folders: set[str] = set()  # which a name cannot mean the root by
-        self._root_called: dict[str, tuple[str, str]] = {}  # by the first name for each picture
+        self._folders: set[str] = set()  # folder names that cannot stand for the root
+        # For each picture, the first name that started above the root.
+        self._root_called: dict[str, tuple[str, str]] = {}
         for file in self._files:
             for parts in _forms(file):
                 self._by_path[parts].append(file)
@@ -39,7 +40,7 @@ class FileNames:
         return self._match(written)[0]
 
     def columns_in(self, table: Table) -> list[int]:
-        """Those that mostly name pictures. If some give whole file names, only they."""
+        """Return the columns that mostly name pictures, preferring those with file extensions."""
         found = {}
         for at in range(len(table.header)):
             cells = [row[at] for row in table.sample if row[at]]
@@ -48,7 +49,7 @@ class FileNames:
         return [at for at, whole in found.items() if whole] or list(found)
 
     def meant_by(self, written: str, place: str) -> str:
-        """`place` says where it was written, for the error."""
+        """Return the one picture that a name refers to. `place` locates the name in errors."""
         found, above = self._match(written)
         if len(found) > 1:
             many = ", ".join(found[:3])
@@ -68,7 +69,7 @@ class FileNames:
         return found[0]
 
     def _match(self, written: str) -> tuple[list[str], str]:
-        """The pictures, and the folder that stands for the root if the name starts above it."""
+        """Return the matches, and the folder that stands for the root if the name includes one."""
         if written in self._files:
             return [written], ""
         for parts in _forms(written):
@@ -88,7 +89,7 @@ def has_picture_suffix(name: str) -> bool:
 
 
 def _forms(name: str) -> list[tuple[str, ...]]:
-    """The parts of a path, and the same without a picture's extension."""
+    """Return a path's parts, and the same parts without a picture's extension."""
     written = _folded(name).replace("\\", "/").split("/")
     parts = tuple(part for part in written if part not in ("", ".", ".."))
     if parts and has_picture_suffix(parts[-1]):

@@ -1,4 +1,4 @@
-"""What the user has said about how a folder is to be read."""
+"""The options that say how a user's folder is read."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -19,7 +19,7 @@ Masks = Literal["skip", "keep"]
 
 @dataclass(frozen=True, kw_only=True)
 class FolderOptions:
-    """These are keywords of `EvaImageFolder-v0`, and docs/own-data.md describes them."""
+    """The keywords of `EvaImageFolder-v0`, which docs/own-data.md describes."""
 
     splits: str | None = None
     groups: str | None = None
@@ -46,16 +46,24 @@ class FolderOptions:
             if not isinstance(value := getattr(self, name), str | None) or value == "":
                 raise ValueError(f"{name} must be text, not {value!r}.")
         if self.fold is not None and self.splits not in (None, "none"):
-            raise ValueError("Folds are cut from all the pictures. Leave splits out.")
+            raise ValueError(
+                "Folds are made from all the pictures, so splits cannot be given too. Leave "
+                "splits out."
+            )
         if self.wants_a_table and self.labels_from not in (None, "table"):
-            raise ValueError("labels and label_column are for a table. Leave labels_from out.")
+            raise ValueError(
+                "labels and label_column take the labels from a table, but labels_from names "
+                "another source. Leave labels_from out."
+            )
 
     @property
     def fold_numbers(self) -> tuple[int, int]:
         """The fold, counted from 1, and the number of folds."""
         found = re.fullmatch(r"(\d+)/(\d+)", str(self.fold))
         if not (found and 1 <= int(found[1]) <= int(found[2]) and int(found[2]) > 1):
-            raise ValueError(f'fold names one of several, as in "2/5", and not {self.fold!r}.')
+            raise ValueError(
+                f'fold must name one of several folds, as in "2/5", and not {self.fold!r}.'
+            )
         return int(found[1]), int(found[2])
 
     @property

@@ -1,4 +1,4 @@
-"""Copy-and-paste augmentation: small objects, cut out with their surroundings, in other images."""
+"""Copy-and-paste augmentation: cut out small objects, and paste them into other images."""
 
 from typing import NamedTuple
 
@@ -8,9 +8,9 @@ from PIL import Image, ImageFilter
 from eva_gym.sources.boxes import from_pixels
 from eva_gym.sources.views import Collage, View
 
-MARGIN = 0.3  # on each side of an object, in its widths. The surroundings fade out across it
+MARGIN = 0.3  # the border around an object, as a fraction of its size, over which it fades out
 MOST_ZOOM, MOST_TURN, MOST_SQUEEZE = 1.6, 10, 0.8
-PLACES, SKETCH = 12, (25, 42)  # how many are tried, and on an overview of which size
+PLACES, SKETCH = 12, (25, 42)  # how many positions are tried, and the size of the overview used
 
 
 class Cutout(NamedTuple):
@@ -37,7 +37,7 @@ def pasted(
     widths: tuple[int, int],
     rng: np.random.Generator,
 ) -> tuple[View, np.ndarray]:
-    """With the cutouts at random places, and their boxes. None covers a box."""
+    """Paste the cutouts at random, avoiding existing boxes. Return the view and all boxes."""
     size, stamps, corners = np.array(view.size[::-1]), [], []
     frame = (0, 0, *size)
     for cutout in cutouts:
@@ -59,7 +59,7 @@ def pasted(
 
 
 def _fitting_place(view: View, pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Of a few random corners, that with the likest colour, or the seam would give it away."""
+    """Try a few random corners. Return the best match in colour, so that the seam is hidden."""
     height, width, _ = pixels.shape
     corners = rng.integers(np.subtract(view.size, (height, width))[::-1] + 1, size=(PLACES, 2))
     colours = view.overview(*SKETCH)[
@@ -72,7 +72,7 @@ def _fitting_place(view: View, pixels: np.ndarray, rng: np.random.Generator) -> 
 def _varied(
     cutout: Cutout, widths: tuple[int, int], rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Resized, turned, blurred and relit. Returns the pixels, and the object's new (W, H)."""
+    """Resize, rotate, blur and relight a cutout. Return its pixels and the object's (W, H)."""
     widest = np.clip(MOST_ZOOM * cutout.extent[0], *widths)
     zoom = np.exp(rng.uniform(np.log(widths[0]), np.log(widest))) / cutout.extent[0]
     zooms = zoom * np.array([1, 1 / rng.uniform(MOST_SQUEEZE, 1.1)])
@@ -91,6 +91,6 @@ def _varied(
 
 
 def _fading(length: int) -> np.ndarray:
-    """1 over the object, and falling to 0 across its margins."""
+    """Return blending weights that are 1 over the object and fall to 0 across its margins."""
     edge = np.minimum(np.arange(length), np.arange(length)[::-1]) + 0.5
     return (edge / length * (1 + 2 * MARGIN) / MARGIN).clip(max=1).astype(np.float32)

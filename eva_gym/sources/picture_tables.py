@@ -1,4 +1,4 @@
-"""The tables under a root that have a row for each picture, whatever else they say of it."""
+"""Find and read the tables under a root that have a row for each picture."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -57,7 +57,7 @@ class PictureTable:
         return self.table.sheet({"image": self.image_column, **split, **columns})
 
     def rows(self, columns: Sequence[int], faults: Faults) -> Iterator[Row]:
-        """The rows in which one of `columns` is filled."""
+        """Yield the rows in which at least one of `columns` is filled."""
         sheet = self.sheet({str(at): at for at in columns})
         for row, written in enumerate(sheet.columns["image"]):
             if any(cells := [sheet.columns[str(at)][row] for at in columns]):
@@ -66,13 +66,13 @@ class PictureTable:
                     yield Row(picture, self.split_of(sheet, row), sheet.place(row), cells)
 
     def column(self, at: int) -> list[tuple[str, str]]:
-        """Each filled cell with its picture. Rows about other pictures are skipped."""
+        """Return (picture, cell) for each filled cell. Skip rows about unknown pictures."""
         columns = self.table.sheet({"image": self.image_column, "cell": at}).columns
         named = zip(map(self.names.candidates, columns["image"]), columns["cell"], strict=True)
         return [(name, cell) for names, cell in named for name in names if cell]
 
     def splits(self) -> dict[str, str]:
-        """Each picture's split, if a column or the table's whole name states one."""
+        """Return each picture's split, if a column or the table's file name states one."""
         if self.split_column is not None:
             cells = self.column(self.split_column)
         else:
@@ -89,17 +89,17 @@ class PictureTable:
 
 
 def picture_meant(names: FileNames, written: str, place: str) -> str:
-    """A name that fits both a picture and its mask means the picture."""
+    """Return the picture that a name refers to, preferring a picture to its mask."""
     pictures = [name for name in names.candidates(written) if not MASK_WORD.search(name)]
     is_settled = len(pictures) == 1 < len(names.candidates(written))
     return pictures[0] if is_settled else names.meant_by(written, place)
 
 
 def table_files(files: Sequence[str], pictures: Sequence[str]) -> list[str]:
-    """The files that may be tables of pictures: in the root, a split's folder or `annotations`.
+    """Return the possible tables of pictures: in the root, a split's folder or `annotations`.
 
-    A competition's sample of answers looks like labels, and holds none. A file that is named after
-    one picture is about that picture alone.
+    A competition's sample submission is skipped, because it only looks like labels. So is a file
+    that is named after a single picture.
     """
     stems = set(map(stem_of, pictures))
 
@@ -117,13 +117,16 @@ def table_files(files: Sequence[str], pictures: Sequence[str]) -> list[str]:
 
 
 class NoPictureNamed(ValueError):
-    """The table is about pictures, but about none of these."""
+    """Raised when a table names pictures, but none of those in the folder."""
 
 
 def picture_table(
     path: Path, root: Path, pictures: Sequence[str], ignores_folders: bool = False
 ) -> PictureTable | None:
-    """Its header has a title such as `image`, or else is the line before the first picture's."""
+    """Read a table that names pictures, or return None if it names none.
+
+    Its header is the line with a title such as `image`, or else the line before the first picture.
+    """
     names, stranger = FileNames(_within_reach(path, root, pictures), root, ignores_folders), None
 
     def is_a_row(cells: list[str]) -> bool:
@@ -148,7 +151,10 @@ def picture_table(
 
 
 def _image_columns(table: Table, titled: list[int], names: FileNames) -> list[int]:
-    """Classes and patients may be numbered like the pictures, so names and titles count more."""
+    """Return the columns that name pictures, preferring file names and usual titles.
+
+    A match alone is weak evidence, because classes and patients may be numbered like pictures.
+    """
     first, found = table.sample[0], names.columns_in(table)
     if any(has_picture_suffix(first[at]) for at in found):
         return found
@@ -170,14 +176,17 @@ def names_no_picture(path: Path, first_name: str) -> str:
 
 
 def _likeliest(table: Table, columns: list[int]) -> int:
-    """Row numbers may pass for the names of numbered pictures, and masks have names too."""
+    """Choose the picture column, avoiding columns of row numbers or of masks."""
     plain = [at for at in columns if not ROW_NUMBERS.fullmatch(table.header[at])] or columns
     plain = [at for at in plain if not MASK_WORD.search(table.header[at])] or plain
     return max(plain, key=lambda at: len({row[at] for row in table.sample}))
 
 
 def _within_reach(path: Path, root: Path, pictures: Sequence[str]) -> Sequence[str]:
-    """`train/0.jpg` and `test/0.jpg` are told apart by the table's name, or by its folder."""
+    """Return the pictures in the split that the table's name or folder indicates, or all.
+
+    This distinguishes `train/0.jpg` from `test/0.jpg`.
+    """
     folder = path.parent.name if path.parent.resolve() != root.resolve() else ""
     if not (split := split_in(path.stem) or split_in(folder)):
         return pictures

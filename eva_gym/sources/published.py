@@ -28,7 +28,7 @@ def photographs(
     data_dir: Place,
     boxes: Mapping[str, np.ndarray] | None = None,
 ) -> Files:
-    """Everyday photographs, which keep their class when they are mirrored."""
+    """Return a source of everyday photographs, which keep their class when they are mirrored."""
     if not isinstance(image_size, int | str):
         raise ValueError(f"This data set's image_size is one side or native, not {image_size!r}.")
     size, preparation = size_of(image_size), Preparation(fit, pages="first")

@@ -7,7 +7,7 @@ from typing import Any
 
 
 def read_trials(place: Path) -> list[dict[str, Any]]:
-    """Those of one JSON file, or of all in a folder. One that is in several counts once."""
+    """Read the trials of one JSON file, or of all in a folder. Duplicates count once."""
     place = place.expanduser()
     paths = sorted(place.glob("[!.]*.json")) if place.is_dir() else [place]
     if not paths or not paths[0].is_file():
@@ -27,5 +27,5 @@ def read_trials(place: Path) -> list[dict[str, Any]]:
 
 
 def image_number(name: str) -> int:
-    """COCO's id, which ends a file's name in every edition."""
+    """Return an image's COCO id, which ends its file name in every edition."""
     return int(re.split(r"\D", Path(name).stem)[-1])

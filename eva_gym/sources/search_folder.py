@@ -25,9 +25,9 @@ from eva_gym.sources.targets import TARGET_SIDE
 from eva_gym.sources.trained_on import TrainedOn
 from eva_gym.sources.views import Size
 
-IMAGE_SIZE = (768, 1024)  # that of Interiors
-CUTS, TRIES = 4, 4  # the trials that a picture gives, and the places that each is chosen from
-THUMBNAIL = 96  # the side of the copies on which those places are judged
+IMAGE_SIZE = (768, 1024)  # the size of the Interiors data set's pictures
+CUTS, TRIES = 4, 4  # trials per picture, and candidate positions per trial
+THUMBNAIL = 96  # the side of the thumbnails on which the candidates are compared
 ROOT = "a folder of pictures to search, with or without a list of trials"
 
 
@@ -44,16 +44,20 @@ def load(
     data_dir: Place = None,
     trained_on: TrainedOn | None = None,
 ) -> SearchScenes:
-    """The keywords are those of docs/envs/scene-search.md, and `trained_on` is a trained agent's.
+    """Load one split of search trials. docs/envs/scene-search.md describes the keywords.
 
-    The split "unseen" is the test split of the agent's own folder, and all of any other.
+    `trained_on` comes from a trained agent. The split "unseen" is the test split if this is the
+    folder that the agent was trained on, and the whole folder otherwise.
     """
     folder, size = checked_root(root, ROOT), size_of(image_size)
     one_of("split", split, (*SPLITS, "all", "unseen"))
     if size is None or min(size) < TARGET_SIDE:
         raise ValueError(f"A search needs an image_size of at least {TARGET_SIDE} pixels each way.")
     if whole_number("target_seed", target_seed, least=0) and exact_targets:
-        raise ValueError("target_seed decides how targets are changed. Leave exact_targets out.")
+        raise ValueError(
+            "target_seed sets how targets are changed, but exact_targets leaves them unchanged. "
+            "Leave one of them out."
+        )
     preparation = Preparation("stretch", bit_depth, pages=pages)
     if path := find_list(folder, trials):
         every, decoded = _listed(folder, path, margin, preparation, data_dir)
@@ -75,7 +79,7 @@ def load(
 
 
 def _pictures_of(split: str, digests: dict[str, int], folder: Path) -> set[str]:
-    """All the trials on one picture, or on copies of it, are in one split."""
+    """Return a split's pictures. A picture's trials, and those of its copies, share a split."""
     if split == "all":
         return set(digests)
     parts = dict(
@@ -125,7 +129,7 @@ def _cut_out(
 def _busiest_box(
     thumbnail: np.ndarray, size: np.ndarray, side: float, rng: np.random.RandomState
 ) -> np.ndarray:
-    """Of a few random boxes, return the one with most contrast. Nobody can find a piece of sky."""
+    """Return the random box with the most contrast, since a patch of sky cannot be found."""
 
     def contrast(box: np.ndarray) -> float:
         left, top, right, bottom = (box * THUMBNAIL / np.tile(size, 2)).astype(int)

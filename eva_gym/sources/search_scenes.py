@@ -22,10 +22,11 @@ KEPT_PICTURES = 128  # in memory. At the usual size they take up to 300 MB.
 
 
 class SearchScenes(WindowSource):
-    """An image for each trial.
+    """A source with one image for each trial.
 
-    A picture is scaled until it fills the image or its target fills the target's picture, whichever
-    comes first, and gets black margins. So the target's picture always has the image's scale.
+    Each picture is scaled until it fills the image or its target fills the target's picture,
+    whichever comes first. It is then padded with black. So the target is always shown at the same
+    scale as the image.
     """
 
     objects: Any  # (N, 1, 5)
@@ -44,7 +45,7 @@ class SearchScenes(WindowSource):
         preparation: Preparation,
         target_seed: int | None,
     ) -> None:
-        """`target_seed` decides how each target is changed. With None they are exact."""
+        """`target_seed` seeds the changes to the targets. None leaves them as exact copies."""
         self.root, self.trials, self.target_seed = root, list(trials), target_seed
         self.preparation = preparation.changed("stretch")
         self.labels, self.classes = np.zeros(len(trials), np.int64), PRESENCE
@@ -52,7 +53,7 @@ class SearchScenes(WindowSource):
         own, boxes = (np.array([getattr(x, name) for x in trials]) for name in ("size", "box"))
         sides = boxes[:, 2:] - boxes[:, :2]
         zooms = np.minimum((size[::-1] / own).min(axis=1), TARGET_SIDE / sides.max(axis=1))
-        # All of these are (N, 2), across and down. The last three are in the image's pixels.
+        # All of these are (N, 2), as (x, y). Extents, corners and sides are in the image's pixels.
         self._extents = np.rint(own * zooms[:, None]).clip(1).astype(int)
         self._zooms, self._corners = self._extents / own, (size[::-1] - self._extents) // 2
         self._target_sides = np.rint(sides * self._zooms).clip(1, TARGET_SIDE).astype(int)
@@ -62,7 +63,7 @@ class SearchScenes(WindowSource):
         self.starts = self.from_original(every, [[trial.start] for trial in trials])[:, 0]
 
     def from_original(self, indices: Any, points: Any) -> np.ndarray:
-        """Return points (N, T, 2) in the pixels of each trial's picture as fixations."""
+        """Convert points (N, T, 2) from the pixels of each trial's picture to fixations."""
         pixels = self._corners[indices, None] + np.asarray(points) * self._zooms[indices, None]
         return (2 * pixels / self.sizes[0, ::-1] - 1).astype(np.float32)
 
@@ -83,7 +84,7 @@ class SearchScenes(WindowSource):
         return Whole(np.pad(self.picture(index), margins) if after.any() else self.picture(index))
 
     def augmented(self, index: int, rng: np.random.Generator) -> Sample:
-        """Return the scene in another light. A mirrored one would no longer hold its target."""
+        """Change the scene's brightness. It is not mirrored, since the target would not match."""
         sample, gains = self.sample(index), np.full(3, np.exp(rng.uniform(-0.2, 0.2)))
         return sample._replace(view=Tinted(sample.view, gains))
 
@@ -105,7 +106,7 @@ class SearchScenes(WindowSource):
             pixels = np.asarray(whole.resize((width, height), RESIZE_FILTER, tuple(box.flat)))
         if self.target_seed is None:
             return pixels
-        # Neither the split nor the order of the list decides a trial's change.
+        # Seed by the trial itself, so that its split and its position in the list do not matter.
         own = digest(ascii([Path(trial.image).stem, np.rint(trial.box).tolist()]).encode()) % 2**63
         return targets.changed(pixels, np.random.default_rng([self.target_seed, own]))
 

@@ -19,31 +19,31 @@ from eva_gym.sources.names import FileNames, has_picture_suffix
 from eva_gym.sources.pictures import Box, upright_size
 
 VISIONS, VISIONS_INFO, OWN_LIST = "trials_properties.json", "dataset_info.json", "trials.csv"
-MARGIN = 1 / 64  # of a picture's longer side. In Interiors that is ViSioNS's 16 pixels.
+MARGIN = 1 / 64  # a fraction of a picture's longer side; it gives ViSioNS's 16 pixels in Interiors
 STARTS = ("start_x", "start_y")
 Point = tuple[float, float]
 
 
 @dataclass(frozen=True)
 class Trial:
-    """Files are named by their paths under a root. Lengths are in the picture's own pixels."""
+    """A search trial. Paths are relative to the root, and lengths are in the picture's pixels."""
 
     image: str
     size: tuple[int, int]  # the picture's width and height
-    target: str | None  # None stands for the part of the picture that the box holds
+    target: str | None  # the target's file, or None to cut it from the box
     box: Box
     start: Point
     margin: float  # The eye is on the target if it is at most this far from the box each way.
 
     @property
     def reach(self) -> np.ndarray:
-        """(4,): the box with its margin."""
+        """The box with its margin, as (4,)."""
         return np.add(self.box, self.margin * np.array([-1, -1, 1, 1]))
 
 
 @dataclass(frozen=True)
 class _Written:
-    """A trial as its file has it."""
+    """A trial as it is written in its file, before any checks."""
 
     place: str
     image: str
@@ -74,7 +74,7 @@ def picture_names(root: Path) -> list[str]:
 def read_trials(root: Path, path: Path, margin: float | None = None) -> dict[str, Trial]:
     """Return each trial by its place in the list. One error names all the trials that are wrong."""
     if not path.is_file():
-        raise FileNotFoundError(f"{path} is no file. Give --trials a CSV file, or {VISIONS}.")
+        raise FileNotFoundError(f"{path} is not a file. Give --trials a CSV file, or {VISIONS}.")
     is_visions = path.suffix.lower() == ".json"
     info = visions_info(path.parent) if is_visions else {}
     if margin is None and "receptive_size" in info:
@@ -118,7 +118,9 @@ def _of_visions(path: Path, info: dict[str, Any]) -> Iterator[_Written]:
             target = entry["target"] and f"{info.get('targets_dir', '')}/{entry['target']}"
         except (KeyError, TypeError, ValueError, AttributeError) as error:
             cause = f"it lacks {error}" if isinstance(error, KeyError) else "a value is no number"
-            raise ValueError(f"{place} is not in ViSioNS's format: {cause}. Mend it.") from error
+            raise ValueError(
+                f"{place} is not in ViSioNS's format: {cause}. Correct that trial."
+            ) from error
         image, target = (name.replace("//", "/").lstrip("/") for name in (image, target or ""))
         yield _Written(place, image, target, box, start, frame)
 

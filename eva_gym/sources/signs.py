@@ -34,9 +34,9 @@ class Signs(NativeFiles):
     objects: list[np.ndarray]
 
     def augmented(self, index: int, rng: np.random.Generator) -> Sample:
-        """Tinted, and with signs from the split's other scenes, which may change the label."""
+        """Tint the scene, and paste in signs from the same split, which may change the label."""
         sample = self.sample(index)
-        is_mirrored = not sample.label and rng.integers(2)  # mirrored digits would be no limit
+        is_mirrored = not sample.label and rng.integers(2)  # A mirrored speed limit is not valid.
         view, _, boxes = sample.mirrored() if is_mirrored else sample
         wanted = [OTHER] * rng.integers(OTHER_SIGNS + 1)
         wanted += rng.integers(1, len(CLASSES), rng.integers(LIMIT_SIGNS + 1)).tolist()
@@ -82,7 +82,7 @@ def _widest_limit(boxes: np.ndarray) -> int:
 
 
 def _scenes(folder: Path) -> dict[int, str]:
-    """Not the download's folders of cropped signs, which hold those of the test scenes too."""
+    """Return the scenes' files. Skip the folders of cropped signs, which include test signs."""
     files: dict[int, str] = {}
     for path in sorted(folder.glob("[0-9]" * 5 + ".*")):
         if path.suffix.lower() not in PICTURE_SUFFIXES:
@@ -93,7 +93,7 @@ def _scenes(folder: Path) -> dict[int, str]:
 
 
 def _annotations(path: Path, files: dict[int, str]) -> dict[str, np.ndarray]:
-    """Each scene's boxes (K, 5), in pixels."""
+    """Return each scene's boxes (K, 5), in pixels."""
     if not path.is_file():
         raise FileNotFoundError(f"{path} is missing. Give the folder of GTSDB's FullIJCNN2013.zip.")
     found = defaultdict(list)
@@ -104,12 +104,12 @@ def _annotations(path: Path, files: dict[int, str]) -> dict[str, np.ndarray]:
         if not cells or not 0 <= int(cells[6]) < IDS:
             raise ValueError(
                 f"{place}: {line[:80]!r} is not PICTURE;LEFT;TOP;RIGHT;BOTTOM;CLASS, with a class "
-                f"from 0 to {IDS - 1}. Mend it, or take gt.txt from GTSDB again."
+                f"from 0 to {IDS - 1}. Correct it, or take gt.txt from GTSDB again."
             )
         scene, *corners, kind = map(int, cells.groups())
         if scene not in files:
             raise FileNotFoundError(
-                f"{place}: the picture {cells[1]} is missing. Put it beside it."
+                f"{place}: the picture {cells[1]} is missing. Put it beside gt.txt."
             )
         size = upright_size(path.parent / files[scene])
         if fault := fault_of(Box(place, corners, None), files[scene], size):

@@ -1,4 +1,4 @@
-"""Which folders under a root are splits, whatever they are called."""
+"""Recognise the folders under a root that are splits, under their various names."""
 
 import re
 from collections import defaultdict
@@ -20,13 +20,13 @@ Folders = dict[str, list[Path]]
 
 
 def split_in(name: str) -> str | None:
-    """The split that a name such as `seg_train`, `val2017` or `TestData` speaks of."""
+    """Return the split named in text such as `seg_train`, `val2017` or `TestData`, or None."""
     found = {WORDS[word] for word in _words(name) if word in WORDS}
     return found.pop() if len(found) == 1 else None
 
 
 def is_only_a_split(name: str) -> bool:
-    """`train2017` and `test_images` say nothing else, but `bullet_train` does."""
+    """Return whether a name means only a split, like `train2017` and unlike `bullet_train`."""
     return bool(split_in(name)) and all(word in WORDS or word in FILLERS for word in _words(name))
 
 
@@ -35,13 +35,16 @@ def _words(name: str) -> list[str]:
 
 
 def split_of_path(file: str) -> str | None:
-    """The split that a file's folders speak of. Below the top, `blood test` speaks of none."""
+    """Return the split that a file's folders name, or None.
+
+    Below the top folder, a name must mean only a split, so `blood test` does not count.
+    """
     top, *deeper = file.split("/")[:-1] or [""]
     return split_in(top) or next(map(split_in, filter(is_only_a_split, deeper)), None)
 
 
 def split_folders(root: Path, told: str | None) -> Folders:
-    """Each split's folders of class folders. `told` is the keyword `splits`."""
+    """Return the folders that hold each split's class folders. `told` is the keyword `splits`."""
     if told is not None:
         return {"train": [root]} if told == "none" else _inner(as_told(root, told))
     root, named = _unwrapped(root), defaultdict(list)
@@ -56,7 +59,7 @@ def split_folders(root: Path, told: str | None) -> Folders:
 
 
 def unused_folders(root: Path, folders: Folders) -> list[str]:
-    """The folders of pictures that lie beside the splits' own."""
+    """Return the folders of pictures that belong to no split."""
     used = [path for paths in folders.values() for path in paths]
     return [
         name
@@ -73,7 +76,7 @@ def as_told(root: Path, told: str) -> Folders:
             raise ValueError(f"splits must be none, or like train=A,val=B,test=C, not {told!r}.")
         matches = [root / pattern] if (root / pattern).is_dir() else sorted(root.glob(pattern))
         if not (paths := [path for path in matches if path.is_dir()]):
-            raise FileNotFoundError(f"{root} has no folder {pattern}. Mend splits={told!r}.")
+            raise FileNotFoundError(f"{root} has no folder {pattern}. Correct splits={told!r}.")
         found[USUAL[split]] += paths
     every = [path for paths in found.values() for path in paths]
     if "train" not in found or len(set(every)) < len(every):
@@ -82,7 +85,7 @@ def as_told(root: Path, told: str) -> Folders:
 
 
 def _inner(folders: Folders) -> Folders:
-    """Without the folders that archives add, as in `seg_train/seg_train/`."""
+    """Descend through the extra folders that archives add, as in `seg_train/seg_train/`."""
     train = folders["train"]
     train = train if len(train) > 1 else [_unwrapped(train[0], keep_splits=False)]
     classes = {name for path in train for name in subfolders_with_pictures(path)}
@@ -91,7 +94,7 @@ def _inner(folders: Folders) -> Folders:
 
 
 def _unwrapped(folder: Path, classes: Collection[str] = (), keep_splits: bool = True) -> Path:
-    for _ in range(8):  # and no further, since a link may lead round in a circle
+    for _ in range(8):  # bounded, since links may form a loop
         inner = subfolders_with_pictures(folder)
         if len(inner) != 1 or inner.keys() & classes:
             break
@@ -107,7 +110,7 @@ def _unwrapped(folder: Path, classes: Collection[str] = (), keep_splits: bool = 
 
 
 def _is_a_class(named: dict[str | None, list[Path]], others: list[Path]) -> bool:
-    """`train` or `bullet_train` among other folders may hold railway trains."""
+    """Return whether a folder such as `train` or `bullet_train` is a class and not a split."""
     usual = [path for path in named["train"] if is_only_a_split(path.name)]
     if usual and any(is_only_a_split(p.name) for k in named.keys() - {"train"} for p in named[k]):
         return False
@@ -118,7 +121,7 @@ def _is_a_class(named: dict[str | None, list[Path]], others: list[Path]) -> bool
 
 
 def _one_split(root: Path, paths: list[Path]) -> list[Path]:
-    """A usual name beats a decorated one, and numbered parts such as `train.X1` belong together."""
+    """Choose a split's folders. Prefer a standard name, and keep numbered parts together."""
     paths = [path for path in paths if path.name.lower() in USUAL] or paths
     stems = {re.sub(r"\d+", "", path.name) for path in paths}
     if len(stems) > 1:
@@ -128,7 +131,7 @@ def _one_split(root: Path, paths: list[Path]) -> list[Path]:
 
 
 def _check_are_classes(root: Path, folders: dict[str, Path]) -> None:
-    """Folders that all hold the same folders may be splits of classes, or classes in parts."""
+    """Refuse folders that all hold the same subfolders, since they could be splits or classes."""
     if len(folders) < 2 or any(map(has_pictures, folders.values())):
         return
     inner = [

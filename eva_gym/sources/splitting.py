@@ -1,4 +1,4 @@
-"""Put each picture in train, val or test, so that no held-out one is related to one trained on."""
+"""Put each picture in train, val or test, keeping related pictures in the same split."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -11,8 +11,10 @@ from eva_gym.sources.trained_on import LEFT_OUT
 
 # For each held-out picture with a relative: its split, the relative, and that one's split.
 Leaks = dict[str, tuple[str, str, str]]
-ORDER = ("train", "test", "val")  # of related pictures in two splits, the earlier split's stay
-MOST_UNTESTED = 0.2  # the share of the pictures whose classes grouping may keep out of a split
+# If related pictures are in two splits, those in the earlier one stay.
+ORDER = ("train", "test", "val")
+# Grouping may keep classes out of a split if they make up at most this fraction of the pictures.
+MOST_UNTESTED = 0.2
 INDEPENDENT = "If the pictures are independent, give --groups none (in Python, groups='none')."
 
 
@@ -52,7 +54,7 @@ class Splitting:
         return [name for name, own in self.part_of.items() if own == part]
 
     def leaks(self, group_of: Mapping[str, int]) -> Leaks:
-        """The held-out pictures that have a relative in another split."""
+        """Return the held-out pictures that have a relative in another split."""
         first: dict[int, tuple[str, str]] = {}
         found = {}
         for split in ORDER:
@@ -69,9 +71,9 @@ class Splitting:
             name, relative = next((k, each[1]) for k, each in leaks.items() if each[0] == split)
             faults.add(
                 "groups",
-                f"Every picture of the {split} split has a copy or a relative in another split, as "
-                f"{name} has in {relative}. Give --splits none to carve the splits anew. "
-                + INDEPENDENT,
+                f"Every picture of the {split} split has a copy or a relative in another split. "
+                f"For example, {name} is related to {relative}. Give --splits none to have new "
+                "splits made. " + INDEPENDENT,
             )
 
     def carve(self, labels: Labelled, group_of: Mapping[str, int], faults: Faults) -> None:

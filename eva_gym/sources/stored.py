@@ -12,9 +12,9 @@ KEPT_BYTES = 400 * 2**20
 
 
 class Overviews(dict[tuple[int, int, int], np.ndarray]):
-    """The first `KEPT_BYTES` of a source's overviews, each of which took a whole picture to make.
+    """A cache of a source's overviews, up to `KEPT_BYTES`. Each needs a whole picture to make.
 
-    Images come in a new order on each pass, so nothing would be gained by replacing any.
+    Nothing is evicted. Images come in a new order on each pass, so eviction would gain nothing.
     """
 
     room = KEPT_BYTES

@@ -1,4 +1,4 @@
-"""What was understood of a folder, in words and tables."""
+"""Summarise how a folder was read, in words and tables."""
 
 from collections import Counter, defaultdict
 from pathlib import Path, PurePosixPath

@@ -6,13 +6,13 @@ from PIL import Image
 from eva_gym.sources.pictures import RESIZE_FILTER
 
 TARGET_SIDE = 72  # in pixels, as in Interiors
-SHIFT = 0.1  # the largest, as a share of the target's side each way
+SHIFT = 0.1  # the largest shift in x or y, as a fraction of the target's side
 # The scale, the brightness and the gamma are each multiplied or divided by at most this.
 SCALE, GAIN, GAMMA = 1.25, 1.4, 1.4
 
 
 def squared(pixels: np.ndarray, side: int = TARGET_SIDE) -> np.ndarray:
-    """Return pixels (h, w, C) in the middle of a square, whose rest has their mean colour."""
+    """Centre pixels (h, w, C) in a square that is filled with their mean colour."""
     square = np.empty((side, side, pixels.shape[2]), np.uint8)
     square[:] = np.rint(pixels.mean(axis=(0, 1)))
     (height, width), top, left = pixels.shape[:2], *((side - n) // 2 for n in pixels.shape[:2])
@@ -21,7 +21,7 @@ def squared(pixels: np.ndarray, side: int = TARGET_SIDE) -> np.ndarray:
 
 
 def changed(pixels: np.ndarray, rng: np.random.Generator, strength: float = 1) -> np.ndarray:
-    """Return RGB pixels shifted, scaled and in another light. Their edge fills any gap."""
+    """Randomly shift, scale and relight RGB pixels. Edge pixels fill any gap."""
     extent, draws = np.array(pixels.shape[1::-1]), strength * rng.uniform(-1, 1, 5)
     scale, gain, gamma = np.power((SCALE, GAIN, GAMMA), draws[:3])
     rim = int(extent.max() * strength / 2) + 1

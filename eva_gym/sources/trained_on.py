@@ -1,4 +1,4 @@
-"""What a run remembers of its folder, so that it keeps its splits and knows a new folder."""
+"""What a run stores about its folder, to keep its splits and to recognise a new folder."""
 
 import os
 from collections.abc import Iterable, Mapping
@@ -17,13 +17,13 @@ PARTS = ("train", "val", "test", LEFT_OUT)
 
 
 class Manifest(NamedTuple):
-    """A row for each picture of a folder. It has digests only, so a shared run reveals no names."""
+    """A row for each picture of a folder. It holds only digests, so a run reveals no names."""
 
     names: np.ndarray
     files: np.ndarray
     pixels: np.ndarray
     parts: np.ndarray  # positions in PARTS
-    groups: np.ndarray  # (G, 2): the digest of each patient or the like, and a row that has it
+    groups: np.ndarray  # (G, 2): a group's digest, such as a patient's, and a row in it
 
     @classmethod
     def of(
@@ -39,7 +39,7 @@ class Manifest(NamedTuple):
         return cls(names, files, pixels, parts, np.array(groups, np.int64).reshape(-1, 2))
 
     def parts_of(self, entries: Mapping[str, Any], by_name_alone: bool = False) -> dict[str, str]:
-        """Look up the pictures that it lists by their content, and identical files by name."""
+        """Return the split of each known picture, matched by content. Names break ties."""
         names, files, pixels, parts = (column.tolist() for column in self[:4])
         # Where identical files were in several parts, a renamed one counts as a training picture.
         rows = sorted(zip(parts, names, files, pixels, strict=True), reverse=True)
@@ -68,11 +68,11 @@ class TrainedOn:
 
     @property
     def before_manifests(self) -> bool:
-        """A run of format 1 or 2 gets its pictures back by the rules that chose them then."""
+        """Whether the run has format 1 or 2, so that its folder is read by the earlier rules."""
         return self.manifest is None
 
     def in_training(self, column: str) -> set[int]:
-        """The digests of the training pictures' `names`, `files` or `groups`."""
+        """Return the digests of the training pictures' `names`, `files` or `groups`."""
         if self.manifest is None:
             return set()
         rows = np.isin(self.manifest.parts, [PARTS.index(each) for each in self.split.split("+")])
@@ -82,22 +82,22 @@ class TrainedOn:
         return set(getattr(self.manifest, column)[rows].tolist())
 
     def trained_among(self, entries: Mapping[str, Any]) -> list[str]:
-        """The pictures whose file or pixels are those of a training picture."""
+        """Return the pictures whose file or pixels match a training picture."""
         files = self.in_training("files")
         pixels = set() if self.digests is None else set(self.digests.tolist())
         return [name for name, e in entries.items() if e["file"] in files or e["pixels"] in pixels]
 
     def is_most_of(self, entries: Mapping[str, Any]) -> bool:
-        """Whether these are the run's own pictures, give or take some."""
+        """Return whether these pictures are mostly the same as the run's own."""
         if self.digests is None:
-            return True  # with nothing to tell by, scoring all might score the training pictures
+            return True  # Assume so, because scoring all of them could score training pictures.
         trained = len(self.trained_among(entries))
         met = len(self.manifest.parts_of(entries)) if self.manifest else 2 * trained
         return 2 * trained > len(self.digests) and 2 * max(met, trained) > len(entries)
 
 
 def name_digest(name: str) -> int:
-    """Without the extension, which changes when a folder is converted to another format."""
+    """Hash a name without its extension, which changes when pictures are converted."""
     return digest(os.fsencode(name.rpartition(".")[0] or name))
 
 

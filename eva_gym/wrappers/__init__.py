@@ -1,1 +1,1 @@
-"""Wrappers that take a single or a vector environment alike."""
+"""Wrappers that work on both single and vector environments."""

@@ -25,16 +25,18 @@ def DiscreteActions(
 ) -> Any:
     """Wrap a single or vector environment so that its actions are whole numbers.
 
-    A move is one of `side²`, in reading order: to the centre of a cell of a grid over the places
-    where the fovea is inside the image, or with relative moves a step between -1 and 1 each way.
-    With `covers="image"` the grid lies over the whole image.
+    There are `side²` moves, numbered in reading order. Each goes to the centre of one cell of a
+    grid. The grid covers the positions where the fovea stays inside the image, or the whole image
+    if `covers="image"`. With relative moves, it is a grid of steps from -1 to 1 in x and y.
 
-    - `"instead"`: one number. The first are the moves, which give no answer and are never right.
-      Each further one names a class, leaves the eye where it is, and with `stop` ends the episode.
+    `answers` sets how an action names a class:
+
+    - `"instead"`: one number. The first `side²` values are moves, which give no answer. Each
+      later value names a class, leaves the eye in place, and with `stop` ends the episode.
     - `"beside"`: `MultiDiscrete([side², classes])`, and with `stop` a third entry, 1 to stop.
-    - `"joint"`: their product, as one number in which the last entry varies fastest.
+    - `"joint"`: one number for each combination of those entries. The last varies fastest.
 
-    Around `eva_agents.FixationsOnly` there are no classes.
+    An environment that is wrapped in `eva_agents.FixationsOnly` has no classes, only moves.
     """
     if isinstance(env, VectorEnv):
         return wrap(env, _grid_of(env, side, answers, covers))
@@ -42,7 +44,10 @@ def DiscreteActions(
 
 
 def beneath_discrete_actions(env: Any) -> Any:
-    """What `DiscreteActions` wraps, if only `gym.make`'s checkers lie above it, or else `env`."""
+    """Return the environment inside an outermost `DiscreteActions`, or else `env` itself.
+
+    The checking wrappers that `gym.make` adds are ignored.
+    """
     inner = env
     while isinstance(inner, OrderEnforcing | PassiveEnvChecker):
         inner = inner.env
@@ -68,7 +73,10 @@ class Grid(Transform):
         self._instead = answers == "instead" and classes > 0
         self._stays = self._instead and not self._relative
         if self._stays and "location" not in getattr(observation_space, "spaces", {}):
-            raise ValueError("DiscreteActions reads `location`. Put it inside the other wrappers.")
+            raise ValueError(
+                "DiscreteActions reads `location` from the observation, which has none here. "
+                "Apply it before the other wrappers."
+            )
         self._counts = [side**2, *[classes] * (classes > 0), *[2] * sensing.stop]
         space: Any = spaces.Discrete(
             side**2 + classes if self._instead else math.prod(self._counts)
@@ -90,7 +98,9 @@ class Grid(Transform):
         space, classes = self.action_space, np.arange(self._layout.classes)
         counts = space.nvec if actions.ndim > 1 else space.n
         if actions.dtype.kind not in "iu" or actions.min() < 0 or (actions >= counts).any():
-            raise ValueError(f"An action is whole, and from 0 to {counts - 1}, not {actions}.")
+            raise ValueError(
+                f"An action must be a whole number from 0 to {counts - 1}, not {actions}."
+            )
         if self._instead:
             named = actions[:, None].astype(int) - len(self._points)
             moves = self._points[np.minimum(actions, len(self._points) - 1)]

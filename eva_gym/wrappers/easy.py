@@ -1,4 +1,4 @@
-"""The easy ids' entry points. They wrap here, since `gym.make_vec` refuses an id's wrappers."""
+"""The easy ids' entry points, which add the wrapper since `gym.make_vec` refuses an id's own."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ from eva_gym.wrappers.discrete import Answers, Covers, DiscreteActions
 def single(
     side: int | None = 5, answers: Answers = "beside", covers: Covers = "inside", **keywords: Any
 ) -> Any:
-    """The first three go to `DiscreteActions`. With `side=None` the action stays a `Box`."""
+    """Make an environment in `DiscreteActions`. With `side=None`, actions stay a `Box`."""
     env = GlimpseEnv(**keywords)
     return env if side is None else DiscreteActions(env, side, answers, covers)
 

@@ -1,4 +1,4 @@
-"""Wrappers written once, for a batch: a transform changes observations and actions."""
+"""Transforms of observations and actions, written for a batch and usable as either wrapper."""
 
 import copy
 from typing import Any
@@ -15,14 +15,14 @@ Memory = dict[str, Any]  # what a transform keeps during one episode; empty at t
 
 
 class Transform:
-    """Changes nothing by itself. It holds no episode, so a policy can carry one as well."""
+    """The identity transform. It keeps no episode state, so a policy can also use one."""
 
     def __init__(self, observation_space: Any, action_space: Any) -> None:
-        """Given the spaces of one environment beneath. A subclass replaces those it changes."""
+        """Take the spaces of one wrapped environment. A subclass replaces those it changes."""
         self.observation_space, self.action_space = observation_space, action_space
 
     def observe(self, observations: Any, memory: Memory) -> Any:
-        """Called once for each glimpse."""
+        """Transform a batch of observations. This is called once for each glimpse."""
         return observations
 
     def act(self, actions: np.ndarray, memory: Memory) -> np.ndarray:
@@ -44,7 +44,7 @@ def wrap(env: Any, transform: Transform) -> Any:
 def observed(
     transform: Transform, observations: Any, memory: Memory, first: np.ndarray
 ) -> tuple[Any, Memory]:
-    """What the transform shows, and its new memory. `first` marks the rows that start afresh."""
+    """Return the transformed observations and the new memory. `first` marks new episodes."""
     if first.any() and not first.all():
         uniform = np.ones_like(first), np.zeros_like(first)
         anew, going_on = (observed(transform, observations, memory, rows) for rows in uniform)
@@ -54,7 +54,7 @@ def observed(
 
 
 def _merged(rows: np.ndarray, chosen: Any, others: Any) -> Any:
-    """Of nested dicts and tuples of arrays."""
+    """Take `chosen` in the masked `rows` and `others` elsewhere, in nested dicts and tuples."""
     if isinstance(chosen, dict):
         return {key: _merged(rows, value, others[key]) for key, value in chosen.items()}
     if isinstance(chosen, tuple):
@@ -64,7 +64,7 @@ def _merged(rows: np.ndarray, chosen: Any, others: Any) -> Any:
 
 
 class _Viewer:
-    """Tells first, later and repeated glimpses apart, whatever the autoreset mode."""
+    """A helper that applies a transform once per new glimpse, in any autoreset mode."""
 
     def __init__(self, env: Any, transform: Transform) -> None:
         self._env, self.transform = env, transform
@@ -123,7 +123,7 @@ class _Vector(VectorWrapper):
         self.transform, self._viewer = transform, _Viewer(env, transform)
 
     def reset(self, *, seed: Any = None, options: Any = None) -> Any:
-        mask = (options or {}).get("reset_mask")  # before a wrapper beneath takes it out
+        mask = (options or {}).get("reset_mask")  # Read it before an inner wrapper removes it.
         observations, info = self.env.reset(seed=seed, options=options)
         return self._viewer.observe(observations, mask), info
 

@@ -74,7 +74,7 @@ def test_one_error_names_every_problem_and_mending_costs_no_decoding(reads):
     Path("own/train/cat/0.png").write_bytes(Path("own/train/cat/0.png").read_bytes()[:200])
     Path("own/val/dog/phone.HEIC").write_text("?")
     Path("own/train/owl").mkdir()
-    with pytest.raises(ValueError, match="Mend or remove") as refusal:
+    with pytest.raises(ValueError, match="Fix or remove") as refusal:
         splits()
     for problem in ("cat/0.png is unreadable", "phone.HEIC", "owl is empty"):
         assert problem in str(refusal.value)

@@ -1,4 +1,4 @@
-"""How an agent is trained."""
+"""Recipes: the settings with which an agent is trained."""
 
 import math
 from bisect import bisect_right
@@ -12,11 +12,11 @@ import tyro
 from eva_gym.basics.checks import one_of, whole_number
 
 Fixations = Literal["learned", "random", "grid", "center"]
-RANDOM = ("random", "spread")  # stages that are the same for a policy and for its controls
+RANDOM = ("random", "spread")  # stages that are the same for a policy and for its control runs
 
 
 def check_options(options: Any) -> None:
-    """Refuse a dataclass with an unlisted choice, or a number that is negative or not finite."""
+    """Refuse a dataclass with an unknown choice, or with a negative or non-finite number."""
     for name, kind in get_type_hints(type(options)).items():
         value = getattr(options, name)
         if get_origin(kind) is Literal:
@@ -29,18 +29,22 @@ def check_options(options: Any) -> None:
 
 @dataclass(frozen=True)
 class Stage:
-    """A run of epochs, not necessarily whole ones, with the same kind of episode."""
+    """A part of a training run in which all episodes are of the same kind."""
 
     epochs: float | None = None
-    """None takes the epochs that the other stages leave."""
+    """The stage's length in epochs, which may be fractional. None gives it all remaining epochs."""
     glimpses: int | None = None
-    """At most this many glimpses an episode; None is the environment's number."""
+    """The maximum number of glimpses in an episode. None uses the environment's number."""
     fixations: Literal["sampled", "greedy", "random", "spread", "guided"] = "sampled"
-    """Only samples train by REINFORCE. Spread is a shifted grid, and guided visits the boxes."""
+    """How fixations are chosen. Only "sampled" fixations train the policy by REINFORCE.
+
+    "greedy" takes the policy's most likely fixation, "random" a random one, "spread" follows a
+    shifted grid, and "guided" visits the bounding boxes.
+    """
     phase: str | None = None
-    """Becomes the agent's `phase`, for agents that learn different things in turn."""
+    """The value of the agent's `phase` in this stage, for agents that train their parts in turn."""
     frozen: tuple[str, ...] = ()
-    """Patterns of parameters' names, such as "encoder.*". They get no gradient."""
+    """Name patterns, such as "encoder.*", of the parameters that this stage does not train."""
 
     def __post_init__(self) -> None:
         check_options(self)
@@ -49,22 +53,24 @@ class Stage:
         if self.glimpses is not None:
             whole_number("A stage's glimpses", self.glimpses)
         if isinstance(self.frozen, str):
-            raise ValueError(f"A stage's frozen is a list of patterns. Write ({self.frozen!r},).")
+            raise ValueError(
+                f"A stage's frozen is a list of patterns, not a string. Write ({self.frozen!r},)."
+            )
         object.__setattr__(self, "frozen", tuple(self.frozen))
 
 
 @dataclass(frozen=True)
 class Budget:
-    """What every way of training has."""
+    """The base training config, which recipes extend."""
 
     epochs: int = 10
-    """Passes over the training images."""
+    """The number of passes over the training images."""
     batch_size: int = 256
-    """Episodes played at once, over all processes together."""
+    """The number of episodes in a batch, summed over all processes."""
     augment: bool = True
-    """Shift the training images. Those of a data set like CIFAR-10 are also flipped; see --flip."""
+    """Randomly shift the training images. Data sets like CIFAR-10 are also flipped; see --flip."""
     validate_every: int = 1
-    """Epochs between validations."""
+    """The number of epochs between validations."""
 
     def __post_init__(self) -> None:
         check_options(self)
@@ -82,12 +88,12 @@ class Budget:
 
 @dataclass(frozen=True)
 class Recipe(Budget):
-    """How to train. Each batch of episodes makes one update."""
+    """Training settings. The agent is updated once for each batch of episodes."""
 
     fixations: Fixations = "learned"
-    """Anything but learned is a control, which replaces the policy in training and evaluation."""
+    """Any value but learned replaces the policy with a control, in training and evaluation."""
     optimizer: Literal["muon", "adam"] = "muon"
-    """Muon for the weight matrices and Adam for the rest, or Adam for everything."""
+    """muon trains the weight matrices with Muon and the rest with Adam. adam uses only Adam."""
     muon_lr: float = 0.03
     """Muon's learning rate."""
     lr: float = 3e-3
@@ -97,49 +103,60 @@ class Recipe(Budget):
     backbone_lr: float = 1e-4
     """Adam's learning rate for a pretrained backbone."""
     weight_decay: float = 0.02
-    """Of the matrices that Muon trains."""
+    """The weight decay of the matrices that Muon trains."""
     warmup_steps: int = 30
-    """Updates over which the learning rates rise from zero."""
+    """The number of updates over which the learning rates rise from zero."""
     decay_share: float = 0.7
-    """The last share of the run, over which the learning rates fall to zero."""
+    """The fraction of the run, at its end, over which the learning rates fall to zero."""
     label_smoothing: float = 0.1
-    """In the cross-entropy."""
+    """The label smoothing of the cross-entropy loss."""
     step_weights: Literal["rising", "equal", "last"] = "rising"
-    """Which glimpses' cross-entropy counts: in proportion to their number, all, or the last."""
+    """Each glimpse's weight in the cross-entropy: rising over time, equal, or only the last."""
     signal: Literal["reward", "gain"] = "gain"
-    """REINFORCE always learns from the rewards. gain adds each glimpse's rise in log p(label)."""
+    """What REINFORCE learns from. reward uses the rewards alone.
+    gain also credits each glimpse with its increase in log p(label).
+    """
     reward_weight: float | None = None
-    """Of the rewards beside the gains. By default 1 for a reward that you changed, and else 0.1."""
+    """The rewards' weight when the signal is gain. None means 0.1, or 1 if you changed the reward.
+    """
     final_reward: Annotated[bool, tyro.conf.Suppress] = True
-    """False only in a stored run of format 1 or 2, whose gain took the final reward's place."""
+    """False only in stored runs of format 1 or 2, in which the gain replaced the final reward."""
     gamma: float = 0.5
-    """The discount of later gains, when the signal is gain."""
+    """The discount factor for later gains, when the signal is gain."""
     policy_weight: float = 0.1
-    """Of the REINFORCE loss."""
+    """The weight of the REINFORCE loss."""
     ent_coef: float = 0.0
-    """The reward for each unit of the policy's entropy, which keeps it from settling early."""
+    """The weight of the entropy bonus, which keeps the policy exploring."""
     baseline: Literal["learned", "batch"] = "learned"
-    """What REINFORCE subtracts: the agent's own estimate, or the batch's mean."""
+    """The baseline that REINFORCE subtracts: the agent's own estimate, or the batch's mean."""
     stages: Annotated[tuple[Stage, ...], tyro.conf.Suppress] = (Stage(),)
-    """In order. With few epochs the open stage gives way first, and then all shrink alike."""
+    """The stages of training, in order. Exactly one must leave `epochs` unset.
+
+    If the run has too few epochs, that stage shrinks first, and then all shrink in proportion.
+    """
     val_images: int = 0
-    """At most this many images in each validation but the last; 0 for all."""
+    """The maximum number of images in each validation except the last. 0 uses all of them."""
     max_processes: int = 1
-    """On a CPU under Linux, up to this many processes share each batch, one to a core."""
+    """The maximum number of processes that share a batch, one per core. Only on Linux CPUs."""
     evaluation: Literal["greedy", "sampled"] = "greedy"
-    """Whether the run is measured on its likeliest fixations or, as in the paper, on samples."""
+    """Evaluate with the most likely fixations (greedy) or, as in the paper, with sampled ones."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
         whole_number("max_processes", self.max_processes)
         self.check_shares("decay_share", "label_smoothing", "gamma")
         if self.reward_weight is not None and not 0 < self.reward_weight < math.inf:
-            raise ValueError("reward_weight must be above 0, so that the reward counts.")
+            raise ValueError("reward_weight must be a finite number above 0.")
         if sum(stage.epochs is None for stage in self.stages) != 1:
-            raise ValueError("Exactly one stage must have epochs=None, and take the rest.")
+            raise ValueError(
+                "Exactly one stage must have epochs=None. That stage gets all the remaining epochs."
+            )
 
     def stage_of(self, update: int, epoch_length: int) -> Stage:
-        """The stage of an update, counted from 0. Only a stage of random fixations can vanish."""
+        """Return the stage of an update, counted from 0. An epoch has `epoch_length` updates.
+
+        In a short run, the stage with `epochs=None` is skipped only if its fixations are random.
+        """
         rest = self.epochs - sum(stage.epochs or 0 for stage in self.stages)
         lengths = [
             stage.epochs or max(rest, int(stage.fixations not in RANDOM)) for stage in self.stages
@@ -149,12 +166,12 @@ class Recipe(Budget):
 
     @property
     def uses_reinforce(self) -> bool:
-        """Whether the environment's reward teaches the policy in any stage."""
+        """Whether any stage trains the policy on the environment's reward."""
         samples = any(each.fixations == "sampled" and each.glimpses != 1 for each in self.stages)
         return samples and self.fixations == "learned" and self.policy_weight > 0
 
     def rate_factor(self, step: int, steps: int) -> float:
-        """The share of the full learning rates at an update, counted from 0."""
+        """Return the factor on the learning rates at update `step` of `steps`, counted from 0."""
         rising = (step + 1) / max(1, self.warmup_steps)
         falling = (1 - step / steps) / self.decay_share if self.decay_share else 1
         return min(rising, 1, falling)

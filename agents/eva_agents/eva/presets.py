@@ -53,7 +53,8 @@ _PAPER = EvaConfig(
 )
 _NARROW = replace(_PAPER, **NARROW_ENCODER, lower=NARROW_UNITS, upper=NARROW_UNITS)
 
-# With the skip, the LSTMs need not catch up with the encoder, which learns alone for most of a run.
+# With the skip connection, the encoder can train alone for most of a run, because the LSTMs do not
+# have to catch up with it.
 _SKIPPING = EvaConfig(
     features=320, modulation_units=64, skip=True, inhibition=20, inhibition_width=0.6
 )
@@ -94,7 +95,8 @@ _NARROW_CLUTTERED = replace(
     locator_lr=3e-3,
     stages=(Stage(glimpses=4), Stage(epochs=1)),
 )
-# The map is taught directly, so REINFORCE has no weight. σ is a few pixels of a large scene.
+# The score map is supervised directly, so the REINFORCE loss has weight 0. σ is only a few pixels
+# in a large scene.
 _BOXES = EvaConfig(
     encoder="strided",
     channels=(24, 48, 64, 96),
@@ -191,10 +193,10 @@ def _tuned(regime: Regime, compact: EvaConfig) -> Presets:
     """Return the presets that replace or join the general ones in a regime."""
     skipping = replace(compact, modulation_units=64, skip=True)
     match regime:
-        case Regime.BOXED_SCENES:  # They are few, so labels alone need more epochs.
+        case Regime.BOXED_SCENES:  # These sets are small, so labels alone need more epochs.
             longer = replace(_LABELS_RECIPE, epochs=100, validate_every=10)
             return _with_quick(_BOXES, _BOXES_RECIPE) | {"labels": (_LABELS, longer)}
-        case Regime.SCENES:  # In the control called contrast, the map is never taught.
+        case Regime.SCENES:  # The preset "contrast" is a control that never trains the score map.
             untaught = replace(_LABELS_RECIPE, stages=(replace(_BY_CONTRAST, epochs=None),))
             return _with_quick(_LABELS, _LABELS_RECIPE) | {"contrast": (_LABELS, untaught)}
         case Regime.MANY_COLOUR:
@@ -204,7 +206,8 @@ def _tuned(regime: Regime, compact: EvaConfig) -> Presets:
             return dict.fromkeys(("default", "quick"), (skipping, _DIGITS_RECIPE))
         case Regime.CLUTTERED_CANVAS:
             wider = replace(skipping, features=192, channels=(32, 64))
-            # Only its context reads the periphery, and a digit needs a steadier eye than CIFAR-10.
+            # In the narrow preset only the context reads the periphery. Digits also need a smaller
+            # σ than CIFAR-10 does.
             narrow = replace(_NARROW, context=128, sigma_min=0.1, sigma_max=0.3)
             return {"default": (wider, _CLUTTERED_RECIPE), "narrow": (narrow, _NARROW_CLUTTERED)}
     return {}

@@ -1,4 +1,4 @@
-"""The options of eva-glance and of its rival, and how each is trained."""
+"""The options and recipes of eva-glance and of its rival, downscaled."""
 
 from dataclasses import dataclass, replace
 from typing import Annotated, ClassVar
@@ -13,10 +13,10 @@ from eva_gym.envs.properties import Properties
 
 @dataclass(frozen=True)
 class DownscaledConfig:
-    """One frozen backbone on the whole picture, pooled over its best places."""
+    """A frozen backbone reads the whole picture, and its highest-scoring locations are pooled."""
 
     pretrained: bool = True
-    """Start from ImageNet weights, which download on first use. Random ones learn very little."""
+    """Start from ImageNet weights, downloaded on first use. Random weights learn very little."""
 
     def __post_init__(self) -> None:
         check_options(self)
@@ -24,12 +24,12 @@ class DownscaledConfig:
 
 @dataclass(frozen=True)
 class GlanceConfig(DownscaledConfig):
-    """The overview gives a first answer and a map, and glimpses add evidence."""
+    """The overview gives a first answer and a map of where to look. Glimpses then add evidence."""
 
     answer_pixels: int = 224 * 224
-    """The first answer reads the overview shrunk to at most this many pixels."""
+    """For the first answer, the overview is shrunk to at most this many pixels."""
     reader_side: int = 64
-    """The reader resizes each of its three crops of a glimpse to this side."""
+    """The side in pixels to which the glimpse reader resizes each of its three crops."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -38,17 +38,17 @@ class GlanceConfig(DownscaledConfig):
 
 @dataclass(frozen=True)
 class DownscaledRecipe:
-    """How to train."""
+    """Training settings."""
 
     trainer: ClassVar[str] = "eva_agents.glance.trainer:DownscaledTrainer"
     has_bfloat16: ClassVar[bool] = True
 
     epochs: int = 100
-    """How long to train. Every stage takes a number of updates in proportion to it."""
+    """The length of training. The number of updates in each stage grows with it."""
     batch_size: int = 32
-    """Pictures, or crops of them, in each update."""
+    """The number of pictures, or crops of pictures, in each update."""
     choose: Annotated[tuple[str, ...], tyro.conf.Suppress] = ()
-    """The options of the environment that the user left open, and that training chooses."""
+    """The environment options that the user did not set, and that training will choose."""
 
     def __post_init__(self) -> None:
         check_options(self)
@@ -56,28 +56,28 @@ class DownscaledRecipe:
 
     @property
     def augment(self) -> bool:
-        """The environment changes no picture. The trainer changes the crops itself."""
+        """Always False, because the trainer augments its crops itself."""
         return False
 
     @property
     def head_updates(self) -> int:
-        """Of each linear head. They are cheap, so even a short run gets some."""
+        """The number of updates of each linear head. They are cheap, so a short run gets some."""
         return 50 + round(2.5 * self.epochs)
 
 
 @dataclass(frozen=True)
 class GlanceRecipe(DownscaledRecipe):
-    """How to train."""
+    """Training settings."""
 
     trainer: ClassVar[str] = "eva_agents.glance.trainer:GlanceTrainer"
 
     lr: float = 3e-3
-    """The highest learning rate in fine-tuning the scout and the reader."""
+    """The peak learning rate for fine-tuning the networks that choose and read the glimpses."""
     good_enough: float = 0.75
-    """If the overview alone has this balanced accuracy on validation, fine-tuning is kept short."""
+    """Shorten fine-tuning if the overview alone reaches this balanced accuracy on validation."""
 
     def updates(self, overview_alone: float) -> tuple[int, int]:
-        """Return those of the scout and of the reader."""
+        """Return the numbers of updates for the scout and for the reader."""
         each_epoch = (20, 60) if overview_alone < self.good_enough else (4, 8)
         return self.epochs * each_epoch[0], self.epochs * each_epoch[1]
 

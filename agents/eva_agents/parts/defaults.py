@@ -1,4 +1,4 @@
-"""What every agent's presets share, so that on one task all have the same optimiser and aids."""
+"""Settings that all presets share, so that agents on one task are trained in the same way."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -8,10 +8,11 @@ from eva_agents.core.regimes import Regime, regime_of
 from eva_agents.core.registry import Presets
 from eva_gym.envs.properties import Properties
 
-# Short episodes of random glimpses teach the CNN at a third of the cost. Then the policy learns,
-# and last the classifier gets used to the fixations that it will meet in evaluation.
+# Short episodes of random glimpses train the CNN at a third of the cost. The next stage trains the
+# policy. The last adapts the classifier to the greedy fixations of evaluation.
 CHEAP = Stage(glimpses=4, fixations="random")
-_SMALL = Recipe(max_processes=4)  # for networks whose operations are too short to share by threads
+# Small networks gain little from threads, so they train in processes.
+_SMALL = Recipe(max_processes=4)
 PHOTOGRAPH_RECIPE = replace(
     _SMALL,
     epochs=28,
@@ -38,7 +39,8 @@ PAPER_ENCODER: dict[str, Any] = {
     "context": 128,
     **WITHOUT_AIDS,
 }
-# The published networks with our aids and schedule. REINFORCE keeps the terminal reward.
+# The published networks with our training tricks and schedule. REINFORCE still learns from the
+# terminal reward.
 AIDS: dict[str, Any] = {"modulate": True, "auxiliary": True}
 AIDED_RECIPE = replace(
     _SMALL,
@@ -52,12 +54,12 @@ AIDED_RECIPE = replace(
     val_images=1000,
     evaluation="sampled",
 )
-SIGMA_RANGE = (0.25, 0.5)  # of EVA's Gaussian, whose noise has to cover the image
-# A quarter of the published widths, at which every row of Table 1 can be trained to its end.
+SIGMA_RANGE = (0.25, 0.5)  # EVA's Gaussian needs enough noise to cover the image.
+# A quarter of the published widths, so that every row of Table 1 can be trained to convergence.
 _QUARTER: dict[str, Any] = {"channels": (16, 32, 64, 64), "features": 64, "context": 32}
 NARROW_ENCODER: dict[str, Any] = PAPER_ENCODER | AIDS | _QUARTER | {"whiten": True}
 NARROW_UNITS = 64
-# Muon's, by family, from the trials of benchmarks/table1.py
+# Muon's learning rate for each family of agents, chosen with benchmarks/table1.py.
 _NARROW_RATES = dict.fromkeys(("eva", "ram", "mram", "dram", "saccader"), 0.04)
 _NARROW_RATES["mobilenetv3"] = 0.01
 
@@ -70,14 +72,14 @@ def narrow_recipe(kind: str) -> Recipe:
 
 @dataclass(frozen=True)
 class Defaults:
-    """The compact settings that suit a kind of image, as changes to the configs' defaults."""
+    """The compact settings for one kind of image, given as changes to the configs' defaults."""
 
     recipe: Recipe
     glimpse: dict[str, Any] = field(default_factory=dict)  # GlimpseOptions
     encoder: dict[str, Any] = field(default_factory=dict)  # the rest of EncoderOptions
     ram: dict[str, Any] = field(default_factory=dict)  # the rest of RamConfig
-    sigma: tuple[float, float] = (0.05, 0.15)  # EVA's range; a fixed σ is its middle
-    large: bool = False  # a few hundred pixels across
+    sigma: tuple[float, float] = (0.05, 0.15)  # EVA's range; other agents use its midpoint
+    large: bool = False  # whether images are a few hundred pixels across
     moving_units: int = 32  # in the LSTM that moves the eye
     cell_channels: tuple[int, ...] = (24, 64, 128)  # Saccader's CNN, which should end near 8 × 8
 
@@ -86,7 +88,8 @@ class Defaults:
         return round(sum(self.sigma) / 2, 6)
 
 
-# A digit has to be found first, so the policy learns from the start and the CNN keeps positions.
+# A digit has to be found first, so the policy trains from the start and the CNN keeps spatial
+# information.
 _DIGITS = Defaults(
     replace(_SMALL, epochs=8, batch_size=128),
     glimpse={"features": 96, "priority_side": 0},
@@ -94,7 +97,7 @@ _DIGITS = Defaults(
     sigma=(0.1, 0.3),
     moving_units=64,
 )
-# The digit fills the image. Without the entropy's reward, the policy settles on three places.
+# The digit fills the image. Without an entropy bonus, the policy collapses to three locations.
 _MNIST = Defaults(
     replace(
         _SMALL,
@@ -117,7 +120,7 @@ _LARGE = Defaults(
     large=True,
     cell_channels=(8, 16, 32, 48, 64, 96),
 )
-# Nothing but the reward teaches a search's moves.
+# In search, the moves are learned from the reward alone.
 SEARCH_RECIPE = Recipe(
     epochs=3, optimizer="adam", locator_lr=0.03, signal="reward", policy_weight=1, label_smoothing=0
 )
@@ -157,7 +160,7 @@ def defaults_for(env: Properties) -> Defaults:
 
 
 def on_backbone(kind: str, presets: Presets) -> Presets:
-    """For a mobile kind, the presets on a pretrained MobileNetV3, frozen by default."""
+    """Put the presets of a "-mobile" agent on a pretrained MobileNetV3. "default" freezes it."""
     if not kind.endswith("-mobile"):
         return presets
     backbone = {"encoder": "mobilenetv3-large", "pretrained": True}

@@ -8,15 +8,17 @@ from eva_agents.core.recipe import Recipe
 
 
 class Part(nn.Module):
-    """A module that may own entries of the agent's state, terms of its loss, and traces."""
+    """A module that can add entries to the agent's state, terms to its loss, and traces."""
 
     needs_boxes = False
-    """Whether its loss reads `episodes.boxes`. Training then refuses images that have none."""
+    """Whether the part's loss reads `episodes.boxes`. If so, training refuses data without boxes.
+    """
     reads_labels = False
-    """Whether it reads `label`, which observations then hold in training, and only then."""
+    """Whether the part reads `label`. If so, observations include the label, but only in training.
+    """
 
     def initial_state(self, observation: Tensors) -> Tensors:
-        """Return its entries of the state before the first glimpse, with a row for each image."""
+        """Return the part's state entries before the first glimpse, with one row per image."""
         return {}
 
     def loss_terms(self, episodes: Episodes, recipe: Recipe) -> Tensors:
@@ -24,12 +26,12 @@ class Part(nn.Module):
         return {}
 
     def trace(self, state: Tensors) -> Tensors:
-        """Return what `evaluate(traces=True)` and TensorBoard should record of its state."""
+        """Return the values that `evaluate(traces=True)` and TensorBoard should record."""
         return {}
 
 
 class Encoder(Part):
-    """Turns a glimpse into features. It may be given the glimpses of many steps at once."""
+    """The part that turns a glimpse into features. A batch may hold glimpses from many steps."""
 
     width: int
     """The width of the features φ, which say what the glimpse shows."""
@@ -42,27 +44,28 @@ class Encoder(Part):
 
 
 class Gate(Part):
-    """Decides what the upper LSTM is told."""
+    """The part that decides what the upper LSTM receives."""
 
     width: int
-    """The width of what it relays."""
+    """The width of the gate's output."""
 
     def forward(self, evidence: Tensor, sigma: Tensor, state: Tensors) -> tuple[Tensor, Tensors]:
-        """Return the upper LSTM's input (N, `width`), and the gate's new entries of the state.
+        """Return the upper LSTM's input (N, `width`), and the gate's new state entries.
 
-        `evidence` joins the lower LSTM's output and the features, and `sigma` (N,) is the spread
-        of the next fixation. `state` is that of the step before, with `lower` and `upper`.
+        `evidence` is the lower LSTM's output concatenated with the features. `sigma` (N,) is the
+        spread of the next fixation. `state` is the previous step's state, which includes `lower`
+        and `upper`.
         """
         raise NotImplementedError(f"{type(self).__name__} needs a forward method.")
 
 
 class Locator(Part):
-    """Chooses where to look next. REINFORCE trains it, and so do any `loss_terms` of its own."""
+    """The part that chooses where to look next. REINFORCE and its own `loss_terms` train it."""
 
     def forward(
         self, hidden: Tensor, sigma: Tensor, location: Tensor, state: Tensors
     ) -> tuple[Distribution, Tensors]:
-        """Return a distribution over the next fixations (N, 2), and its new entries of the state.
+        """Return a distribution over the next fixations (N, 2), and the new state entries.
 
         `hidden` is the output of the LSTM that moves the eye, `sigma` (N,) is the spread that the
         agent asks for, and `location` (N, 2) is the present fixation.
@@ -71,12 +74,12 @@ class Locator(Part):
 
 
 class Head(Part):
-    """An addition to any recurrent agent, which may read each glimpse and change the answer."""
+    """An add-on for any recurrent agent, which can read each glimpse and change the answer."""
 
     def prepare(self, observation: Tensors) -> Tensors:
         """Return entries to add to an observation before the encoder reads it."""
         return {}
 
     def forward(self, logits: Tensor, glimpse: Tensors, state: Tensors) -> tuple[Tensor, Tensors]:
-        """Return the logits and its new entries of the state. `glimpse` is what `encode` made."""
+        """Return the logits and the new state entries. `glimpse` is the output of `encode`."""
         raise NotImplementedError(f"{type(self).__name__} needs a forward method.")

@@ -19,22 +19,22 @@ BACKBONES = {
 
 @dataclass(frozen=True)
 class GlimpseOptions:
-    """What every recurrent agent has, the training aids among it."""
+    """The options that every recurrent agent has, including the training tricks."""
 
     features: int = 160
     """The width of a glimpse's features."""
     patch_side: int = 0
-    """Patches are averaged down to this side, except for a backbone; 0 leaves them as they are."""
+    """Average patches down to this side in pixels; 0 keeps their size. A backbone ignores this."""
     head: int = 64
-    """Hidden units in the locator and in the baseline."""
+    """The number of hidden units in the locator and in the baseline."""
     modulate: bool = True
-    """Scale the features by a function of the fixation."""
+    """Scale the features by a learned function of the fixation's position."""
     modulation_units: int = 16
-    """Hidden units in that function."""
+    """The number of hidden units in the network that scales the features."""
     auxiliary: bool = True
-    """In training, also classify the running sum of the features."""
+    """Add an auxiliary training loss that classifies the running sum of the features."""
     priority_side: int = 9
-    """The side of the priority map that chooses μ; 0 for a single Gaussian."""
+    """The side, in cells, of the priority map that chooses fixations. 0 uses a single Gaussian."""
 
     def __post_init__(self) -> None:
         check_options(self)
@@ -43,12 +43,12 @@ class GlimpseOptions:
 
 @dataclass(frozen=True)
 class BackboneOptions:
-    """For an encoder that comes from timm."""
+    """The options of an encoder that comes from the timm library."""
 
     pretrained: bool = False
     """Start the backbone from ImageNet weights, which download on first use."""
     frozen: bool = False
-    """Leave the backbone's weights as they are."""
+    """Do not train the backbone's weights."""
 
     def check_backbone(self, encoder: str, share: float = 1) -> None:
         if share != 1 and (self.pretrained or encoder != "resnet18"):
@@ -61,26 +61,30 @@ class BackboneOptions:
 
 @dataclass(frozen=True)
 class EncoderOptions(BackboneOptions, GlimpseOptions):
-    """For agents whose glimpses go through a CNN."""
+    """The options of agents that encode their glimpses with a CNN."""
 
     cnn: bool = True
-    """Without the CNN, one linear layer reads the fovea."""
+    """Encode glimpses with a CNN. Otherwise one linear layer reads the fovea."""
     encoder: Literal["compact", "paper", "strided", BackboneName] = "compact"
-    """A small CNN for each scale, the paper's or any strided one on the fovea, or a backbone."""
+    """The glimpse encoder. compact has a small CNN for each scale, and paper is the paper's CNN.
+    strided is a configurable CNN on the fovea. The others are backbones from timm.
+    """
     channels: tuple[int, ...] = (48, 160)
-    """Of each convolution. The compact encoder gives the fovea half as many."""
+    """The channels of each convolution. The compact encoder gives the fovea half as many."""
     strides: tuple[int, ...] = ()
-    """Of the strided encoder's convolutions."""
+    """The stride of each convolution in the strided encoder."""
     whiten: bool = False
-    """Train the paper's first convolution on whitened pixels. It computes the same functions."""
+    """Train the paper encoder's first convolution on whitened pixels.
+    This changes how it learns, but not what it can represent.
+    """
     map_side: int = 1
-    """The compact and the strided encoder pool their last maps to this side."""
+    """The side to which the compact and strided encoders pool their last feature maps."""
     backbone_scales: int = 1
     """How many scales a backbone reads; 1 is the fovea alone."""
     backbone_side: int = 32
-    """Smaller patches are enlarged to this side for a backbone."""
+    """For a backbone, smaller patches are enlarged to this side in pixels."""
     context: int = 32
-    """The width of ψ."""
+    """The width of the context ψ, which only the lower LSTM reads."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -90,19 +94,24 @@ class EncoderOptions(BackboneOptions, GlimpseOptions):
             whole_number("context, and each of channels,", count, least=2)
         needed = {"compact": 2, "paper": 4}.get(self.encoder, len(self.channels))
         if len(self.channels) != needed:
-            raise ValueError(f"The {self.encoder} encoder needs {needed} numbers of channels.")
+            raise ValueError(
+                f"The {self.encoder} encoder needs {needed} numbers in channels, one for each "
+                "convolution."
+            )
         if self.encoder == "strided":
             check_layers(self, "channels", "strides")
 
 
 @dataclass(frozen=True)
 class ClassifierOptions:
-    """For the fixations-only protocol."""
+    """The options of the fixations-only protocol, in which a frozen classifier answers."""
 
     classifier: str | None = None
-    """A finished run, best trained with --fixations random. It answers, and is not trained."""
+    """A finished run that gives the answers and stays frozen.
+    It works best if it was trained with --fixations random.
+    """
     classifier_record: Annotated[str, tyro.conf.Suppress] = ""
-    """Its kind, config and checksum as JSON, so that this run opens without that folder."""
+    """The classifier's kind, config and checksum as JSON, so that this run loads without it."""
 
 
 def check_widths(options: object, *names: str) -> None:
@@ -111,10 +120,10 @@ def check_widths(options: object, *names: str) -> None:
 
 
 def check_layers(options: object, *names: str) -> None:
-    """The named options are a strided CNN's channels and its strides."""
+    """Check that the two named options are valid channels and strides of a strided CNN."""
     channels, strides = (getattr(options, name) for name in names)
     if not 0 < len(channels) == len(strides):
-        raise ValueError(f"{' and '.join(names)} need a number each for every convolution.")
+        raise ValueError(f"{' and '.join(names)} must each have one number for every convolution.")
     for number in (*channels, *strides):
         whole_number(f"Each of {' and '.join(names)}", number)
 

@@ -1,1 +1,1 @@
-"""An agent for photographs, on public backbones."""
+"""eva-photo, an agent for photographs that is built on pretrained backbones."""

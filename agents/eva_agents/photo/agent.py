@@ -1,7 +1,7 @@
-"""EVA's loop around public backbones, with a belief over ImageNet's classes for its memory.
+"""EVA's loop around pretrained backbones. Its memory is a belief over ImageNet's classes.
 
-There are no LSTMs, which would need images of every class to learn from. No weight of its own
-belongs to a class, so labels of a few classes can teach it.
+It has no LSTMs, because they would need training images of every class. None of its own weights is
+specific to a class, so it can be trained with labels of only a few classes.
 """
 
 from collections import Counter
@@ -20,11 +20,11 @@ from eva_agents.photo.backbones import PATCH, Backbones
 from eva_agents.photo.config import PhotoConfig
 from eva_agents.photo.locator import AttentionMap
 
-OVERVIEW_WEIGHT = 8.0  # in glimpses, before labels have had their say
+OVERVIEW_WEIGHT = 8.0  # Before training, the overview counts as much as this many glimpses.
 
 
 def imagenet_classes() -> dict[str, str]:
-    """From WordNet id to name, in the order of the ResNet's logits. A shared name gets its id."""
+    """Map WordNet ids to names, in the order of the logits. Duplicate names get their id added."""
     info = ImageNetInfo()
     names = {id_: info.label_name_to_description(id_).split(",")[0] for id_ in info.label_names()}
     counts = Counter(names.values())
@@ -50,8 +50,9 @@ class EvaPhoto(Agent):
         self.backbones, self.locator = Backbones(spec.needed_overview), AttentionMap(config)
         self.log_overview_weight = nn.Parameter(torch.tensor(OVERVIEW_WEIGHT).log())
         self.log_gain = nn.Parameter(torch.zeros(()))
-        # Of the belief's confidence, the glimpse's, and their agreement. At first the gate
-        # closes when the belief is sure (top-down) and the glimpse is not (bottom-up).
+        # The gate's inputs are the belief's confidence, the glimpse's confidence, and their
+        # agreement. Before training, it closes when the belief is confident (top-down) and the
+        # glimpse is not (bottom-up).
         self.gate_weights = nn.Parameter(torch.tensor([[1.0, 0, 0], [0, -1, 0]]))
         self.gate_biases = nn.Parameter(torch.tensor([0.0, 1]))
 
@@ -61,7 +62,7 @@ class EvaPhoto(Agent):
         class_maps = self.backbones.class_maps(overview)
         logits, weight = class_maps.mean(dim=(1, 2)), zero + self.log_overview_weight.exp()
         likeliest = class_maps.take_along_dim(logits.argmax(dim=1).view(-1, 1, 1, 1), dim=3)
-        if self.spec.contrast < 1:  # which lifts black margins to the picture's darkest grey
+        if self.spec.contrast < 1:  # Low contrast turns the black margins grey, so undo that.
             overview = overview - overview.amin(dim=(1, 2, 3), keepdim=True)
         maps = {"overview": overview, "attention": attention, "class_map": likeliest[..., 0]}
         return {
@@ -90,7 +91,7 @@ class EvaPhoto(Agent):
         return {name: state[name] for name in ("sigma", "gate")}
 
     def _gate(self, seen: Tensor, state: Tensors) -> Tensor:
-        """β_t (N,): how much of the glimpse is kept out."""
+        """Return the gate β_t (N,), which is the fraction of the glimpse that is kept out."""
         believed = state["probabilities"]
         cues = believed.amax(dim=1), seen.amax(dim=1), (believed * seen).sqrt().sum(dim=1)
         drives = (torch.stack(cues, dim=1)[:, None] * self.gate_weights).sum(dim=2)

@@ -1,4 +1,4 @@
-"""Two public networks, frozen: DINOv2 says where to look, and a ResNet what is there."""
+"""Two frozen, pretrained networks: DINOv2 says where to look, and a ResNet says what is there."""
 
 import re
 from typing import Any
@@ -16,7 +16,7 @@ from eva_agents.parts.options import BACKBONES
 
 DINO, DINO_ARCHITECTURE = "facebook/dinov2-small", "vit_small_patch14_dinov2"
 PATCH, HEADS = 14, 6
-# From the names in its authors' weights to timm's.
+# Patterns that rename the published weights to timm's names.
 RENAMED = {
     r"embeddings\.patch_embeddings\.projection": "patch_embed.proj",
     r"embeddings\.position_embeddings": "pos_embed",
@@ -30,7 +30,7 @@ RENAMED = {
 
 
 class Backbones(nn.Module):
-    """They are fetched whenever one is made, so a run stores none of their weights."""
+    """The two networks. They always load their published weights, so runs do not store them."""
 
     def __init__(self, side: int) -> None:
         super().__init__()
@@ -45,7 +45,7 @@ class Backbones(nn.Module):
         return {} if destination is None else destination
 
     def attention(self, pixels: Tensor) -> Tensor:
-        """(N, HEADS, cells, cells): the logits with which the last layer's class token attends."""
+        """Return the last layer's class-token attention logits, (N, HEADS, cells, cells)."""
         (*blocks, last), cells = self.dino.blocks, pixels.shape[-1] // PATCH
         tokens = self.dino._pos_embed(self.dino.patch_embed(_standardized(pixels)))
         for block in blocks:
@@ -55,7 +55,7 @@ class Backbones(nn.Module):
         return logits.float().mT.unflatten(2, (cells, cells))
 
     def class_maps(self, pixels: Tensor) -> Tensor:
-        """(N, h, w, 1000). Their mean over places is the ResNet's logits."""
+        """Return class maps (N, h, w, 1000), whose spatial mean is the ResNet's logits."""
         maps = self.resnet.forward_features(_standardized(pixels))
         return self.resnet.fc(maps.permute(0, 2, 3, 1)).float()
 

@@ -1,4 +1,4 @@
-"""Where to look next in a photograph: by attention, near the last fixation, and not at it again."""
+"""Choose fixations in a photograph from attention, saccade length and inhibition of return."""
 
 import torch
 from torch import Tensor, nn
@@ -11,13 +11,13 @@ from eva_agents.parts.priority import GaussianMixture
 from eva_agents.photo.backbones import HEADS
 from eva_agents.photo.config import PhotoConfig
 
-PLACES = 32  # on each side of the map
-SHORTEST = 0.06  # added to a saccade's length, before its logarithm is taken
-NEVER = 1e3  # taken off the logits of the margins
+PLACES = 32  # cells along each side of the map
+SHORTEST = 0.06  # added to a saccade's length to keep its logarithm finite
+NEVER = 1e3  # subtracted from the logits of the black margins
 
 
 class AttentionMap(Locator):
-    """Labels can teach it the share of each attention head, and a pull to the likeliest class."""
+    """A locator that learns a weight for each attention head, and one for the top class's map."""
 
     points: Tensor
 
@@ -29,7 +29,11 @@ class AttentionMap(Locator):
         self.register_buffer("points", places, persistent=False)
 
     def initial_state(self, observation: Tensors) -> Tensors:
-        """It also reads `attention` (N, HEADS, h, w) and the best `class_map` (N, h, w)."""
+        """Compute each location's priority logit.
+
+        The observation must also hold `attention` (N, HEADS, h, w) and the most likely class's
+        `class_map` (N, h, w).
+        """
         overview, attention = observation["overview"], observation["attention"]
         shares = (attention - NEVER * _margins(overview, attention.shape[-1])).flatten(2).softmax(2)
         mixed = (self.heads.softmax(dim=0)[:, None] * shares).sum(dim=1).view_as(attention[:, 0])
@@ -56,7 +60,7 @@ class AttentionMap(Locator):
         return fixation, {"visited": visited}
 
     def _outer(self) -> Tensor:
-        """Return what the centre bias takes off each place's logit."""
+        """Return the centre bias's penalty on each location's logit."""
         return self.config.centre_bias * self.points.square().sum(dim=1)
 
 
@@ -82,7 +86,7 @@ def _on_places(maps: Tensor) -> Tensor:
 
 
 def _margins(overview: Tensor, side: int) -> Tensor:
-    """(N, 1, side, side): 1 where the row or the column through a cell's centre is all black."""
+    """Return (N, 1, side, side): 1 where the row or column through a cell's centre is black."""
     middles = (
         (2 * torch.arange(side, device=overview.device) + 1) * overview.shape[-1] // (2 * side)
     )

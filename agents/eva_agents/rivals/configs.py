@@ -1,4 +1,4 @@
-"""The rivals' options. The defaults are the compact presets'."""
+"""The rival agents' options. The defaults are those of the compact presets."""
 
 from dataclasses import dataclass
 from typing import Annotated, Literal
@@ -21,17 +21,17 @@ from eva_gym.basics.checks import whole_number
 
 @dataclass(frozen=True)
 class RamConfig(GlimpseOptions):
-    """RAM, or with two levels MRAM."""
+    """The options of the recurrent attention model (RAM), and of MRAM, which has two LSTMs."""
 
     levels: Annotated[Literal[1, 2], tyro.conf.Suppress] = 1
     hidden: int = 160
-    """Hidden units between the pixels, or the fixation, and the features."""
+    """The number of hidden units in the networks that encode the pixels and the fixation."""
     units: int = 96
-    """In each LSTM."""
+    """The number of units in each LSTM."""
     sigma: float = 0.1
-    """The spread of a fixation around its mean."""
+    """The standard deviation of a fixation around its mean, where the image is 2 wide."""
     detach: bool = False
-    """As published: REINFORCE trains the locator alone, and the baseline is linear."""
+    """Follow the published RAM: REINFORCE trains only the locator, and the baseline is linear."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -41,14 +41,14 @@ class RamConfig(GlimpseOptions):
 
 @dataclass(frozen=True)
 class DramConfig(EncoderOptions):
-    """The DRAM agent."""
+    """The options of the deep recurrent attention model (DRAM)."""
 
     lower: int = 64
-    """Units in the lower LSTM, which classifies."""
+    """The number of units in the lower LSTM, which classifies."""
     upper: int = 32
-    """Units in the upper LSTM, which moves the eye."""
+    """The number of units in the upper LSTM, which moves the eye."""
     sigma: float = 0.1
-    """The spread of a fixation around its mean."""
+    """The standard deviation of a fixation around its mean, where the image is 2 wide."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -58,16 +58,16 @@ class DramConfig(EncoderOptions):
 
 @dataclass(frozen=True)
 class SaccaderConfig(BackboneOptions):
-    """The Saccader agent."""
+    """The options of the Saccader agent."""
 
     encoder: Literal["compact", BackboneName] = "compact"
     """The CNN that reads the whole image."""
     channels: tuple[int, ...] = (24, 64, 128)
-    """Of the compact CNN's convolutions. The map is halved between each two."""
+    """The channels of each convolution in the compact CNN. The map is halved between them."""
     attention: int = 32
     """The width of the attention network."""
     share: float = 1.0
-    """Of ResNet's usual channels."""
+    """The width multiplier for the ResNet's channels."""
 
     def __post_init__(self) -> None:
         check_options(self)
@@ -86,19 +86,19 @@ class WholeImageConfig(BackboneOptions):
     fine: bool = False
     """Halve a CNN's stride, which suits small images."""
     share: float = 1.0
-    """Of ResNet's usual channels."""
+    """The width multiplier for the ResNet's channels."""
     width: int = 96
-    """Of the ViT's tokens, of which an image has 8 × 8."""
+    """The width of the vision transformer's (ViT's) tokens. An image has 8 × 8 tokens."""
     depth: int = 3
-    """The ViT's layers."""
+    """The number of layers in the ViT."""
     heads: int = 3
-    """In each of the ViT's layers."""
+    """The number of attention heads in each layer of the ViT."""
     head_width: int = 32
-    """Of each of the ViT's heads."""
+    """The width of each attention head in the ViT."""
     hidden: int = 192
-    """Units in the ViT's MLPs."""
+    """The number of hidden units in the ViT's MLPs."""
     dropout: float = 0.0
-    """In the ViT."""
+    """The dropout rate in the ViT."""
 
     def __post_init__(self) -> None:
         check_options(self)
@@ -108,18 +108,18 @@ class WholeImageConfig(BackboneOptions):
 
 @dataclass(frozen=True)
 class DetectorConfig:
-    """A CNN that scores every place of the overview for every class."""
+    """A CNN that scores every location of the overview for every class."""
 
     channels: tuple[int, ...] = (24, 48, 64)
-    """Of each convolution."""
+    """The channels of each convolution."""
     strides: tuple[int, ...] = (2, 2, 1)
-    """Of each convolution."""
+    """The stride of each convolution."""
     floor: bool = False
-    """Scores that are too low count for nothing. For boxes, where an image may have none."""
+    """Ignore scores below a threshold. Use this with boxes, when an image may have no object."""
     crops: int = 6
-    """In the phase crops, this many are cut from each overview."""
+    """The number of crops cut from each overview in the training phase "crops"."""
     crop_side: int = 128
-    """Their side, in the overview's pixels."""
+    """The side of those crops, in pixels of the overview."""
 
     def __post_init__(self) -> None:
         check_options(self)
@@ -132,11 +132,11 @@ class ReinforceConfig(ClassifierOptions):
     """A policy that learns only where to look, for a frozen classifier."""
 
     hidden: int = 128
-    """Units in each of the policy's two layers."""
+    """The number of units in each of the policy's two layers."""
     priority_side: int = 0
-    """The side of the priority map that chooses μ; 0 for a single Gaussian."""
+    """The side, in cells, of the priority map that chooses fixations. 0 uses a single Gaussian."""
     sigma: float = 0.2
-    """The spread of a fixation around its mean."""
+    """The standard deviation of a fixation around its mean, where the image is 2 wide."""
 
     def __post_init__(self) -> None:
         check_options(self)

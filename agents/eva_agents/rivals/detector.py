@@ -1,4 +1,4 @@
-"""The rival of an agent that looks: one CNN that tries every place of the overview."""
+"""A rival that takes no glimpses: one CNN scores every location of the overview."""
 
 import math
 from typing import Any, ClassVar
@@ -16,15 +16,16 @@ from eva_agents.parts.locator import staying
 from eva_agents.parts.places import FIRST_LOGIT, Axes, cell_axes, focal_loss, heat_map, image_extent
 from eva_agents.rivals.configs import DetectorConfig
 
-FLOOR = -2.0  # a class that no cell scores above the floor is not there
-BIAS_SPEED = 10  # the biases set the threshold of a detection, and have only the last stage for it
+FLOOR = -2.0  # A class counts as absent if no cell scores it above this.
+# The biases set the detection threshold. Only the last stage trains them, so they must learn fast.
+BIAS_SPEED = 10
 
 
 class Detector(Agent):
     """Each cell scores each class, and a class's highest score is its logit.
 
-    Where there are boxes, they teach the cells. In the phase "crops" only that is learned, and on
-    parts of the overview, which is far cheaper.
+    If the data has boxes, they supervise the cells' scores. The phase "crops" trains on that loss
+    alone and on crops of the overview, which is far cheaper.
     """
 
     config_type = DetectorConfig
@@ -45,7 +46,7 @@ class Detector(Agent):
             return {"logits": self.bias.detach().expand(len(observation["time"]), -1)}
         maps = self._maps(observation["overview"])
         best = maps.amax(dim=(2, 3))
-        if self.config.floor:  # boxes teach the cells better than a scene's label can
+        if self.config.floor:  # Boxes train the cells better than the image's label does.
             best = best.detach().clamp(min=FLOOR)
         return {"logits": best + BIAS_SPEED * self.bias, "maps": maps}
 
@@ -76,7 +77,7 @@ class Detector(Agent):
         return self.scores(self.cnn(pixels)).float() + FIRST_LOGIT
 
     def _crops(self, overview: Tensor, axes: Axes, boxes: Tensor) -> tuple[Tensor, Axes, Tensor]:
-        """Around each box and at random, with the axes and the boxes that belong to each."""
+        """Return crops around each box and at random, with each crop's axes and boxes."""
         count, cell = self.config.crops, self.cell
         span = min(self.config.crop_side, *self.shape) // cell
         centres = box_centres(boxes, count)

@@ -20,7 +20,7 @@ CONTEXT_CHANNELS, CONTEXT_MAP = (16, 32), 3
 
 
 class Dram(RecurrentAgent):
-    """The lower LSTM classifies. The upper one moves the eye, and alone is told of the overview."""
+    """The lower LSTM classifies. The upper LSTM moves the eye, and only it sees the overview."""
 
     config_type = DramConfig
     config: DramConfig

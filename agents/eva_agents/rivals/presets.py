@@ -31,7 +31,7 @@ from eva_gym.envs.properties import Properties
 # The loss and the σ of the MRAM authors' public code.
 _RAM_RECIPE = replace(PAPER_RECIPE, step_weights="last", policy_weight=0.01, evaluation="sampled")
 _RAM_SIGMA = 0.05
-_NARROW_SIGMA = sum(SIGMA_RANGE) / 2  # that of EVA without its variance control
+_NARROW_SIGMA = sum(SIGMA_RANGE) / 2  # the σ of EVA without variance control
 _SACCADER_STAGES = (
     Stage(glimpses=1, phase="cnn"),
     Stage(epochs=1, fixations="greedy", phase="order"),
@@ -53,9 +53,11 @@ def ram_presets(kind: str, env: Properties) -> Presets:
     usual = defaults_for(env)
     sizes = {"features": 256, "hidden": 128, "units": 256, "head": 128, **WITHOUT_AIDS}
     published = RamConfig(**sizes, levels=levels, sigma=_RAM_SIGMA, detach=True)
-    # `hidden` stays whole: every pixel passes through it, and a quarter of it costs five points.
+    # `hidden` keeps its full width. Every pixel passes through it, and a quarter of it costs five
+    # points of accuracy.
     quarter = {"features": 64, "units": NARROW_UNITS, "head": 32, **AIDS}
-    recipe = replace(narrow_recipe(kind), epochs=96)  # without a CNN, it is still gaining at 48
+    # Without a CNN, it is still improving after 48 epochs.
+    recipe = replace(narrow_recipe(kind), epochs=96)
     return {
         "default": (
             RamConfig(**usual.glimpse | usual.ram, levels=levels, sigma=usual.fixed_sigma),
@@ -94,7 +96,7 @@ def saccader_presets(kind: str, env: Properties) -> Presets:
             staged(replace(PAPER_RECIPE, step_weights="last", policy_weight=0.1)),
         ),
     }
-    if kind == "saccader":  # an epoch shows it every pixel, so it needs fewer
+    if kind == "saccader":  # Saccader sees every pixel in each epoch, so it needs fewer epochs.
         recipe = replace(narrow_recipe(kind), epochs=20, policy_weight=0.1, evaluation="greedy")
         config = SaccaderConfig(encoder="resnet18", share=0.25, attention=56)
         presets["narrow"] = config, staged(replace(recipe, step_weights="last"))

@@ -1,4 +1,4 @@
-"""Our REINFORCE under the fixations-only protocol, seeing what Stable-Baselines3 sees."""
+"""A REINFORCE policy for the fixations-only protocol, with Stable-Baselines3's inputs."""
 
 import torch
 from torch import nn
@@ -10,7 +10,7 @@ from eva_agents.parts.fixations_only import frozen_classifier
 from eva_agents.parts.locator import Baseline, make_locator
 from eva_agents.rivals.configs import ReinforceConfig
 
-OWN = "policy_"  # begins the names of those entries of the state that are not the classifier's
+OWN = "policy_"  # the prefix that separates the policy's state entries from the classifier's
 
 
 class Reinforce(Agent):

@@ -16,14 +16,14 @@ from eva_agents.parts.cells import Cells, cell_of, centre_of
 from eva_agents.parts.cnn import standardized
 from eva_agents.rivals.configs import SaccaderConfig
 
-MASK = 1e4  # what a visit takes off a cell's logit
+MASK = 1e4  # how much a visit lowers a cell's logit
 
 
 class Saccader(Agent):
-    """It reads the overview alone. A fixation only says which cell's class scores join the mean.
+    """Saccader reads only the overview. Its answer is the mean of the visited cells' scores.
 
-    The recipe's stages set `phase`: "cnn" trains the CNN on all cells, "order" freezes it and
-    teaches the attention to visit the most telling cells first, and any other trains both.
+    The recipe's stages set `phase`. "cnn" trains the CNN on all cells. "order" freezes the CNN and
+    trains the attention to visit the most informative cells first. Any other phase trains both.
     """
 
     config_type = SaccaderConfig
@@ -74,11 +74,12 @@ class Saccader(Agent):
 
 
 class Representation(nn.Module):
-    """Features (N, `width`, G, G) and class scores (N, classes, G, G) of the whole image."""
+    """A CNN that returns features (N, `width`, G, G) and class scores (N, classes, G, G)."""
 
     def __init__(self, spec: Spec, config: SaccaderConfig) -> None:
         super().__init__()
-        small = spec.needed_overview < 128  # then a ResNet strides by 4: 8 × 8 cells on CIFAR-10
+        # A ResNet then has stride 4, which gives 8 × 8 cells on CIFAR-10.
+        small = spec.needed_overview < 128
         self.maps: nn.Module
         if config.encoder == "compact":
             layers: list[nn.Module] = []
@@ -118,12 +119,12 @@ class Attention(nn.Module):
         self.query = nn.Parameter(torch.randn(width))
 
     def keys(self, features: Tensor) -> Tensor:
-        """F (N, cells, width)."""
+        """Return the keys (N, cells, width), which the Saccader paper calls F."""
         both = torch.cat([self.what(features), self.where(features)], dim=1)
         return self.mix(both).flatten(2).mT
 
     def forward(self, keys: Tensor, visits: Tensor) -> Tensor:
-        """The logits (N, cells) of the next cell."""
+        """Return the logits (N, cells) for the next cell to visit."""
         mask = MASK * visits
         weights = (keys @ self.query / math.sqrt(len(self.query)) - mask).softmax(dim=1)
         mixture = (weights[:, None] @ keys).softmax(dim=2)  # over channels

@@ -1,6 +1,7 @@
 """A vision transformer (Dosovitskiy et al., 2021) on 8 × 8 patches of the image.
 
-timm's ties the heads' width to the tokens', and the EVA paper's 512 does not divide by its 6 heads.
+timm's ViT cannot be used: it needs a token width that the number of heads divides, and the EVA
+paper has a width of 512 with 6 heads.
 """
 
 import math
@@ -49,7 +50,7 @@ class Block(nn.Module):
 
     def forward(self, tokens: Tensor) -> Tensor:
         projected = self.project(tokens).unflatten(2, (3, self.heads, -1))
-        # On a processor, attention's backward pass can take ten times as long in bfloat16.
+        # On a CPU, attention's backward pass can take ten times as long in bfloat16.
         with torch.autocast("cpu", enabled=False):
             query, key, value = projected.float().permute(2, 0, 3, 1, 4)
             attended = functional.scaled_dot_product_attention(query, key, value)

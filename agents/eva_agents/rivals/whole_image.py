@@ -1,4 +1,4 @@
-"""References that do not look around: one network on the whole image."""
+"""Baselines that take no glimpses: one network reads the whole image."""
 
 from typing import Any, ClassVar
 
@@ -14,7 +14,7 @@ from eva_agents.rivals.vit import Vit
 
 
 class WholeImage(Agent):
-    """Its episodes have one step, and it reads only their overview."""
+    """An agent that reads only the overview, in episodes of one step."""
 
     config_type = WholeImageConfig
     default_sensing: ClassVar[dict[str, Any]] = {"overview": "full", "glimpses": 1}
@@ -22,7 +22,7 @@ class WholeImage(Agent):
     def __init__(self, spec: Spec, config: WholeImageConfig | None = None) -> None:
         config = config or WholeImageConfig()
         super().__init__(spec, config)
-        _ = spec.needed_overview_shape  # which refuses an environment without one
+        _ = spec.needed_overview_shape  # This refuses an environment without an overview.
         self.encoder = (
             Vit(spec.channels, spec.needed_overview, config)
             if config.encoder == "vit"

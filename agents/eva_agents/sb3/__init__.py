@@ -1,1 +1,1 @@
-"""Stable-Baselines3's algorithms, given a fair chance, in our run folders."""
+"""Stable-Baselines3's algorithms as agents, with tuned presets and our run folders."""

@@ -20,7 +20,7 @@ from eva_gym.wrappers.transform import Memory, Transform, observed
 
 
 class Sb3Agent(Agent):
-    """`policy` is the library's own module, and `transforms` lead to it from the environment."""
+    """`policy` is Stable-Baselines3's module, and `transforms` adapt the environment to it."""
 
     config_type = Sb3Config
     config: Sb3Config
@@ -44,7 +44,7 @@ class Sb3Agent(Agent):
 
     @property
     def reads(self) -> tuple[str, ...]:
-        """The optional entries of an observation that it, or its classifier, may read."""
+        """The optional observation entries that the agent or its classifier may read."""
         return ("canvas", "overview") if self.config.classifier else ("canvas",)
 
     def trace(self, state: Any) -> Tensors:

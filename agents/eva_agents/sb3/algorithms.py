@@ -1,4 +1,4 @@
-"""From our options to the arguments of Stable-Baselines3's classes."""
+"""Translate our options into the arguments of Stable-Baselines3's classes."""
 
 import math
 from typing import Any
@@ -12,7 +12,7 @@ from eva_agents.sb3.configs import OFF_POLICY, Sb3Config, Sb3Recipe
 from eva_agents.sb3.extractor import GlimpseExtractor, SearchExtractor, TowerExtractor
 from eva_agents.sb3.optimizer import MuonAndAdam
 
-SAC_FEATURE_SCALE = 0.2  # or the features drown the action in the critic's input
+SAC_FEATURE_SCALE = 0.2  # Unscaled features would drown out the action in the critic's input.
 CLASSES: dict[str, Any] = {
     "ppo": PPO,
     "a2c": A2C,
@@ -25,7 +25,7 @@ CLASSES: dict[str, Any] = {
 def policy_of(
     config: Sb3Config, observation_space: spaces.Space, steps: int, muon_gain: float = 0
 ) -> tuple[Any, dict[str, Any]]:
-    """The policy's class and keywords, for episodes of so many `steps`."""
+    """Return the policy's class and keywords, for episodes of length `steps`."""
     algorithm, glimpses = config.algorithm, isinstance(observation_space, spaces.Dict)
     recurrent, towers = algorithm == "recurrent-ppo", config.towers and glimpses
     layers = 1 if glimpses or recurrent else 2
@@ -59,13 +59,14 @@ def policy_of(
 
 
 def algorithm_keywords(config: Sb3Config, recipe: Sb3Recipe, glimpses: int) -> dict[str, Any]:
-    """Every algorithm plays one whole batch of episodes, and then learns."""
+    """Return the algorithm's keywords. It plays one whole batch of episodes, and then learns."""
     steps = recipe.batch_size * glimpses
     batch = max(2, steps * recipe.passes // recipe.gradient_steps)
     common = {"learning_rate": lambda left: recipe.lr * left, "gamma": recipe.gamma}
     on_policy = {"n_steps": glimpses, "gae_lambda": recipe.gae_lambda, "ent_coef": recipe.ent_coef}
     on_policy["vf_coef"] = recipe.vf_coef
-    # A remainder of one step has no spread to normalise its advantage by.
+    # Choose a minibatch size that divides the steps. A leftover minibatch of one step could not
+    # normalise its advantage.
     even = min(
         (n for n in range(2, steps + 1) if not steps % n),
         key=lambda n: abs(n - batch),

@@ -1,4 +1,4 @@
-"""The environment's canvas, painted inside an agent whose environment has none."""
+"""Paint the canvas inside the agent, for environments that do not provide one."""
 
 from typing import Any
 
@@ -15,7 +15,10 @@ class Canvas(Transform):
         box = spaces.Box(0, 1, (spec.channels + 1, side, side))
         super().__init__(spaces.Dict({**observation_space.spaces, "canvas": box}), action_space)
         if spec.image_size is None:
-            raise ValueError("For images of mixed sizes, give the environment a canvas= instead.")
+            raise ValueError(
+                "The agent cannot paint a canvas for images of mixed sizes. Pass canvas= to the "
+                "environment instead."
+            )
         self._retina, self._side = spec.retina, side
         self._extent = np.array([spec.image_size[::-1]], np.float32)
 

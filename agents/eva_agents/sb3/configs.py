@@ -1,4 +1,4 @@
-"""The options of Stable-Baselines3's algorithms, and the settings that each starts from."""
+"""The options and presets of Stable-Baselines3's algorithms."""
 
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, ClassVar, Literal, get_args
@@ -18,35 +18,38 @@ ALGORITHMS: tuple[Algorithm, ...] = get_args(Algorithm)
 
 @dataclass(frozen=True)
 class Sb3Config(ClassifierOptions):
-    """The policy. Without --classifier it also has to answer, from the reward alone."""
+    """The policy. Without --classifier, it must also learn to classify from the reward alone."""
 
     algorithm: Annotated[Algorithm, tyro.conf.Suppress] = "ppo"
     grid: int = 5
     """The side of the grid of discrete fixations; 0 for continuous actions."""
     answers: Answers = "instead"
-    """Where a discrete action has its class: instead of the move, beside it, or joined with it."""
+    """How a discrete action names a class: instead of a move, beside it, or as one joint choice."""
     canvas: int = 16
-    """The side of the canvas that it paints itself, if the environment has none; 0 for none."""
+    """The side of the canvas that the agent paints if the environment has none. 0 turns it off."""
     channels: tuple[int, int] = (24, 48)
-    """Of the two convolutions that read the canvas, or without one the glimpse."""
+    """The channels of the two convolutions that read the canvas, or the glimpse if there is none.
+    """
     towers: bool = False
-    """Read the canvas and the glimpse with a CNN each, and pool neither."""
+    """Read the canvas and the glimpse with separate CNNs, without pooling."""
     hidden: int = 128
-    """Units in each hidden layer, and in the LSTM."""
+    """The number of units in each hidden layer, and in the LSTM."""
     sigma: float = 0.3
-    """The first spread of continuous actions, for PPO and A2C."""
+    """The initial standard deviation of continuous actions, for PPO and A2C."""
 
     def __post_init__(self) -> None:
         check_options(self)
         check_widths(self, "hidden")
         check_sigma(self.sigma)
         if self.algorithm == ("sac" if self.grid else "dqn"):
-            raise ValueError("SAC needs continuous actions (--grid 0), and DQN a grid.")
+            raise ValueError(
+                "SAC needs continuous actions (--grid 0), and DQN needs a grid (--grid above 0)."
+            )
 
 
 @dataclass(frozen=True)
 class Sb3Recipe(Budget):
-    """How to train. Each batch of episodes is followed by a few gradient steps."""
+    """Training settings. Each batch of episodes is followed by a few gradient steps."""
 
     trainer: ClassVar[str] = "eva_agents.sb3.trainer:Sb3Trainer"
     has_bfloat16: ClassVar[bool] = False
@@ -56,19 +59,19 @@ class Sb3Recipe(Budget):
     gradient_steps: int = 4
     """Gradient steps after each batch. PPO splits its passes among them; A2C always takes one."""
     passes: int = 2
-    """How often each step is learned from, on average; A2C's is always 1."""
+    """How many times each step is used for learning, on average. A2C always uses it once."""
     gamma: float = 1.0
-    """γ. Episodes are short and pay only at the end."""
+    """The discount factor γ."""
     gae_lambda: float = 0.9
-    """λ of the advantage estimate, for PPO and A2C."""
+    """The λ of generalised advantage estimation (GAE), for PPO and A2C."""
     ent_coef: float = 0.01
     """The weight of the entropy bonus, for all but DQN."""
     buffer_size: int = 50_000
-    """Steps kept for replay, for SAC and DQN."""
+    """The number of steps in the replay buffer, for SAC and DQN."""
     vf_coef: float = 0.5
     """The weight of the critic's loss, for PPO and A2C."""
     muon_gain: float = 0.0
-    """Above 0, Muon trains the hidden layers, at this multiple of Adam's rate."""
+    """Train the hidden layers with Muon, at this multiple of Adam's rate. 0 uses only Adam."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -76,10 +79,10 @@ class Sb3Recipe(Budget):
         self.check_shares("gamma", "gae_lambda")
 
 
-# Changes to the recipe's defaults. End to end nearly all that can be learned is in the last step,
-# and with λ = 0 the noise of its reward stays out of the others.
+# Changes to the recipe's defaults. When the policy also answers, nearly all the signal is in the
+# last step. λ = 0 keeps that step's noisy reward out of the earlier steps.
 _ANSWERING: dict[str, Any] = {"gae_lambda": 0.0, "passes": 1}
-# A frozen classifier's confidence tells the critic what a glimpse was worth, so it can be trusted.
+# A frozen classifier's confidence shows how useful a glimpse was, so the critic is reliable.
 _LOOKING: dict[str, Any] = {"gae_lambda": 0.3, "ent_coef": 0.0}
 _REPLAYING: dict[str, Any] = {"passes": 1, "lr": 1e-3}
 _OWN: dict[Algorithm, dict[str, Any]] = {
@@ -90,8 +93,8 @@ _OWN: dict[Algorithm, dict[str, Any]] = {
 OFF_POLICY = ("sac", "dqn")
 FIXATIONS_ONLY = "fixations-only"
 
-# On the easy ids: changes to the config and to the recipe, by algorithm and then by regime. The
-# epochs take 10 to 17 minutes on one core.
+# Settings for the easy ids. `_EASY` lists changes to the config and to the recipe, by algorithm and
+# then by regime. Training takes 10 to 17 minutes on one core.
 _EASY_CONFIG = Sb3Config(grid=4, answers="beside", towers=True, channels=(16, 32))
 _EASY_RECIPE = Sb3Recipe(
     epochs=20,
@@ -140,7 +143,7 @@ def sb3_presets(algorithm: Algorithm, env: Properties) -> Presets:
 
     config = Sb3Config(algorithm=algorithm, grid=0 if algorithm == "sac" else 5)
     config = replace(config, canvas=0) if algorithm == "recurrent-ppo" else config
-    # Neighbouring places are worth about the same, which continuous actions make use of.
+    # Neighbouring locations have similar values, and continuous actions exploit that.
     looking = replace(config, grid=config.grid if algorithm == "dqn" else 0, sigma=0.2)
     batch = {"batch_size": 256} if algorithm in OFF_POLICY else {}
     return {

@@ -1,4 +1,7 @@
-"""Feature extractors made for glimpses. The library's own CNN needs 36 × 36 pixels."""
+"""Feature extractors for glimpses, which are too small for Stable-Baselines3's own CNN.
+
+That CNN needs at least 36 × 36 pixels.
+"""
 
 import math
 
@@ -15,11 +18,11 @@ from eva_agents.parts.pooling import MaxPoolTo
 from eva_agents.parts.search import CELL_UNITS, Matcher, cell_colours
 
 WHERE = 32  # features of the location and the time
-CLOCK = 4.0  # the size of the one-hot entry, which has to be heard among hundreds of features
+CLOCK = 4.0  # the scale of the one-hot step number, so that it stands out among the features
 
 
 class GlimpseExtractor(BaseFeaturesExtractor):
-    """A CNN reads the canvas and a linear layer the glimpse; with no canvas, the CNN reads that."""
+    """A CNN on the canvas, or else on the glimpse, and a linear layer on the glimpse."""
 
     def __init__(self, space: spaces.Dict, channels: tuple[int, int], hidden: int) -> None:
         super().__init__(space, hidden + WHERE)
@@ -45,17 +48,17 @@ class GlimpseExtractor(BaseFeaturesExtractor):
         picture = standardized(observation["canvas"]) if "canvas" in observation else glimpse
         shapes = self.cnn(picture.contiguous(memory_format=torch.channels_last))
         what = self.join(torch.cat([shapes, self.glimpse(glimpse.flatten(1)).relu()], dim=1))
-        # Only the last action is paid for, so that step is marked.
+        # Only the last action is rewarded, so a feature marks that step.
         where = self.where(torch.cat([observation["location"], time, time.floor()], dim=1))
         return torch.cat([what, where], dim=1)
 
 
 class TowerExtractor(BaseFeaturesExtractor):
-    """One CNN on the canvas and one on the glimpse, each with its map kept whole. Then a layer.
+    """Separate CNNs on the canvas and on the glimpse, without pooling, followed by one layer.
 
-    It has more weights than `GlimpseExtractor`, and learns where things are as well as what.
-    The glimpse's number stands one-hot beside its features. Without that, a policy fails to learn
-    a sequence of places, and returns to the best one or two.
+    It has more weights than `GlimpseExtractor`, and learns where things are as well as what they
+    are. The step number is appended as a one-hot vector. Without it, a policy cannot learn a
+    sequence of locations, and keeps returning to the best one or two.
     """
 
     def __init__(
@@ -93,7 +96,8 @@ class TowerExtractor(BaseFeaturesExtractor):
 class SearchExtractor(BaseFeaturesExtractor):
     """A feature for each cell of the overview, and some that compare the fovea with the target.
 
-    A cell's feature is made of its colour, the target's, and how much of it the canvas has seen.
+    A cell's feature is computed from its colour, the target's colour, and how much of the cell has
+    been seen.
     """
 
     def __init__(self, space: spaces.Dict, hidden: int) -> None:

@@ -1,4 +1,4 @@
-"""An `optimizer_class` for Stable-Baselines3, which makes one optimiser and sets one rate."""
+"""Muon and Adam in one class, because Stable-Baselines3 takes one optimiser and one rate."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -8,7 +8,8 @@ from torch import Tensor
 
 from eva_agents.training.muon import Muon
 
-THIN, MOST_ACTIONS = 16, 127  # matrices with fewer columns, or layers with no more rows, get Adam
+# Adam trains matrices with a side under THIN, and linear layers with at most MOST_ACTIONS outputs.
+THIN, MOST_ACTIONS = 16, 127
 
 
 class MuonAndAdam(torch.optim.Adam):

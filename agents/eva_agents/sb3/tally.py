@@ -1,4 +1,4 @@
-"""What a trainer has to know of the episodes that a library plays."""
+"""Count the accuracy and reward of the episodes that Stable-Baselines3 plays."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ from eva_gym.envs.core import core_of
 
 
 class Tally(VectorWrapper):
-    """`position` is the environment's from before the episodes that are being played."""
+    """A wrapper that keeps the counts. `position` is the environment's state at the last reset."""
 
     def __init__(self, env: VectorEnv) -> None:
         super().__init__(env)
@@ -29,7 +29,7 @@ class Tally(VectorWrapper):
         return result
 
     def collect(self) -> tuple[int, dict[str, float]]:
-        """How many episodes have ended since the last call, and their means."""
+        """Return the number of episodes that ended since the last call, and their means."""
         (count, right, paid), self._sums = self._sums.tolist(), np.zeros(3)
         means = {"accuracy/train": right / max(count, 1), "reward/train": paid / max(count, 1)}
         return int(count), means

@@ -1,4 +1,4 @@
-"""Runs the library's own `learn`, and reports it as our loop reports itself."""
+"""Train with Stable-Baselines3's `learn`, and log progress as our own trainer does."""
 
 import math
 import random
@@ -26,11 +26,11 @@ from eva_gym.wrappers.transform import wrap
 
 
 class _Stopped(Exception):
-    """Leaves `learn` between two batches, where a callback's return value is not read."""
+    """Raised to leave `learn` between batches, where a callback's return value is ignored."""
 
 
 class Sb3Trainer(BaseCallback):
-    """A checkpoint lacks the replay buffer of SAC and DQN, which fills anew after `--resume`."""
+    """The trainer. Checkpoints omit the replay buffer, which refills after `--resume`."""
 
     def __init__(self, agent: Any, recipe: Any, envs: Any, reporter: Any, seed: int) -> None:
         super().__init__()
@@ -52,13 +52,14 @@ class Sb3Trainer(BaseCallback):
             model, steps = self._build(), recipe.batch_size * self._agent.spec.glimpses
             if checkpoint:
                 restore_states(self._optimizers(), checkpoint.optimizers)
-                model.env.reset()  # which uses up the seed
+                model.env.reset()  # This consumes the seed.
                 self._tally.unwrapped.load_state_dict(self._progress.position)  # type: ignore[attr-defined]
                 model.num_timesteps = done * steps
             self._reporter.begin_epoch(done // length, recipe.epochs)
             self._started = self._saved_at = time.perf_counter()
             with self._counting, self._seeding, suppress(_Stopped):
-                self._counter = self._counting.enter_context(flop_counter())  # the first batch's
+                # Count the FLOPs of the first batch only.
+                self._counter = self._counting.enter_context(flop_counter())
                 self._reseed(model)
                 model.learn((batches - done) * steps, self, None, reset_num_timesteps=False)
         return self._progress.result()
@@ -92,7 +93,7 @@ class Sb3Trainer(BaseCallback):
         return found | {name: muon for name, muon in muons.items() if muon}
 
     def _reseed(self, model: Any) -> None:
-        """At every logged point, so that a checkpoint needs no generator's state."""
+        """Reseed at every logged point, so that a checkpoint need not store generator states."""
         key = [self._seed, 1 + self._progress.updates]
         self._seeding.close()
         self._seeding.enter_context(seeded(self._agent.device, *key))
@@ -159,7 +160,7 @@ class Sb3Trainer(BaseCallback):
 
 @contextmanager
 def _other_generators_kept() -> Iterator[None]:
-    """The library seeds Python's and NumPy's global generators, and draws from them."""
+    """Restore Python's and NumPy's global generators, which Stable-Baselines3 seeds and uses."""
     python, numpy = random.getstate(), np.random.get_state()
     try:
         yield

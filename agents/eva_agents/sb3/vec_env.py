@@ -1,4 +1,4 @@
-"""Stable-Baselines3's `VecEnv` over our native batch."""
+"""An adapter from our vector environments to Stable-Baselines3's `VecEnv`."""
 
 from operator import itemgetter
 from typing import Any
@@ -14,19 +14,24 @@ PER_SLOT = ("index", "fixation")
 
 
 class Sb3VecEnv(VecEnv):
-    """Lets Stable-Baselines3 train on `gym.make_vec(...)`, wrapped or not.
+    """An adapter that lets Stable-Baselines3 train on `gym.make_vec(...)`, wrapped or not.
 
-    The slots share one environment, so attributes and methods are those of the whole batch.
+    All slots (sub-environments) share one batched environment, so attributes and methods apply to
+    the whole batch.
     """
 
     def __init__(self, envs: VectorEnv) -> None:
         if envs.metadata["autoreset_mode"] is AutoresetMode.SAME_STEP:
             raise ValueError("Sb3VecEnv resets by itself. Leave autoreset_mode at its default.")
         self.envs = envs
+        """The vector environment that is adapted."""
         super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
 
     def reset(self) -> Any:
-        """Index and fixation may be set for some slots only. Other options are slot 0's."""
+        """Reset every slot, and return the observations as NumPy arrays.
+
+        The options `index` and `fixation` may differ between slots. All others must be the same.
+        """
         given = self._options
         common = {key: value for key, value in given[0].items() if key not in PER_SLOT}
         for options in given:
@@ -46,9 +51,11 @@ class Sb3VecEnv(VecEnv):
         return each(to_numpy, observations)
 
     def step_async(self, actions: np.ndarray) -> None:
+        """Store the actions for `step_wait`."""
         self._actions = actions
 
     def step_wait(self) -> Any:
+        """Step, reset the slots that finished, and return observations, rewards, dones, infos."""
         observations, rewards, terminated, truncated, info = self.envs.step(self._actions)
         terminated, truncated = to_numpy(terminated), to_numpy(truncated)
         observations, infos = each(to_numpy, observations), self._split(info)
@@ -62,22 +69,28 @@ class Sb3VecEnv(VecEnv):
         return observations, to_numpy(rewards), over, infos
 
     def close(self) -> None:
+        """Close the vector environment."""
         self.envs.close()
 
     def get_images(self) -> Any:
+        """Return a rendered frame for each slot."""
         return self.envs.render()
 
     def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
+        """Return an attribute of the shared environment, once for each slot in `indices`."""
         return [getattr(self.envs.unwrapped, attr_name) for _ in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
+        """Set an attribute of the shared environment. This affects all slots."""
         setattr(self.envs.unwrapped, attr_name, value)
 
     def env_method(self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any) -> list:
+        """Call a method of the shared environment once, and repeat its result for each slot."""
         result = getattr(self.envs.unwrapped, method_name)(*args, **kwargs)
         return [result for _ in self._get_indices(indices)]
 
     def env_is_wrapped(self, wrapper_class: type[gym.Wrapper], indices: Any = None) -> list[bool]:
+        """Return False for each slot, because slots have no wrappers of their own."""
         return [False for _ in self._get_indices(indices)]
 
     def _reset(self, mask: np.ndarray, options: dict[str, Any]) -> Any:
@@ -91,7 +104,7 @@ class Sb3VecEnv(VecEnv):
         return observations
 
     def _split(self, info: dict[str, Any]) -> list[dict[str, Any]]:
-        """From Gymnasium's dict of arrays to a dict for each slot."""
+        """Convert Gymnasium's dict of arrays into one dict for each slot."""
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
         for key, value in info.items():
             if key.startswith("_") and key[1:] in info:

@@ -27,21 +27,21 @@ FAR, NEAR = TARGET_SIDE // PATCH, 2  # The overview is 4 times smaller, and a gl
 SEEN, CLOSE = (
     32,
     20,
-)  # in pixels each way: what a glimpse rules out, and what is near enough to stop
-SIGMA = 0.01  # of a sampled fixation, where the image is 2 wide
+)  # Distances in pixels: a glimpse rules out places within SEEN, and may stop within CLOSE.
+SIGMA = 0.01  # the standard deviation of a sampled fixation, where the image is 2 wide
 
 
 class EvaSearch(Agent):
-    """It visits the places of the overview that are most like the target, in turn.
+    """An agent that visits the overview's locations in order of similarity to the target.
 
-    It keeps the best place that it has seen. Once that is far enough ahead of the best place that
-    it has not seen, or when time is up, it goes there and stops.
+    It remembers the best location that it has seen. When that is far enough ahead of the best
+    unseen location, or when time runs out, it goes there and stops.
     """
 
     config_type: ClassVar[type] = SceneSearchConfig
     config: SceneSearchConfig
     reads: ClassVar[tuple[str, ...]] = ("overview",)
-    # The logit of a place's being the target weighs its `clues`, and the last entry is the bias.
+    # The weights of the three `clues` in the logit that a location is the target, then the bias.
     weights: Tensor
 
     def __init__(self, spec: Spec, config: SceneSearchConfig | None = None) -> None:
@@ -52,12 +52,12 @@ class EvaSearch(Agent):
 
     @property
     def pixel(self) -> Tensor:
-        """(2,): a pixel's width and height, where the image is 2 by 2."""
+        """A pixel's width and height (2,), in units in which the image is 2 by 2."""
         assert self.image_size
         return 2 / self.weights.new_tensor(self.image_size[::-1])
 
     def at_size(self, height: int, width: int) -> Self:
-        """Return the same weights for images of about this size. Small targets need a large one."""
+        """Return a copy for images of about this size. Small targets need large images."""
         sides = [whole_number("A side", side, most=MAX_SIDE) for side in (height, width)]
         rows, columns = (math.ceil(max(side, self.spec.fovea) / FAR) for side in sides)
         twin = copy.copy(self)
@@ -68,7 +68,7 @@ class EvaSearch(Agent):
 
     @torch.no_grad()
     def target_logits(self, observation: Mapping[str, Any]) -> np.ndarray:
-        """Return a map (N, H, W) of the overview's pixels, for a batch of NumPy observations."""
+        """Return target logits (N, H, W) over the overview, for a batch of NumPy observations."""
         far = self.eval().likeness_map(as_batch(self, observation, single=False))
         fine = functional.interpolate(far[:, None], scale_factor=STRIDE, mode="bilinear")
         (height, width), rim = self.spec.needed_overview_shape, (PATCH - STRIDE) // 2
@@ -76,7 +76,7 @@ class EvaSearch(Agent):
         return functional.pad(fine, (rim, rest[0], rim, rest[1]), "replicate")[:, 0].cpu().numpy()
 
     def likeness_map(self, observation: Tensors) -> Tensor:
-        """(N, rows, columns): the logit that each patch of the overview is the target."""
+        """Return the logit that each patch of the overview is the target, (N, rows, columns)."""
         target = self.describer(functional.avg_pool2d(observation["target"], FAR))
         return SHARPNESS * likeness(self.describer(observation["overview"]), target)
 
@@ -122,9 +122,10 @@ class EvaSearch(Agent):
         return Step(clues[:, :0], fixation, torch.zeros_like(best), state, stop=stop)
 
     def trace(self, state: Tensors) -> Tensors:
-        """Return its belief that it is `on_target`, and the glimpse's best `place` and `clues`.
+        """Return the probability of being `on_target`, and the glimpse's best `place` and `clues`.
 
-        The clues are its likeness from near and from far, and that of the best unseen place.
+        The three clues are that place's similarity to the target in the glimpse, its similarity in
+        the overview, and the similarity of the best unseen place.
         """
         return {name: state[name] for name in ("on_target", "place", "clues")}
 
@@ -152,6 +153,6 @@ def _check(spec: Spec) -> None:
         )
     if spec.fovea < TARGET_SIDE or spec.scales > 1 or not spec.stop or spec.glimpses < 2:
         raise ValueError(
-            f"eva-search needs to stop, two or more glimpses, one scale, and a fovea of at least "
-            f"{TARGET_SIDE} pixels. Leave those options out."
+            "eva-search needs the stop action, two or more glimpses, one scale, and a fovea of at "
+            f"least {TARGET_SIDE} pixels. Leave those options at their defaults."
         )

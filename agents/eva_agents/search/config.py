@@ -14,9 +14,9 @@ class SceneSearchConfig:
     """One small network compares the target with the overview, and then with each glimpse."""
 
     width: int = 24
-    """The channels of the network's first layer. The others have up to four times as many."""
+    """The channels of the network's first layer. Later layers have up to four times as many."""
     confidence: float = 0.8
-    """It stops on a place once that has this probability of being the target."""
+    """The agent stops at a location once it is the target with at least this probability."""
 
     def __post_init__(self) -> None:
         check_options(self)
@@ -27,18 +27,18 @@ class SceneSearchConfig:
 
 @dataclass(frozen=True)
 class SceneSearchRecipe:
-    """How to train."""
+    """Training settings."""
 
     trainer: ClassVar[str] = "eva_agents.search.trainer:SceneSearchTrainer"
     has_bfloat16: ClassVar[bool] = True
-    augment: ClassVar[bool] = False  # The trainer changes its crops itself.
+    augment: ClassVar[bool] = False  # The trainer augments its crops itself.
 
     epochs: int = 20
     """How long to train, in hundreds of updates."""
     batch_size: int = 8
-    """Crops of pictures in each update. Each of them holds 32 targets."""
+    """The number of crops in each update. Each crop provides 32 targets."""
     lr: float = 4e-3
-    """The highest learning rate."""
+    """The peak learning rate."""
 
     def __post_init__(self) -> None:
         check_options(self)

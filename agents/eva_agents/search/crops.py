@@ -1,4 +1,4 @@
-"""What the network learns from: crops of pictures, and changed copies of patches of them."""
+"""Training data for eva-search: crops of pictures, with augmented patches of them as targets."""
 
 from typing import NamedTuple
 
@@ -15,8 +15,8 @@ from eva_gym.sources.pictures import RESIZE_FILTER
 CELLS, TARGETS = 21, 32  # patches along a crop's side, and the targets that are cut out of it
 FINER = 2  # Crops are made at twice the size, so that a target can lie between two pixels.
 CROP, TARGET = FINER * (PATCH + STRIDE * (CELLS - 1)), FINER * PATCH
-STRENGTH = 1.3  # of the targets' changes, where the environment's is 1
-GREY, SMALL = 0.5, 0.15  # the shares of grey crops, and of targets that do not fill their picture
+STRENGTH = 1.3  # the strength of the targets' augmentation; the environment uses 1
+GREY, SMALL = 0.5, 0.15  # the fractions of crops that are grey, and of targets that are padded
 
 
 class Crops(NamedTuple):
@@ -37,7 +37,7 @@ def draw_crops(pictures: list[np.ndarray], count: int, rng: np.random.Generator)
 
 
 def _crop(picture: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Its scale lies between those at which the agent reads a glimpse and the overview."""
+    """Return a random crop, at a scale between that of a glimpse and that of the overview."""
     extent = np.array(picture.shape[1::-1])
     side = int(min(CROP * 2 ** rng.uniform(0, 1), *extent))
     left, top = rng.integers(extent - side + 1)
@@ -48,7 +48,7 @@ def _crop(picture: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 
 def _busy_corners(scene: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """(TARGETS, 2): of twice as many random patches, those with the most contrast."""
+    """Draw 2 × TARGETS patches, and return the corners of the half with the most contrast."""
     corners = rng.integers(CROP - TARGET + 1, size=(2 * TARGETS, 2))
     patches = np.lib.stride_tricks.sliding_window_view(scene[..., 1], (TARGET, TARGET))
     contrasts = patches[corners[:, 1], corners[:, 0], ::3, ::3].std(axis=(1, 2))

@@ -4,14 +4,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-PATCH, STRIDE = 18, 4  # in the pixels that the network gets
-SHARPNESS = 16.0  # turns the cosine of two descriptions into a logit
+PATCH, STRIDE = 18, 4  # in pixels of the network's input
+SHARPNESS = 16.0  # turns the cosine similarity of two descriptors into a logit
 
 
 class Describer(nn.Module):
-    """From pixels (N, 3, H, W) from 0 to 1 to a unit vector for each patch, (N, D, rows, columns).
+    """A CNN that maps pixels (N, 3, H, W) in [0, 1] to unit descriptors (N, D, rows, columns).
 
-    No layer pads, so a patch has the same description alone as in a picture.
+    No layer uses padding, so a patch has the same descriptor alone as inside a picture.
     """
 
     def __init__(self, width: int) -> None:
@@ -28,7 +28,7 @@ class Describer(nn.Module):
 
 
 def likeness(scenes: Tensor, targets: Tensor) -> Tensor:
-    """Slide each target's descriptions (N, D, h, w) over its scene's, and return mean cosines."""
+    """Slide each target's descriptors (N, D, h, w) over its scene's, and return mean cosines."""
     count, _, height, width = targets.shape
     sums = functional.conv2d(scenes.flatten(0, 1)[None], targets, groups=count)
     return sums[0] / (height * width)

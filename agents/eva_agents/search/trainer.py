@@ -1,4 +1,4 @@
-"""Train eva-search with no gaze and no reward: its network on crops, then its stop on trials."""
+"""Train eva-search without gaze or rewards: first its network, then its stopping rule."""
 
 import math
 from collections.abc import Callable
@@ -21,14 +21,14 @@ from eva_gym.sources.boxes import holds
 from eva_gym.sources.search_scenes import SearchScenes
 
 UPDATES = 100  # in an epoch
-MOST_PICTURES, MOST_TRIALS = 1000, 400  # that the network and the stop learn from
+MOST_PICTURES, MOST_TRIALS = 1000, 400  # limits for training the network and the stopping rule
 WARMUP = 0.05  # the share of the updates over which the learning rate rises
 
 
 class SceneSearchTrainer(StagedTrainer):
     @staticmethod
     def check(envs: Any, validation_envs: Any) -> None:
-        """Refuse what this training would ignore."""
+        """Refuse environment options that this training would ignore."""
         core, usual = core_of(envs), VARIANTS[SCENE_SEARCH]
         config = core.config
         changed = {
@@ -71,7 +71,7 @@ class SceneSearchTrainer(StagedTrainer):
         net.eval()
 
     def _loss(self, crops: Crops) -> Tensor:
-        """Each target has to pick its own place, to within a cell, among those of all the crops."""
+        """Return a contrastive loss: each target must match its own location, to within a cell."""
         scenes, targets, places = (each.to(self.agent.device) for each in crops)
         with self.meter.autocast():
             scenes, targets = self.agent.describer(scenes), self.agent.describer(targets)
@@ -83,18 +83,19 @@ class SceneSearchTrainer(StagedTrainer):
         return logits.logsumexp(dim=1).mean() - right.logsumexp(dim=(2, 3)).mean()
 
     def fit_stop(self) -> None:
-        """Regress whether a glimpse's best place is the target on its clues."""
+        """Fit a logistic regression that predicts from the clues whether a place is the target."""
         indices = evenly(len(core_of(self.envs).source), MOST_TRIALS)
         how: Any = {"indices": indices, "traces": True, "ignore_stop": True}
         usual = self.agent.weights.clone()
-        self.agent.weights[3] = -math.inf  # so that it goes on to new places
+        # The agent then never stops, and keeps visiting new places.
+        self.agent.weights[3] = -math.inf
         (seen,) = self.meter.repeat(
             "Searching", 1, lambda _: eva_gym.evaluate(self.agent, self.envs, **how)
         )
         clues, places = (seen.traces[name][:, :-1] for name in ("clues", "place"))
         assert seen.boxes is not None
         is_target = holds(seen.boxes, places)[..., 0]
-        # A search that ends rightly has no glimpse after its first on the target.
+        # A successful search ends at its first glimpse of the target, so ignore later glimpses.
         counts = is_target.cumsum(axis=1) - is_target == 0
         if 0 < is_target[counts].mean() < 1:
             fit = LogisticRegression(max_iter=1000).fit(clues[counts], is_target[counts])

@@ -33,7 +33,7 @@ export class Answers {
     });
   }
 
-  /** A class that is called 7 has the key 7. Otherwise the keys count the buttons. */
+  /** A class named 7 gets the key 7. Otherwise the keys number the buttons in order. */
   useKeys() {
     const ownKeys = this.choices.map(({ name }) => name.toLowerCase());
     const areDistinct = new Set(ownKeys).size === ownKeys.length;
@@ -49,7 +49,7 @@ export class Answers {
     });
   }
 
-  /** The name itself comes first, then those that start with the text, then those that hold it. */
+  /** List an exact match first, then names that start with the text, then those containing it. */
   matches() {
     const text = plain(this.search.value);
     const rank = (choice) => (choice.plain === text ? 0 : choice.plain.startsWith(text) ? 1 : 2);

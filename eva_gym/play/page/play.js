@@ -35,7 +35,7 @@ async function send(kind, message) {
     else if (response.status === UNKNOWN_PARTICIPANT) showJoining();
     else loseTime();
   } catch (error) {
-    if (!(error instanceof TypeError)) throw error; // which is how fetch fails
+    if (!(error instanceof TypeError)) throw error; // fetch fails with a TypeError.
     notify(NO_SERVER);
     loseTime();
   } finally {
@@ -165,7 +165,7 @@ function unfinished() {
 function remember(name) {
   const known = unfinished();
   if ((known[token] ?? null) === name) return;
-  known[token] = name ?? undefined; // which JSON leaves out
+  known[token] = name ?? undefined; // JSON leaves out undefined values.
   try {
     localStorage.setItem(location.pathname, JSON.stringify(known));
   } catch {

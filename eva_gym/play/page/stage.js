@@ -4,7 +4,7 @@ import { AIM, FOVEA, Pen, loaded } from "./drawing.js";
 
 const UNSEEN = "#3a3e45";
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
-const STRIDE = 1 / 12; // of an arrow key, where the picture is 2 wide; a quarter of it with Shift
+const STRIDE = 1 / 12; // An arrow key's step, where the picture is 2 wide. Shift quarters it.
 
 const inside = (value) => Math.max(-1, Math.min(1, value));
 const coarseness = ({ image, box }) => box[2] / image.width;

@@ -1,1 +1,1 @@
-"""Boxes as data sets publish them: YOLO, Pascal VOC, COCO, LabelMe and CSV."""
+"""Readers of bounding boxes in the YOLO, Pascal VOC, COCO, LabelMe and CSV formats."""

@@ -1,4 +1,4 @@
-"""What an annotation file says of one picture, whatever its format."""
+"""One picture's annotations, independent of the file format."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -11,7 +11,7 @@ class Box(NamedTuple):
     place: str  # the file and the line, for errors
     corners: Sequence[float]  # left, top, right, bottom
     kind: str | None  # None if the file has no classes
-    # COCO's crowd, or a row with a class and no corners, only tells its picture's class.
+    # False for a COCO crowd, or a row with a class but no corners. These only label the picture.
     is_object: bool = True
 
     @property
@@ -25,7 +25,7 @@ class Annotated:
     place: str
     boxes: list[Box] = field(default_factory=list)
     size: Sequence[float] | None = None  # the (W, H) that the corners refer to, if it is stated
-    in_shares: bool = False  # as the format prescribes. Other formats are mostly in pixels
+    in_shares: bool = False  # whether the format prescribes fractions; others mostly use pixels
     split: str | None = None
     is_exhaustive: bool = False  # whether its file lists the pictures without a box too
 

@@ -1,4 +1,4 @@
-"""The classes of boxes: as a picture's label, and as positions among the data set's classes."""
+"""Derive picture labels from the classes of boxes, and number those classes."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from eva_gym.sources.class_names import NONE, ClassNames, folded
 from eva_gym.sources.faults import Faults, counted, some_of
 from eva_gym.sources.files import Labelled
 
-ALIKE = 0.75  # how similar two spellings must be for one to look like a slip for the other
+ALIKE = 0.75  # Two spellings that are at least this similar may be a typo.
 
 
 def rename(annotations: Annotations, names: ClassNames) -> None:
@@ -27,15 +27,15 @@ def rename(annotations: Annotations, names: ClassNames) -> None:
 
 
 def labels_of(boxes: Placed, mixed: str | None, faults: Faults) -> tuple[Labelled, str]:
-    """Give each picture the class of its boxes, and return a note too."""
+    """Label each picture with the class of its boxes. Return the labels and a note."""
     labels, several = {}, {}
     for name, own in boxes.items():
         areas: dict[str, float] = defaultdict(float)
         for box in own:
             if not box.kind:
                 raise ValueError(
-                    f"{box.place}: the box has no class, and nor has its picture. Add a column "
-                    "called class, or give --labels."
+                    f"{box.place}: the box has no class, and its picture has no label. Add a "
+                    "column called class, or give --labels."
                 )
             areas[box.kind] += box.area
         if len(areas) > 1:
@@ -59,7 +59,7 @@ def labels_of(boxes: Placed, mixed: str | None, faults: Faults) -> tuple[Labelle
 def numbered(
     boxes: Placed, labels: Labelled, classes: Sequence[str], with_crowds: bool
 ) -> dict[str, np.ndarray]:
-    """Each labelled picture's boxes (K, 5). A box with no class of its own has its picture's."""
+    """Return each labelled picture's boxes (K, 5). A box without a class gets its picture's."""
     numbers = {folded(name): number for number, name in enumerate(classes)}
     numbers |= {name: number for number, name in enumerate(classes)}
     found = {}
@@ -73,7 +73,7 @@ def numbered(
 
 
 def check_spelling(boxes: Placed, labels: Labelled, names: ClassNames, faults: Faults) -> None:
-    """A box of no class is some other object, unless it is plainly a class under another name."""
+    """Report box classes that match no picture class but seem to be another name for one."""
     sizes, classes = Counter(labels.values()), set(map(folded, labels.values()))
     seen_in: dict[str, Counter[str]] = defaultdict(Counter)  # each kind's pictures, by class
     places: dict[str, str] = {}

@@ -1,4 +1,4 @@
-"""COCO JSON. It is read here because general readers of boxes drop its `iscrowd`."""
+"""Read COCO JSON. General box readers are not used, because they drop `iscrowd`."""
 
 import json
 from pathlib import Path
@@ -19,9 +19,12 @@ def is_coco(path: Path) -> bool:
 
 
 def read_coco(path: Path, faults: Faults) -> list[tuple[str, Annotated]]:
-    """Each picture's name as it is written, and its boxes."""
+    """Return each picture's name, as the file writes it, with its boxes."""
     if path.stat().st_size > MAX_BYTES:
-        raise ValueError(f"{path} has over {MAX_BYTES >> 20} MB. Leave out its outlines.")
+        raise ValueError(
+            f"{path} has over {MAX_BYTES >> 20} MB. Remove its segmentation outlines to make it "
+            "smaller."
+        )
     try:
         content, split, found = read_json(path), split_in(path.stem), {}
         for number, image in enumerate(content["images"], 1):
@@ -33,7 +36,7 @@ def read_coco(path: Path, faults: Faults) -> list[tuple[str, Annotated]]:
         kinds = {each["id"]: str(each["name"]) for each in content.get("categories", ())}
         entries = list(content["annotations"])
     except json.JSONDecodeError as error:
-        raise ValueError(f"{path}, line {error.lineno}: {error.msg}. Mend the JSON.") from error
+        raise ValueError(f"{path}, line {error.lineno}: {error.msg}. Correct the JSON.") from error
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise ValueError(
             f"{path} is not COCO JSON ({error!r}). It needs lists of images and of annotations."
@@ -57,7 +60,7 @@ def read_coco(path: Path, faults: Faults) -> list[tuple[str, Annotated]]:
 
 def read_json(path: Path) -> Any:
     def without_outline(entry: dict[str, Any]) -> dict[str, Any]:
-        entry.pop("segmentation", None)  # most of the file: kept, they would take gigabytes
+        entry.pop("segmentation", None)  # Outlines would take gigabytes of memory.
         return entry
 
     return json.loads(path.read_bytes(), object_hook=without_outline)

@@ -24,22 +24,23 @@ STRUCTURE = (*listing.PICTURE_FOLDERS, *listing.ANNOTATION_FOLDERS)
 
 @dataclass
 class Finder:
-    """Collects `annotations`. A picture that has them in two formats keeps the first."""
+    """A collector of `annotations`. A picture with two formats keeps the first one read."""
 
     root: Path
-    pictures: Sequence[str]  # all under the root
+    pictures: Sequence[str]  # all pictures under the root
     faults: Faults
-    labelled: Sequence[str] = ()  # which an ambiguous name is taken to mean, if there are any
+    labelled: Sequence[str] = ()  # the pictures that an ambiguous name is matched with first
     ignores_folders: bool = False  # as in `FileNames`
     annotations: Annotations = field(default_factory=dict)
     sources: list[str] = field(default_factory=list)  # what was read, in words
     orphans: list[str] = field(default_factory=list)  # annotation files with no picture
-    strangers: list[str] = field(default_factory=list)  # faults of files that name no picture here
+    # Errors for the files that name no known picture.
+    strangers: list[str] = field(default_factory=list)
     yolo_names: list[YoloNames] = field(default_factory=list)
     names_used: list[YoloNames] = field(default_factory=list)
 
     def read(self, path: Path, files: Sequence[str]) -> None:
-        """Read what the user named. `files` are those under the root."""
+        """Read the file or folder that the user named. `files` lists the files under the root."""
         if path.is_dir():
             self.search(path, sorted(listing.files(path, path)))
         elif not path.is_file():
@@ -60,13 +61,13 @@ class Finder:
         """Read every annotation file among `files`, which are paths under `folder`."""
         stems = {folded(stem_of(name)) for name in self.pictures}
         jsons = [f for f in files if f.lower().endswith(".json") and _stem(f) not in stems]
-        # COCO itself has captions and key points of the same pictures beside its instances.
+        # Skip the caption and keypoint files that COCO ships beside its instances.
         jsons = [file for file in jsons if not stem_of(file).startswith(NOT_INSTANCES)] or jsons
         listed = {}
         for path in filter(coco.is_coco, (folder / file for file in jsons)):
             with self.faults.caught("syntax"):
                 listed[path] = coco.read_coco(path, self.faults)
-        # The file of a split whose pictures were not downloaded does no harm.
+        # Skip a file that names no picture here. Its split may not have been downloaded.
         for path, each in list(listed.items()):
             pools = self._pools(path)
             if each and not any(pool.candidates(name) for name, _ in each for pool in pools):
@@ -95,7 +96,7 @@ class Finder:
         return FileNames(self.pictures, self.root, self.ignores_folders)
 
     def _add_listed(self, by_file: dict[Path, list[tuple[str, Annotated]]]) -> None:
-        """Add files of one format, which name their pictures."""
+        """Add annotation files of one format, each of which lists pictures by name."""
         found: Annotations = {}
         for path, listed in by_file.items():
             own, pools = Annotations(), self._pools(path)
@@ -114,7 +115,7 @@ class Finder:
         self.annotations = found | self.annotations
 
     def _pools(self, path: Path) -> list[FileNames]:
-        """The pictures that a file's names may mean, the likeliest first."""
+        """Return the sets of pictures that a file's names may refer to, most likely first."""
         split = split_of_path(f"{name_under(self.root, path).removesuffix(path.suffix)}/")
         own = [name for name in self.pictures if split and split_of_path(name) == split]
         home = folder_of(name_under(self.root, path))
@@ -132,7 +133,7 @@ class Finder:
                 f"{name} has other boxes in {first.place} than in {second.place}. Choose one "
                 "file with --boxes, or delete the other.",
             )
-        # A picture in the files of two splits must not be scored after it was trained on.
+        # A picture in two splits goes to the earlier, so a training picture is never scored.
         splits = [each.split for each in (first, second) if each.split]
         first.split = min(splits, key=list(LISTS).index, default=None)
 
@@ -208,6 +209,6 @@ def _sidecars_of(pictures: Sequence[str], files: Sequence[str]) -> dict[str, str
 
 
 def _stem(file: str) -> str:
-    """`a.jpg.txt` is about `a.jpg`."""
+    """Return the normalised stem of the picture that a file describes: `a` for `a.jpg.txt`."""
     stem = stem_of(file)
     return folded(stem_of(stem) if has_picture_suffix(stem) else stem)

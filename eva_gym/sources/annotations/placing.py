@@ -1,4 +1,4 @@
-"""Put boxes into the pixels of each upright picture, whatever size and units their file has."""
+"""Convert boxes from their file's size and units to the pixels of each upright picture."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,9 +16,9 @@ from eva_gym.sources.pictures import (
 )
 
 MAX_BOXES = 1000  # of one image
-FEW = 0.1  # the share of the boxes that may be degenerate, and are then left out
+FEW = 0.1  # Up to this fraction of the boxes may be degenerate. They are left out.
 FULL = {"shares": 1, "percent": 100}  # the picture's width and height, in those units
-SLACK = 1.05  # by which a box may overhang the size that its file states
+SLACK = 1.05  # the factor by which a box may exceed the size that its file states
 Placed = dict[str, list[Box]]
 
 
@@ -41,7 +41,9 @@ def placed(
         annotated = annotations[name]
         if len(annotated.boxes) > MAX_BOXES:
             faults.add(
-                "many", f"{annotated.place}: {name} has over {MAX_BOXES:,} boxes. Cut it up."
+                "many",
+                f"{annotated.place}: {name} has over {MAX_BOXES:,} boxes. Cut it into smaller "
+                "pictures.",
             )
         corners = np.array([box.corners for box in annotated.boxes], float)
         own_units = "shares" if annotated.in_shares else usual
@@ -62,7 +64,7 @@ def placed(
 
 
 def fault_of(box: Box, name: str, size: Sequence[int]) -> str | None:
-    """`size` is the picture's (W, H)."""
+    """Return what is wrong with a box, or None. `size` is the picture's (W, H)."""
     (left, top, right, bottom), (width, height) = box.corners, size
     if not (np.isfinite(box.corners).all() and left < right and top < bottom):
         problem = "has no area. Give its top left corner first."
@@ -77,7 +79,7 @@ def fault_of(box: Box, name: str, size: Sequence[int]) -> str | None:
 
 
 def _evident_units(annotations: Annotations, headers: dict[str, Header], faults: Faults) -> str:
-    """The numbers are pixels, unless they all keep to the corner of larger pictures."""
+    """Guess the boxes' units. Report a fault if they look like fractions or percentages."""
     boxes = [box for each in annotations.values() for box in each.boxes if box.area]
     if not boxes:
         return "pixels"
@@ -94,9 +96,9 @@ def _evident_units(annotations: Annotations, headers: dict[str, Header], faults:
     words = {"shares": "shares", "percent": "per cent"}[suspected]
     faults.add(
         "units",
-        f"The boxes in {boxes[0].place.rpartition(', ')[0]} look like "
-        f"{words} of their pictures. Give --box-units {suspected} if they are, measured from the "
-        "top left corner, or else --box-units pixels.",
+        f"The boxes in {boxes[0].place.rpartition(', ')[0]} look like {words} of their pictures' "
+        "size. If they are, and are measured from the top left corner, give --box-units "
+        f"{suspected}. Otherwise give --box-units pixels.",
     )
     return suspected
 
@@ -117,19 +119,20 @@ def _in_pixels(
         if header.orientation in SIDEWAYS and _same_shape(stated[::-1], size):
             return _turned(shares, header.orientation) * np.tile(size, 2)
     raise ValueError(
-        f"{annotated.boxes[0].place}: {name} is {size[0]:g}×{size[1]:g} when upright, and is "
-        f"said to be {stated[0]:g}×{stated[1]:g}. Crop or turn the boxes, and that size, to match."
+        f"{annotated.boxes[0].place}: {name} is {size[0]:g}×{size[1]:g} when upright, but its "
+        f"annotation says {stated[0]:g}×{stated[1]:g}. Crop or rotate the boxes to match the "
+        "picture, and correct the stated size."
     )
 
 
 def _same_shape(first: np.ndarray, second: np.ndarray) -> bool:
-    """As far as rounding to whole pixels allows."""
+    """Return whether two sizes have the same aspect ratio, up to rounding to whole pixels."""
     smaller, larger = sorted((first, second), key=np.prod)
     return bool(np.ptp(larger / smaller) * smaller.min() / (larger / smaller).max() <= 1.5)
 
 
 def _turned(shares: np.ndarray, orientation: int) -> np.ndarray:
-    """From shares of the stored pixels to shares of the upright picture."""
+    """Rotate fractional boxes from the file's stored orientation to the upright picture."""
     left, top, right, bottom = shares[:, [1, 0, 3, 2]].T
     if orientation in (6, 7):
         left, right = 1 - right, 1 - left

@@ -1,4 +1,4 @@
-"""Formats with a file for each picture: Pascal VOC, LabelMe and YOLO. globox reads each box."""
+"""Formats with one file per picture: Pascal VOC, LabelMe and YOLO. globox parses each box."""
 
 import json
 import math
@@ -14,12 +14,12 @@ from eva_gym.basics.sheets import read_text
 from eva_gym.sources.annotations.annotated import FLAT, Annotated, Box
 from eva_gym.sources.annotations.yolo_names import YoloNames
 
-UNIT = (1, 1)  # YOLO's coordinates are shares of the picture
+UNIT = (1, 1)  # YOLO's coordinates are fractions of the picture.
 MAX_SHARE = 1.5
 
 
 def read_voc(path: Path) -> Annotated | None:
-    """Return None for some other kind of XML."""
+    """Read a Pascal VOC file. Return None if it is another kind of XML."""
     try:
         top = ElementTree.parse(path).getroot()
         if top.tag != "annotation":
@@ -38,7 +38,7 @@ def read_voc(path: Path) -> Annotated | None:
 
 
 def read_labelme(path: Path) -> Annotated | None:
-    """Return None for some other kind of JSON."""
+    """Read a LabelMe file. Return None if it is another kind of JSON."""
     try:
         content = json.loads(path.read_bytes())
         if not isinstance(content, dict) or "shapes" not in content:
@@ -59,7 +59,10 @@ def read_labelme(path: Path) -> Annotated | None:
 
 
 def read_yolo(path: Path, names: YoloNames) -> Annotated:
-    """A line is a class and a box, perhaps with a confidence or key points, or else a polygon."""
+    """Read a YOLO file. Each line has a class, and then a box or a polygon.
+
+    A confidence or keypoints after a box are ignored.
+    """
     boxes = []
     for number, line in enumerate(read_text(path).splitlines(), 1):
         place, cells = f"{path}, line {number}", line.split()
@@ -73,7 +76,7 @@ def read_yolo(path: Path, names: YoloNames) -> Annotated:
         except (ParsingError, ValueError) as error:
             raise ValueError(
                 f"{place}: {line[:60]!r} is not YOLO's CLASS X Y WIDTH HEIGHT, nor a class and a "
-                "polygon. Mend it."
+                "polygon. Correct that line."
             ) from error
         if max(box.corners) > MAX_SHARE:
             raise ValueError(
@@ -86,12 +89,12 @@ def read_yolo(path: Path, names: YoloNames) -> Annotated:
 def _box(place: str, kind: str, parse: Callable[..., BoundingBox], *what: Any, **how: Any) -> Box:
     try:
         return Box(place, parse(*what, **how).ltrb, str(kind).strip())
-    except AssertionError:  # which is how globox refuses corners in the wrong order
+    except AssertionError:  # globox raises this for corners in the wrong order.
         return Box(place, FLAT, str(kind).strip())
 
 
 def _outlined(shape: Mapping[str, Any]) -> Mapping[str, Any]:
-    """LabelMe stores a circle as its centre and a point on it."""
+    """Convert a LabelMe circle, stored as its centre and one point, to its box's corners."""
     if shape.get("shape_type") != "circle":
         return shape
     (x, y), radius = shape["points"][0], math.dist(*shape["points"])

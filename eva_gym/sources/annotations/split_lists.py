@@ -8,7 +8,7 @@ from eva_gym.sources.annotations.yolo_names import YoloNames
 from eva_gym.sources.listing import stem_of
 from eva_gym.sources.names import FileNames
 
-# A picture that is in two lists belongs to the earlier. VOC's trainval holds its val too.
+# A picture in two lists belongs to the earlier one. VOC's trainval also contains its val.
 LISTS = {"train": "train", "val": "val", "valid": "val", "trainval": "train", "test": "test"}
 
 
@@ -38,7 +38,7 @@ def listed_splits(
 
 
 def _places_in_yaml(root: Path, names: Sequence[YoloNames], key: str) -> Iterator[Path]:
-    """Its paths often start on another machine, so their longest ending that exists is taken."""
+    """Yield a split's paths. They may be from another machine, so match the longest suffix."""
     for each in (each for each in names if each.path and each.path.is_relative_to(root)):
         assert each.path
         written = each.settings.get(key) or []

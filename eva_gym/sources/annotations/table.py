@@ -28,7 +28,7 @@ ALIASES = {other: name for name, others in SPELLINGS.items() for other in others
 
 
 def holds_boxes(table: Table) -> bool:
-    """Whether it has the columns of a box and of its class."""
+    """Return whether a table has columns for a box and for its class."""
     named = {name for name in SPELLINGS if table.columns_named(name, ALIASES)}
     return "class" in named and ({*CORNERS} <= named or {*EXTENT} <= named)
 
@@ -39,7 +39,7 @@ def read_found_table(table: PictureTable, faults: Faults) -> list[tuple[str, Ann
 
 
 def read_table(path: Path, faults: Faults) -> list[tuple[str, Annotated]]:
-    """Each picture's name as it is written, and its boxes."""
+    """Return each picture's name, as the file writes it, with its boxes."""
     sheet = read_sheet(path, ("image", "left", "top"), OPTIONAL, ALIASES)
     return _pictures(sheet, lambda _: None, faults)
 
@@ -77,7 +77,10 @@ def _pictures(
 
 
 def _stated_sizes(sheet: Sheet, corners: np.ndarray) -> list[list[float]]:
-    """Each row's picture's (W, H), or zeros. A plain `width` may be the box's or the picture's."""
+    """Return each row's picture size (W, H), or zeros if the table does not state it.
+
+    A column called `width` could be the box's or the picture's, so it is compared with the box.
+    """
     for names in (("image_width", "image_height"), ("width", "height")):
         if {*names} <= sheet.columns.keys():
             sizes = np.nan_to_num(np.column_stack([sheet.numbers(name) for name in names]))

@@ -1,4 +1,4 @@
-"""The names of a YOLO data set's classes, from its `data.yaml` or from a list with one a line."""
+"""Read a YOLO data set's class names, from `data.yaml` or a list with one name per line."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,7 +14,7 @@ LISTS = (".names", ".labels", "classes.txt", "labels.txt", "names.txt")
 
 @dataclass(frozen=True)
 class YoloNames:
-    """Without a file, the classes are called by their numbers."""
+    """YOLO's class names. Without a file of names, classes are named by their numbers."""
 
     path: Path | None = None
     names: dict[str, str] = field(default_factory=dict)
@@ -37,7 +37,7 @@ class YoloNames:
 
 
 def is_a_yolo_data_set(root: Path) -> bool:
-    """Whether the root has YAML that names classes and a train split, beside a folder of labels."""
+    """Return whether the root has a labels folder, and YAML with classes and a train split."""
     files = [path for path in root.iterdir() if path.suffix.lower() in YAML]
     if not files or not any(any(root.glob(f"{depth}labels/")) for depth in ("", "*/")):
         return False
@@ -49,14 +49,14 @@ def may_hold_names(file: str) -> bool:
 
 
 def read_names(path: Path) -> YoloNames | None:
-    """Return None for YAML that is about something else."""
+    """Read a file of class names. Return None for a YAML file that lists none."""
     settings: Any = {}
     if path.suffix.lower() in YAML:
         try:
-            # This loader makes only text, so that a class called `no` does not become False.
+            # BaseLoader keeps all values as text, so a class called `no` does not become False.
             settings = yaml.load(read_text(path), yaml.BaseLoader)
         except yaml.YAMLError as error:
-            raise ValueError(f"{path} is not YAML: {error}. Mend it.") from error
+            raise ValueError(f"{path} is not YAML: {error}. Correct the file.") from error
         names = settings.get("names") if isinstance(settings, dict) else None
     else:
         names = [line.strip() for line in read_text(path).splitlines() if line.strip()]
