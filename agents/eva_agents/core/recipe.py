@@ -117,8 +117,7 @@ class Recipe(Budget):
     gain also credits each glimpse with its increase in log p(label).
     """
     reward_weight: float | None = None
-    """The rewards' weight when the signal is gain. None means 0.1, or 1 if you changed the reward.
-    """
+    """The rewards' weight if the signal is gain. None means 0.1, or 1 for a changed reward."""
     final_reward: Annotated[bool, tyro.conf.Suppress] = True
     """False only in stored runs of format 1 or 2, in which the gain replaced the final reward."""
     gamma: float = 0.5
