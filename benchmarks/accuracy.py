@@ -15,11 +15,10 @@ from eva_agents.runs.loading import read_curves
 from eva_agents.sb3.configs import ALGORITHMS
 from eva_gym.basics.checks import one_of
 
-COMPACT = "eva --preset compact"
 DIGITS, CLUTTERED, SIGNS, MEGAPIXEL = (
     f"eva --env Eva{name}-v0" for name in ("Digits", "ClutteredMNIST", "Signs", "MegapixelMNIST")
 )
-SHORT = f"{COMPACT} --epochs 5 --no-test"
+SHORT = "eva --preset compact --epochs 5 --no-test"
 DETECTOR = "detector --env EvaSigns-v0"
 QUARTER, HALF, FULL = (f"{DETECTOR} --overview {200 * n} {340 * n}" for n in (1, 2, 4))
 NARROW, WIDE = "--channels 16 32 48 48", "--channels 24 48 64 96"
@@ -31,7 +30,6 @@ EXPERIMENTS = {
     "long": "eva --preset long",
     "paper": "eva --preset paper",
     "large": "eva --preset large",
-    "compact": COMPACT,
     "grid": "eva --fixations grid",
     "digits-grid": f"{DIGITS} --fixations grid",
     "mnist": "ram --env EvaMNIST-v0",

@@ -1,4 +1,14 @@
-"""Glimpses against a downscaled image: accuracy for FLOPs and for time, drawn for the docs."""
+"""Glimpses against a downscaled image: accuracy for FLOPs and for time, drawn for the docs.
+
+Times run from decoded pixels to the answer, so they include shrinking the image. They were measured
+in batches on one idle core. The deep detector was timed separately, when EVA ran 1.5 times slower,
+so its time may be too long by that factor.
+
+The detectors learn from the same boxes and augmentation as EVA, first on crops and then for eight
+epochs on whole scenes. Each had at least as many scenes as EVA, and as many minutes as EVA's seed
+2, which ran on the same machine. Much of their time goes into making large overviews, and they
+shared their core for a few of their minutes.
+"""
 
 import json
 import time

@@ -4,17 +4,10 @@ import contextlib
 from pathlib import Path
 
 import tyro
-from comparison import folder_of
 from measuring import RESULTS
 
-import eva_agents
-import eva_gym
 from eva_agents import cli
-from eva_agents.analysis.stopping import stopping_costs
-from eva_agents.cli.eval import Flags as EvalFlags
 from eva_agents.parts.options import BackboneName
-from eva_agents.runs import storage
-from eva_agents.runs.environment import environment_of
 
 ENV, EPOCHS = "EvaImageFolder-v0", 6
 LINK = "imagenette"  # to the images, among the runs
@@ -47,15 +40,6 @@ def main(
         flags = f"--envs {ENV} --epochs {EPOCHS} --runs-dir .".split()
         flags.append(f"--flags=--root {LINK} --flip --start random")
         cli.main(["compare", *flags, "--out", str(out), "--agents", *agents(backbone)])
-        if not (out / "stopping.json").exists():
-            run = folder_of(ENV, agents(backbone)[0])
-            agent = eva_agents.load(run, device="auto")
-            val, test = (
-                eva_gym.evaluate(agent, environment_of(run, agent, split))
-                for split in ("val", "test")
-            )
-            rows = stopping_costs(agent, val, test, EvalFlags.tolerances)
-            storage.write_json(out / "stopping.json", {"top5": test.top(5), "rows": rows})
 
 
 if __name__ == "__main__":

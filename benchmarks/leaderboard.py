@@ -1,14 +1,18 @@
-"""The tables of docs/leaderboard.md. Run it to draw that page's curves."""
+"""The tables of docs/leaderboard.md. Run it to draw that page's curves.
 
-import json
+That page also quotes PPO on the plain ids. Its records, in results/plain-ids, are those of
+
+    eva-gym compare --agents ppo --envs EvaCIFAR10-v0 EvaClutteredMNIST-v0 --epochs 2 --seeds 0 1 2
+
+They were made with release 0.1.0, on one core of an AMD EPYC (AVX2).
+"""
+
 from typing import Any
 
 import numpy as np
-from measuring import PICTURES, RESULTS
-from records import mean, percent, runs, seeds
-from stopping import TASKS as STOPPING
+from measuring import PICTURES
+from records import mean, percent, runs
 
-from eva_agents.comparison.records import Record
 from eva_agents.sb3.configs import ALGORITHMS
 from eva_gym import EnvConfig
 from eva_gym.basics.figures import figure, panels, rendered
@@ -19,13 +23,13 @@ GLIMPSES = {
     for task in ("MNIST", "ClutteredMNIST", "CIFAR10")
 }
 STOCK = {
-    "stock-mnist": '`PPO("MultiInputPolicy", gym.make("EvaMNISTEasy-v0"))`',
-    "stock-digits": '`PPO("MultiInputPolicy", gym.make("EvaDigitsEasy-v0"))`',
-    "single-file-mnist": "`python train/ppo.py`, on `EvaMNISTEasy-v0`",
+    "stock-mnist": "Default PPO on `EvaMNISTEasy-v0`",
+    "stock-digits": "Default PPO on `EvaDigitsEasy-v0`",
+    "single-file-mnist": "`train/ppo.py` on `EvaMNISTEasy-v0`",
 }
 PEER = {
-    "circling": "circling",
-    "circling-augmented": "circling, with flips and shifts",
+    "circling": "Circling",
+    "circling-augmented": "Circling, with flips and shifts",
     "eva-steps": "EVA, 3 epochs",
     "eva-minutes": "EVA, 28 epochs",
     "eva-mnist": "EVA on MNIST, 2 epochs",
@@ -46,27 +50,19 @@ def easy() -> list[dict[str, Any]]:
             "`--env`": f"`Eva{task}Easy-v0`",
             "`--algo`": f"`{label}`",
             "Test accuracy, %": percent(name),
-            "Seeds": seeds(name),
+            "Seeds": len(runs(name)),
             "Million steps": mean(name, "episodes") * glimpses / 1e6,
-            "Minutes on one core": _minutes(name, cores=1),
-            "On two": _minutes(name, cores=2),
-            "On the plain id, %": _on_the_plain_id(task, label),
+            "Minutes": _minutes(name),
         }
         for task, glimpses in GLIMPSES.items()
         for label, name in _entries(task).items()
     ]
 
 
-def _minutes(name: str, cores: int) -> float | None:
+def _minutes(name: str) -> float | None:
     timed = [run for run in runs(name) if (run["processor"], run["instructions"]) == TIMED_ON]
-    seconds = [run["wall_seconds"] for run in timed if run["cores"] == cores]
+    seconds = [run["wall_seconds"] for run in timed if run["cores"] == 1]
     return float(np.mean(seconds)) / 60 if seconds else None
-
-
-def _on_the_plain_id(task: str, algorithm: str) -> float | None:
-    records = map(Record.read, RESULTS.glob(f"comparison/records/Eva{task}-v0/*.json"))
-    found = [r.accuracy for r in records if r.config["kind"] == algorithm and not r.classifier]
-    return 100 * float(np.mean(found)) if found else None
 
 
 def stock() -> list[dict[str, Any]]:
@@ -74,26 +70,12 @@ def stock() -> list[dict[str, Any]]:
         {
             "Algorithm": label,
             "Test accuracy, %": percent(name),
-            "Seeds": seeds(name),
+            "Seeds": len(runs(name)),
             "Steps": runs(name)[0]["curve"][-1][0],
-            "Minutes on one core": mean(name, "wall_seconds") / 60,
+            "Minutes": mean(name, "wall_seconds") / 60,
         }
         for name, label in STOCK.items()
         if runs(name)
-    ]
-
-
-def learned_stopping() -> list[dict[str, Any]]:
-    return [
-        {
-            "Task": title,
-            "Cost of a glimpse": "never stops" if row["cost"] is None else str(row["cost"]),
-            "Test accuracy, %": f"{100 * row['accuracy']:.2f}",
-            "Mean glimpses": float(row["glimpses"]),
-            "ms an image": row["milliseconds"],
-        }
-        for task, (title, *_) in STOPPING.items()
-        for row in json.loads((RESULTS / f"stopping/{task}.json").read_bytes())["rows"]
     ]
 
 
@@ -103,9 +85,8 @@ def peer() -> list[dict[str, Any]]:
             "Agent": label,
             "Training split, %": percent(name, "train_accuracy"),
             "Test split, %": percent(name),
-            "Seeds": seeds(name),
-            "Episodes": runs(name)[0]["episodes"],
-            "Minutes on one core": _minutes(name, cores=1),
+            "Training episodes": runs(name)[0]["episodes"],
+            "Minutes": _minutes(name),
         }
         for name, label in PEER.items()
         if runs(name)
@@ -136,7 +117,7 @@ def main() -> None:
     (PICTURES / "leaderboard.png").write_bytes(rendered(sheet))
 
 
-TABLES = (easy, stock, learned_stopping, peer)
+TABLES = (easy, stock, peer)
 
 if __name__ == "__main__":
     main()

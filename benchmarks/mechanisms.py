@@ -1,4 +1,8 @@
-"""EVA's gate and variance control on cluttered MNIST, where looking pays: one run."""
+"""EVA's gate and variance control on cluttered MNIST, where looking pays: one run.
+
+The networks have the equations and widths of table1.py's, but a context of 128 and σ from 0.1 to
+0.3. REINFORCE trains them from the final reward: seven epochs of four glimpses, and one of eight.
+"""
 
 import os
 from pathlib import Path

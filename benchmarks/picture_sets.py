@@ -2,6 +2,12 @@
 
 Each folder holds links to the published pictures, and nothing that says where to look. The boxes
 go to a table beside it, for measuring and for the runs that learn from boxes.
+
+`--root` is GTSDB's folder for signs. For the other sets it is a folder of a repository on GitHub:
+
+- kolektor: `Datasets` in stoy95536/KolektorSDD_Yolov8_Datasets (81e5cf3)
+- idrid: the root of chrisvoncsefalvay/codras (4019600)
+- nwpu: `NWPU VHR-10_dataset_coco` in lavish619/DeepLab_NWPU-VHR-10_Dataset_coco (0c0c89f)
 """
 
 import json
@@ -100,7 +106,7 @@ def main(name: Name, /, root: Path, out: Path) -> None:
 
     Args:
         name: the set.
-        root: its folder, as docs/large-images.md describes it.
+        root: its folder, as the top of this script describes it.
         out: where the sets are kept.
     """
     rows, items, pictures = [], [], list(READERS[name](root.resolve()))

@@ -1,4 +1,4 @@
-"""Figures of the EVA paper (arXiv 2603.27340), by the names of our rows in table1.py."""
+"""Figures that others published. Unless noted, they are from the EVA paper (arXiv 2603.27340)."""
 
 from typing import NamedTuple
 
@@ -8,7 +8,8 @@ class Published(NamedTuple):
     gcs: float | None = None  # on Gaze-CIFAR-10
 
 
-# Table 1. Its EVA trains with the label-based error, and so do its ablations.
+# Table 1, by the names of our rows in table1.py. The paper's EVA and its ablations train with the
+# label-based error.
 TABLE_1 = {
     "eva": Published(73.78, 0.065),
     "eva-label-error": Published(79.77, 0.064),
@@ -32,13 +33,19 @@ TABLE_1 = {
 }
 FLAGSHIP = TABLE_1["eva-label-error"]
 
-PERTURBATIONS = ("learned", "centre", "corner", "random", "shuffled")
-TABLE_3 = {
-    agent: dict(zip(PERTURBATIONS, accuracies, strict=True))
-    for agent, accuracies in {
-        "eva": (79.8, 57.6, 19.6, 70.5, 71.3),
-        "ram": (61.6, 45.1, 12.8, 43.5, 61.3),
-        "dram": (62.2, 41.6, 11.6, 38.4, 61.9),
-        "mram": (58.3, 44.1, 13.6, 48.7, 56.9),
-    }.items()
+# Table 3: EVA's accuracy in % when its fixations are replaced at test time.
+TABLE_3 = {"learned": 79.8, "random": 70.5, "shuffled": 71.3}
+
+# Figure 5: accuracy in % on ImageNet-100.
+FIGURE_5 = {
+    "eva-mobile": 71.92,
+    "eva": 65.86,
+    "ram": 11.26,
+    "mram": 12.88,
+    "dram-mobile": 19.00,
+    "saccader-mobile": 75.9,
+    "resnet18": 80.36,
 }
+
+# RAM's test error in % in Mnih et al. (2014), as transcribed by re-implementers.
+MNIH_ERRORS = {"mnist": 1.12, "cluttered": 4.04}

@@ -24,9 +24,10 @@ def mean(experiment: str, key: str, folder: str = "*") -> float:
     return statistics.mean(run[key] for run in runs(experiment, folder))
 
 
-def seeds(experiment: str) -> str:
-    return ", ".join(str(run["seed"]) for run in runs(experiment))
-
-
 def flags(experiment: str) -> str:
     return f"`{given}`" if (given := runs(experiment)[0]["flags"]) else "(the default)"
+
+
+def without_interval(cell: str | None) -> str | None:
+    """Return the estimate alone from a stored cell such as "0.42 (0.40 to 0.45)"."""
+    return cell and cell.partition(" (")[0]

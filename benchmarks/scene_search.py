@@ -1,4 +1,13 @@
-"""Measure eva-search on Interiors: what it finds, at what cost, and how like people it is."""
+"""Measure eva-search on Interiors: what it finds, at what cost, and how like people it is.
+
+The result also holds the limited eye's weights, and the scores on each half of the rooms. The eye's
+terms and its two sharpening factors were chosen on half 1, so half 2 had no part in its design.
+
+ViSioNS (Travi et al., 2022) publishes its scores in Results/Interiors_dataset/Metrics.json. It has
+a MultiMatch of 0.852 for people and 0.842 for nnIBS, and an AUC of 0.42 for people and 0.451 for
+nnIBS. It takes people's AUC from four equally spaced points, one for each limit on saccades, and a
+model's from every saccade up to the 15th. We use one curve, up to the 12th saccade, for both.
+"""
 
 from dataclasses import replace
 from pathlib import Path

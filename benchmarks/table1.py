@@ -1,4 +1,17 @@
-"""The paper's Table 1 at a quarter of its widths: one run, with all that docs/paper.md needs."""
+"""The paper's Table 1 at a quarter of its widths: one run, with all that docs/paper.md needs.
+
+Runs share nothing but the data. A run's file in results/table1/measures names its processor and
+counts its cores, and holds further measures: σ and the gate, accuracy under other fixations, and
+each gaze metric. Processors that have bfloat16 trained in mixed precision.
+
+`rate` tries one learning rate for Muon, with a seed that no row has. Each family of agents uses the
+best of its trials in results/table1/rates.
+
+RAM and MRAM keep their first layer at its published 128 units. With 32, MRAM at one scale has 59.6%
+on the validation split in place of 64.6%:
+
+    eva-gym train mram --preset narrow --scales 1 --epochs 16 --seed 100 --hidden 32
+"""
 
 import os
 from pathlib import Path

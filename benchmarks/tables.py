@@ -6,16 +6,18 @@ from pathlib import Path
 from typing import Any
 
 import display_tables
+import gaze_tables
 import large_tables
 import leaderboard
 import looking_tables
 import paper_tables
-import rival_tables
 import scene_tables
 from headline import headline
 from measuring import RESULTS
-from records import flags, mean, percent, runs, seeds
+from published import FIGURE_5, MNIH_ERRORS
+from records import flags, mean, percent, runs
 
+from eva_agents.comparison.records import Record
 from eva_gym.basics.tables import markdown
 
 ROOT = Path(__file__).parents[1]
@@ -24,21 +26,16 @@ TABLE = re.compile(r"(<!-- table (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
 def presets() -> list[dict[str, Any]]:
-    rows = []
-    for name in ("quick", "default", "long", "paper", "digits"):
-        first = runs(name)[0]
-        minutes = runs(name, "speed") and f"{mean(name, 'wall_seconds', 'speed') / 60:.1f}"
-        rows.append(
-            {
-                "Flags": flags(name),
-                "Test accuracy, %": percent(name),
-                "Seeds": seeds(name),
-                "Parameters": first["parameters"],
-                "Training TFLOP": first["training_tflop"],
-                "Minutes on two cores": minutes or "not timed",
-            }
-        )
-    return rows
+    return [
+        {
+            "Preset": f"`{name}`",
+            "Test accuracy, %": percent(name),
+            "Seeds": len(runs(name)),
+            "Parameters": runs(name)[0]["parameters"],
+            "Training cost, TFLOP": runs(name)[0]["training_tflop"],
+        }
+        for name in ("quick", "default", "long", "paper")
+    ]
 
 
 def commands() -> list[dict[str, Any]]:
@@ -96,38 +93,50 @@ def predict() -> list[dict[str, Any]]:
 
 
 def departures() -> list[dict[str, Any]]:
-    names = ("unchanged", "gaussian", "no-aids", "label-error")
+    changes = {
+        "unchanged": "None",
+        "gaussian": "The paper's Gaussian policy in place of the priority map",
+        "no-aids": "No training aids",
+        "label-error": "The paper's prediction error, which reads the label",
+    }
     return [
         {
-            "Flags": flags(name),
+            "Change": change,
             "Training accuracy, %": percent(name, "train_accuracy"),
             "Validation accuracy, %": percent(name, "val_accuracy"),
-            "Seeds": seeds(name),
+            "Seeds": len(runs(name)),
         }
-        for name in names
+        for name, change in changes.items()
     ]
-
-
-def paper() -> list[dict[str, Any]]:
-    keys = {"sampled, as in the paper": "test_accuracy", "the likeliest": "greedy_test_accuracy"}
-    return [{"Fixations": k, "Test accuracy, %": percent("paper", key)} for k, key in keys.items()]
 
 
 def mnist() -> list[dict[str, Any]]:
-    # Mnih et al. (2014), as transcribed by re-implementers.
-    published = {"mnist": "1.12", "cluttered": "4.04"}
     return [
         {
-            "`eva-gym train`": "`{agent} {flags}`".format(**run),
-            "Seed": run["seed"],
-            "Test error, %": f"{100 - 100 * run['test_accuracy']:.2f}",
-            "Mnih et al.'s RAM, %": published.get(name),
-            "Episodes": run["episodes"],
-            "Training TFLOP": run["training_tflop"],
+            "`eva-gym train`": "`{agent} {flags}`".format(**runs(name)[0]),
+            "Test accuracy, %": percent(name),
+            "Published RAM, %": f"{100 - error:.2f}",
+            "Seeds": len(runs(name)),
+            "Training episodes": runs(name)[0]["episodes"],
         }
-        for name in published
-        for run in runs(name)
+        for name, error in MNIH_ERRORS.items()
     ]
+
+
+def imagenette() -> list[dict[str, Any]]:
+    records = map(Record.read, RESULTS.glob("imagenette/records/*/*.json"))
+    rows = []
+    for record in sorted(records, key=lambda record: -record.accuracy):
+        name = re.sub(r" --(encoder|epochs|preset) \S+", "", record.name)
+        rows.append(
+            {
+                "Agent": f"`{name}`",
+                "Test accuracy, %": 100 * record.accuracy,
+                "The paper on ImageNet-100, %": FIGURE_5.get(name),
+                "MFLOP per image": record.result["inference_flops"] / 1e6,
+            }
+        )
+    return rows
 
 
 def spaces(ids: list[str]) -> list[dict[str, Any]]:
@@ -137,18 +146,14 @@ def spaces(ids: list[str]) -> list[dict[str, Any]]:
 
 
 def table(name: str) -> str:
-    own = headline, presets, commands, cores, predict, departures, mnist, paper
+    own = headline, presets, commands, cores, predict, departures, mnist, imagenette
     others = *looking_tables.TABLES, *large_tables.TABLES, *leaderboard.TABLES, *paper_tables.TABLES
-    searches = *display_tables.TABLES, *scene_tables.TABLES
-    made = {each.__name__: each for each in (*own, *others, *searches)}
+    scanpaths = *display_tables.TABLES, *scene_tables.TABLES, *gaze_tables.TABLES
+    made = {each.__name__: each for each in (*own, *others, *scanpaths)}
     if name in made:
         return markdown(made[name](), escape=False)
-    if name in rival_tables.TABLES:
-        return rival_tables.TABLES[name]()
     if name.startswith("Eva"):
         return markdown(spaces(name.split(",")), escape=False)
-    if name.endswith(".md"):  # as a command wrote it
-        return (RESULTS / name).read_text(encoding="utf-8").strip()
     record = json.loads((RESULTS / f"{name}.json").read_bytes())
     machine = "{processor} ({instructions}), torch {torch}, threads: {threads}.".format(**record)
     return f"{markdown(record['rows'])}\n\n{machine}"

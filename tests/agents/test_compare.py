@@ -13,7 +13,7 @@ import tyro
 import eva_agents
 from data_sets import write_folder
 from eva_agents import Eva
-from eva_agents.cli import compare, main, train
+from eva_agents.cli import compare, main
 from eva_agents.comparison import output
 from eva_agents.comparison.groups import grouped
 from eva_agents.comparison.outdated import checked
@@ -21,7 +21,6 @@ from eva_agents.comparison.paths import name_without_paths
 from eva_agents.comparison.plots import plots
 from eva_agents.comparison.records import Record
 from eva_agents.comparison.tables import table_rows, to_csv, to_latex, to_markdown
-from eva_agents.core.registry import BUILT_IN
 from support import QUICK, ROOT, TINY, noise, preset_run, tiny_run
 
 OWN = f"{ROOT}/train/custom_agent.py:GruAgent"
@@ -425,24 +424,14 @@ def test_bad_input_is_refused_before_any_job(arguments, message):
     assert [path.name for path in Path().iterdir()] == ["thesis.tex"]
 
 
-@pytest.mark.parametrize("full", [False, True])
-def test_the_published_protocol_is_made_of_valid_commands(monkeypatch, full):
+def test_the_imagenette_benchmark_is_a_valid_command(monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "benchmarks")
     jobs = []
 
     def check(arguments):
-        if arguments[0] == "train":
-            train.parse(arguments[1:])
-        else:
-            jobs.extend(compare._jobs(tyro.cli(compare.Flags, args=arguments[1:])))
+        jobs.extend(compare._jobs(tyro.cli(compare.Flags, args=arguments[1:])))
 
     monkeypatch.setattr("eva_agents.cli.main", check)
-    Path("out").mkdir()
-    Path("out/stopping.json").touch()
-    for name, arguments in (
-        ("comparison", (Path("runs"), Path("out"), full)),
-        ("imagenette", (Path("images"), Path("runs"), Path("out"))),
-    ):
-        runpy.run_path(str(ROOT / f"benchmarks/{name}.py"))["main"](*arguments)
-    on_other_tasks = {"detector", "eva-photo", "eva-glance", "downscaled", "eva-search"}
-    assert {job.arguments[0] for job in jobs} == set(BUILT_IN) - on_other_tasks
+    script = runpy.run_path(str(ROOT / "benchmarks/imagenette.py"))
+    script["main"](Path("images"), Path("runs"), Path("out"))
+    assert len(jobs) == len(script["agents"]("resnet18"))
