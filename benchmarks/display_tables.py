@@ -44,7 +44,6 @@ def search_leaderboard() -> Rows:
         {
             "Agent": label,
             **_scores(_over_seeds(name)),
-            "Seeds": len(runs(name)),
             "Training minutes": mean(name, "processor_seconds") / 60,
         }
         for name, label in ENTRIES.items()

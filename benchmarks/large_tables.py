@@ -64,17 +64,16 @@ def _lead(ours: list[Record], theirs: list[Record], measure: str) -> str | None:
 def large_labels() -> list[Record]:
     rows = []
     for name, title, measure in ROWS:
-        ours, rivals, boxed = (runs(f"{name}-{each}") for each in ("labels", "downscaled", "boxes"))
+        ours, rivals = runs(f"{name}-labels"), runs(f"{name}-downscaled")
         ways = [run["looking"] for run in ours if measure != "boxed"]
         rows.append(
             {
                 "Data set": title,
-                "`eva-glance`": _mean([score(run, measure) for run in ours]),
+                "The agent": _mean([score(run, measure) for run in ours]),
                 "Its overview alone": _mean([way["overview"][measure] for way in ways]),
                 "Swapped scanpath": _mean([way["swapped"][measure] for way in ways]),
-                "`downscaled`": _mean([score(run, measure) for run in rivals]),
-                "Lead over `downscaled`": _lead(ours, rivals, measure),
-                "Trained with boxes": _mean([score(run, measure) for run in boxed]),
+                "Downscaled": _mean([score(run, measure) for run in rivals]),
+                "Lead over downscaled": _lead(ours, rivals, measure),
             }
         )
     return rows

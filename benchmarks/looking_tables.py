@@ -13,13 +13,7 @@ TASKS = {
     "default": "CIFAR-10",
 }
 ON_A_GRID = {"cluttered": "cluttered-grid", "digits": "digits-grid", "default": "grid"}
-CONTROLS = {
-    "own": "Own fixations",
-    "swapped": "Swapped",
-    "fixed": "Fixed",
-    "random": "Random",
-    "center": "Centre",
-}
+CONTROLS = {"own": "Own fixations", "swapped": "Swapped", "fixed": "Fixed", "random": "Random"}
 
 
 def _accuracies(name: str, with_object: bool = False) -> dict[str, str]:
@@ -38,7 +32,6 @@ def looking() -> list[dict[str, Any]]:
             "Task": task,
             **_accuracies(name),
             "Trained on a grid": grid and 100 * mean(grid, "test_accuracy"),
-            "Training minutes": mean(name, "wall_seconds") / 60,
         }
         for name, task in TASKS.items()
         for grid in [ON_A_GRID.get(name)]

@@ -145,7 +145,6 @@ def table1() -> list[dict[str, Any]]:
             "The paper's, %": theirs and f"{theirs.accuracy:.2f}",
             "GCS": mean(likeness(row), 3),
             "The paper's GCS": theirs and theirs.gcs and f"{theirs.gcs:.3f}",
-            "Seeds": len(runs(row)),
             "MFLOP per image": runs(row)[0]["inference_flops"] / 1e6,
         }
         for row in ROWS
