@@ -1,4 +1,4 @@
-"""The training runs behind the docs, but for those of speed.py. Each is one command."""
+"""The training runs behind the docs, except those of training_time.py. Each is one command."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""Reading the records of training runs, which speed.py and accuracy.py write."""
+"""Reading the records of training runs, which training_time.py and accuracy.py write."""
 
 import json
 import statistics
