@@ -31,7 +31,7 @@ class TracedScene(Scene):
     def _inner(self) -> Tensor:
         return self._contrasted(self._planes).movedim(3, 1)
 
-    def _windows(self, rows: None, corners: Tensor, side: int, stride: int) -> Tensor:
+    def _windows(self, rows: None, corners: Tensor, side: int, stride: int) -> list[Tensor]:
         _, height, width, channels = self._planes.shape
         places = corners[:, :, None] + torch.arange(side, device=corners.device)
         xs, ys = places[:, :1, None], places[:, 1:, :, None]  # to broadcast to (N, C, side, side)
@@ -42,7 +42,8 @@ class TracedScene(Scene):
             self._planes.flatten(1).gather(1, entries.flatten(1)).view(-1, channels, side, side)
         )
         pixels = self._contrasted(pixels).float() * ((xs == near_xs) & (ys == near_ys))
-        return pixels.unflatten(2, (-1, stride)).movedim(3, 0)
+        # The caller adds to these in place, which on a view would become a slow scatter.
+        return [pixels[:, :, first::stride].clone() for first in range(stride)]
 
 
 class TracedWindows(TracedScene):
@@ -60,8 +61,10 @@ class TracedWindows(TracedScene):
 
 def _shrunk(images: Tensor, height: int, width: int) -> Tensor:
     """Average images (N, H, W, C) down as Pillow does, which rounds after each axis."""
-    columns = _rows_averaged(images.transpose(1, 2), width)
-    return _rows_averaged(columns.transpose(1, 2), height)
+    # ONNX Runtime transposes a matrix twenty times as fast as it swaps the axes of an image.
+    columns = images.flatten(2).mT.unflatten(1, images.shape[2:])  # (N, W, C, H)
+    rows = _rows_averaged(columns, width).flatten(1, 2).mT.unflatten(2, (width, -1))
+    return _rows_averaged(rows, height)
 
 
 def _rows_averaged(images: Tensor, cells: int) -> Tensor:

@@ -138,6 +138,8 @@ class GatheredConv2d(WhitenedConv2d):
         self.register_buffer("pixels", _windows(inputs, side, 3), persistent=False)
 
     def forward(self, patch: Tensor) -> Tensor:
+        if torch.compiler.is_exporting():  # ONNX Runtime gathers slowly, and convolves quickly.
+            return super().forward(patch)
         count, _, side, _ = patch.shape
         windows = patch.flatten(1).index_select(1, self.pixels).view(-1, self.whitening.shape[0])
         maps = functional.linear(windows, self.whitened_weight, self.bias)
