@@ -1,7 +1,7 @@
 """The few places where NumPy and torch differ. Nothing here imports torch unless given a device."""
 
 import importlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from operator import itemgetter
 from typing import Any, TypeAlias
 
@@ -33,9 +33,18 @@ def like(values: Any, other: Array, dtype: Any = None) -> Array:
     return namespace(other).asarray(values, dtype=dtype, device=other.device)
 
 
-def from_host(values: np.ndarray, other: Array) -> Array:
+def constants(values: Sequence[float], other: Array) -> Array:
+    """Return a few floats on the device of `other`, without a copy that would stall it."""
+    xp = namespace(other)
+    dtype = xp.promote_types(other.dtype, xp.float32)
+    if xp is np:
+        return np.array(values, dtype)
+    return xp.stack([xp.full((), value, dtype=dtype, device=other.device) for value in values])
+
+
+def from_host(values: Array, other: Array) -> Array:
     """As `like`. Values that are all the same are not copied over, which would stall a device."""
-    if isinstance(other, np.ndarray):
+    if isinstance(other, np.ndarray) or not isinstance(values, np.ndarray):
         return values
     torch, first = namespace(other), values.flat[0]
     on_host = torch.tensor(values)

@@ -42,9 +42,10 @@ class Record(NamedTuple):
 class Episode:
     """N images, each seen up to `glimpses` times, under the rules of a task.
 
-    `taken` counts each slot's glimpses, and `ended` says which have answered. Both stay on the
-    host, so that no step has to wait for an accelerator, unless it may stop. `path` holds the
-    latest fixations (N, 2); a slot that does not move repeats its own.
+    `taken` counts each slot's glimpses, and `ended` says which have answered. They are NumPy
+    arrays, except in a training episode on a torch device that may end early. There they stay on
+    the device until the last step, so that no other step has to wait for it. `path` holds the
+    latest fixations (N, 2), and a slot that does not move repeats its own.
     """
 
     def __init__(
@@ -68,7 +69,13 @@ class Episode:
         self._answers: list[tuple[Array, Array]] = []  # scores and verdicts, kept only with a plan
         self._earned = self._zeros()
         self._finite: Any = True
-        self.finished = 0  # how many of the slots have ended
+        self.finished = 0  # how many of the slots the host knows to have ended
+        self._stops = rules.layout.stop and not rules.ignore_stop
+        may_end_early = self._stops or type(rules.task).ends is not Task.ends
+        self._on_device = may_end_early and rules.hold and self.config.reveal_label
+        self._on_device &= self._xp is not np
+        if self._on_device:
+            self.taken, self.ended = from_host(self.taken, start), from_host(self.ended, start)
 
     @property
     def over(self) -> bool:
@@ -92,7 +99,7 @@ class Episode:
         info = {"index": (self.indices.copy(), self.indices >= 0)}
         if self.config.reveal_label:
             shown = {"label": self.labels} | ({} if self.boxes is None else {"boxes": self.boxes})
-            everywhere = np.ones_like(self.ended)
+            everywhere = np.ones(len(self.ended), bool)
             info |= {key: (self._xp.asarray(x, copy=True), everywhere) for key, x in shown.items()}
         elif self.finished:
             info["label"] = self.labels * from_host(self.ended, self.labels), self.ended
@@ -100,7 +107,8 @@ class Episode:
 
     def observe(self) -> dict[str, Array]:
         """The current glimpse, in new arrays that the episode never touches again."""
-        again = self.config.stop or self.taken[0] == self.glimpses  # a last glimpse shows twice
+        # An episode's last glimpse shows twice.
+        again = self.config.stop or self._on_device or self.taken[0] == self.glimpses
         return self._sight.observe(self.path[-1], self.taken, keep=again)
 
     def peek(self, fixations: Array) -> dict[str, Array]:
@@ -121,39 +129,54 @@ class Episode:
             seen.append(sight.observe(place, (self.taken + number).clip(max=self.glimpses), False))
         return {key: xp.stack([each[key] for each in seen]).swapaxes(0, 1) for key in seen[0]}
 
-    def step(self, actions: Array, may_idle: bool = False) -> tuple[Array, np.ndarray]:
-        """Take actions, which the episode keeps. Returns rewards (N,), and which slots end now."""
-        rules, idle, ends = self.rules, self.finished, self.taken == self.glimpses
+    def step(self, actions: Array, may_idle: bool = False) -> tuple[Array, Array]:
+        """Take actions, which the episode keeps. Return rewards (N,), and which slots end now."""
+        rules, idle = self.rules, self.finished
         if idle and not (may_idle or rules.hold):
             raise ResetNeeded(
                 "An episode is over. Call reset() before the next step(); a vector environment "
                 "takes options={'reset_mask': terminated}."
             )
         if self.over:
-            return self._zeros(), np.zeros_like(ends)
-        if rules.layout.stop and not rules.ignore_stop:
-            ends |= to_numpy(rules.layout.stopping(actions) > 0)
-        turn = self._turn_of(actions)
-        if (task_ends := rules.task.ends(turn)) is not None:
-            ends |= to_numpy(task_ends)
-        ended = ends | self.ended if idle else ends
-        self.finished = int(np.count_nonzero(ended))
+            return self._zeros(), np.zeros_like(self.ended)
+        turn, ends = self._turn_of(actions), self.taken == self.glimpses
+        for early in (
+            rules.layout.stopping(actions) > 0 if self._stops else None,
+            rules.task.ends(turn),
+        ):
+            if early is not None:
+                ends |= like(early, ends) if self._on_device else to_numpy(early)
+        running = ~self.ended if idle or self._on_device else None
+        ended = ends if running is None else ends | self.ended
+        if not self._on_device:
+            self.finished = int(np.count_nonzero(ended))
+        elif len(self.path) == self.glimpses:
+            self.finished = len(ended)
         try:
             actions = self._checked(actions, last=self.finished > idle)
         except ValueError:
             self.finished = idle
             raise
-        running, self.ended = ~self.ended if idle else None, ended
-        ends = ends if running is None else ends & running
-        self._turn, rewards = turn, self._rewards(turn, ends, running)
+        self.ended, ends = ended, ends if running is None else ends & running
+        some_ended = self.finished or self._on_device
+        self._turn, rewards = turn, self._rewards(turn, ends if some_ended else None, running)
         if self._plan is not None:
             self._answers.append((turn.scores, self.right))
         if not self.over:
-            self._move(rules.layout.move(actions), ~ended if self.finished else None)
+            self._move(rules.layout.move(actions), ~ended if some_ended else None)
+        else:
+            self.count_on_host()
         return rewards, ends
+
+    def count_on_host(self) -> None:
+        """Make `taken` and `ended` NumPy arrays for the rest of the episode."""
+        if self._on_device:
+            self.taken, self.ended = to_numpy(self.taken), to_numpy(self.ended)
+            self.finished, self._on_device = int(np.count_nonzero(self.ended)), False
 
     def replace(self, slots: np.ndarray, other: "Episode") -> None:
         """Those slots begin the episodes of `other`."""
+        self.count_on_host()
         rows = from_host(slots, self.labels)
         self.scene.replace(slots, other.scene)
         self._sight.replace(rows, other._sight)
@@ -171,7 +194,7 @@ class Episode:
         """Of the steps that were made, which are fewer than all if a wrapper ended it."""
         if not self._answers:
             raise ValueError("A wrapper passed on no step of the episode. Evaluate without it.")
-        lengths = np.minimum(self.taken, len(self._answers))
+        lengths = np.minimum(to_numpy(self.taken), len(self._answers))
         path, scores, right = (
             repeating_last(np.stack(list(map(to_numpy, each)), axis=1), lengths, self.glimpses)
             for each in (self.path, *zip(*self._answers, strict=True))
@@ -184,19 +207,19 @@ class Episode:
         truth = self.labels, self.boxes
         return Turn(scores, move, self.path[-1], *truth, self._earned, self.glimpses)
 
-    def _rewards(self, turn: Turn, ends: np.ndarray, running: np.ndarray | None) -> Array:
+    def _rewards(self, turn: Turn, ends: Array | None, running: Array | None) -> Array:
         labels, cost = self.labels, np.float32(self.config.glimpse_cost)
-        rewards = self.rules.task.pay(turn, from_host(ends, labels) if self.finished else None)
+        rewards = self.rules.task.pay(turn, ends if ends is None else from_host(ends, labels))
         if rewards is None:
             rewards = self._zeros()
         else:
             rewards = like(rewards, labels, self._xp.float32)
             self._earned = self._earned + rewards
         if cost:
-            rewards = rewards - from_host(cost * ~self.ended, labels)
+            rewards = rewards - from_host(~self.ended * cost, labels)
         return rewards if running is None else rewards * from_host(running, labels)
 
-    def _move(self, move: Array, moving: np.ndarray | None) -> None:
+    def _move(self, move: Array, moving: Array | None) -> None:
         """`moving` is None where all do."""
         xp, moves, location = self._xp, self.rules.moves, self.path[-1]
         fixations = moves.aim(location, move)
@@ -210,7 +233,7 @@ class Episode:
             fixations = xp.where(from_host(moving, location)[:, None], fixations, location)
         self.taken = self.taken + (1 if moving is None else moving)
         self.path.append(fixations)
-        self._sight.look(fixations, None if moving is None else np.flatnonzero(moving))
+        self._sight.look(fixations, moving)
 
     def _next(self, entries: Array) -> Array:
         """Of entries (N, T, 2), each slot's for its next glimpse."""

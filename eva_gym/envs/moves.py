@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from eva_gym.basics.arrays import Array, like, namespace
+from eva_gym.basics.arrays import Array, constants, namespace
 
 
 @dataclass(frozen=True)
@@ -15,13 +15,13 @@ class Moves:
         if self.step is None:
             return move
         move = move / lengths(move).clip(min=1) if self.disc else move.clip(-1, 1)
-        return location + move * like(self.step, location, location.dtype)
+        return location + move * constants(self.step, location)
 
     def towards(self, location: Array, target: Array) -> Array:
         """The move that aims at the target, or goes as far as it may in its direction."""
         if self.step is None:
             return target
-        move = (target - location) / like(self.step, location, location.dtype).clip(min=1e-9)
+        move = (target - location) / constants(self.step, location).clip(min=1e-9)
         size = lengths(move) if self.disc else namespace(move).amax(abs(move), axis=1)[:, None]
         return move / size.clip(min=1)
 
@@ -30,8 +30,9 @@ class Moves:
         xp = namespace(fixations)
         if self.limit == (1, 1):
             return xp.asarray(fixations.clip(-1, 1), dtype=xp.float32)
-        limit = like(self.limit, fixations, xp.float32)
-        return xp.asarray(fixations, dtype=xp.float32).clip(-limit, limit)
+        fixations = xp.asarray(fixations, dtype=xp.float32)
+        limit = constants(self.limit, fixations)
+        return fixations.clip(-limit, limit)
 
 
 def missed(location: Array, aim: Array, errors: Array, extent: Array) -> Array:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -64,16 +65,11 @@ class Scene:
 
     def glimpse(self, fixations: Array, slots: np.ndarray | None = None) -> dict[str, Array]:
         """`fovea` and `periphery` at float32 fixations (N, 2) in [-1, 1], of `slots` or of all."""
-        retina, extent, rows = self.retina, self.extent, self._slots
+        extent, rows = self.extent, self._slots
         if slots is not None:
             rows = from_host(slots, rows)
             extent = extent[rows]
-        read = self._filtered if retina.scotoma or retina.blur or retina.bilinear else self._window
-        centres = (fixations + 1) / 2 * extent
-        fovea, *wider = [read(centres, rows, side) for side in self._sides]
-        if len(wider) < 2:
-            return {"fovea": fovea, "periphery": wider[0]} if wider else {"fovea": fovea}
-        return {"fovea": fovea, "periphery": namespace(fovea).concatenate(wider, axis=1)}
+        return self._cut(fixations, extent, rows)
 
     def overview(self, shape: tuple[int, int], stretch: bool) -> Array:
         """The whole images, area-averaged to (N, C, *shape), stretched or between margins."""
@@ -84,6 +80,20 @@ class Scene:
         blank = (0, 0) if stretch else margins(size, shape)
         down, across = (like(each, planes) for each in map(area_weights, shape, size, blank))
         return xp.asarray(down @ planes @ across.T / 255, dtype=xp.float32).clip(0, 1)
+
+    @cached_property
+    def _blurs(self) -> dict[int, Array]:
+        """The blur's weights for each side of window, kept so that they reach a device once."""
+        return {}
+
+    def _cut(self, fixations: Array, extent: Array, rows: Array) -> dict[str, Array]:
+        retina = self.retina
+        read = self._filtered if retina.scotoma or retina.blur or retina.bilinear else self._window
+        centres = (fixations + 1) / 2 * extent
+        fovea, *wider = [read(centres, rows, side) for side in self._sides]
+        if len(wider) < 2:
+            return {"fovea": fovea, "periphery": wider[0]} if wider else {"fovea": fovea}
+        return {"fovea": fovea, "periphery": namespace(fovea).concatenate(wider, axis=1)}
 
     def _inner(self) -> Array:
         return self._planes[:, :, self._border : -self._border, self._border : -self._border]
@@ -117,8 +127,9 @@ class Scene:
         hidden = offsets[:, :1, None] ** 2 + offsets[:, 1:, :, None] ** 2 < retina.scotoma**2
         pixels = xp.where(hidden, GREY, pixels)  # first, or the blur would spread what it hides
         if blur:
-            weights = like(_gaussian_weights(side, blur, rim), pixels)
-            inner = slice(rim, rim + side)
+            if side not in self._blurs:
+                self._blurs[side] = like(_gaussian_weights(side, blur, rim), pixels)
+            weights, inner = self._blurs[side], slice(rim, rim + side)
             pixels = xp.where(hidden[:, :, inner, inner], GREY, weights @ pixels @ weights.T)
         if retina.bilinear:
             shares = ((1 - side) / 2 - offsets[..., :1, None]).clip(0, 1)

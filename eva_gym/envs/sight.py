@@ -30,15 +30,17 @@ class Sight:
         self._strokes: Array = 0
         self.look(start, None)
 
-    def look(self, fixations: Array, slots: np.ndarray | None) -> None:
-        """Of the fixations (N, 2), the retina reads only those of `slots`, or all."""
+    def look(self, fixations: Array, moving: Array | None) -> None:
+        """Look at the fixations (N, 2) of the slots that are `moving`, or of all slots."""
         scene, side = self._scene, self._sensing.canvas
-        if slots is None:
+        if not isinstance(moving, np.ndarray):  # To pick rows by a tensor, a device would wait.
             self._glimpse = glimpse = scene.glimpse(fixations)
             if side:
                 new = strokes(glimpse, fixations, scene.extent, scene.retina, side)
+                new = new if moving is None else new * moving[:, None, None, None]
                 self._strokes = self._strokes + new
             return
+        slots = np.flatnonzero(moving)
         rows = from_host(slots, fixations)
         glimpse = scene.glimpse(fixations[rows], slots)
         self._glimpse = self._glimpse or scene.glimpse(fixations)
@@ -48,14 +50,15 @@ class Sight:
             extent = scene.extent[rows]
             self._strokes[rows] += strokes(glimpse, fixations[rows], extent, scene.retina, side)
 
-    def observe(self, location: Array, taken: np.ndarray, keep: bool) -> dict[str, Array]:
+    def observe(self, location: Array, taken: Array, keep: bool) -> dict[str, Array]:
         """In new arrays. `keep` spares the retina a second reading, at the cost of a copy."""
         xp, sensing = namespace(location), self._sensing
         glimpse = self._glimpse or self._scene.glimpse(location)
         self._glimpse = glimpse if keep else {}
         seen = {key: xp.asarray(x, copy=True) for key, x in glimpse.items()} if keep else glimpse
         seen["location"] = xp.asarray(location, copy=True)
-        seen["time"] = from_host((taken / sensing.glimpses).astype(np.float32)[:, None], location)
+        counts = namespace(taken).asarray(taken[:, None], dtype=namespace(taken).float32)
+        seen["time"] = from_host(counts / sensing.glimpses, location)
         for key, value in self._constant.items():
             seen[key] = xp.asarray(value, copy=True)
         if sensing.canvas:

@@ -56,7 +56,7 @@ class Task:
     def pay(self, turn: Turn, ending: Array | None) -> Array | None:
         """Return the rewards (N,), or None if all are 0.
 
-        `ending` (N,) is True for the episodes that end with this turn, and None if none does.
+        `ending` (N,) marks the episodes that end with this turn. It may be None if none does.
         """
         if self.config.reward == "final" and ending is None:
             return None

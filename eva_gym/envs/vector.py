@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from eva_gym.basics.arrays import Array, from_host, to_numpy, unbatched
+from eva_gym.basics.arrays import Array, from_host, namespace, to_numpy, unbatched
 from eva_gym.basics.checks import one_of, whole_number
 from eva_gym.envs.core import EnvCore
 from eva_gym.envs.rendering import METADATA, Display
@@ -91,7 +91,7 @@ class GlimpseVectorEnv(VectorEnv):
             self._begin(ends, {})
             observations, info = self._observe()
             info |= final
-        outcome = rewards, self._flags(ends), self._flags(np.zeros_like(ends))
+        outcome = rewards, self._flags(ends), self._flags(np.zeros(self.num_envs, bool))
         if self.core.device is not None:
             from eva_gym.envs.tensors import Outcome
 
@@ -152,5 +152,5 @@ class GlimpseVectorEnv(VectorEnv):
                 info |= {key: values, f"_{key}": from_host(slots.copy(), values)}
         return info
 
-    def _flags(self, values: np.ndarray) -> Array:
-        return from_host(values.copy(), self.core.episode.labels)
+    def _flags(self, values: Array) -> Array:
+        return from_host(namespace(values).asarray(values, copy=True), self.core.episode.labels)

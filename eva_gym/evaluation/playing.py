@@ -106,7 +106,7 @@ class Player:
     def _step(self, action: Any) -> tuple[Any, np.ndarray, np.ndarray]:
         """Return the observation, the rewards, and the slots that end now, for any reason."""
         observation, rewards, ends = _outcome(self.env.step(action))
-        return observation, rewards, ends | core_of(self.env).episode.ended
+        return observation, rewards, ends | to_numpy(core_of(self.env).episode.ended)
 
     def _record(self) -> Record:
         return core_of(self.env).record()

@@ -73,6 +73,7 @@ class _Viewer:
 
     def observe(self, observations: Any, reset_mask: Any = None) -> Any:
         episode = core_of(self._env).episode
+        episode.count_on_host()
         new = ~episode.ended if reset_mask is None else to_numpy(reset_mask)
         if new.any():
             first = new & (episode.taken == 1)

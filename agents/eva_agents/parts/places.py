@@ -9,6 +9,7 @@ from torch.nn import functional
 
 from eva_agents.core.episodes import Episodes, Tensors
 from eva_agents.core.spec import Spec
+from eva_gym.basics.arrays import constants
 
 Axes = tuple[Tensor, Tensor]  # xs and ys
 FIRST_LOGIT = -4.0  # of a cell, before training: few places hold anything
@@ -20,7 +21,7 @@ def image_extent(observation: Tensors, spec: Spec) -> Tensor:
     if spec.image_size is None:
         return observation["size"].flip(1)
     location = observation["location"]
-    return location.new_tensor(spec.image_size[::-1]).expand_as(location)
+    return constants(spec.image_size[::-1], location).expand_as(location)
 
 
 def boxes_in_fovea(episodes: Episodes, spec: Spec) -> Tensor:
@@ -35,7 +36,7 @@ def boxes_in_fovea(episodes: Episodes, spec: Spec) -> Tensor:
 
 def cell_axes(extent: Tensor, spec: Spec, cell: int, shape: tuple[int, ...]) -> Axes:
     """The centres of a map (H, W) of `cell` overview pixels. Beyond ±1 lie its black margins."""
-    sides = extent.new_tensor(spec.needed_overview_shape[::-1])
+    sides = constants(spec.needed_overview_shape[::-1], extent)
     covered = extent * (sides / extent).amin(dim=1, keepdim=True)
     if isinstance(spec.overview, int) and spec.image_size:
         covered = sides.expand_as(extent)  # the image is stretched

@@ -95,7 +95,7 @@ class ScoreMap(Locator):
         axes, count = axes_of(state), len(self.widths)
         spreads = torch.stack([width * state["radius"] for width in self.widths], dim=1)
         strengths = self.memory(hidden).float()
-        weights = [functional.pad(strengths, (1, 0)), torch.eye(count).to(strengths)[0]]
+        weights = [functional.pad(strengths, (1, 0)), torch.eye(count, device=hidden.device)[0]]
         weights_by_map = torch.stack(torch.broadcast_tensors(*weights), dim=1)
         written, visit = bumps(axes, location[:, None], spreads, weights_by_map).unbind(1)
         worth, visited = state["worth"] + written, state["visited"] + visit.detach()

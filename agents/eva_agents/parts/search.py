@@ -128,7 +128,7 @@ class Verifier(Part):
         if self.may_be_absent:
             logits = torch.stack([verdict[:, :NOWHERE].logsumexp(dim=1), verdict[:, NOWHERE]], 1)
             sureness = torch.maximum(sureness, verdict[:, NOWHERE])
-        stop = sureness.exp().logit(1e-6) - sureness.new_tensor(SURE).logit()
+        stop = sureness.exp().logit(1e-6) - sureness.new_full((), SURE).logit()
         return replace(step, logits=logits, stop=stop, state=step.state | {"verdict": verdict})
 
     def loss_terms(self, episodes: Episodes, recipe: Recipe) -> Tensors:
