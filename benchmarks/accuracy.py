@@ -1,4 +1,4 @@
-"""The training runs behind the docs, except those of training_time.py. Each is one command."""
+"""The training runs behind the docs. Each is one command."""
 
 import json
 import os
@@ -26,6 +26,7 @@ SEARCH = "--env EvaSearch-v0"
 FOLDER = "--env EvaImageFolder-v0"
 EXPERIMENTS = {
     "default": "eva",
+    "quick": "eva --preset quick",
     "digits": DIGITS,
     "long": "eva --preset long",
     "paper": "eva --preset paper",

@@ -19,13 +19,13 @@ from eva_agents.runs.environment import environment_of
 ROOT = Path(__file__).parents[1]
 
 
-def start(code: Path, arguments: list[str], cores: int) -> psutil.Popen:
+def start(code: Path, arguments: list[str], cores: int, **how: Any) -> psutil.Popen:
     """Python, with the packages of the checkout `code`, on the first `cores` cores."""
     variables = os.environ | {"PYTHONPATH": f"{code}{os.pathsep}{code / 'agents'}"}
     variables.pop("OMP_NUM_THREADS", None)
     allowed = ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores]))
     command = ["taskset", "--cpu-list", allowed, sys.executable, *arguments]
-    return psutil.Popen(command, env=variables)
+    return psutil.Popen(command, env=variables, **how)
 
 
 def trained(code: Path, command: list[str], seed: int, cores: int, folder: Path) -> dict[str, Any]:

@@ -18,9 +18,10 @@ PICTURES = Path(__file__).parents[1] / "docs" / "pictures"
 FORMAT_VERSION = 1
 
 
-def seconds_for(call: Callable[[], object], at_least: float = 2) -> float:
-    """The median time of one call, after a first one that warms up."""
-    call()
+def seconds_for(call: Callable[[], object], at_least: float = 2, warm: bool = False) -> float:
+    """Return the median time of a call. Unless it is `warm`, the first call is not counted."""
+    if not warm:
+        call()
     times: list[float] = []
     while sum(times) < at_least or len(times) < 3:
         started = time.perf_counter()
@@ -29,10 +30,10 @@ def seconds_for(call: Callable[[], object], at_least: float = 2) -> float:
     return statistics.median(times)
 
 
-def matrix_multiply_rate() -> float:
+def matrix_multiply_rate(seconds: float = 2) -> float:
     """FLOPs a second in a 1024³ product, on all of torch's threads."""
     matrix = torch.randn(1024, 1024)
-    return 2 * 1024**3 / seconds_for(lambda: matrix @ matrix)
+    return 2 * 1024**3 / seconds_for(lambda: matrix @ matrix, seconds)
 
 
 def machine() -> dict[str, Any]:

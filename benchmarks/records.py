@@ -1,4 +1,4 @@
-"""Reading the records of training runs, which training_time.py and accuracy.py write."""
+"""Read the records of training runs, which accuracy.py and the other benchmarks write."""
 
 import json
 import statistics
@@ -22,10 +22,6 @@ def percent(experiment: str, key: str = "test_accuracy", folder: str = "*") -> s
 
 def mean(experiment: str, key: str, folder: str = "*") -> float:
     return statistics.mean(run[key] for run in runs(experiment, folder))
-
-
-def flags(experiment: str) -> str:
-    return f"`{given}`" if (given := runs(experiment)[0]["flags"]) else "(the default)"
 
 
 def without_interval(cell: str | None) -> str | None:

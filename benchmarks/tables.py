@@ -12,10 +12,11 @@ import leaderboard
 import looking_tables
 import paper_tables
 import scene_tables
+import speed_tables
 from headline import headline
 from measuring import RESULTS
 from published import FIGURE_5, MNIH_ERRORS
-from records import flags, mean, percent, runs
+from records import percent, runs
 
 from eva_agents.comparison.records import Record
 from eva_gym.basics.tables import markdown
@@ -35,60 +36,6 @@ def presets() -> list[dict[str, Any]]:
             "Training cost, TFLOP": runs(name)[0]["training_tflop"],
         }
         for name in ("quick", "default", "long", "paper")
-    ]
-
-
-def commands() -> list[dict[str, Any]]:
-    released = {
-        "quick": "release-default",
-        "default": "release-default",
-        "digits": "release-digits",
-    }
-    rows = []
-    for name, before in released.items():
-        seconds, then = mean(name, "wall_seconds", "speed"), mean(before, "wall_seconds")
-        rate = (
-            1e12 * mean(name, "training_tflop", "speed") / mean(name, "training_seconds", "speed")
-        )
-        rows.append(
-            {
-                "Flags": flags(name),
-                "Test accuracy, %": percent(name, folder="speed"),
-                "Seconds": seconds,
-                "0.1.0's accuracy, %": percent(before),
-                "0.1.0's seconds": then,
-                "Share of that time, %": 100 * seconds / then,
-                "Peak memory, GB": max(run["peak_memory_bytes"] for run in runs(name, "speed"))
-                / 1e9,
-                "Share of the matrix-multiply rate, %": 100
-                * rate
-                / mean(name, "matrix_multiply_rate", "speed"),
-            }
-        )
-    return rows
-
-
-def cores() -> list[dict[str, Any]]:
-    one, two = runs("quick-one-core")[0], runs("quick")[0]
-    keys = {"The whole command": "wall_seconds", "Its updates": "training_seconds"}
-    return [
-        {"Seconds": name, "One core": one[key], "Two": two[key], "Ratio": one[key] / two[key]}
-        for name, key in keys.items()
-    ]
-
-
-def predict() -> list[dict[str, Any]]:
-    record = json.loads((RESULTS / "speed/predict.json").read_bytes())
-    times = [
-        {
-            "One image": row["ms for one image"],
-            "256 images": 256_000 / row["Images a second, 256 at once"],
-        }
-        for row in (record["release"], record["today"])
-    ]
-    return [
-        {"Milliseconds": name, "0.1.0": then, "Today": now, "Share, %": 100 * now / then}
-        for name, then, now in zip(times[0], times[0].values(), times[1].values(), strict=True)
     ]
 
 
@@ -146,7 +93,7 @@ def spaces(ids: list[str]) -> list[dict[str, Any]]:
 
 
 def table(name: str) -> str:
-    own = headline, presets, commands, cores, predict, departures, mnist, imagenette
+    own = headline, presets, departures, mnist, imagenette, *speed_tables.TABLES
     others = *looking_tables.TABLES, *large_tables.TABLES, *leaderboard.TABLES, *paper_tables.TABLES
     scanpaths = *display_tables.TABLES, *scene_tables.TABLES, *gaze_tables.TABLES
     made = {each.__name__: each for each in (*own, *others, *scanpaths)}

@@ -28,7 +28,7 @@ def option(default: Any, check: Callable[[str, Any], Any], text: str) -> Any:
 
 
 def _switch(name: str, value: Any) -> bool:
-    return bool(value)
+    return bool(one_of(name, value, (True, False, None)))
 
 
 def _flip(name: str, value: Any) -> Any:

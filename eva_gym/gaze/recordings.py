@@ -160,7 +160,7 @@ class Recordings:
     def shown_sizes(self, images: Sequence[str]) -> np.ndarray:
         """Return the width and height (N, 2) at which each image's frame was shown."""
         given = {path.image: path.shown for path in self.scanpaths if path.shown}
-        frames = ((image, self.frames[image]) for image in images)
+        frames = ((image, self.frame_of(image)) for image in images)
         return np.array([given.get(image, (f.width, f.height)) for image, f in frames], float)
 
     def pixels(
@@ -174,7 +174,7 @@ class Recordings:
             return np.stack([self._pixels(image, size, preparation) for image in images])
 
     def _pixels(self, image: str, size: tuple[int, int], how: Preparation | None) -> np.ndarray:
-        stimulus, frame = self.stimuli[image], self.frames[image]
+        stimulus, frame = self.stimuli[image], self.frame_of(image)
         if isinstance(stimulus, Path):
             wide = (size[0], round(size[0] * frame.width / frame.height))
             shape, fit = (wide, "pad") if self.letterboxed else (size, "stretch")

@@ -1,6 +1,7 @@
 """A copy between the host and a GPU makes one wait for the other. These tests count such copies.
 
-Torch's meta device stands in for the GPU. It holds no values, so each read is given zeros.
+Torch's meta device stands in for the GPU. It holds no values, so each read is given zeros,
+which stop no episode, and each check is told that all is well.
 """
 
 from collections import Counter
@@ -32,7 +33,7 @@ class Copies(TorchFunctionMode):
         name = getattr(func, "__name__", "")
         if name in READS and args[0].is_meta:
             self.counts["reads"] += 1
-            return func(torch.ones_like(args[0], device="cpu"))
+            return name == "__bool__" or func(torch.zeros_like(args[0], device="cpu"))
         result = func(*args, **(kwargs or {}))
         if name in UPLOADS and result.is_meta:
             given = args[name == "new_tensor"]

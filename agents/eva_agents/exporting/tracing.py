@@ -39,7 +39,7 @@ def trace(agent: Agent, batched: bool) -> Traced:
     """Without `batched`, the graph takes one image."""
     assert agent.image_size
     images = torch.zeros(1 + batched, *agent.image_size, 3, dtype=torch.uint8, device=agent.device)
-    for name in ("torch.onnx", "onnxscript"):  # which report what they leave unoptimised
+    for name in ("torch.onnx", "onnxscript", "onnx_ir"):  # which report what they leave unoptimised
         logging.getLogger(name).setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"), redirect_stdout(io.StringIO()), torch.no_grad():
         episode = _Episode(agent).eval()

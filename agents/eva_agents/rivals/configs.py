@@ -16,7 +16,7 @@ from eva_agents.parts.options import (
     check_sigma,
     check_widths,
 )
-from eva_gym.basics.checks import whole_number
+from eva_gym.basics.checks import amount, whole_number
 
 
 @dataclass(frozen=True)
@@ -104,6 +104,7 @@ class WholeImageConfig(BackboneOptions):
         check_options(self)
         self.check_backbone(self.encoder, self.share)
         check_widths(self, "width", "depth", "heads", "head_width", "hidden")
+        amount("dropout", self.dropout, most=1)
 
 
 @dataclass(frozen=True)

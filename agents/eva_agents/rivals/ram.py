@@ -26,6 +26,8 @@ class Ram(RecurrentAgent):
         super().__init__(spec, config)
         features, units, classes = config.features, config.units, len(spec.classes)
         if spec.has_target:  # As published, it would see neither the target nor the overview.
+            if config.patch_side:
+                raise ValueError("Search has an encoder of its own. Leave patch_side out.")
             self.encoder = SearchEncoder(spec, features, config.hidden)
             self.where: torch.nn.Module = torch.nn.Linear(config.hidden, features)
         else:

@@ -1,5 +1,6 @@
 """A run's curves, as JSON lines and as TensorBoard events, both against episodes trained."""
 
+import io
 import json
 import os
 import time
@@ -7,7 +8,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from PIL import Image
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
+from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 from torch.utils.tensorboard import summary
 
@@ -44,7 +47,15 @@ class Log:
         self._write(*(Event(step=episodes, summary=summary.scalar(*x)) for x in values.items()))
 
     def picture(self, episodes: int, tag: str, rgb: np.ndarray) -> None:
-        self._write(Event(step=episodes, summary=summary.image(tag, rgb, dataformats="HWC")))
+        png = io.BytesIO()
+        Image.fromarray(rgb).save(png, "PNG", compress_level=1)  # The default is far slower.
+        height, width, _ = rgb.shape
+        image = Summary.Image(
+            height=height, width=width, colorspace=3, encoded_image_string=png.getvalue()
+        )
+        self._write(
+            Event(step=episodes, summary=Summary(value=[Summary.Value(tag=tag, image=image)]))
+        )
 
     def hyperparameters(self, values: dict[str, Any]) -> None:
         plain = {k: v if isinstance(v, int | float | str) else str(v) for k, v in values.items()}

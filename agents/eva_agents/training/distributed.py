@@ -30,6 +30,11 @@ class ProcessGroup:
         for tensor, mean in zip(tensors, flat.split([t.numel() for t in tensors]), strict=True):
             tensor.copy_(mean.view(tensor.shape))
 
+    @contextmanager
+    def others_waiting(self) -> Iterator[None]:
+        """Inside this context rank 0 works alone, so it may use the others' cores."""
+        yield
+
     def broadcast(self, value: T) -> T:
         """Rank 0's value."""
         box: list[Any] = [value]

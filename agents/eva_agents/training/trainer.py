@@ -95,7 +95,8 @@ class Trainer:
         _, fixations = self._episode_of(self.progress.updates - 1)
         most_images = 0 if last else self.recipe.val_images
         if self.recipe.validates_after(epoch):
-            self.reporter.validate(self.agent, fixations, most_images)
+            with self.learner.group.others_waiting():
+                self.reporter.validate(self.agent, fixations, most_images)
         self._save()
         if self.learner.group.broadcast(self.reporter.call_back(epoch + 1)) or last:
             return True

@@ -47,6 +47,15 @@ class ForkedGroup(ProcessGroup):
     shared: Tensor  # (2, world size, EXCHANGED), used in turn: one may still be being read
     turn: int = 0
 
+    @contextmanager
+    def others_waiting(self) -> Iterator[None]:
+        if self.rank == 0:
+            torch.set_num_threads(self.world_size)
+        try:
+            yield
+        finally:
+            torch.set_num_threads(1)
+
     def broadcast(self, value: T) -> T:
         with _noticing_the_dead():
             if self.rank:

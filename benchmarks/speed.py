@@ -1,0 +1,179 @@
+"""Time the commands and the functions that users call, each beside its floor (Linux).
+
+Run it on two idle cores. It takes about 20 minutes, and needs CIFAR-10. To show whether a change
+has cost time or changed an answer, it runs each case under the last release and then under this
+checkout, and prints both. Only this checkout's figures go into the manual.
+"""
+
+import json
+import os
+import shlex
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import tyro
+from commands import ROOT, start
+from measuring import RESULTS, save
+from speed_inputs import write_inputs
+
+RELEASE = "ad5bde8"
+CIFAR, SIGNS = "eva-cifar10", "eva-signs"
+REPEATED_BELOW = 8  # seconds. A shorter command is run three times, and the median counts.
+
+
+class Case(NamedTuple):
+    what: str
+    input: str
+    run: str | tuple[Any, ...]  # a command, or a function of speed_calls.py with its arguments
+    cores: int = 1
+    is_new: bool = False  # whether the release lacks it
+
+
+FEW, MANY = "--root {inputs}/few", "--root {inputs}/many"
+CASES = [
+    Case("--help", "", "--help"),
+    Case("inspect", "32 pictures", f"inspect {FEW} --data-dir cache"),
+    Case("inspect", "2,000 pictures", f"inspect {MANY} --data-dir cache"),
+    Case("eval", "10 pictures", "eval {inputs}/run"),
+    Case("eval", "10,000 images", f"eval {CIFAR}"),
+    Case("eval --blur 64", "32 pictures", "eval {inputs}/run --split all --blur 64", is_new=True),
+    Case("sweep", "10 pictures, 3 values", "sweep {inputs}/run --vary scotoma 0 2 4"),
+    Case("sweep", "5,000 images, 3 values", f"sweep {CIFAR} --split val --vary scotoma 0 2 4"),
+    Case("look", "a small picture", f"look {CIFAR} {{inputs}}/few/cat/3.jpg"),
+    Case("look", "12 megapixels", f"look {SIGNS} {{inputs}}/photographs/cat/3.jpg"),
+    Case("gaze", "480 scanpaths", f"gaze {CIFAR} {FEW} --fixations {{inputs}}/few.csv"),
+    Case("gaze", "7,500 scanpaths", f"gaze {CIFAR} {MANY} --fixations {{inputs}}/many.csv"),
+    Case("compare", "one finished run", "compare {inputs}/run --out comparison"),
+    Case("report", "20 images", f"report {CIFAR} --images 20"),
+    Case("export", CIFAR, f"export {CIFAR} --out {CIFAR}.onnx"),
+    Case("export", SIGNS, f"export {SIGNS} --out {SIGNS}.onnx"),
+    Case("export", "24 glimpses", "export {inputs}/long-run --out long.onnx", is_new=True),
+    Case("predict", "32 pictures", f"predict {CIFAR} {{inputs}}/few"),
+    Case("predict FILE.onnx", "32 pictures", f"predict ../{CIFAR}.onnx {{inputs}}/few", 1, True),
+    Case("train --preset quick", "CIFAR-10", "train eva --preset quick --run-dir run", 2),
+    Case("train", "EvaDigits-v0", "train eva --env EvaDigits-v0 --run-dir run", 2, is_new=True),
+    *(
+        case
+        for name, unit, many in ((CIFAR, "image", 256), (SIGNS, "scene", 32))
+        for count, given in ((1, f"1 {unit}"), (many, f"{many} {unit}s"))
+        for case in (
+            Case(f"predict, {name}", given, ("predict", name, count)),
+            Case(f"predict, {name}.onnx", given, ("predict_by_graph", name, count), is_new=True),
+            Case(f"ONNX Runtime, {name}.onnx", given, ("graph", name, count)),
+        )
+    ),
+    Case(f"predict, {CIFAR}", "2,000 files of 500×375", ("predict_folder", CIFAR, "many"), 2),
+    Case(f"predict, {CIFAR}", "64 files of 4000×3000", ("predict_folder", CIFAR, "photographs"), 2),
+    Case(f"predict, {SIGNS}", "64 files of 1360×800", ("predict_folder", SIGNS, "scenes"), 2),
+    Case(f"predict, {SIGNS}", "64 files of 4000×3000", ("predict_folder", SIGNS, "photographs"), 2),
+    Case("load", CIFAR, ("load", CIFAR)),
+    Case("evaluate", "32 images", ("evaluate", 32)),
+    Case("evaluate", "2,000 images", ("evaluate", 2000)),
+    Case("controls", "32 images", ("controls", 32)),
+    Case("train, one epoch", "1,024 images", ("train", 1024)),
+    Case("gaze.score", "480 scanpaths", ("score_gaze", "few")),
+    Case("gaze.score", "7,500 scanpaths", ("score_gaze", "many")),
+    Case("env.step", "1,200 steps", ("steps", 1)),
+    Case("env.step", "1,200 steps of 256", ("steps", 256)),
+]
+
+
+def run(code: Path, arguments: list[str], cores: int, folder: Path) -> tuple[float, float, str]:
+    """Run Python, and return its seconds, its peak memory in bytes, and what it printed."""
+    folder.mkdir(parents=True, exist_ok=True)
+    out, errors = folder / "stdout", folder / "stderr"
+    with out.open("w") as stdout, errors.open("w") as stderr:
+        started = time.perf_counter()
+        process = start(code, arguments, cores, cwd=folder, stdout=stdout, stderr=stderr)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - started
+    if status:
+        sys.exit(f"{shlex.join(arguments)} failed under {code}:\n{errors.read_text()[-2000:]}")
+    return seconds, 1024 * usage.ru_maxrss, out.read_text()
+
+
+def time_command(code: Path, arguments: list[str], cores: int, home: Path) -> dict[str, Any]:
+    """Each run gets an empty folder. Exported graphs are kept in `home` for the later cases."""
+    times, folder = list[float](), home / "command"
+    while len(times) < (3 if not times or times[0] < REPEATED_BELOW else 1):
+        shutil.rmtree(folder, ignore_errors=True)
+        seconds, memory, _ = run(code, arguments, cores, folder)
+        times.append(seconds)
+    for graph in folder.glob("*.onnx"):
+        shutil.copy(graph, home)
+    record: dict[str, Any] = {"seconds": statistics.median(times), "memory": memory}
+    if (result := folder / "run/result.json").exists():
+        trained = json.loads(result.read_bytes())
+        record |= {name: trained[name] for name in ("training_seconds", "training_tflop")}
+        record["answers"] = trained["test_accuracy"]
+    return record
+
+
+def measure(case: Case, code: Path, inputs: Path, home: Path) -> dict[str, Any]:
+    if isinstance(case.run, str):
+        words = [word.format(inputs=inputs) for word in case.run.split()]
+        return time_command(code, ["-m", "eva_agents", *words], case.cores, home)
+    script = [str(ROOT / "benchmarks/speed_calls.py"), str(inputs), json.dumps(case.run)]
+    _, memory, printed = run(code, script, case.cores, home)
+    return json.loads(printed) | {"memory": memory}
+
+
+def prepare(folder: Path) -> tuple[Path, Path]:
+    """Make the release's worktree, the inputs, and two small runs that both checkouts open."""
+    release, inputs = folder / "release", folder / "inputs"
+    if not release.exists():
+        subprocess.run(["git", "-C", ROOT, "worktree", "add", "-d", release, RELEASE], check=True)
+    if not inputs.exists():
+        write_inputs(inputs)
+    for name, glimpses in (("run", 6), ("long-run", 24)):
+        if not (inputs / name).exists():
+            flags = f"--env EvaImageFolder-v0 --image-size 64 --epochs 1 --glimpses {glimpses}"
+            places = ["--root", str(inputs / "few"), "--run-dir", str(inputs / name)]
+            run(release, ["-m", "eva_agents", "train", "eva", *flags.split(), *places], 1, folder)
+    return release, inputs
+
+
+def rows(folder: Path, cases: list[Case]) -> Iterator[dict[str, Any]]:
+    release, inputs = prepare(folder)
+    importing = time_command(ROOT, ["-c", "import torch"], 1, folder)["seconds"]
+    for case in cases:
+        then = {} if case.is_new else measure(case, release, inputs, folder / "then")
+        now = measure(case, ROOT, inputs, folder / "now")
+        answers = [each.pop("answers", None) for each in (then, now)]
+        yield {
+            **case._asdict(),
+            "floors": {"import torch": importing},
+            **now,
+            "release": {name: value for name, value in then.items() if name != "floors"},
+            "same_answers": None if None in answers else answers[0] == answers[1],
+        }
+
+
+def main(folder: Path, only: tuple[str, ...] = ()) -> None:
+    """Write benchmarks/results/speed.json, after each case.
+
+    Args:
+        folder: a place for the inputs, the outputs and the release's worktree.
+        only: time again only the cases whose names start with these words.
+    """
+    file = RESULTS / "speed.json"
+    before = json.loads(file.read_bytes())["cases"] if only and file.exists() else []
+    kept = {(row["what"], row["input"]): row for row in before}
+    chosen = [x for x in CASES if f"{x.what} on {x.input}".startswith(only or "")]
+    for row in rows(folder.resolve(), chosen):
+        kept[row["what"], row["input"]] = row
+        save("speed", {"cases": [kept[x[:2]] for x in CASES if x[:2] in kept]})
+        line = f"{row['what']} on {row['input']}: {row['seconds']:.3g} s"
+        if then := row["release"].get("seconds"):
+            line += f", {row['seconds'] / then:.2f} of the release's {then:.3g} s"
+        print(line + ", WITH OTHER ANSWERS" * (row["same_answers"] is False), flush=True)
+
+
+if __name__ == "__main__":
+    tyro.cli(main)
