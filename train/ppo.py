@@ -23,23 +23,35 @@ class Args:
     """Train PPO on one of the easy ids."""
 
     env_id: str = "EvaMNISTEasy-v0"
+    """The id of an environment with MultiDiscrete actions."""
     seed: int = 0
+    """The random seed."""
     total_timesteps: int = 3_000_000
+    """The number of environment steps to train for."""
     num_envs: int = 256
+    """The number of parallel environments."""
     num_steps: int = 6
-    """Steps of each environment in a rollout."""
+    """The number of steps of each environment in a rollout."""
     num_minibatches: int = 4
+    """The number of minibatches in a rollout."""
     update_epochs: int = 2
+    """The number of passes over each rollout."""
     learning_rate: float = 2e-3
-    """It falls to zero over the run."""
+    """The initial learning rate, which falls linearly to zero."""
     gamma: float = 0.5
+    """The discount factor."""
     gae_lambda: float = 0.5
+    """The λ of generalised advantage estimation."""
     clip_coef: float = 0.2
+    """How far the probability ratio may move from 1 before it is clipped."""
     ent_coef: float = 0.01
+    """The weight of the entropy bonus."""
     vf_coef: float = 0.5
+    """The weight of the value loss."""
     max_grad_norm: float = 0.5
+    """The norm to which gradients are clipped."""
     log_dir: Path | None = None
-    """For TensorBoard; by default a new folder under runs/."""
+    """The folder for TensorBoard's logs. The default is a new folder under runs/."""
 
 
 class Agent(nn.Module):
@@ -59,7 +71,7 @@ class Agent(nn.Module):
 
     @torch.no_grad()
     def predict(self, observation: Any, state: Any, episode_start: Any, deterministic: bool) -> Any:
-        """Stable-Baselines3's interface, which `eva_gym.evaluate` takes."""
+        """Choose actions through Stable-Baselines3's interface, for `eva_gym.evaluate`."""
         heads, _ = self(flattened(observation))
         return torch.stack(
             [h.mode if deterministic else h.sample() for h in heads], 1

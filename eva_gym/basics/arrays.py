@@ -11,15 +11,15 @@ Array: TypeAlias = Any  # a NumPy array or a torch tensor
 
 
 def namespace(array: Array) -> Any:
-    """The module, `numpy` or `torch`, whose functions take this array."""
+    """Return the module, `numpy` or `torch`, whose functions take this array."""
     return np if isinstance(array, np.ndarray) else importlib.import_module("torch")
 
 
 def to_device(array: np.ndarray, device: Any) -> Array:
-    """A tensor on the torch device, or the array itself when the device is None."""
+    """Return a tensor on the torch device, or the array itself if the device is None."""
     if device is None:
         return array
-    if array.dtype == np.float64 and str(device).startswith("mps"):  # which has no such type
+    if array.dtype == np.float64 and str(device).startswith("mps"):  # MPS has no float64.
         array = array.astype(np.float32)
     return importlib.import_module("torch").tensor(np.ascontiguousarray(array), device=device)
 
@@ -29,7 +29,7 @@ def to_numpy(array: Any) -> np.ndarray:
 
 
 def like(values: Any, other: Array, dtype: Any = None) -> Array:
-    """The values in the library and on the device of `other`, copied only if they must be."""
+    """Convert the values to the library and device of `other`, copying only if necessary."""
     return namespace(other).asarray(values, dtype=dtype, device=other.device)
 
 
@@ -43,7 +43,7 @@ def constants(values: Sequence[float], other: Array) -> Array:
 
 
 def from_host(values: Array, other: Array) -> Array:
-    """As `like`. Values that are all the same are not copied over, which would stall a device."""
+    """Move NumPy values to the device of `other`, avoiding a slow copy if all are equal."""
     if isinstance(other, np.ndarray) or not isinstance(values, np.ndarray):
         return values
     torch, first = namespace(other), values.flat[0]
@@ -54,7 +54,7 @@ def from_host(values: Array, other: Array) -> Array:
 
 
 def windows(planes: Array, slots: Array, corners: Array, side: int, stride: int) -> Array:
-    """(stride, N, C, side / stride, side): a square window of each image, with its rows dealt out.
+    """Cut a square window from each image, as an array (stride, N, C, side / stride, side).
 
     `planes` is contiguous uint8 (M, C, H, W), `slots` picks N of them, and `corners` (N, 2) are the
     windows' first columns and rows. Entry k of the result has rows k, k + stride, ...
@@ -79,27 +79,27 @@ def each(change: Callable[[Array], Any], observation: Any) -> Any:
 
 
 def unbatched(observations: Any, count: int) -> np.ndarray:
-    """An array of objects, each the observation of one environment."""
+    """Split batched observations into an object array with one entry for each environment."""
     return np.fromiter((each(itemgetter(slot), observations) for slot in range(count)), object)
 
 
 def rgb(image: np.ndarray) -> np.ndarray:
-    """The first three channels of an image (H, W, C), or the first as grey."""
+    """Return the first three channels of an image (H, W, C), or the first one as grey RGB."""
     return image[..., :3] if image.shape[2] >= 3 else image[..., :1].repeat(3, axis=2)
 
 
 def evenly(count: int, most: int) -> np.ndarray:
-    """At most `most` of the numbers below `count`, evenly spread from the first to the last."""
+    """Return at most `most` evenly spaced integers from 0 to `count` - 1."""
     return np.linspace(0, count - 1, min(count, most)).round().astype(int)
 
 
 def derangement(count: int, rng: np.random.Generator) -> np.ndarray:
-    """A shuffle of the numbers below `count` that leaves none in its place."""
+    """Return a random permutation of `count` items that leaves none in its place."""
     ring, shuffled = rng.permutation(count), np.empty(count, int)
     shuffled[ring] = np.roll(ring, 1)
     return shuffled
 
 
 def repeating_last(values: np.ndarray, lengths: np.ndarray, steps: int) -> np.ndarray:
-    """Make N episodes `steps` long. Each keeps its `lengths` entries, and repeats the last."""
+    """Pad N episodes to `steps` entries, by repeating the last of each one's `lengths` entries."""
     return values[np.arange(len(values))[:, None], np.arange(steps).clip(0, lengths[:, None] - 1)]

@@ -1,4 +1,4 @@
-"""Checks of keywords, worded alike wherever they are made."""
+"""Checks of arguments, with the same error messages everywhere."""
 
 import math
 from collections.abc import Collection
@@ -15,7 +15,7 @@ def whole_number(name: str, value: Any, least: int = 1, most: int | None = None)
 
 
 def amount(name: str, value: Any, most: float = math.inf) -> float:
-    """A finite number that is not negative."""
+    """Check that a value is a finite number from 0 to `most`, and return it as a float."""
     if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < math.inf:
         raise ValueError(f"{name} must be a finite number of at least 0, not {value!r}.")
     if float(value) > most:

@@ -1,4 +1,4 @@
-"""Names in any script. Matplotlib's own font would draw Chinese ones as identical boxes."""
+"""Fonts for names in any script. Matplotlib's default font draws Chinese as identical boxes."""
 
 import functools
 import warnings

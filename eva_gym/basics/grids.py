@@ -1,10 +1,10 @@
-"""An even spread of any number of points."""
+"""Spread any number of points evenly over an image."""
 
 import math
 
 
 def grid_points(count: int) -> list[tuple[float, float]]:
-    """The centres of `count` cells that tile [-1, 1]² in rows, in reading order."""
+    """Return the centres of `count` cells that tile [-1, 1]² in rows, in reading order."""
     rows = round(math.sqrt(count))
     points = []
     for row in range(rows):

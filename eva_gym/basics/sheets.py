@@ -1,4 +1,4 @@
-"""A table of text and numbers, as people and spreadsheets really save one.
+"""Read tables of text and numbers, in the many forms in which people and spreadsheets save them.
 
 The header is the first line that has the caller's columns, and the separator is the one that splits
 that line. `csv.Sniffer` finds no separator in a file with a title above its header.
@@ -20,18 +20,18 @@ import numpy as np
 import webencodings
 
 MAX_BYTES = 500 * 2**20
-HEADER_WITHIN = 200  # lines of titles and comments
+HEADER_WITHIN = 200  # the header may follow this many lines of titles and comments
 SEPARATORS = ",;\t| "
-SAMPLE = 200  # rows from which a column is known by its content
+SAMPLE = 200  # the number of rows that are used to recognise a column by its content
 ROW_NUMBERS = re.compile(r"|X(\.\d+)?|Unnamed: [\d.]+|\.\.\.\d+")  # as R and pandas name them
 BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "none", ".", "-")
-GROUPED = re.compile(r"[+−-]?[1-9]\d?[.,]\d{3}")  # 1,234: a thousand and more, or a little over one
+GROUPED = re.compile(r"[+−-]?[1-9]\d?[.,]\d{3}")  # 1,234 could mean 1234 or 1.234
 
 
 @dataclass(frozen=True)
 class Sheet:
     path: Path
-    lines: list[int]  # in the file, of each row
+    lines: list[int]  # each row's line number in the file
     columns: dict[str, list[str]]
 
     def place(self, row: int) -> str:
@@ -41,7 +41,7 @@ class Sheet:
         return ValueError(f"{self.place(row)}: {problem}")
 
     def check_spelling(self, name: str) -> None:
-        """`Ann` and `ANN.` may be one name or two."""
+        """Refuse names that differ only slightly, since `Ann` and `ANN.` may be one or two."""
         spelled: dict[str, str] = {}
         for cell in dict.fromkeys(self.columns.get(name, ())):
             bare = unicodedata.normalize("NFKC", cell).casefold().rstrip(". \0")
@@ -51,7 +51,7 @@ class Sheet:
                 raise self.refusal(self.columns[name].index(cell), f"{problem} {advice}")
 
     def numbers(self, name: str) -> np.ndarray:
-        """A column with NaN for blanks. Its decimal mark is a point or a comma, but not both."""
+        """Parse a column, with NaN for blanks. Its decimal mark may be a point or a comma."""
         cells = self.columns[name]
         values = dict.fromkeys(cells, np.nan)  # Each different cell is parsed once.
         filled = [cell for cell in values if cell.lower() not in BLANKS]
@@ -77,7 +77,7 @@ class Sheet:
 
 @dataclass(frozen=True)
 class Table:
-    """A file's lines, on the guess that one of them is the header."""
+    """A candidate table: a file's lines, with a guess at the header line and the separator."""
 
     path: Path
     lines: list[str]
@@ -90,7 +90,7 @@ class Table:
         return [cells for _, cells in itertools.islice(self._rows(), SAMPLE)]
 
     def columns_named(self, name: str, aliases: Mapping[str, str] = {}) -> list[int]:
-        """In any letter case and with any unit in brackets, or failing that by an alias."""
+        """Find the columns with this name, or else an alias. Ignore case and units in brackets."""
         names = [plain_name(cell) for cell in self.header]
         found = [at for at, each in enumerate(names) if each == name]
         numbering = len(list(itertools.takewhile(ROW_NUMBERS.fullmatch, self.header)))
@@ -98,7 +98,7 @@ class Table:
         return found or [at for at, each in enumerate(names) if aliases.get(each) == name]
 
     def places(self, names: Collection[str], aliases: Mapping[str, str] = {}) -> dict[str, int]:
-        """Of those columns that there are."""
+        """Return the index of each named column that exists. Refuse duplicate columns."""
         found = {name: self.columns_named(name, aliases) for name in names}
         for name, places in found.items():
             if len(places) > 1:
@@ -123,7 +123,7 @@ class Table:
 
     @cached_property
     def _has_row_names(self) -> bool:
-        """R's `write.table` puts a different one before each row, and none in the header."""
+        """Whether each row starts with a unique name that has no header, as R writes them."""
         seen = set()
         for _, cells in self._split():
             if len(cells) != len(self.header) + 1 or cells[0] in seen or not cells[-1]:
@@ -155,10 +155,11 @@ def read_text(path: Path, format_to_save: str = "UTF-8") -> str:
 
 
 def possible_tables(path: Path) -> Iterator[Table]:
-    """With each early line as the header, and each separator that parts it."""
+    """Yield a candidate table for each early line, and for each separator that splits it."""
     if not path.is_file() or path.stat().st_size > MAX_BYTES:
         raise ValueError(
-            f"{path} must be a file of at most {MAX_BYTES >> 20} MB. Check, or split it."
+            f"{path} must be a file of at most {MAX_BYTES >> 20} MB. Check the path, or split the "
+            "file."
         )
     text = read_text(path, "CSV UTF-8")
     # macOS takes accents apart, so one name may come in two forms.
@@ -187,5 +188,5 @@ def no_header(path: Path, needed: Collection[str], other_remedy: str = "") -> Va
 
 
 def plain_name(title: str) -> str:
-    """`Fixation point X [px]` and R's `Fixation.point.X` are both `fixation_point_x`."""
+    """Normalise a title: `Fixation point X [px]` and `Fixation.point.X` give `fixation_point_x`."""
     return re.sub(r"[ .-]+", "_", re.split(r"[(\[]", title)[0].strip(" .").lower())

@@ -1,4 +1,4 @@
-"""Rows as Markdown or CSV, in which users' text stays text."""
+"""Format rows as Markdown or CSV, so that users' text is never read as markup or a formula."""
 
 import csv
 import io
@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 Rows = Sequence[dict[str, Any]]
-Estimate = tuple[float, float, float]  # with the ends of its interval; NaN if there is none
+Estimate = tuple[float, float, float]  # a value and its interval's ends, which may be NaN
 # An underscore inside a word has no meaning in Markdown.
 _SPECIAL = re.compile(r"([\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_]))")
 # A signed number, or signs alone as in the grades + and ++, is no formula.
@@ -16,7 +16,7 @@ _HARMLESS = re.compile(r"[+-]+|[+-][0-9.,]+([eE][+-]?[0-9]+)?%?")
 
 
 def shown(value: Any) -> str:
-    """Numbers to three figures, or whole with commas; a dash for None."""
+    """Format a cell: floats to three figures, large numbers with commas, and None as a dash."""
     if isinstance(value, float):
         return f"{value:,.0f}" if abs(value) >= 99.95 else f"{value:#.3g}"
     if value is None:
@@ -62,6 +62,6 @@ def as_written(cell: str) -> str:
 
 
 def _no_formula(value: Any) -> Any:
-    """A spreadsheet would run text that starts like a formula."""
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
     risky = isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
     return f"'{value}" if risky and not _HARMLESS.fullmatch(value) else value

@@ -1,4 +1,4 @@
-"""Files that are written whole or not at all, even while another process writes the same name."""
+"""Write files atomically, even while another process writes to the same name."""
 
 import glob
 import os
@@ -27,14 +27,14 @@ def write_new(path: Path, content: bytes) -> None:
 
 @contextmanager
 def new_file(path: Path) -> Iterator[BinaryIO]:
-    """The file gets its name when the block ends well, unless another file has taken the name."""
+    """Open a new file, which appears only if the block succeeds and its name is still free."""
     with new_files([path]) as (file,):
         yield file
 
 
 @contextmanager
 def new_files(paths: Iterable[Path]) -> Iterator[list[BinaryIO]]:
-    """Like `new_file`, for files that belong together: either all get their names, or none."""
+    """Open several files as `new_file` does. Either all of them appear, or none."""
     paths = list(paths)
     with _explained(paths), ExitStack() as partials, ExitStack() as undo:
         for path in paths:
@@ -94,7 +94,7 @@ def _close(file: BinaryIO) -> Path:
 
 
 def _publish(partial: Path, path: Path) -> None:
-    """Renaming would replace a file that has appeared in the meantime, but linking fails."""
+    """Give the file its name by linking. Renaming would overwrite a file that just appeared."""
     try:
         os.link(partial, path)
     except OSError:  # The name is taken, or the file system has no hard links.

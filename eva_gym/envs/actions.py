@@ -1,4 +1,4 @@
-"""Which entries of an action are the move, the class scores and the stop. Nothing else knows."""
+"""The layout of an action: which entries are the move, the class scores and the stop."""
 
 from dataclasses import dataclass
 
@@ -8,12 +8,12 @@ from gymnasium import spaces
 from eva_gym.basics.arrays import Array, namespace
 
 MOVE = 2  # x and y
-NO_SCORE = float(np.finfo(np.float32).min)  # given to every class, it names none
+NO_SCORE = float(np.finfo(np.float32).min)  # giving this score to every class means no answer
 
 
 @dataclass(frozen=True)
 class ActionLayout:
-    """For batches of actions (..., `width`). With no classes, an action has no scores."""
+    """The layout of actions (..., `width`). If there are no classes, an action has no scores."""
 
     classes: int
     stop: bool = False
@@ -36,11 +36,11 @@ class ActionLayout:
         return actions[..., MOVE : MOVE + self.classes]
 
     def stopping(self, actions: Array) -> Array:
-        """(...): above 0 where the action answers now, and -1 if the layout has no such entry."""
+        """Return the stop entries, where above 0 means stop. They are -1 if the layout has none."""
         return actions[..., -1] if self.stop else namespace(actions).full_like(actions[..., 0], -1)
 
     def join(self, move: Array, scores: Array, stopping: Array | None = None) -> Array:
-        """Without `stopping` the actions go on looking."""
+        """Assemble actions from their parts. Without `stopping`, the actions do not stop."""
         xp, parts = namespace(move), [move, scores]
         if self.stop:
             parts.append(-xp.ones_like(move[..., :1]) if stopping is None else stopping[..., None])
@@ -53,7 +53,7 @@ class ActionLayout:
 
 
 def answers(scores: Array) -> Array:
-    """The class with the highest score, the lowest in a tie, or -1 where none is named."""
+    """Return the class with the highest score (the first in a tie), or -1 for no answer."""
     xp = namespace(scores)
     if not scores.shape[-1]:
         return xp.full(scores.shape[:-1], -1, device=scores.device)

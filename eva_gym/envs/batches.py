@@ -1,4 +1,4 @@
-"""From a source and some indices to an episode's images, labels and boxes."""
+"""Fetch the images, labels and boxes of a batch of episodes from a source."""
 
 from typing import Any, NamedTuple
 
@@ -25,7 +25,7 @@ class Batch(NamedTuple):
 
 
 class Batches:
-    """Of a source that serves whole images of one size."""
+    """Fetches batches from a source that serves whole images of one size."""
 
     image_size: Size | None
 
@@ -41,13 +41,13 @@ class Batches:
         self._inspect()
 
     def boxes(self, indices: np.ndarray) -> np.ndarray | None:
-        """(N, K, 5), of the images as they are stored."""
+        """Return the boxes (N, K, 5) of the images, before augmentation."""
         if self._objects is None:
             return None
         return padded([self._objects[index] for index in indices], self._box_count)
 
     def draw_changes(self, rng: np.random.Generator, count: int) -> np.ndarray:
-        """A row for each image, which says how to augment it."""
+        """Draw a row of random augmentation parameters for each image."""
         return self._augmentation.draw(rng, count)
 
     def fetch(self, indices: np.ndarray, changes: np.ndarray | None) -> Batch:
@@ -88,7 +88,7 @@ class Batches:
 
 
 class WindowBatches(Batches):
-    """Of a source that serves windows."""
+    """Fetches batches from a source that serves windows of large images."""
 
     source: WindowSource
 
@@ -124,7 +124,7 @@ class WindowBatches(Batches):
 
 
 class TiledBatches(Batches):
-    """Of a source whose images are grids of tiles. Augmentation shifts them by whole cells."""
+    """Fetches batches of tiled images. Augmentation shifts them by whole cells."""
 
     source: TiledSource
 
@@ -158,7 +158,7 @@ def batches_of(source: Any, config: EnvConfig, device: Any) -> Batches:
 
 
 def _flips(source: Any, config: EnvConfig) -> bool:
-    """Mirroring may change an image's class, so it needs the user's word or the data set's."""
+    """Decide whether to mirror images. It may change their class, so it is off by default."""
     if getattr(type(source), "augmented", WindowSource.augmented) is not WindowSource.augmented:
         if isinstance(config.flip, bool):
             raise ValueError("These images have an augmentation of their own. Leave flip out.")

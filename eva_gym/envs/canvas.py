@@ -10,7 +10,7 @@ FADE = 1 / 16  # the weight of each scale, against the next finer one
 def strokes(
     glimpse: dict[str, Array], location: Array, extent: Array, retina: Retina, side: int
 ) -> Array:
-    """(N, C + 1, side, side): a glimpse's weighted pixels and its weights. An episode's add up."""
+    """Return a glimpse's weighted pixels and weights (N, C + 1, side, side), to be summed."""
     xp, channels, total = namespace(location), glimpse["fovea"].shape[1], 0
     patches = [glimpse["fovea"]]
     patches += [glimpse["periphery"][:, n * channels :] for n in range(retina.scales - 1)]
@@ -27,7 +27,7 @@ def strokes(
 
 
 def canvas_of(strokes: Array) -> Array:
-    """The image as far as it is known, and in the last channel how sharply it is."""
+    """Turn summed strokes into the image seen so far, with its sharpness as the last channel."""
     xp, pixels, weights = namespace(strokes), strokes[:, :-1], strokes[:, -1:]
     sharpness = xp.sqrt(xp.sqrt(weights.clip(min=0)))
     canvas = xp.concatenate([pixels / weights.clip(min=1e-12), sharpness], axis=1)

@@ -1,4 +1,4 @@
-"""What a task has to offer, and the choices that `reset` can make from it."""
+"""A summary of an environment's images, and the checks of `reset`'s choices among them."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +13,7 @@ PICKING_OPTIONS = ("index", "fixation", "scanpath")
 
 @dataclass(frozen=True)
 class Catalog:
-    """It holds no image, so another process can ask for it."""
+    """A summary of an environment. It holds no images, so it is cheap to send between processes."""
 
     config: EnvConfig
     classes: tuple[str, ...]
@@ -24,7 +24,9 @@ class Catalog:
 
     def __post_init__(self) -> None:
         if self.config.start == "trial" and self.starts is None:
-            raise ValueError("These images have no starts of their own. Use random or center.")
+            raise ValueError(
+                "These images have no starts of their own. Set start to random or center."
+            )
 
     def has_images(self, indices: np.ndarray) -> bool:
         whole = indices.dtype.kind in "iu"
@@ -40,7 +42,7 @@ class Catalog:
         return (uniform * reach.clip(0)).astype(np.float32)
 
     def picked(self, options: dict[str, Any], count: int) -> list[np.ndarray | None]:
-        """The indices (N,), the starts (N, 2) and the plan (N, T, 2), as far as they are given."""
+        """Return the options' indices (N,), starts (N, 2) and plan (N, T, 2), or None for each."""
         indices, start, plan = (options.get(name) for name in PICKING_OPTIONS)
         if indices is not None:
             indices = to_numpy(indices)

@@ -17,10 +17,12 @@ class Classification(Task):
     """The default task. The answer is the class with the highest score."""
 
     rewards = (*Task.rewards, "log_loss")
+    """The supported rewards: those of `Task`, and "log_loss"."""
 
     def __init__(self, source: Any, config: EnvConfig) -> None:
         super().__init__(source, config)
         self.classes = tuple(map(str, source.classes))
+        """The class names, taken from the image source."""
         if len(self.classes) < 2:
             raise ValueError(
                 "The images have only one class, so every answer would be right. Give them labels "
@@ -28,9 +30,11 @@ class Classification(Task):
             )
 
     def is_right(self, turn: Turn) -> Array:
+        """Return whether each episode's highest score (N,) is for the true class."""
         return answers(turn.scores) == turn.labels
 
     def pay(self, turn: Turn, ending: Array | None) -> Array | None:
+        """Return the rewards (N,). With "log_loss", they are the true class's log-probability."""
         if self.config.reward != "log_loss":
             return super().pay(turn, ending)
         xp, labels = namespace(turn.scores), turn.labels
@@ -44,5 +48,5 @@ class Classification(Task):
 
 
 def has_own_pay(task: Task) -> bool:
-    """Whether a task pays otherwise than the environment's option `reward` says."""
+    """Return whether a task overrides `pay`, and so may ignore the option `reward`."""
     return type(task).pay not in (Task.pay, Classification.pay)

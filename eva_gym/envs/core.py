@@ -33,7 +33,7 @@ RULE_OPTIONS = ("hold", "ignore_stop")
 
 
 class UnknownKeyword(TypeError, ValueError):
-    """Worded as Python words it, since libraries such as TorchRL try keywords out."""
+    """An unknown keyword. It has Python's wording, which libraries such as TorchRL look for."""
 
 
 class EnvCore:
@@ -66,7 +66,7 @@ class EnvCore:
         self._shard = whole_number("the shard's rank", shard[0], 0, self._shards - 1)
 
         self.source: ImageSource = load(**self.source_keywords)
-        if self.split == "unseen":  # which the source has turned into test or all
+        if self.split == "unseen":  # The source has resolved it to test or all.
             self.split = self.source.split
         self.retina, self.batches = config.retina, batches_of(self.source, config, device)
         self.labels, self.sizes = self.batches.labels, self.batches.sizes
@@ -87,7 +87,7 @@ class EnvCore:
         cues = self.task.cues(np.zeros(1, int))
         self.cue_shapes = {key: np.shape(cue)[1:] for key, cue in cues.items()}
         self.observation_space: Any = self._observation_space()
-        self.reported_indices = np.arange(len(self.source))  # what `info` calls each image
+        self.reported_indices = np.arange(len(self.source))  # each image's `index` in `info`
         self.sampler: Sampler | None = None
         self._episode: Episode | None = None
         self._planned: Episode | None = None
@@ -119,11 +119,11 @@ class EnvCore:
         return fingerprint_of(self.source, self.digests)
 
     def image(self, index: int) -> np.ndarray:
-        """uint8 (H, W, C), at the contrast at which it is shown."""
+        """Return an image as uint8 (H, W, C), at the contrast at which it is shown."""
         return self.batches.fetch(np.array([index]), None).scene.images(slice(1))[0]
 
     def record(self) -> Record:
-        """Of the latest episodes that were given a scanpath, even if others have begun since."""
+        """Return the record of the last evaluation batch, even if other episodes began since."""
         if self._planned is None:
             raise ValueError("A wrapper dropped the options of reset. Evaluate without it.")
         return self._planned.record()
@@ -136,9 +136,9 @@ class EnvCore:
         new_pass: bool,
         slots: np.ndarray | None = None,
     ) -> None:
-        """Start on the next images of the pass, or on those that `options` picks.
+        """Start episodes on the next images of the pass, or on those that `options` picks.
 
-        With `slots`, only those of the `count` do, and the rules of the others hold for them.
+        With `slots`, only those of the `count` episodes restart, and they keep the current rules.
         """
         for name in options:
             one_of("reset option", name, (*PICKING_OPTIONS, *RULE_OPTIONS, *EPISODE_OPTIONS))
@@ -152,7 +152,7 @@ class EnvCore:
         config = rules.config
         if new_pass or self.sampler is None:
             self.sampler = Sampler(len(self.source), seed=int(rng.integers(2**63)))
-        # Every shard draws for all and keeps its part, so that their generators stay alike.
+        # Every shard draws for all shards and keeps its part, so that the generators stay in sync.
         total, mine = count * self._shards, slice(self._shard, None, self._shards)
         every = self.sampler.draw(total) if indices is None else indices.repeat(self._shards)
         if start is None:
@@ -174,7 +174,7 @@ class EnvCore:
             self.episode.replace(slots, episode)
 
     def checked_actions(self, actions: Any, batch: tuple[int, ...]) -> Array:
-        """A copy of the actions as (N, width), given that they should have `batch` rows."""
+        """Check that the actions have the shape (*batch, width), and return a copy (N, width)."""
         width = self.layout.width
         if self.device is not None and hasattr(actions, "detach"):
             actions = actions.detach().to(self.device, copy=True)
@@ -226,7 +226,7 @@ class EnvCore:
 
 
 def _task_class(given: Any) -> type[Task]:
-    """An id's keywords name its task as "module:Class", so that they stay plain data."""
+    """Resolve a task class. Registered ids give it as "module:Class", to stay plain data."""
     kind: Any = load_env_creator(given) if isinstance(given, str) and ":" in given else given
     if not (kind is None or (isinstance(kind, type) and issubclass(kind, Task))):
         raise ValueError(

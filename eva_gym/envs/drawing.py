@@ -18,7 +18,7 @@ EVERY = slice(None)
 
 
 def draw_frame(image: np.ndarray, path: np.ndarray, retina: Retina) -> np.ndarray:
-    """An RGB frame for a uint8 image (H, W, C) and its fixations so far (T, 2)."""
+    """Draw an RGB frame for a uint8 image (H, W, C) and its fixations so far (T, 2)."""
     scanpath = draw_scanpath(image, path, retina)
     gap = np.full((len(scanpath), GAP, 3), 255, np.uint8)
     return np.concatenate([scanpath, gap, _enlarged(draw_seen(image, path, retina))], axis=1)
@@ -36,9 +36,9 @@ def with_target(frame: np.ndarray, target: np.ndarray) -> np.ndarray:
 def draw_scanpath(
     image: np.ndarray, path: np.ndarray, retina: Retina, longest: int | None = None
 ) -> np.ndarray:
-    """The enlarged image, the path from its hollow first fixation, and the last one's windows.
+    """Draw the scanpath and the last glimpse's windows on the enlarged image.
 
-    An image with a side above `longest` is shrunk to that.
+    The first fixation is a hollow circle. An image with a side above `longest` is shrunk to that.
     """
     picture, path = Image.fromarray(_enlarged(rgb(image))), taken(path)
     if longest:
@@ -63,7 +63,7 @@ def draw_scanpath(
 def draw_seen(
     image: np.ndarray, path: np.ndarray, retina: Retina, scales: slice = EVERY
 ) -> np.ndarray:
-    """Each pixel at the finest of the `scales` at which the retina has delivered it."""
+    """Draw what has been seen, with each pixel at the finest of the `scales` that covered it."""
     (height, width, channels), path = image.shape, taken(path)
     patches = patches_at(image, path, retina)
     canvas = Image.new("RGB", (width, height), UNSEEN)
@@ -76,7 +76,7 @@ def draw_seen(
 
 
 def patches_at(image: np.ndarray, path: np.ndarray, retina: Retina) -> np.ndarray:
-    """uint8 (T, fovea, fovea, scales · C): what the retina delivers along the path."""
+    """Return the glimpses along the path, as uint8 (T, fovea, fovea, scales · C)."""
     scene = WindowScene(retina, [Whole(image)] * len(path), image.shape[2], None)
     stacked = np.concatenate(
         list(scene.glimpse(path.astype(np.float32).clip(-1, 1)).values()), axis=1
@@ -85,7 +85,7 @@ def patches_at(image: np.ndarray, path: np.ndarray, retina: Retina) -> np.ndarra
 
 
 def taken(path: np.ndarray) -> np.ndarray:
-    """Without the NaN that follow an episode's end."""
+    """Return the path without the NaN rows that follow the episode's end."""
     return path[~np.isnan(path[:, 0])]
 
 

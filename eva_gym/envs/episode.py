@@ -29,7 +29,7 @@ class Rules:
 
 
 class Record(NamedTuple):
-    """Of N episodes that began together. After its end, each repeats its last entries."""
+    """The record of N episodes that began together. Each repeats its last entry after it ends."""
 
     fixations: np.ndarray  # (N, T, 2)
     scores: np.ndarray  # (N, T, classes)
@@ -58,7 +58,10 @@ class Episode:
         errors: Array | None,
         plan: Array | None,
     ) -> None:
-        """Saccades' `errors` and the `plan`, which overrules where not NaN, are (N, T, 2)."""
+        """Start the episodes. `errors` and `plan` are (N, T, 2), or None.
+
+        `errors` is the saccade noise. `plan` overrides the agent's fixations where it is not NaN.
+        """
         self.rules, self.config, self.glimpses = rules, rules.config, rules.config.glimpses
         self.scene, self.labels, self.boxes = batch
         self.indices, self.cues = indices, cues  # `replace` changes the cues in place
@@ -87,7 +90,7 @@ class Episode:
 
     @property
     def right(self) -> Array:
-        """(N,): whether the task would accept the answers of the latest step."""
+        """Whether the task would accept each answer (N,) of the latest step."""
         return self.rules.task.is_right(self._turn)
 
     @property
@@ -95,7 +98,7 @@ class Episode:
         return namespace(self.labels)
 
     def info(self) -> dict[str, tuple[Array, np.ndarray]]:
-        """Return each entry in a new array, beside the slots that may see it."""
+        """Return a copy of each `info` entry, with a mask of the slots that may see it."""
         info = {"index": (self.indices.copy(), self.indices >= 0)}
         if self.config.reveal_label:
             shown = {"label": self.labels} | ({} if self.boxes is None else {"boxes": self.boxes})
@@ -106,13 +109,13 @@ class Episode:
         return info
 
     def observe(self) -> dict[str, Array]:
-        """The current glimpse, in new arrays that the episode never touches again."""
+        """Return the current observation, in new arrays that the episode never changes."""
         # An episode's last glimpse shows twice.
         again = self.config.stop or self._on_device or self.taken[0] == self.glimpses
         return self._sight.observe(self.path[-1], self.taken, keep=again)
 
     def peek(self, fixations: Array) -> dict[str, Array]:
-        """The observations (N, K, ...) that fixations (N, K, 2) would bring as the next moves."""
+        """Return the observations (N, K, ...) that the next fixations (N, K, 2) would give."""
         if not self.config.reveal_label:
             raise ValueError(
                 "peek sees more than an agent may, so it exists only in training. Make the "
@@ -130,7 +133,7 @@ class Episode:
         return {key: xp.stack([each[key] for each in seen]).swapaxes(0, 1) for key in seen[0]}
 
     def step(self, actions: Array, may_idle: bool = False) -> tuple[Array, Array]:
-        """Take actions, which the episode keeps. Return rewards (N,), and which slots end now."""
+        """Apply actions without copying them. Return the rewards (N,) and which slots end now."""
         rules, idle = self.rules, self.finished
         if idle and not (may_idle or rules.hold):
             raise ResetNeeded(
@@ -175,7 +178,7 @@ class Episode:
             self.finished, self._on_device = int(np.count_nonzero(self.ended)), False
 
     def replace(self, slots: np.ndarray, other: "Episode") -> None:
-        """Those slots begin the episodes of `other`."""
+        """Restart the given slots with the episodes of `other`."""
         self.count_on_host()
         rows = from_host(slots, self.labels)
         self.scene.replace(slots, other.scene)
@@ -191,7 +194,7 @@ class Episode:
         self.finished = int(np.count_nonzero(self.ended))
 
     def record(self) -> Record:
-        """Of the steps that were made, which are fewer than all if a wrapper ended it."""
+        """Return the record of the steps so far. A wrapper may have ended the episodes early."""
         if not self._answers:
             raise ValueError("A wrapper passed on no step of the episode. Evaluate without it.")
         lengths = np.minimum(to_numpy(self.taken), len(self._answers))
@@ -220,7 +223,7 @@ class Episode:
         return rewards if running is None else rewards * from_host(running, labels)
 
     def _move(self, move: Array, moving: Array | None) -> None:
-        """`moving` is None where all do."""
+        """Move the eyes of the slots that are `moving`, or of all slots if that is None."""
         xp, moves, location = self._xp, self.rules.moves, self.path[-1]
         fixations = moves.aim(location, move)
         if self._errors is not None:
@@ -236,7 +239,7 @@ class Episode:
         self._sight.look(fixations, moving)
 
     def _next(self, entries: Array) -> Array:
-        """Of entries (N, T, 2), each slot's for its next glimpse."""
+        """Pick each slot's entry for its next glimpse from `entries` (N, T, 2)."""
         slots = self._xp.arange(len(entries), device=entries.device)
         return entries[slots, from_host(self.taken % self.glimpses, slots)]
 

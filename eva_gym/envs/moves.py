@@ -1,4 +1,4 @@
-"""From an action's move to the place where the eye lands, and back. All are (N, 2)."""
+"""Convert between an action's move and the fixation that it leads to. All arrays are (N, 2)."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,7 @@ from eva_gym.basics.arrays import Array, constants, namespace
 
 @dataclass(frozen=True)
 class Moves:
-    step: tuple[float, float] | None = None  # of a relative move of 1; None for absolute moves
+    step: tuple[float, float] | None = None  # the length of a relative move of 1; None if absolute
     disc: bool = False  # whether a move's length is limited to 1, and not each of its entries
     limit: tuple[float, float] = (1, 1)  # the largest |x| and |y| of a fixation
 
@@ -18,7 +18,7 @@ class Moves:
         return location + move * constants(self.step, location)
 
     def towards(self, location: Array, target: Array) -> Array:
-        """The move that aims at the target, or goes as far as it may in its direction."""
+        """Return the move that reaches the target, or the longest allowed move towards it."""
         if self.step is None:
             return target
         move = (target - location) / constants(self.step, location).clip(min=1e-9)
@@ -26,7 +26,7 @@ class Moves:
         return move / size.clip(min=1)
 
     def kept_inside(self, fixations: Array) -> Array:
-        """As a new array of float32."""
+        """Clip fixations to the allowed area, in a new float32 array."""
         xp = namespace(fixations)
         if self.limit == (1, 1):
             return xp.asarray(fixations.clip(-1, 1), dtype=xp.float32)
@@ -36,11 +36,11 @@ class Moves:
 
 
 def missed(location: Array, aim: Array, errors: Array, extent: Array) -> Array:
-    """Off its aim by `errors` times the saccade's length, in the pixels of images (W, H)."""
+    """Add `errors` times the saccade's length to `aim`. `extent` is (W, H) in pixels."""
     aim = aim.clip(-1, 1)
     return aim + errors * lengths((aim - location) * extent) / extent
 
 
 def lengths(vectors: Array) -> Array:
-    """(N, 1)."""
+    """Return the lengths (N, 1) of vectors (N, 2)."""
     return (vectors**2).sum(axis=1)[:, None] ** 0.5

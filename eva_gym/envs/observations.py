@@ -1,15 +1,15 @@
-"""What an observation holds, which agents also need to know without having an environment."""
+"""The entries and shapes of an observation, which agents need without having an environment."""
 
 from gymnasium import spaces
 
 from eva_gym.envs.config import Sensing
 from eva_gym.sources.pictures import MAX_PIXELS
 
-RANGES = {"location": (-1, 1), "size": (1, MAX_PIXELS)}  # the others' is 0 to 1
+RANGES = {"location": (-1, 1), "size": (1, MAX_PIXELS)}  # other entries range from 0 to 1
 
 
 def observation_shapes(channels: int, sensing: Sensing, mixed: bool) -> dict[str, tuple[int, ...]]:
-    """`mixed` says whether the images differ in size."""
+    """Return each entry's shape. `mixed` says whether the images differ in size."""
     fovea, wider = sensing.fovea, sensing.scales - 1
     shapes = {"fovea": (channels, fovea, fovea), "location": (2,), "time": (1,)}
     if wider:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Properties:
-    """An id declares these with its keyword `properties`. The rest are measured on the images."""
+    """Facts about an environment. Its keyword `properties` declares some; the rest are measured."""
 
     side: int | None = None  # the images' longest side in pixels, if it is known
     colour: bool = True

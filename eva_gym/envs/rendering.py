@@ -22,7 +22,7 @@ class Display:
         self._opened = False
 
     def render(self, episode: Episode, retina: Retina) -> tuple[np.ndarray, ...] | None:
-        """A frame for each image of the episode, or None if they went to the window."""
+        """Return a frame for each image, or show them in a window and return None."""
         if self._mode is None:
             gym.logger.warn("render() needs an environment made with render_mode='rgb_array'.")
             return None

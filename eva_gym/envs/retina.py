@@ -8,16 +8,15 @@ from eva_gym.basics.checks import amount, whole_number
 from eva_gym.envs.scene import Scene
 
 MAX_SCALES, MAX_SCOTOMA, MAX_BLUR = 8, 10_000, 100
-MIXED_REACH = 0.9  # where the images have no one size
+MIXED_REACH = 0.9  # the reach when the images differ in size
 
 
 @dataclass(frozen=True)
 class Retina:
     """Cuts glimpses from a batch of images, given as NumPy arrays or as torch tensors.
 
-    Fixations are (x, y) in [-1, 1]², with (-1, -1) the image's top left corner. Each scale
-    doubles the side of the one before. `scotoma` and `blur` are those of `EnvConfig`. A `bilinear`
-    retina has the fovea alone, and interpolates it between pixels.
+    Fixations are (x, y) in [-1, 1]², with (-1, -1) the image's top left corner. Each scale doubles
+    the side of the one before.
 
     >>> import numpy as np
     >>> images = np.full((1, 32, 32, 3), 255, np.uint8)
@@ -27,10 +26,15 @@ class Retina:
     """
 
     fovea: int = 8
+    """The side of the fovea, the central window at full resolution, in pixels."""
     scales: int = 2
+    """The number of nested windows, including the fovea."""
     scotoma: float = 0
+    """The radius of a blind spot around the fixation, in pixels."""
     blur: float = 0
+    """The standard deviation of the periphery's Gaussian blur, in pixels."""
     bilinear: bool = False
+    """Whether the fovea is interpolated between pixels, as in ap-gym. It needs `scales=1`."""
 
     def __post_init__(self) -> None:
         whole_number("fovea", self.fovea)
@@ -50,7 +54,7 @@ class Retina:
         return " + ".join(f"{side}×{side}" for side in self.sides)
 
     def __call__(self, images: Array, fixations: Any) -> dict[str, Array]:
-        """Glimpses of uint8 images (N, H, W, C) at fixations (N, 2), as in an observation."""
+        """Return the glimpses of uint8 images (N, H, W, C) at fixations (N, 2)."""
         xp = namespace(images)
         if images.ndim != 4 or images.dtype != xp.uint8:
             raise ValueError(
@@ -63,6 +67,7 @@ class Retina:
         return Scene(self, images).glimpse(fixations.clip(-1, 1))
 
     def check_fits(self, size: tuple[int, int]) -> None:
+        """Raise a `ValueError` if the retina is too large for images of `size` (H, W)."""
         height, width = size
         if self.fovea > min(size):
             raise ValueError(
@@ -81,7 +86,7 @@ class Retina:
             )
 
     def reach(self, size: tuple[int, int] | None) -> tuple[float, float]:
-        """The largest |x| and |y| at which the fovea is wholly inside an image of (H, W)."""
+        """Return the largest |x| and |y| that keep the fovea inside an image of `size` (H, W)."""
         if size is None:
             return MIXED_REACH, MIXED_REACH
         return 1 - self.fovea / size[1], 1 - self.fovea / size[0]

@@ -12,24 +12,24 @@ from eva_gym.basics.arrays import Array, from_host, like, namespace, to_numpy, w
 if TYPE_CHECKING:
     from eva_gym.envs.retina import Retina
 
-GREY = 127.5  # of a scotoma
-BLUR_REACH = 3  # in units of its σ
+GREY = 127.5  # the pixel value inside a scotoma
+BLUR_REACH = 3  # the radius of the blur's kernel, in standard deviations
 
 
 def window_corners(fixations: Array, extent: Array, side: int) -> Array:
-    """The (column, row) at which each window starts, in images whose (W, H) is `extent`."""
+    """Return the (column, row) at which each window starts. `extent` is the images' (W, H)."""
     return _corners((fixations + 1) / 2 * extent, side)
 
 
 def _corners(centres: Array, side: int) -> Array:
     xp = namespace(centres)
-    # The odd thousandth keeps pixel centres off rounding ties.
+    # The extra 0.001 avoids rounding ties at pixel centres.
     corners = xp.floor(centres + (0.501 - side / 2))
     return xp.asarray(corners, dtype=xp.int64)
 
 
 def margins(size: tuple[int, int], shape: tuple[int, int]) -> tuple[int, int]:
-    """The rows above and the columns left of an image of (H, W) that is fitted into `shape`."""
+    """Return the top and left margins of an image of `size` (H, W) that is fitted into `shape`."""
     zoom = min(shape[0] / size[0], shape[1] / size[1])
     top, left = (
         min(round((n - zoom * own) / 2), (n - 1) // 2) for n, own in zip(shape, size, strict=True)
@@ -38,10 +38,10 @@ def margins(size: tuple[int, int], shape: tuple[int, int]) -> tuple[int, int]:
 
 
 class Scene:
-    """Images laid out once with a black border, so that a glimpse costs only its own pixels."""
+    """A batch of images, padded once with black so that each glimpse reads only its own pixels."""
 
     extent: Array  # (N, 2): each image's width and height
-    _longest: float = math.inf  # of the images' sides, where it is small enough to matter
+    _longest: float = math.inf  # the images' longest side, which limits the blur's border
 
     def __init__(self, retina: "Retina", images: Array) -> None:
         xp = namespace(images)
@@ -64,7 +64,7 @@ class Scene:
         self._planes[from_host(slots, self._slots)] = other._planes
 
     def glimpse(self, fixations: Array, slots: np.ndarray | None = None) -> dict[str, Array]:
-        """`fovea` and `periphery` at float32 fixations (N, 2) in [-1, 1], of `slots` or of all."""
+        """Return `fovea` and `periphery` at float32 fixations (N, 2), for `slots` or for all."""
         extent, rows = self.extent, self._slots
         if slots is not None:
             rows = from_host(slots, rows)
@@ -72,7 +72,7 @@ class Scene:
         return self._cut(fixations, extent, rows)
 
     def overview(self, shape: tuple[int, int], stretch: bool) -> Array:
-        """The whole images, area-averaged to (N, C, *shape), stretched or between margins."""
+        """Area-average the whole images to (N, C, *shape), either stretched or with margins."""
         xp = namespace(self._planes)
         planes = xp.asarray(self._inner(), dtype=xp.float32)
         if (size := planes.shape[2:]) == shape:
@@ -83,7 +83,7 @@ class Scene:
 
     @cached_property
     def _blurs(self) -> dict[int, Array]:
-        """The blur's weights for each side of window, kept so that they reach a device once."""
+        """The blur weights for each window side, cached to copy them to a device only once."""
         return {}
 
     def _cut(self, fixations: Array, extent: Array, rows: Array) -> dict[str, Array]:
@@ -114,7 +114,7 @@ class Scene:
         return sums
 
     def _filtered(self, centres: Array, rows: Array, side: int) -> Array:
-        """As `_window`, for a retina with a scotoma, a blur or positions between pixels."""
+        """Read a window as `_window` does, with a scotoma, blur or bilinear interpolation."""
         xp, retina = namespace(centres), self.retina
         blur = retina.blur if side > retina.fovea else 0
         rim = _rim(retina, self._longest) if blur else 0
@@ -145,12 +145,15 @@ def border_for(retina: "Retina", longest: float = math.inf) -> int:
 
 
 def _rim(retina: "Retina", longest: float) -> int:
-    """The pixels that a blur needs around a window. Past the image and the scotoma all is black."""
+    """Return the border, in pixels, that the blur needs around a window.
+
+    It need not reach past the image and the scotoma, where everything is black.
+    """
     return math.ceil(min(BLUR_REACH * retina.blur, max(longest, retina.scotoma)))
 
 
 def _gaussian_weights(side: int, blur: float, rim: int) -> np.ndarray:
-    """(side, side and both rims)."""
+    """Return the matrix (side, side + 2·rim) that blurs along one axis."""
     reach = math.ceil(BLUR_REACH * blur)
     distances = np.arange(side + 2 * rim) - rim - np.arange(side)[:, None]
     weights = np.exp(-0.5 * (distances / blur) ** 2) * (abs(distances) <= reach)
@@ -159,7 +162,7 @@ def _gaussian_weights(side: int, blur: float, rim: int) -> np.ndarray:
 
 
 def area_weights(cells: int, pixels: int, margin: int) -> np.ndarray:
-    """(cells, pixels): the share of each cell that each pixel covers."""
+    """Return the fraction (cells, pixels) of each cell that each pixel covers."""
     inner = cells - 2 * margin
     covered = np.clip(np.linspace(0, pixels, inner + 1)[:, None] - np.arange(pixels), 0, 1)
     weights = np.diff(covered, axis=0) * inner / pixels

@@ -13,11 +13,12 @@ PRESENT, ABSENT = range(2)  # labels
 
 
 class Search(Task):
-    """The answer is the place where the eye is. It is right if that lies in the target's box.
+    """The visual search task. The answer is correct if the eye ends inside the target's box.
 
-    The source has `targets(indices)`, which gives their pictures (N, C, H, W) from 0 to 1, and the
-    target's box is the first of each image's `objects`. Its classes are present and absent. If any
-    image has the second, an action has a score for each, and the higher must be the true one.
+    The image source needs a method `targets(indices)`, which returns pictures of the targets (N, C,
+    H, W) with values from 0 to 1. The target's box is the first of each image's `objects`. The
+    source's classes are present and absent. If a target may be absent, an action has a score for
+    each of the two, and the true one must be higher.
     """
 
     def __init__(self, source: Any, config: EnvConfig) -> None:
@@ -29,11 +30,17 @@ class Search(Task):
             )
         may_be_absent = getattr(source, "may_be_absent", np.any(source.labels))
         self.classes = tuple(source.classes) if may_be_absent else ()
+        """The classes present and absent, or an empty tuple if the target is always present."""
 
     def cues(self, indices: np.ndarray) -> dict[str, np.ndarray]:
+        """Return the pictures of the targets, as the observation entry `target`."""
         return {"target": self.source.targets(indices)}
 
     def is_right(self, turn: Turn) -> Array:
+        """Return whether each eye (N,) is on its target, or an absent target was reported.
+
+        If targets may be absent, the scores must also name the true class.
+        """
         found = on_target(turn.location, turn.boxes)
         if not self.classes:
             return found
@@ -41,5 +48,5 @@ class Search(Task):
 
 
 def on_target(location: Array, boxes: Array) -> Array:
-    """Return (N,): whether each fixation (N, 2) lies in the first of its boxes (N, K, 5)."""
+    """Return whether each fixation (N, 2) lies in the first of its boxes (N, K, 5)."""
     return ((boxes[:, 0, :2] <= location) & (location <= boxes[:, 0, 2:4])).all(1)

@@ -33,7 +33,7 @@ class Sight:
     def look(self, fixations: Array, moving: Array | None) -> None:
         """Look at the fixations (N, 2) of the slots that are `moving`, or of all slots."""
         scene, side = self._scene, self._sensing.canvas
-        if not isinstance(moving, np.ndarray):  # To pick rows by a tensor, a device would wait.
+        if not isinstance(moving, np.ndarray):  # Indexing by a mask tensor would stall the device.
             self._glimpse = glimpse = scene.glimpse(fixations)
             if side:
                 new = strokes(glimpse, fixations, scene.extent, scene.retina, side)
@@ -51,7 +51,7 @@ class Sight:
             self._strokes[rows] += strokes(glimpse, fixations[rows], extent, scene.retina, side)
 
     def observe(self, location: Array, taken: Array, keep: bool) -> dict[str, Array]:
-        """In new arrays. `keep` spares the retina a second reading, at the cost of a copy."""
+        """Return the observation in new arrays. `keep` caches the glimpse for another call."""
         xp, sensing = namespace(location), self._sensing
         glimpse = self._glimpse or self._scene.glimpse(location)
         self._glimpse = glimpse if keep else {}
@@ -66,7 +66,7 @@ class Sight:
         return dict(sorted(seen.items()))
 
     def fork(self) -> "Sight":
-        """One whose looking at all slots leaves this as it is."""
+        """Return a copy that can look elsewhere, with all slots, without changing this one."""
         return copy.copy(self)
 
     def replace(self, rows: Array, other: "Sight") -> None:

@@ -75,7 +75,7 @@ class GlimpseEnv(gym.Env[Observation, np.ndarray]):
         return observation, float(rewards[0]), bool(ends[0]), False, info
 
     def catalog(self) -> Catalog:
-        """With `record`, this is how `evaluate` reaches into Gymnasium's vector environments."""
+        """Return the catalog. `evaluate` calls this through Gymnasium's vector environments."""
         return self.core.catalog
 
     def record(self) -> Record:

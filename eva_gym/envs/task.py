@@ -1,4 +1,4 @@
-"""The interface of a task: what an answer is, what it pays, and when an episode ends."""
+"""The interface of a task: which answers are correct, their rewards, and when an episode ends."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -11,36 +11,38 @@ from eva_gym.envs.config import EnvConfig
 
 @dataclass(slots=True)
 class Turn:
-    """One step of N episodes, before the eye moves. Arrays are NumPy's, or tensors on a device."""
+    """One step of N episodes, before the eye moves. Arrays are NumPy arrays or torch tensors."""
 
     scores: Array
-    """(N, classes): the action's score for each of the task's classes."""
+    """The action's score for each of the task's classes (N, classes)."""
     move: Array
-    """(N, 2): the action's move."""
+    """The action's move (N, 2)."""
     location: Array
-    """(N, 2): the fixation of the glimpse that the action responds to."""
+    """The fixation (N, 2) of the glimpse that the action responds to."""
     labels: Array
-    """(N,): the images' labels."""
+    """The images' labels (N,)."""
     boxes: Array | None
-    """(N, K, 5): the images' boxes, as in `info`, or None if they have none."""
+    """The images' bounding boxes (N, K, 5), as in `info`, or None if they have none."""
     earned: Array
-    """(N,): what the task has paid in the episode so far."""
+    """The total reward (N,) that the task has paid in each episode so far."""
     glimpses: int
-    """The most glimpses that an episode may take."""
+    """The maximum number of glimpses in an episode."""
 
 
 class Task:
-    """Subclass this, write `is_right`, and pass the class to an environment as `task=`.
+    """The base class of tasks. Write `is_right`, and pass your class to an environment as `task=`.
 
-    A task holds no state of an episode. The environment moves the eye, ends an episode after its
-    last glimpse or when the agent stops, and takes off `glimpse_cost`.
+    A task keeps no state for an episode. The environment moves the eye, ends an episode after its
+    last glimpse or when the agent stops, and subtracts `glimpse_cost`.
     """
 
     classes: tuple[str, ...] = ()
-    """What an action gives scores to, in the order of the labels. Empty if it answers by place."""
+    """The names of the classes that an action scores, in the order of the labels.
+    It is empty if the answer is a place.
+    """
 
     rewards: tuple[str, ...] = ("final", "dense", "gain")
-    """The values of the environment's `reward` that `pay` knows."""
+    """The values of the environment's option `reward` that `pay` supports."""
 
     def __init__(self, source: Any, config: EnvConfig) -> None:
         self.source, self.config = source, config
@@ -50,7 +52,7 @@ class Task:
         raise NotImplementedError(f"{type(self).__name__} needs an is_right method.")
 
     def ends(self, turn: Turn) -> Array | None:
-        """Return (N,) booleans, True for the episodes that the task ends now, or None for none."""
+        """Return (N,) booleans that mark the episodes to end now, or None to end none."""
         return None
 
     def pay(self, turn: Turn, ending: Array | None) -> Array | None:
@@ -67,7 +69,7 @@ class Task:
         return right - turn.earned if self.config.reward == "gain" else right * ending
 
     def cues(self, indices: np.ndarray) -> dict[str, np.ndarray]:
-        """Return further entries of these images' observations, such as a picture of a target.
+        """Return extra observation entries for these images, such as a picture of a target.
 
         Each has a row for each image, and values from 0 to 1.
         """

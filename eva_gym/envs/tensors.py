@@ -9,7 +9,7 @@ from eva_gym.basics.arrays import to_numpy
 
 
 class Outcome(torch.Tensor):
-    """To torch it is any tensor. NumPy reads it as an array, where a plain tensor takes over."""
+    """A tensor that NumPy's operators treat as an array. A plain tensor would override them."""
 
     __torch_function__ = torch._C._disabled_torch_function_impl  # type: ignore[assignment]
 

@@ -1,4 +1,4 @@
-"""A batch of tiled images, of which a glimpse looks up only its own pixels."""
+"""A batch of images made of tiles. A glimpse looks up its pixels without drawing the image."""
 
 import math
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from eva_gym.sources.tiled import drawn
 
 
 class TileSet:
-    """Tiles uint8 (K, side, side, C), in the forms in which a retina's scenes read them."""
+    """Tiles of uint8 (K, side, side, C), stored in the layouts that `TiledScene` reads."""
 
     def __init__(self, tiles: np.ndarray, retina: Retina, device: Any) -> None:
         self.retina, self.device, self.side = retina, device, tiles.shape[1]

@@ -19,12 +19,12 @@ Info = dict[str, Any]
 
 
 class GlimpseVectorEnv(VectorEnv):
-    """`num_envs` of `GlimpseEnv` that share one pass over the images.
+    """A batch of `num_envs` glimpse environments that share one pass over the images.
 
-    It takes the same keywords, and:
+    It takes the keywords of `GlimpseEnv`, and these:
 
     - `autoreset_mode`: a Gymnasium `AutoresetMode`, next-step by default
-    - `device`: a torch device, on which observations, actions and rewards then are tensors
+    - `device`: a torch device, which makes observations, actions and rewards tensors on it
     - `shard`: `(rank, count)`. Environments with one seed and different ranks split each pass
     """
 
@@ -49,7 +49,7 @@ class GlimpseVectorEnv(VectorEnv):
         self.single_observation_space = self.core.observation_space
         self.single_action_space = self.core.layout.space()
 
-    # Making these takes longer than an episode on one image, and `evaluate` needs neither.
+    # These are lazy, since they are slow to build and `evaluate` needs neither.
     @cached_property
     def observation_space(self) -> Any:  # type: ignore[override]
         return batch_space(self.single_observation_space, self.num_envs)
@@ -99,11 +99,14 @@ class GlimpseVectorEnv(VectorEnv):
         return observations, *outcome, info
 
     def peek(self, fixations: Array) -> Observations:
-        """The observations (N, K, ...) at fixations (N, K, 2), without a step. Only in training."""
+        """Return the observations (N, K, ...) at fixations (N, K, 2), without taking a step.
+
+        This is allowed only in training.
+        """
         return self.core.episode.peek(fixations)
 
     def state_dict(self) -> dict[str, Any]:
-        """The position in the pass, as plain data that JSON can hold."""
+        """Return the position in the pass over the images, as data that JSON can hold."""
         sampler = self.core.sampler
         return {
             "version": 1,
@@ -142,7 +145,7 @@ class GlimpseVectorEnv(VectorEnv):
         return self.core.episode.observe(), self._info(mask)
 
     def _info(self, mask: np.ndarray | None) -> Info:
-        """In Gymnasium's layout: beside each entry, which environments have it."""
+        """Return `info` in Gymnasium's layout, with a mask `_key` beside each entry."""
         info: Info = {}
         for key, (values, slots) in self.core.episode.info().items():
             slots = slots if mask is None else slots & mask

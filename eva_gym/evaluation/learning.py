@@ -71,11 +71,11 @@ def only_answer(rollouts: Rollouts) -> str | None:
 
 
 def stares(rollouts: Rollouts, fovea: int) -> bool:
-    """Whether the policy looks at the same place in every image, or never leaves its start.
+    """Return whether the policy looks at the same place in every image, or never moves.
 
-    The first fixation does not count, since the environment chooses it. A policy that finds its
-    own place in each image and stays there does not stare. Every class weighs the same, so neither
-    does one that looks away only to see a rare defect.
+    The first fixation does not count, since the environment chooses it. A policy that finds a
+    different place in each image and stays there does not stare. Classes are weighted equally, so a
+    policy that looks away only to see a rare defect does not stare either.
     """
     start, chosen = rollouts.fixations[:, :1], rollouts.fixations[:, 1:]
     was_made = ~np.isnan(chosen[..., 0])  # (N, T - 1): False after an episode has stopped

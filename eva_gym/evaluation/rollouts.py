@@ -20,21 +20,36 @@ _TRACE = "trace."
 
 @dataclass(frozen=True, eq=False)
 class Rollouts:
-    """One episode on each of N images."""
+    """The record of an evaluation: one episode of up to T glimpses on each of N images."""
 
-    indices: np.ndarray  # (N,) in the split
-    labels: np.ndarray  # (N,)
-    fixations: np.ndarray  # (N, T, 2), the first included; NaN after an episode has stopped
-    scores: np.ndarray  # (N, T, classes) after each glimpse; after a stop, the last again
-    image_size: tuple[int, int] | None  # (H, W), unless the images differ in size
+    indices: np.ndarray
+    """Each image's index in its split (N,)."""
+    labels: np.ndarray
+    """Each image's true class (N,)."""
+    fixations: np.ndarray
+    """The fixations (N, T, 2) as (x, y) from -1 to 1, including the first.
+    They are NaN after an episode has stopped.
+    """
+    scores: np.ndarray
+    """The class scores (N, T, classes) after each glimpse. A stopped episode repeats its last."""
+    image_size: tuple[int, int] | None
+    """The images' height and width in pixels, or None if they differ in size."""
     classes: tuple[str, ...]
-    traces: dict[str, np.ndarray] = field(default_factory=dict)  # each (N, T, ...)
-    image_sizes: Any = None  # (N, 2), by default all `image_size`
-    boxes: np.ndarray | None = None  # (N, K, 5), if the images have any
-    answered: Any = None  # (N, T): False where an action named no class; by default all True
-    rewards: np.ndarray | None = None  # (N, T), as the environment and its wrappers paid them
-    # (N, T): whether the task accepted each answer. None where the right answer is the label.
+    """The class names, in the order of the labels."""
+    traces: dict[str, np.ndarray] = field(default_factory=dict)
+    """The arrays (N, T, ...) that the policy's `trace` reported, if `traces=True` was passed."""
+    image_sizes: Any = None
+    """Each image's height and width in pixels (N, 2)."""
+    boxes: np.ndarray | None = None
+    """The images' bounding boxes (N, K, 5), or None if they have none."""
+    answered: Any = None
+    """Whether the action after each glimpse (N, T) named a class."""
+    rewards: np.ndarray | None = None
+    """The rewards (N, T), after any wrappers."""
     verdicts: np.ndarray | None = None
+    """Whether the task accepted each answer (N, T).
+    It is None if the correct answer is simply the label.
+    """
 
     def __post_init__(self) -> None:
         if self.answered is None or self.answered.shape != self.scores.shape[:2]:
@@ -48,17 +63,17 @@ class Rollouts:
 
     @property
     def lengths(self) -> np.ndarray:
-        """(N,): how many glimpses each episode took."""
+        """The number of glimpses (N,) that each episode took."""
         return np.sum(~np.isnan(self.fixations[..., 0]), axis=1)
 
     @property
     def predictions_by_glimpse(self) -> np.ndarray:
-        """(N, T): the class with the highest score, or -1 for no answer."""
+        """The class with the highest score after each glimpse (N, T), or -1 for no answer."""
         return self._named(self.scores, self.answered)
 
     @property
     def predictions(self) -> np.ndarray:
-        """(N,): the answers, with -1 for none."""
+        """The final answers (N,), with -1 for no answer."""
         return self._named(self.scores[:, -1], self.answered[:, -1])
 
     def _named(self, scores: np.ndarray, answered: np.ndarray) -> np.ndarray:
@@ -67,28 +82,29 @@ class Rollouts:
 
     @property
     def right_by_glimpse(self) -> np.ndarray:
-        """(N, T): whether the answer would have been right after each glimpse."""
+        """Whether the answer after each glimpse (N, T) would have been correct."""
         if self.verdicts is not None:
             return self.verdicts
         return self.predictions_by_glimpse == self.labels[:, None]
 
     @property
     def right(self) -> np.ndarray:
-        """(N,): whether each answer is right."""
+        """Whether each final answer (N,) is correct."""
         return self.predictions == self.labels if self.verdicts is None else self.verdicts[:, -1]
 
     @property
     def accuracy(self) -> float:
+        """The fraction of episodes whose final answer is correct."""
         return float(self.right.mean())
 
     @property
     def accuracy_by_glimpse(self) -> np.ndarray:
-        """(T,): the accuracy if the episode had ended after each glimpse."""
+        """The accuracy (T,) if the episodes had ended after each glimpse."""
         return self.right_by_glimpse.mean(axis=0)
 
     @property
     def deciding(self) -> np.ndarray:
-        """(N,): the glimpse, counted from 0, that gave most evidence for the answer.
+        """The glimpse (N,) that gave the most evidence for each answer, counted from 0.
 
         Evidence is the trace `evidence` (N, T, classes), if there is one. Otherwise it is the rise
         in the answer's score.
@@ -103,12 +119,12 @@ class Rollouts:
 
     @property
     def has_object(self) -> np.ndarray:
-        """(N,): whether the image has a box of its own class."""
+        """Whether each image (N,) has a box of its own class."""
         return np.any(self._own_boxes(), axis=1)
 
     @property
     def hits(self) -> np.ndarray:
-        """(N, T): whether each fixation lies in a box of its image's class."""
+        """Whether each fixation (N, T) lies in a box of its image's class."""
         if self.boxes is None:
             return np.zeros(self.fixations.shape[:2], bool)
         return (holds(self.boxes, self.fixations) & self._own_boxes()[:, None]).any(axis=2)
@@ -118,7 +134,7 @@ class Rollouts:
         return kinds == self.labels[:, None]
 
     def top(self, count: int) -> float:
-        """The share of images whose label is among the `count` highest final scores."""
+        """Return the fraction of images whose label is among the `count` highest final scores."""
         ranked = np.argsort(-self.scores[:, -1], axis=1, kind="stable")[:, :count]
         return float(np.mean((ranked == self.labels[:, None]).any(axis=1) & self.answered[:, -1]))
 
@@ -137,6 +153,7 @@ class Rollouts:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Rollouts":
+        """Read rollouts that `save` wrote. Loading never runs code."""
         with Path(path).open("rb") as file:
             try:
                 arrays = dict(np.lib.npyio.NpzFile(file, allow_pickle=False))

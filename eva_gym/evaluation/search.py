@@ -1,4 +1,4 @@
-"""The results of a search: how often it ends rightly and after how many saccades, by condition."""
+"""The results of a search, by condition: how often it succeeds, and after how many saccades."""
 
 from typing import Any
 
@@ -15,13 +15,14 @@ def search_results(rollouts: Rollouts, source: Any) -> list[dict[str, Any]]:
     """Return a row for each combination of the source's `factors`, such as condition and items.
 
     - `target`: present or absent, where targets may be absent
-    - `trials`: how many there are
-    - `found`: the share that ended rightly, which for an absent target is by saying so
-    - `saccades`: their mean number. A wrong trial counts as many as an episode may take, since
+    - `trials`: the number of trials
+    - `found`: the fraction of correct trials. An absent target must be reported as absent
+    - `saccades`: the mean number of saccades. A wrong trial counts as the maximum, since
       otherwise a policy that gives up on the hard ones would look quick
 
-    On drawn displays a row also has the references, for an unimpaired eye: `ideal_saccades`, which
-    is exact, and `random_found` and `random_saccades`, which `RandomSearcher` gets on these trials.
+    On drawn displays, a row also has baselines for an unimpaired eye. `ideal_saccades` is the exact
+    expectation for `IdealSearcher`. `random_found` and `random_saccades` are the results of
+    `RandomSearcher` on the same trials.
     """
     factors = {
         name: each[rollouts.indices] for name, each in getattr(source, "factors", {}).items()
@@ -50,7 +51,7 @@ def _outcome(rollouts: Rollouts, rows: list[int]) -> dict[str, float]:
 
 
 def _order(values: tuple[Any, ...], source: Any) -> list[Any]:
-    """Values that the source lists as its `levels` keep that order."""
+    """Return a sort key that keeps the order of the source's `levels`."""
     levels = getattr(source, "levels", ())
     return [levels.index(value) if value in levels else value for value in values]
 

@@ -11,19 +11,22 @@ CENTRES = (2 * np.indices((GRID, GRID))[::-1].reshape(2, -1).T + 1) / GRID - 1  
 
 
 class IdealSearcher:
-    """It visits each item of the target's colour once, in random order, and stops on the target.
+    """The optimal policy for the drawn search displays.
 
-    No policy that sees only the observations finds the target in fewer saccades on average. With
-    `absent=True` its actions have the scores that an environment with absent targets asks for.
+    It visits each item of the target's colour once, in random order, and stops on the target. No
+    policy that sees only the observations needs fewer saccades on average. Pass `absent=True` if
+    the environment has trials without a target.
     """
 
     sensing: ClassVar[dict[str, Any]] = {"fovea": CUE, "overview": GRID}
+    """The environment keywords that this policy needs."""
 
     def __init__(self, absent: bool = False) -> None:
         self._layout = ActionLayout(2 * absent, stop=True)
         self.reseed(0)
 
     def reseed(self, seed: int) -> None:
+        """Seed the random order in which items are visited."""
         self._rng = np.random.default_rng(seed)
 
     def predict(
@@ -33,7 +36,7 @@ class IdealSearcher:
         episode_start: Any = None,
         deterministic: bool = False,
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Return the action, and as the state the cells that have been visited."""
+        """Return the action and the state, which marks the cells that have been visited."""
         fovea, target = (observation[key].reshape(-1, 3, CUE, CUE) for key in ("fovea", "target"))
         cells = observation["overview"].reshape(-1, 3, GRID**2)
         visited = np.zeros((len(cells), GRID**2), bool) if state is None else state
@@ -53,7 +56,7 @@ class IdealSearcher:
 
 
 class RandomSearcher(IdealSearcher):
-    """It looks at any item, whatever its colour and even a second time, and stops on the target."""
+    """A baseline that looks at random items, of any colour and with repeats, until it succeeds."""
 
     def _worth_a_look(self, cells: np.ndarray, target: np.ndarray, visited: np.ndarray) -> Any:
         return cells.any(axis=1)

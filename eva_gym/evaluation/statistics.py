@@ -1,4 +1,4 @@
-"""95% intervals over images. Those of shares stay sound with few images, and near 0 or 1."""
+"""95% confidence intervals. Those for proportions hold with few images, and near 0 or 1."""
 
 import math
 
@@ -8,7 +8,7 @@ Z = 1.959964
 
 
 def share_interval(right: np.ndarray) -> list[float]:
-    """Wilson's, for the share of booleans that are true."""
+    """Return Wilson's interval for the fraction of booleans that are true."""
     count, hits = len(right), int(right.sum())
     centre = (hits + Z**2 / 2) / (count + Z**2)
     half = Z * math.sqrt(hits * (count - hits) / count + Z**2 / 4) / (count + Z**2)
@@ -16,13 +16,13 @@ def share_interval(right: np.ndarray) -> list[float]:
 
 
 def mean_interval(values: np.ndarray) -> list[float]:
-    """The normal approximation, for the mean of two or more values."""
+    """Return the normal-approximation interval for the mean of two or more values."""
     mean, half = float(values.mean()), Z * float(values.std(ddof=1)) / math.sqrt(len(values))
     return [mean - half, mean + half]
 
 
 def paired_interval(first: np.ndarray, second: np.ndarray) -> list[float]:
-    """Bonett and Price's (2012), for the difference of two such shares on the same images."""
+    """Return Bonett and Price's (2012) interval for the difference of two paired proportions."""
     count = len(first) + 2
     won, lost = ((int((a & ~b).sum()) + 1) / count for a, b in ((first, second), (second, first)))
     half = Z * math.sqrt((won + lost - (won - lost) ** 2) / count)
@@ -30,14 +30,14 @@ def paired_interval(first: np.ndarray, second: np.ndarray) -> list[float]:
 
 
 def balanced_share(right: np.ndarray, labels: np.ndarray) -> float:
-    """The mean over the classes that occur of each one's share of right answers."""
+    """Return the balanced accuracy: the mean recall of the classes that occur."""
     return float(np.mean([right[labels == label].mean() for label in np.unique(labels)]))
 
 
 def balanced_paired_interval(
     first: np.ndarray, second: np.ndarray, labels: np.ndarray
 ) -> list[float]:
-    """As `paired_interval`, for balanced shares. The classes share its two added images."""
+    """Return `paired_interval` for balanced accuracy. The classes share its two pseudo-counts."""
     classes = np.unique(labels, return_inverse=True)[1]
     kinds = int(classes.max()) + 1
     counts = np.bincount(classes) + 2 / kinds

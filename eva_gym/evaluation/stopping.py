@@ -1,4 +1,4 @@
-"""Spend only what the image needs: stop looking once the answer is confident enough."""
+"""Early stopping: end an episode once the answer is confident enough."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -19,11 +19,15 @@ class Stopped:
     accuracy: float
     glimpses: np.ndarray  # (N,): how many each image took
     answers: Any = None  # (N,)
-    timed_out: Any = None  # (N,): True where it was never reached, so that the last glimpse answers
+    timed_out: Any = None  # (N,): True where the threshold was never reached
 
 
 def stop_early(rollouts: Rollouts, threshold: float) -> Stopped:
-    """An agent does not know when it will be stopped, so this equals really stopping it."""
+    """Cut each episode off at the first glimpse whose highest score reaches `threshold`.
+
+    An agent does not know when it will be stopped, so this equals really stopping it. The result
+    has the `accuracy`, and each image's `glimpses`, `answers` and `timed_out`.
+    """
     if not rollouts.classes:
         raise ValueError("This task's answer is a place, which has no confidence to stop at.")
     confident = (rollouts.scores.max(axis=2) >= threshold) & rollouts.answered
@@ -38,9 +42,14 @@ def stop_early(rollouts: Rollouts, threshold: float) -> Stopped:
 
 
 def choose_threshold(validation: Rollouts, tolerance: float = 0.01) -> float:
-    """The lowest threshold from which on the accuracy falls by no more than `tolerance`."""
+    """Choose a threshold for `stop_early` that costs at most `tolerance` in accuracy.
+
+    It is the lowest threshold for which that holds, along with all higher ones.
+    """
     if not 0 <= tolerance <= 1:
-        raise ValueError(f"The tolerance is a share from 0 to 1, such as 0.01, not {tolerance}.")
+        raise ValueError(
+            f"The tolerance must be a fraction from 0 to 1, such as 0.01, not {tolerance}."
+        )
     chosen = NEVER
     for threshold in reversed(THRESHOLDS):
         if stop_early(validation, threshold).accuracy < validation.accuracy - tolerance - 1e-12:

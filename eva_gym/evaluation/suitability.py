@@ -1,4 +1,4 @@
-"""Is an environment one on which a policy's accuracy means what it seems to?"""
+"""Checks that an environment suits a policy, so that its accuracy is not misleading."""
 
 import warnings
 from dataclasses import dataclass
@@ -12,12 +12,12 @@ from eva_gym.sources.faults import some_of
 from eva_gym.sources.files import Files, FileSource
 from eva_gym.sources.trained_on import TrainedOn
 
-NAMED = 5  # classes in a message
+NAMED = 5  # the most classes or files that a message names
 
 
 @dataclass(frozen=True)
 class Provenance:
-    """What a policy knows of its training."""
+    """The record of a policy's run and of its training data."""
 
     run: str
     finished: bool
@@ -62,7 +62,7 @@ def check_images(policy: Any, catalog: Catalog) -> None:
 
 
 def check_preparation(policy: Any, source: Any) -> None:
-    """A made environment has to give a policy its picture files as `predict` would."""
+    """Refuse an environment that reads picture files differently from the policy's training."""
     own = getattr(policy, "preparation", None)
     if own is None or getattr(policy, "provenance", None) is None or not isinstance(source, Files):
         return
@@ -76,13 +76,16 @@ def check_preparation(policy: Any, source: Any) -> None:
     if differing:
         keywords = ", ".join(f"{name}={value!r}" for name, value in differing.items())
         raise ValueError(
-            f"The policy's pictures were read with {keywords}, and these are not. Make the "
-            "environment with that, or give evaluate the id and the root."
+            f"The policy's training pictures were read with {keywords}, but these are not. Make "
+            "the environment with the same keywords, or pass evaluate the id and the root."
         )
 
 
 def unseen_images(policy: Any, core: EnvCore | None, may_choose: bool) -> np.ndarray | None:
-    """Warn of held-out images that the policy was trained on. Return the others, if it chooses.
+    """Warn about held-out images that the policy was trained on.
+
+    If `may_choose` and they are files, return the indices of the other images. Otherwise return
+    None.
 
     Arrays are always shown whole, since the caller lines the rollouts up with them.
     """
@@ -125,7 +128,7 @@ def _check_classes(learned: tuple[str, ...], shown: tuple[str, ...]) -> None:
             f"The classes are in another order: the policy has {ours} where the images have "
             f"{theirs}. Number the labels as in policy.spec.classes."
         )
-    if shown != tuple(map(str, range(len(shown)))):  # labels without names may be any
+    if shown != tuple(map(str, range(len(shown)))):  # Unnamed labels may stand for any classes.
         _warn(f"The policy learned the classes {ours}, and is scored as if they were {theirs}.")
 
 

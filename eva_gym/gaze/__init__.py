@@ -1,4 +1,4 @@
-"""How like people's are an agent's scanpaths? Readers, metrics and scores, without torch."""
+"""Compare an agent's scanpaths with human gaze: readers, metrics and scores, without torch."""
 
 from eva_gym.gaze import search
 from eva_gym.gaze.conditional import score_conditional

@@ -34,7 +34,7 @@ PICTURED, PICTURED_PEOPLE, SECTORS, BARS = 5, 3, 16, 20
 def overlays(
     people: Recordings, models: Models, images: Sequence[str], length: int, photographs: bool
 ) -> Figure:
-    """The images across, by default a few. The first row has people, and each other a model."""
+    """Draw scanpaths on the images, with a row for people and then a row for each model."""
     every = people.images
     images = images or [every[n] for n in evenly(len(every), PICTURED)]
     humans, own = _on(images, people.scanpaths), [_on(images, paths) for paths in models.values()]
@@ -60,7 +60,7 @@ def overlays(
 
 
 def saccades(people: Recordings, paths: Sequence[Scanpath], length: int) -> np.ndarray:
-    """(n, 2): rightwards and upwards in the stimulus's own shape, in degrees or else in pixels."""
+    """Return the saccades (n, 2), rightwards and upwards, in degrees if known or else pixels."""
     images = people.images
     sizes = people.shown_sizes(images) / (people.pixels_per_degree or 1)
     units = dict(zip(images, sizes * (0.5, -0.5), strict=True))
@@ -73,7 +73,7 @@ def saccades(people: Recordings, paths: Sequence[Scanpath], length: int) -> np.n
 
 
 def saccades_figure(people: Recordings, models: Models, length: int) -> Figure:
-    """A column for each model, with amplitudes above directions."""
+    """Plot the amplitudes and directions of saccades, in a column for each model."""
     human = saccades(people, people.scanpaths, length)
     own = {name: saccades(people, paths, length) for name, paths in models.items()}
     longest = max(np.hypot(*each.T).max(initial=1e-6) for each in (human, *own.values()))
@@ -103,7 +103,7 @@ def saccades_figure(people: Recordings, models: Models, length: int) -> Figure:
 
 
 def scores_figure(groups: Mapping[str, Scores]) -> Figure:
-    """Every row of the table, with a line of each colour for each group."""
+    """Plot the scores of each row of the table with their intervals, coloured by group."""
     rows, names = list(next(iter(groups.values())).samples), [*SIMILARITIES, "gcs"]
     with figure(12, 1.2 + len(rows) * (0.2 + 0.1 * len(groups))) as sheet:
         for axes, name in zip(sheet.subplots(1, len(names), sharey=True), names, strict=True):
@@ -121,7 +121,10 @@ def scores_figure(groups: Mapping[str, Scores]) -> Figure:
 
 
 def accuracy_against_gcs(scores: Scores, accuracies: Mapping[str, tuple[str, float]]) -> Figure:
-    """`accuracies` has agents' tasks, which get a panel each. The other models share the last."""
+    """Plot accuracy against GCS, with a panel for each task in `accuracies`.
+
+    Models without an accuracy share the last panel.
+    """
     counts = Counter(task for task, _ in accuracies.values())
     others = [row for row in scores.samples if row not in {*accuracies, *REFERENCES}]
     others = [row for row in others if not row.endswith(SWAPPED)]

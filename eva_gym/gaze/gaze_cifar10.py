@@ -1,4 +1,4 @@
-"""Gaze-CIFAR-10 (arXiv 2504.05583): raw samples of gaze, on enlarged and unnamed images."""
+"""Read Gaze-CIFAR-10 (arXiv 2504.05583): raw gaze samples on enlarged, unnamed images."""
 
 import os
 import re
@@ -20,7 +20,7 @@ from eva_gym.sources.pictures import PICTURE_SUFFIXES, read_picture
 
 FIXATIONS = 12
 SIDE, RADIUS = 224, 15  # the frame, and the published dispersion threshold in it
-# Of 64 bits. True matches have been seen up to 4 away, and the next best from 12.
+# Distances between 64-bit hashes. True matches were at most 4 apart, and others at least 12.
 FARTHEST, MARGIN = 8, 4
 _NUMBER = r"\s*([-+]?\d+\.?\d*(?:[eE][-+]?\d+)?)\s*"
 SAMPLE = re.compile(rf"\s*\(?{_NUMBER},{_NUMBER}\)?\s*")
@@ -33,9 +33,9 @@ def read_gaze_cifar10(
     order: Order = None,
     data_dir: Place = None,
 ) -> Recordings:
-    """One scanpath of 12 fixations on each CIFAR-10 image that could be told for certain.
+    """Read Gaze-CIFAR-10, as one scanpath of 12 fixations on each identified CIFAR-10 image.
 
-    `order` is that in which images are paired with gaze files, if their names leave it open.
+    `order` is the sort order that pairs images with gaze files, if their names are ambiguous.
     """
     one_of("origin", origin, ("top", "bottom"))
     one_of("order", order, (None, "numeric", "alphabetical"))
@@ -81,7 +81,7 @@ def read_gaze_cifar10(
 
 
 def fixations_of(samples: np.ndarray) -> np.ndarray:
-    """The centres (n, 2) of runs of two or more samples, each near the run's mean so far."""
+    """Return the centres (n, 2) of runs of two or more samples that stay near their mean."""
     runs: list[list] = []  # the sum of the samples, as a complex number, and their count
     for sample in (complex(x, y) for x, y in samples.tolist()):
         if runs and abs(sample - runs[-1][0] / runs[-1][1]) < RADIUS:
@@ -93,7 +93,7 @@ def fixations_of(samples: np.ndarray) -> np.ndarray:
 
 
 def match(stimuli: Iterable[np.ndarray], images: np.ndarray) -> list[tuple[int, int, bool]]:
-    """For each stimulus: the nearest image, the bits between their hashes, and if that is sure."""
+    """Return each stimulus's nearest image, their hash distance, and whether the match is sure."""
     known, found = np.array([_hash(image) for image in images]), []
     for stimulus in stimuli:
         distances = np.bitwise_count(known ^ _hash(stimulus))
@@ -107,7 +107,7 @@ def _hash(image: np.ndarray) -> np.uint64:
 
 
 def _pairs(root: Path, order: Order) -> list[tuple[Path, Path]]:
-    """Each image with its gaze file. The data set pairs them by their places in two listings."""
+    """Pair each image with its gaze file by their positions in the two sorted listings."""
     root = root / "test data" if (root / "test data").is_dir() else root
     homes = (root / "image", root / "text") if (root / "image").is_dir() else (root, root)
     pairs, problems = [], []

@@ -1,4 +1,4 @@
-"""What was understood of people's gaze, in words and drawn on their pictures."""
+"""Show how human gaze data was read, as text and drawn on its pictures."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -27,14 +27,14 @@ class Inspection:
     scanpaths: Sequence[Scanpath]
     sizes: Mapping[str, tuple[float, float]]  # of the pictures with gaze, or of all if none has
     pixels_of: Callable[[str], np.ndarray]
-    unseen: int = 0  # pictures
+    unseen: int = 0  # the number of pictures without gaze
     files: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     notes: Sequence[str] = ()
     faults: list[str] = field(default_factory=list)
 
     @classmethod
     def of_tables(cls, root: Path, fixations: Path, options: Options) -> "Inspection":
-        """Tables that cannot be read at all leave the pictures alone, and the reason."""
+        """Inspect gaze tables. If they are unreadable, keep only the pictures and the error."""
         files = stimuli_in(root)
 
         def pixels_of(image: str) -> np.ndarray:
@@ -86,7 +86,7 @@ class Inspection:
         return "\n".join([*lines, *self.notes])
 
     def sheet(self) -> Figure:
-        """Some pictures with their fixations and one scanpath, and then all the gaze at once."""
+        """Draw a few pictures with their fixations and one scanpath, and then all gaze together."""
         every, shown, paths_on = list(self.sizes), self._shown(), defaultdict(list)
         images = [every[n] for n in evenly(len(every), PICTURED)]
         for path in self.scanpaths:

@@ -1,4 +1,4 @@
-"""Score models against people, beside references that keep centre bias from passing for skill."""
+"""Score models against human gaze, beside baselines that reveal centre bias."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -25,28 +25,35 @@ HUMAN, CENTRE, CORNER, RANDOM, SHUFFLED = REFERENCES = (
     "random",
     "another image's human",
 )
-SWAPPED = ", swapped"  # ends the row in which a model's scanpaths lie on other images
+SWAPPED = ", swapped"  # the suffix of the row with a model's scanpaths on other images
 AT_CENTRE, NEAR_CENTRE = 0.01, 0.08  # in the environments' coordinates
 MAX_LENGTH = 100
-MOST_OTHERS = 30  # with whom one person is compared, so that the cost grows only with the people
+MOST_OTHERS = 30  # Each person is compared with at most this many others, to keep the cost linear.
 DRAWS = 3  # of the random references, on each image
 Viewings = dict[tuple[str, str], list[Scanpath]]  # by image and task
 
 
 @dataclass(frozen=True)
 class Scores:
-    """`samples[row][measure]` is the mean over images, and then its bootstrap resamples."""
+    """The result of `score`: how similar each model's scanpaths are to people's."""
 
     samples: dict[str, dict[str, np.ndarray]]
+    """The scores, as `samples[row][measure]`.
+    Each array holds the mean over images, followed by its bootstrap resamples.
+    """
     images: int
+    """The number of images that were scored."""
     length: int
+    """The number of fixations that were compared in each scanpath."""
     notes: tuple[str, ...]
+    """Remarks for the reader, such as which data was left out."""
     frame: str = "in a frame of 224×224 pixels"
+    """The frame in which distances were measured, in words."""
     by_image: dict[str, dict[str, dict[str, float]]] = field(default_factory=dict, repr=False)
-    """`by_image[row][image][measure]`."""
+    """The score of each image, as `by_image[row][image][measure]`."""
 
     def interval(self, row: str, name: str, minus: str | None = None) -> tuple[float, float, float]:
-        """The mean and its 95% interval, or those of the difference from another row."""
+        """Return a measure's mean and 95% interval, or those of its difference from row `minus`."""
         values = self.samples[row][name] - (0 if minus is None else self.samples[minus][name])
         known = values[1:][~np.isnan(values[1:])]
         low, high = np.quantile(known, [0.025, 0.975]).tolist() if len(known) else (np.nan, np.nan)
@@ -75,7 +82,10 @@ class Study:
     ) -> "Study":
         length = whole_number("length", length, most=MAX_LENGTH)
         if clash := set(models) & set(REFERENCES):
-            raise ValueError(f"{', '.join(clash)} is the name of a reference. Rename that model.")
+            raise ValueError(
+                f"{', '.join(clash)} is already the name of a baseline in the table. Rename that "
+                "model."
+            )
         moving = moving_paths(people)
         viewings, alone, notes = _comparable(_by_viewing(moving))
         if still := len(people.scanpaths) - len(moving):
@@ -142,13 +152,13 @@ def score(
 
 
 def moving_paths(people: Recordings) -> list[Scanpath]:
-    """Those with a fixation that was not forced."""
+    """Return the scanpaths that have at least one freely chosen fixation."""
     paths = _with_starts_marked(people.scanpaths)
     return [path for path in paths if len(path.fixations) > path.forced]
 
 
 def by_name(names: Sequence[str], tables: Mapping[str, np.ndarray]) -> dict[str, dict[str, Any]]:
-    """Each row's table (names, MEASURES) as `[row][name][measure]`."""
+    """Convert each row's table (names, MEASURES) to nested dicts `[row][name][measure]`."""
     return {
         row: {
             name: dict(zip(MEASURES, values, strict=True))
@@ -159,7 +169,7 @@ def by_name(names: Sequence[str], tables: Mapping[str, np.ndarray]) -> dict[str,
 
 
 def samples_of(means: Mapping[str, Any]) -> dict[str, dict[str, np.ndarray]]:
-    """Each row's (samples, MEASURES) by name, with their GCS."""
+    """Convert each row's table (samples, MEASURES) to a dict by measure, and add GCS."""
     samples = {n: dict(zip(MEASURES, np.transpose(m), strict=True)) for n, m in means.items()}
     with np.errstate(divide="ignore", invalid="ignore"):  # people may be no better than the corner
         for each in samples.values():
@@ -175,7 +185,7 @@ def _by_viewing(paths: Sequence[Scanpath]) -> Viewings:
 
 
 def _comparable(viewings: Viewings) -> tuple[Viewings, bool, list[str]]:
-    """Those that count, whether most had only one viewer, and what the user should know."""
+    """Return the viewings to score, whether most had only one viewer, and notes for the user."""
     shared = {key: each for key, each in viewings.items() if len({p.subject for p in each}) > 1}
     if len(shared) * 2 < len(viewings):
         note = "Most images had one viewer, so the human row is each recording against itself."
@@ -197,7 +207,7 @@ def _among_people(viewings: Viewings, images: dict[str, int], alone: bool) -> li
 def _against_people(
     name: str, own: Viewings, viewings: Viewings, images: dict[str, int]
 ) -> list[Trial]:
-    """A scanpath with no task meets the people of every task."""
+    """Pair a model's scanpaths with people's. One without a task is paired with every task."""
     found = {key: own.get(key) or own.get((key[0], "")) for key in viewings}
     if missing := sorted({image for (image, _), paths in found.items() if not paths}):
         raise ValueError(
@@ -208,7 +218,7 @@ def _against_people(
 
 
 def _with_starts_marked(paths: Sequence[Scanpath]) -> Sequence[Scanpath]:
-    """Whoever starts at the very centre every time was put there."""
+    """Mark the first fixations as forced if every scanpath starts exactly at the centre."""
     put_there = all(np.abs(path.fixations[0]).max() < AT_CENTRE for path in paths)
     return [replace(path, forced=True) for path in paths] if put_there else paths
 
@@ -218,7 +228,7 @@ def _as_scored(paths: Sequence[Scanpath], length: int) -> list[Scanpath]:
 
 
 def _swapped(trials: list[Trial], viewings: list[Trial], donors: np.ndarray) -> list[Trial]:
-    """The people of each of `viewings` meet what the model did on the donor of their image."""
+    """Pair the people on each image with the model's scanpaths from another image, its donor."""
     of_image: dict[int, list[Trial]] = defaultdict(list)
     for trial in trials:
         if trial.people is (of_image[trial.image] or [trial])[0].people:  # of one task

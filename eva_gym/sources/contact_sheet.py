@@ -44,7 +44,7 @@ def contact_sheet(data: DataSet) -> Figure:
 
 
 def _sample(data: DataSet) -> list[str]:
-    """Equally many of each class, spread over its files."""
+    """Pick the same number of pictures from each class, spread evenly over its files."""
     by_class = defaultdict(list)
     for name, label in data.labels.items():
         by_class[label].append(name)

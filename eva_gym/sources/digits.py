@@ -20,7 +20,7 @@ PARTS = {
 
 
 def load(split: str = "train", data_dir: Place = None) -> ArraySource:
-    """The same images every time. `data_dir` is accepted, as everywhere, but nothing is stored."""
+    """Draw the same images every time. `data_dir` is accepted, but nothing is stored there."""
     one_of("split", split, SPLITS)
     images, labels = zip(*map(_compose, split.split("+")), strict=True)
     return ArraySource(
@@ -29,7 +29,7 @@ def load(split: str = "train", data_dir: Place = None) -> ArraySource:
 
 
 def load_centered(split: str = "train", data_dir: Place = None) -> ArraySource:
-    """Each digit once, in the middle of the canvas, with no clutter."""
+    """Draw each digit once, in the middle of the canvas, with no clutter."""
     one_of("split", split, SPLITS)
     digits, labels = map(np.concatenate, zip(*map(_digits, split.split("+")), strict=True))
     canvases = np.pad(digits, [(0, 0), *[[(CANVAS - DIGIT) // 2] * 2] * 2])

@@ -19,7 +19,7 @@ class UnknownDepth(UnreadablePicture):
 
 @dataclass(frozen=True)
 class Preparation:
-    """Together with the image's size, this decides every pixel. A run stores it."""
+    """How picture files become pixels of a given size. A run stores it."""
 
     fit: str = "pad"
     bit_depth: int | None = None  # the bits that 16-bit files fill

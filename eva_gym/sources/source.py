@@ -14,19 +14,23 @@ MAX_CLASSES = 100_000
 
 @runtime_checkable
 class ImageSource(Protocol):
-    """Labelled images of one size. Pass your own as `gym.make("EvaImages-v0", images=source)`."""
+    """The interface of a source of labelled images of one size.
+
+    Pass your own as `gym.make("EvaImages-v0", images=source)`.
+    """
 
     @property
     def labels(self) -> np.ndarray:
-        """(N,): each image's position in `classes`."""
+        """Each image's label (N,), as an index into `classes`."""
 
     @property
-    def classes(self) -> Sequence[str]: ...
+    def classes(self) -> Sequence[str]:
+        """The class names, in the order of the labels."""
 
     def __len__(self) -> int: ...
 
     def __getitem__(self, indices: np.ndarray, /) -> np.ndarray:
-        """uint8 (len(indices), H, W, C)."""
+        """Return the images at the indices, as uint8 (len(indices), H, W, C)."""
 
 
 class ArraySource:
@@ -56,7 +60,7 @@ class ArraySource:
 def load(
     images: Any = None, labels: Any = None, classes: Sequence[str] | None = None
 ) -> ImageSource:
-    """The source behind `EvaImages-v0`."""
+    """Return the image source of `EvaImages-v0`."""
     if isinstance(images, ImageSource):
         if labels is not None or classes is not None:
             raise ValueError("An image source has its own labels and classes. Pass it alone.")

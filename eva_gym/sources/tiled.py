@@ -8,7 +8,7 @@ from eva_gym.basics.arrays import Array
 
 
 class TiledSource:
-    """`layouts` (N, rows, columns) gives each cell one of the `tiles`, uint8 (K, side, side, C).
+    """Images as grids of tiles. `layouts` (N, rows, columns) indexes `tiles` (K, side, side, C).
 
     Tile 0 is black. `objects` (N, K, 5) are the images' boxes, and none crosses a cell's edge.
     """
@@ -35,7 +35,7 @@ def drawn(tiles: Array, layouts: Array) -> Array:
 def rolled(
     layouts: np.ndarray, boxes: np.ndarray, shifts: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Shift each image by `shifts` (N, 2) cells across and down. What leaves comes in opposite."""
+    """Shift each image by `shifts` (N, 2) cells across and down, wrapping around the edges."""
     count, rows, columns = layouts.shape
     across = (np.arange(columns) - shifts[:, :1]) % columns
     down = (np.arange(rows) - shifts[:, 1:]) % rows

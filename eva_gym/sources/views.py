@@ -14,16 +14,16 @@ STRIP = 128  # rows that are averaged at a time, so that they stay in the proces
 
 
 class View(Protocol):
-    """One image. What its methods return is uint8 (height, width, C), and is never changed."""
+    """One image. Its methods return uint8 arrays (height, width, C), which must not be changed."""
 
     @property
     def size(self) -> Size: ...
 
     def window(self, left: int, top: int, height: int, width: int) -> np.ndarray:
-        """A part that lies wholly inside the image."""
+        """Return a window that lies wholly inside the image."""
 
     def overview(self, height: int, width: int) -> np.ndarray:
-        """All of it, averaged down."""
+        """Return the whole image, averaged down to this size."""
 
 
 def whole(view: View) -> np.ndarray:
@@ -31,7 +31,7 @@ def whole(view: View) -> np.ndarray:
 
 
 def shrunk(pixels: np.ndarray, size: Size, box: Sequence[float] | None = None) -> np.ndarray:
-    """Each cell is the mean of the pixels whose centres it holds. `box` is the part to take."""
+    """Average the pixels, or their part `box`, down to `size`."""
     if box is None and pixels.shape[:2] == size:
         return pixels
     factor = len(pixels) // size[0]
@@ -124,7 +124,8 @@ class Tinted:
         return self._tinted(self.view.overview(height, width))
 
     def _tinted(self, pixels: np.ndarray) -> np.ndarray:
-        gains = np.tile(self.gains.astype(np.float32), (pixels.shape[1], 1))  # for long loops
+        # Tiling lets NumPy use long loops.
+        gains = np.tile(self.gains.astype(np.float32), (pixels.shape[1], 1))
         return np.minimum(pixels * gains + 0.5, 255).astype(np.uint8)
 
 
@@ -150,7 +151,7 @@ class Collage:
         return pixels
 
     def overview(self, height: int, width: int) -> np.ndarray:
-        """The background's, with the cells under each stamp made anew."""
+        """Return the background's overview, with the cells under each stamp recomputed."""
         pixels = np.array(self.background.overview(height, width))
         size, cells = np.array(self.size[::-1]), np.array([width, height])
         first, last = self.corners * cells // size, -(-self._ends * cells // size)

@@ -21,22 +21,37 @@ class Sample(NamedTuple):
 
 
 class WindowSource:
-    """Subclass this, set `labels`, `classes` and `sizes`, and write `view`."""
+    """The base class of sources of large images, which are read one window at a time.
 
-    labels: np.ndarray  # (N,)
+    Subclass it, set `labels`, `classes` and `sizes`, and write `view`.
+    """
+
+    labels: np.ndarray
+    """Each image's label (N,), as an index into `classes`."""
     classes: Sequence[str]
-    sizes: np.ndarray  # (N, 2): each image's height and width
-    objects: Sequence[np.ndarray] | None = None  # each image's boxes (K, 5), if there are any
-    added_objects = 0  # the most boxes that `augmented` adds to an image
+    """The class names, in the order of the labels."""
+    sizes: np.ndarray
+    """Each image's height and width in pixels (N, 2)."""
+    objects: Sequence[np.ndarray] | None = None
+    """Each image's bounding boxes (K, 5), or None if there are none."""
+    added_objects = 0
+    """The maximum number of boxes that `augmented` adds to an image."""
 
     def view(self, index: int) -> View:
+        """Return a view of an image: an object with `size`, `window` and `overview`.
+
+        `size` is (H, W). `window(left, top, height, width)` returns a part of the image, and
+        `overview(height, width)` all of it, averaged down. Both are uint8 (height, width, C).
+        """
         raise NotImplementedError(f"{type(self).__name__} needs a view method.")
 
     @property
     def image_size(self) -> Size | None:
+        """The height and width that all images share, or None if they differ."""
         return common_size(self.sizes)
 
     def sample(self, index: int) -> Sample:
+        """Return an image's view, label and boxes, without augmentation."""
         boxes = NO_BOXES if self.objects is None else self.objects[index]
         return Sample(self.view(index), int(self.labels[index]), boxes)
 

@@ -16,7 +16,7 @@ def test_each_image_stops_at_its_first_confident_glimpse():
 def test_the_threshold_is_the_lowest_within_the_tolerance():
     assert choose_threshold(EPISODES, 0) == pytest.approx(0.71)
     assert choose_threshold(EPISODES, 0.25) == pytest.approx(0.61)
-    with pytest.raises(ValueError, match="share"):
+    with pytest.raises(ValueError, match="fraction"):
         choose_threshold(EPISODES, 2)
 
 

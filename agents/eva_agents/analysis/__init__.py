@@ -1,4 +1,4 @@
-"""What an agent did, and why. Each analysis returns data, and has a function that draws it."""
+"""Analyses of an agent's behaviour. Each returns data, and has a function that draws it."""
 
 from eva_agents.analysis.controls import controls_figure
 from eva_agents.analysis.density import density, density_figure

@@ -12,7 +12,7 @@ from eva_gym.gaze.metrics import density_of
 
 
 def density(agent: Any, image: np.ndarray, rollouts: int = 100, seed: int = 0) -> np.ndarray:
-    """A map of the fixations that the agent samples on one image, without the starts."""
+    """Return a density map of the agent's sampled fixations on an image, without the first ones."""
     copies = np.broadcast_to(image, (rollouts, *image.shape))
     paths = evaluate_unlabelled(
         agent, copies, seed=seed, deterministic=False, ignore_stop=True
@@ -21,7 +21,7 @@ def density(agent: Any, image: np.ndarray, rollouts: int = 100, seed: int = 0) -
 
 
 def density_figure(images: Sequence[np.ndarray], maps: dict[str, Sequence[np.ndarray]]) -> Figure:
-    """The images in a row, and under them a row for each kind of map."""
+    """Draw the images in a row, and below them one row for each kind of density map."""
     with figure(0.9 + 1.7 * len(images), 1.7 * (1 + len(maps))) as sheet:
         grid = sheet.subplots(1 + len(maps), len(images), squeeze=False)
         for (row, column), axes in np.ndenumerate(grid):

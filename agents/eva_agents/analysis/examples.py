@@ -1,4 +1,4 @@
-"""The paper's Figures 11 to 13: episodes worth a look, as rows of the rollouts, the best first."""
+"""Rankings of interesting episodes, as in the paper's Figures 11 to 13."""
 
 from collections.abc import Sequence
 
@@ -8,7 +8,10 @@ from eva_gym import Rollouts
 
 
 def revisions(rollouts: Rollouts) -> np.ndarray:
-    """Right in the end, after favouring a wrong class: by how far and how long it had led."""
+    """Return the rows of episodes that ended correctly after favouring a wrong class.
+
+    Those in which a wrong class led by most and for longest come first.
+    """
     scores = rollouts.scores
     truth = np.take_along_axis(scores, rollouts.labels[:, None, None], axis=2)[:, :, 0]
     misled = (scores.max(axis=2) - truth).sum(axis=1) * scores[:, -1].max(axis=1)
@@ -16,12 +19,15 @@ def revisions(rollouts: Rollouts) -> np.ndarray:
 
 
 def failures(rollouts: Rollouts) -> np.ndarray:
-    """Wrong in the end: by confidence."""
+    """Return the rows of episodes that ended with a wrong answer, the most confident first."""
     return _ranked(rollouts.scores[:, -1].max(axis=1), ~rollouts.right)
 
 
 def divergent(seeds: Sequence[Rollouts]) -> np.ndarray:
-    """Right under some seeds and wrong under others: by how far the true class's score varies."""
+    """Return the rows of images that are answered correctly under some seeds but not others.
+
+    Those on which the true class's final score varies most come first.
+    """
     labels = seeds[0].labels
     right = np.array([each.right for each in seeds])
     truths = [each.scores[np.arange(len(labels)), -1, labels] for each in seeds]

@@ -1,4 +1,4 @@
-"""How often an agent is right, on which classes, and whether it knows."""
+"""Accuracy, confusion between classes, and calibration."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -10,13 +10,13 @@ from matplotlib.ticker import MaxNLocator
 from eva_gym import Rollouts
 from eva_gym.basics.figures import BLUE, ORANGE, bars, figure, short
 
-NAMED = 20  # classes, at most, in one figure
-MAX_CONFUSED = 1000  # classes in a confusion matrix
+NAMED = 20  # the most classes that one figure names
+MAX_CONFUSED = 1000  # the most classes in a confusion matrix
 BINS = 10
 
 
 class Calibration(NamedTuple):
-    """The first three have an entry for each tenth of confidence that holds any answer."""
+    """Calibration in ten bins of confidence. The arrays have an entry for each non-empty bin."""
 
     confidence: np.ndarray
     accuracy: np.ndarray
@@ -25,7 +25,10 @@ class Calibration(NamedTuple):
 
 
 def confusion(rollouts: Rollouts) -> np.ndarray:
-    """(classes, classes): how many images of each row's class got each column's answer, if any."""
+    """Return the confusion matrix: image counts with true classes as rows and answers as columns.
+
+    Episodes without an answer are left out.
+    """
     if (classes := len(rollouts.classes)) > MAX_CONFUSED:
         raise ValueError(f"A confusion matrix is drawn for at most {MAX_CONFUSED:,} classes.")
     cells = (rollouts.labels * classes + rollouts.predictions)[rollouts.predictions >= 0]
@@ -33,12 +36,17 @@ def confusion(rollouts: Rollouts) -> np.ndarray:
 
 
 def gives_probabilities(scores: np.ndarray) -> bool:
-    """As opposed to raw scores, or to one class named outright."""
+    """Return whether the scores are probabilities, and not raw scores or one-hot answers."""
     graded = ((scores > 0) & (scores < 1)).any()
     return bool(graded and scores.min() >= 0 and np.allclose(scores.sum(axis=-1), 1, atol=1e-3))
 
 
 def calibration(rollouts: Rollouts) -> Calibration:
+    """Compare the confidence of the final answers with their accuracy, in ten bins.
+
+    The result has `confidence`, `accuracy` and `images` for each non-empty bin, and the expected
+    calibration `error`.
+    """
     if not gives_probabilities(rollouts.scores[:, -1]):
         raise ValueError("Calibration needs class probabilities, which this policy does not give.")
     confidence, right = rollouts.scores[:, -1].max(axis=1), rollouts.right
@@ -50,7 +58,7 @@ def calibration(rollouts: Rollouts) -> Calibration:
 
 
 def accuracy_figure(rollouts: Rollouts) -> Figure:
-    """By glimpse and by class. Of many classes, the best and the worst are shown."""
+    """Plot accuracy by glimpse and by class. With over 20 classes, show the best and worst ten."""
     present, classes = np.unique(rollouts.labels, return_inverse=True)
     shares = np.bincount(classes, rollouts.right) / np.bincount(classes)
     order, title = np.argsort(-shares, kind="stable"), "By class"
@@ -69,6 +77,7 @@ def accuracy_figure(rollouts: Rollouts) -> Figure:
 
 
 def confusion_figure(counts: np.ndarray, classes: Sequence[str]) -> Figure:
+    """Draw the matrix from `confusion`, as percentages of each true class."""
     shares = 100 * counts / np.maximum(1, counts.sum(axis=1, keepdims=True))
     with figure(7, 5.8) as sheet:
         axes = sheet.subplots()
@@ -89,6 +98,7 @@ def confusion_figure(counts: np.ndarray, classes: Sequence[str]) -> Figure:
 
 
 def calibration_figure(found: Calibration) -> Figure:
+    """Draw the result of `calibration` as a reliability diagram and a histogram of confidence."""
     with figure(10, 3.4) as sheet:
         left, right = sheet.subplots(1, 2, sharex=True)
         left.plot([0, 100], [0, 100], ":", color="grey", label="perfect")
@@ -103,7 +113,7 @@ def calibration_figure(found: Calibration) -> Figure:
 
 
 def learning_figure(points: Sequence[dict[str, float]]) -> Figure:
-    """`points` are the lines of a run's metrics.jsonl."""
+    """Plot training and validation accuracy from `points`, the lines of a run's metrics.jsonl."""
     lines = {"train": ("-", BLUE, "training, augmented"), "val": ("o-", ORANGE, "validation")}
     with figure(10, 3.2) as sheet:
         axes = sheet.subplots()

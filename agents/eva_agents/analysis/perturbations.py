@@ -16,7 +16,9 @@ CORNER = (1, -1)  # the top right, as in the paper
 def perturbations(
     policy: Any, envs: Any, own: Rollouts, seed: int = 0, deterministic: bool = True
 ) -> dict[str, float]:
-    """The accuracy on the images of `own`, the policy's rollouts in `envs`, under each change.
+    """Return the accuracy with centre, corner, random, shuffled and grid fixations.
+
+    `own` holds the policy's own rollouts in `envs`, and the same images are used.
 
     As in the paper, every fixation is replaced, the first too, and random ones are uniform over
     the whole image. Only the grid keeps the start, as the grid control does.
@@ -42,6 +44,7 @@ def perturbations(
 
 
 def perturbations_figure(accuracies: dict[str, float]) -> Figure:
+    """Draw the result of `perturbations` as a bar chart."""
     with figure(8, 2.6) as sheet:
         axes = sheet.subplots()
         bars(axes, list(accuracies), [100 * share for share in accuracies.values()])

@@ -1,4 +1,4 @@
-"""Glimpses until a confidence is reached, read as reaction times."""
+"""Reaction times, measured as the number of glimpses until a confidence is reached."""
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -11,7 +11,10 @@ THRESHOLDS = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 
 
 def reaction_times(rollouts: Rollouts, threshold: float = 0.9) -> dict[str, np.ndarray]:
-    """The glimpses of the trials that were `right`, were `wrong`, and ran into a `timeout`."""
+    """Return the number of glimpses that each trial took to reach a confidence of `threshold`.
+
+    Trials are grouped under `right`, `wrong`, and `timeout` if they never reached it.
+    """
     stopped = stop_early(rollouts, threshold)
     right, late = stopped.answers == rollouts.labels, stopped.timed_out
     kinds = {"right": right & ~late, "wrong": ~right & ~late, "timeout": late}
@@ -19,6 +22,7 @@ def reaction_times(rollouts: Rollouts, threshold: float = 0.9) -> dict[str, np.n
 
 
 def reaction_times_figure(rollouts: Rollouts, threshold: float = 0.9) -> Figure:
+    """Plot the reaction times, the trials' outcomes, and the speed-accuracy trade-off."""
     count, glimpses = rollouts.scores.shape[:2]
     times, steps = reaction_times(rollouts, threshold), np.arange(1, glimpses + 1)
     with figure(11, 3.4) as sheet:

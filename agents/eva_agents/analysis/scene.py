@@ -1,4 +1,4 @@
-"""A numbered scanpath on the original picture, and for a large one each glimpse beneath it."""
+"""Draw a numbered scanpath on the original picture, with enlarged glimpses for a large scene."""
 
 import math
 import textwrap
@@ -16,9 +16,9 @@ from eva_gym.envs.drawing import FOVEA, PATH, patches_at
 if TYPE_CHECKING:
     from eva_agents.analysis.story import Story
 
-SMALL_GLIMPSE = 1 / 8  # of the image's side: such a glimpse cannot be made out in its place
-LARGE_FOVEA = 64  # pixels: such a glimpse is a picture of its own
-MOST, IN_A_ROW = 16, 8  # enlarged glimpses
+SMALL_GLIMPSE = 1 / 8  # a glimpse below this fraction of the image's side needs enlarging
+LARGE_FOVEA = 64  # a fovea of this many pixels is worth showing as a separate picture
+MOST, IN_A_ROW = 16, 8  # enlarged glimpses in all, and in one row
 WIDTH, TILE, TALLEST = 13.0, 1.75, 7.5  # inches: of the figure, a row of glimpses, and the picture
 MAP_SHARE = 0.42  # of the picture's width
 TITLE_LETTERS = 115  # in a line
@@ -32,13 +32,13 @@ def is_scene(story: "Story") -> bool:
 
 
 def scene_size(story: "Story") -> tuple[float, float]:
-    """In inches."""
+    """Return the figure's width and height in inches."""
     heading = 0.25 * (_title(story, -1).count("\n") + 1)
     return WIDTH, heading + _picture_height(story) + TILE * _rows(story)
 
 
 def draw_scene(part: Any, story: "Story", glimpses: int | None = None) -> None:
-    """With the first `glimpses`, by default all."""
+    """Draw a scene with its first `glimpses` glimpses, or with all by default."""
     count = len(story.fixations[:glimpses])
     part.suptitle(_title(story, count - 1), x=0.005, ha="left", weight="bold")
     heights = [_picture_height(story), TILE * _rows(story)]
@@ -57,7 +57,7 @@ def draw_scene(part: Any, story: "Story", glimpses: int | None = None) -> None:
 
 
 def draw_on_original(axes: Any, story: "Story", glimpses: int, font_size: float) -> None:
-    """The first `glimpses`, in the original's pixels."""
+    """Draw the first `glimpses` fixations on the original picture."""
     photograph = _photograph(story)
     height, width = photograph.shape[:2]
     low, high = np.reshape(story.frame or (0, 0, width, height), (2, 2))
@@ -85,7 +85,7 @@ def draw_on_original(axes: Any, story: "Story", glimpses: int, font_size: float)
 
 def label_places(points: np.ndarray, sides: np.ndarray, size: np.ndarray) -> np.ndarray:
     """Return a place for each frame's number: near it, in the picture, and clear of all frames."""
-    room = size.max() / 60  # that a number needs on each side
+    room = size.max() / 60  # the space that a number needs on each side
     angles = np.linspace(0, 2 * np.pi, 12, endpoint=False) - np.pi / 2
     directions = np.stack([np.cos(angles), np.sin(angles)], axis=1)
     directions /= np.abs(directions).max(axis=1, keepdims=True)

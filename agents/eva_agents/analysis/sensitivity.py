@@ -14,8 +14,8 @@ from eva_gym.envs.core import core_of
 from eva_gym.gaze.metrics import FRAME, movement
 
 STARTS = {"centre": (0, 0), "top left": (-1, -1), "bottom right": (1, 1)}
-NOISES = (0.3, 1.0)  # standard deviations
-RECURRENT = ("lower", "upper", "hidden")  # a state's entries that start so are its memory
+NOISES = (0.3, 1.0)  # the standard deviations of the noise that is added to the initial state
+RECURRENT = ("lower", "upper", "hidden")  # state entries with these prefixes are the agent's memory
 MEASURES = {
     "accuracy": ("Accuracy, %", 100),
     "first_saccade": ("First saccade, % of the side", 100 / FRAME.width),
@@ -26,9 +26,11 @@ MEASURES = {
 def sensitivity(
     policy: Any, envs: Any, own: Rollouts, seed: int = 0, deterministic: bool = True
 ) -> dict[str, dict[str, float]]:
-    """The `MEASURES` on the images of `own`, the policy's rollouts in `envs`, for each change.
+    """Measure how the first fixation, and noise in the initial state, change an episode.
 
-    The initial state is disturbed only in one of our agents that has a recurrent one.
+    `own` holds the policy's own rollouts in `envs`, and the same images are used. For each change,
+    the result has `accuracy`, `first_saccade` and `coverage`. Noise is tried only for an `Agent`
+    that has a recurrent state.
     """
     core, runs = core_of(envs), {"as trained": own}
     same: dict[str, Any] = {"indices": own.indices, "seed": seed, "ignore_stop": True}
@@ -51,6 +53,7 @@ def has_recurrent_state(policy: Any) -> bool:
 
 
 def sensitivity_figure(found: dict[str, dict[str, float]]) -> Figure:
+    """Draw the result of `sensitivity` as one bar chart for each measure."""
     with figure(10, 0.9 + 0.3 * len(found)) as sheet:
         each_axes = sheet.subplots(1, len(MEASURES), sharey=True)
         for axes, (name, (label, unit)) in zip(each_axes, MEASURES.items(), strict=True):

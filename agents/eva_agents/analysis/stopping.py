@@ -15,7 +15,7 @@ from eva_gym.evaluation.stopping import NEVER
 def stopping_costs(
     agent: Agent, validation: Rollouts, rollouts: Rollouts, tolerances: Iterable[float]
 ) -> list[dict[str, Any]]:
-    """A row for never stopping, whose tolerance and threshold are None, and one a tolerance."""
+    """Return a row for each tolerance, after a first row for never stopping early."""
     flops, rows = np.array(flops_by_glimpse(agent)), []
     for tolerance in (None, *tolerances):
         threshold = NEVER if tolerance is None else choose_threshold(validation, tolerance)

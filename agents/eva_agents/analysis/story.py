@@ -26,23 +26,38 @@ FRAME_MS, LAST_FRAME_MS = 600, 2500
 
 @dataclass(frozen=True, eq=False)
 class Story:
+    """One episode on one image, with everything that is needed to draw it."""
+
     title: str
-    image: np.ndarray  # uint8 (H, W, C)
-    fixations: np.ndarray  # (T, 2)
-    scores: np.ndarray  # (T, classes)
+    """The figure's title."""
+    image: np.ndarray
+    """The image that the agent saw, as uint8 (H, W, C)."""
+    fixations: np.ndarray
+    """The fixations (T, 2), as (x, y) from -1 to 1."""
+    scores: np.ndarray
+    """The class scores (T, classes) after each glimpse."""
     classes: tuple[str, ...]
+    """The class names."""
     retina: Retina
-    deciding: int  # the glimpse that gave most evidence for the answer, counted from 0
-    boxes: np.ndarray = field(default_factory=lambda: np.empty((0, 4)))  # the true ones, in ±1
-    wanted: np.ndarray | None = None  # a map of the image: where the second fixation might fall
-    original: np.ndarray | None = None  # the picture that `image` was made from
-    frame: Box | None = None  # the part of it that `image` shows
-    target: np.ndarray | None = None  # (H, W, C) from 0 to 1: what a search is for
+    """The retina that took the glimpses."""
+    deciding: int
+    """The glimpse that gave the most evidence for the answer, counted from 0."""
+    boxes: np.ndarray = field(default_factory=lambda: np.empty((0, 4)))
+    """The true bounding boxes (K, 4), in the coordinates of fixations."""
+    wanted: np.ndarray | None = None
+    """The agent's probability map for its second fixation, if it has one."""
+    original: np.ndarray | None = None
+    """The original picture from which `image` was made."""
+    frame: Box | None = None
+    """The box of `original` that `image` shows, in pixels."""
+    target: np.ndarray | None = None
+    """In a search, the picture of the target (H, W, C), with values from 0 to 1."""
 
     @classmethod
     def of(
         cls, rollouts: Rollouts, row: int, image: np.ndarray, retina: Retina, title: str
     ) -> "Story":
+        """Build the story of episode `row` of the rollouts, which was played on `image`."""
         length = rollouts.lengths[row]
         path, scores = rollouts.fixations[row, :length], rollouts.scores[row, :length]
         return cls(
@@ -51,25 +66,26 @@ class Story:
 
     @property
     def contenders(self) -> list[int]:
-        """The answer, and then the classes that came nearest to being it."""
+        """The indices of up to four classes: the answer, then those that scored highest."""
         best = np.argsort(-self.scores.max(axis=0), kind="stable").tolist()
         return list(dict.fromkeys([int(self.scores[-1].argmax()), *best]))[:CONTENDERS]
 
     @property
     def beliefs(self) -> tuple[np.ndarray, str]:
-        """(T, contenders), and their unit."""
+        """The contenders' scores (T, contenders), and the axis label for them."""
         scores = self.scores[:, self.contenders]
         return (
             (100 * scores, "Belief, %") if gives_probabilities(self.scores) else (scores, "Score")
         )
 
     def answer(self, glimpse: int = -1) -> str:
+        """Return the answer after a glimpse as text, with its probability if there is one."""
         scores = self.scores[glimpse]
         sureness = f" ({scores.max():.0%})" if gives_probabilities(self.scores) else ""
         return self.classes[scores.argmax()] + sureness
 
     def verdict(self, glimpse: int = -1) -> str:
-        """The answer, and the next likeliest classes that have a chance."""
+        """Return the answer as text, followed by up to two runners-up."""
         scores, text = self.scores[glimpse], self.answer(glimpse)
         others = [n for n in np.argsort(-scores, kind="stable")[1:3] if scores[n] >= 0.005]
         if not (others and gives_probabilities(self.scores)):
@@ -78,19 +94,19 @@ class Story:
         return f"{text}, before {' and '.join(named)}"
 
     def shown(self, most: int) -> list[int]:
-        """At most this many glimpses, counted from 0, with the first and the last."""
+        """Return up to `most` evenly spaced glimpse indices, including the first and the last."""
         return evenly(len(self.scores), most).tolist()
 
 
 @dataclass(frozen=True, eq=False)
 class SearchStory(Story):
-    """Its scores are the agent's belief that it is on the target, and that it is not."""
+    """A search episode. Its scores are the agent's beliefs that it is on and off the target."""
 
     outcome: str = ""
 
     @classmethod
     def of_trial(cls, rollouts: Rollouts, row: int, core: Any, title: str) -> "SearchStory":
-        """`core` is that of the environment in which the rollouts were made."""
+        """Build the story of a trial. `core` is the `EnvCore` in which the rollouts were made."""
         index, length = rollouts.indices[row], int(rollouts.lengths[row])
         says_absent = rollouts.predictions[row] == ABSENT
         stops = (np.arange(length) == length - 1) & ~says_absent
@@ -129,6 +145,7 @@ class SearchStory(Story):
 
 
 def stories_figure(stories: Sequence[Story]) -> Figure:
+    """Draw each episode's scanpath, its glimpses and the agent's beliefs, one below another."""
     sizes = [scene_size(story) if is_scene(story) else (12, 4.1) for story in stories]
     widths, heights = zip(*sizes, strict=True)
     with figure(max(widths), sum(heights)) as sheet:
@@ -139,7 +156,7 @@ def stories_figure(stories: Sequence[Story]) -> Figure:
 
 
 def stories_animation(stories: Sequence[Story]) -> bytes:
-    """A GIF of the episodes, one after another."""
+    """Return the bytes of a GIF that plays the episodes one after another."""
     frames, durations = [], []
     for story in stories:
         glimpses = story.shown(MAX_FRAMES)

@@ -24,7 +24,7 @@ MEASURES = {
 
 
 def behaviour(rollouts: Rollouts, threshold: float | None) -> dict[str, Estimate]:
-    """A search has no `threshold`, since its answer is a place."""
+    """Summarise the rollouts with 95% intervals. For a search, `threshold` is None."""
     lengths = rollouts.lengths
     found = {"accuracy": _share(rollouts.right), "glimpses": _mean(lengths)}
     if threshold is not None:

@@ -1,1 +1,1 @@
-"""What Python programs and the command line call to get work done."""
+"""The functions that Python programs and the command line call."""

@@ -17,18 +17,18 @@ from eva_agents.runs.loading import load
 from eva_gym.basics.writing import write_new
 from eva_gym.sources.pictures import DRAFT, REDUCING_GAP, RESIZE_FILTER
 
-# Each stands for all kinds of its class.
+# Each name also covers the other kinds that share its class.
 EXPORTABLE = ("eva", "eva-photo", "eva-glance", "downscaled", "ram", "dram")
-BATCHED_PIXELS = 128**2  # Larger images gain nothing by a batch, which would only take memory.
+BATCHED_PIXELS = 128**2  # Batching larger images takes more memory and is no faster.
 
 
 def export(agent: Agent | str | os.PathLike[str], path: str | os.PathLike[str]) -> None:
-    """Write a new ONNX file, which does what `predict` does.
+    """Export an agent and its retina to a new ONNX file, which gives the results of `predict`.
 
-    Its input `image` is uint8 (N, H, W, 3). An agent for large pictures takes any size, and the
-    others the run's own. Its outputs are `scores` (N, glimpses, classes), which
-    are probabilities, and `fixations` (N, glimpses, 2) in ±1. Its metadata has `classes` as JSON,
-    and says how pictures are brought to that size: `fit`, `resize` and `bit_depth`.
+    The input `image` is uint8 (N, H, W, 3). An agent for large pictures takes any size, and other
+    agents take the size that they were trained on. The outputs are the class probabilities `scores`
+    (N, glimpses, classes) and the `fixations` (N, glimpses, 2), from -1 to 1. The metadata has
+    `classes` as JSON, and `fit`, `resize` and `bit_depth`, which say how to prepare pictures.
     """
     agent = agent if isinstance(agent, Agent) else load(agent)
     size = _checked_size(agent)
@@ -81,9 +81,12 @@ def _checked_size(agent: Agent) -> tuple[int, int]:
     if not agent.spec.classes or agent.spec.has_target:
         raise ValueError("This agent cannot be exported: its answer is a place, and not a class.")
     reasons = {
-        "only EVA's kinds, downscaled, RAM, MRAM and DRAM can be": built_in_parent(type(agent))
+        "only EVA and its variants, downscaled, RAM, MRAM and DRAM are supported": built_in_parent(
+            type(agent)
+        )
         not in EXPORTABLE,
-        "a graph has one size of image, and its images had many": agent.image_size is None,
+        "an ONNX model needs one image size, and the agent was trained on several": agent.image_size
+        is None,
         "it is a control, which does not choose its fixations": agent.fixations != "learned",
         "its saccades have random errors": agent.spec.saccade_noise,
         "it sees neither grey nor RGB": agent.spec.channels not in (1, 3),

@@ -1,4 +1,4 @@
-"""Which agent `eva` stands for on a user's folder, and the settings that its pictures suggest."""
+"""Choose the agent that `eva` means on a user's folder, and settings that suit the pictures."""
 
 from pathlib import Path
 from typing import Any
@@ -9,13 +9,14 @@ from eva_gym.registration import VARIANTS, reads_own_folder, without_module
 
 GLANCE, DOWNSCALED = "eva-glance", "downscaled"
 GLANCE_PRESETS = (None, "default", "quick")
-CHOSEN = {GLANCE: ("fovea", "glimpses"), DOWNSCALED: ("overview",)}  # on the validation split
+# The options that training tunes on the validation split.
+CHOSEN = {GLANCE: ("fovea", "glimpses"), DOWNSCALED: ("overview",)}
 
 
 def for_pictures(
     kind: Any, preset: str | None, env: Any, keywords: dict[str, Any], may_glance: bool
 ) -> tuple[Any, dict[str, Any]]:
-    """Return the kind of agent to train, and the keywords that the user's own then replace."""
+    """Return the kind of agent to train, and default keywords that the user's keywords override."""
     is_folder = isinstance(env, str) and without_module(env) in VARIANTS and reads_own_folder(env)
     if not is_folder or not (kind in CHOSEN or (kind == "eva" and preset in GLANCE_PRESETS)):
         return kind, {}

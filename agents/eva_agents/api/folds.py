@@ -50,9 +50,12 @@ def cross_validate(
     """
     whole_number("folds", folds, least=2, most=MOST_FOLDS)
     if not (isinstance(env, str) and reads_own_folder(env)):
-        raise ValueError("Folds are cut from a folder of your own. Give --root, and no --env.")
+        raise ValueError("Cross-validation needs a folder of your own. Pass --root, and no --env.")
     if not isinstance(agent, str | type | None):
-        raise ValueError("Each fold needs an agent of its own. Pass its name or its class.")
+        raise ValueError(
+            "Each fold trains a new agent, so it cannot take an instance. Pass the agent's name "
+            "or its class."
+        )
     if arguments.get("test") is False:
         raise ValueError("Cross-validation tests every picture. Leave --no-test out.")
     kind = kind_of(agent) if isinstance(agent, type) else agent or "eva"

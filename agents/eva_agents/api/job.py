@@ -1,4 +1,4 @@
-"""A run with all its settings decided: made, checked, trained in its folder, and measured."""
+"""A training job: it builds and checks an agent, trains it in a run folder, and measures it."""
 
 import shlex
 import sys
@@ -42,7 +42,7 @@ from eva_gym.registration import VARIANTS, id_of, without_module
 
 
 class Job:
-    """Making one finds whatever is wrong with the agent or the environment, and writes nothing."""
+    """A run with all settings decided. The constructor checks them, and writes nothing to disk."""
 
     def __init__(
         self,
@@ -86,7 +86,7 @@ class Job:
         self._notes: list[str] = []
 
     def check_nothing_is_ignored(self, start: Start, needs: dict[str, Any]) -> None:
-        """Check a new run. `needs` has the keywords that the agent itself asks for."""
+        """Refuse settings that would have no effect. `needs` has the agent's own keywords."""
         if start.properties:
             self._notes.append(f"Preset: {start.preset}, for {regime_of(start.properties).value}.")
         if start.keywords:
@@ -123,7 +123,7 @@ class Job:
 
     @cached_property
     def _samples_stops(self) -> bool:
-        """The labels tell what stopping would have paid, if the reward is for the right class."""
+        """Whether stops are sampled, because the labels cannot tell what stopping would pay."""
         core = core_of(self.envs)
         if not core.config.stop or self.agent.teaches_stop:
             return False
@@ -140,12 +140,12 @@ class Job:
         """Train to the end, unless that is done already, and return the result."""
         config, reporter, test_envs = self._config(preset), Reporter(), None
         self.agent.provenance = None
-        if stored:  # whatever the default has become
+        if stored:  # Keep the stored value, even if the default has changed.
             config["pictures"]["starts_at_center"] = stored["pictures"]["starts_at_center"]
         data.prepare_like(self.agent, config["pictures"])
         with ExitStack() as stack:
             if self.group.rank == 0:
-                # Made now, so that a problem with their images shows before the training.
+                # Make these now, so that a problem with their images shows before training.
                 validation_envs = self.splits.validation_envs(self.envs)
                 test_envs = self.splits.test_envs(self.envs)
                 if not self.ours and hasattr(self._trainer, "check"):
@@ -275,7 +275,8 @@ def _check_resumable(path: Path, stored: Config, config: Config) -> None:
         {name: value for name, value in settings(each).items() if name not in data.SKETCHES}
         for each in (stored, config)
     )
-    # Other images may bring other classes or sizes, and other settings may pick other images.
+    # Compare the environment's settings, then the data, then the rest. Each can change the next,
+    # and the error should name the first cause.
     asked = [
         name
         for name in then | now

@@ -1,4 +1,4 @@
-"""The settings that a run starts from: its preset's, or on resuming, those that it stored."""
+"""The settings that a run starts from: its preset's, or the stored ones if it is resumed."""
 
 import os
 from dataclasses import dataclass, field, replace
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Start:
-    """Arguments and flags that are given replace these. A resumed run refuses any change."""
+    """A run's default settings. Arguments override them, unless the run is resumed."""
 
     agent: Any  # its kind, or a user's class
     env: Any
@@ -26,11 +26,11 @@ class Start:
     recipe: Any
     seed: int = 0
     test: bool = True
-    keywords: dict[str, Any] = field(default_factory=dict)  # of the environment
-    properties: Properties | None = None  # of the environment, if they chose the preset
+    keywords: dict[str, Any] = field(default_factory=dict)  # the environment's keywords
+    properties: Properties | None = None  # the environment's properties, if they chose the preset
 
     def keywords_with(self, given: dict[str, Any]) -> dict[str, Any]:
-        """Return the environment's keywords. A working size stays a height and a width."""
+        """Merge the `given` keywords with the defaults, keeping image_size as (H, W)."""
         keywords, own = self.keywords | given, self.keywords.get("image_size")
         if self.agent in CHOSEN and own and size_of(keywords["image_size"]) in (None, size_of(own)):
             keywords["image_size"] = own
@@ -52,7 +52,7 @@ def preset_start(
     keywords: dict[str, Any],
     may_glance: bool = True,
 ) -> Start:
-    """With `may_glance`, `eva` stands for `eva-glance` on a folder of large pictures."""
+    """Return a preset's settings. With `may_glance`, `eva` means `eva-glance` on large pictures."""
     env = default_env(keywords, agent) if env is None else env
     agent, suggested = for_pictures(agent, preset, env, keywords, may_glance)
     preset, properties = preset or "default", properties_of(env, keywords)
@@ -67,7 +67,7 @@ def default_env(keywords: dict[str, Any], agent: Any = None) -> str:
 
 
 def is_kind(stored: str, asked: str) -> bool:
-    """Whether a stored run is of the kind of agent that was asked for."""
+    """Return whether a stored run has the kind of agent that was asked for."""
     return stored == asked or (asked, stored) == ("eva", GLANCE)
 
 

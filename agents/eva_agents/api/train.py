@@ -31,6 +31,8 @@ from eva_gym.basics.checks import whole_number
 
 @dataclass(frozen=True)
 class Trained:
+    """The result of `train`: the trained agent, its run folder, and its measurements."""
+
     agent: Agent
     run_dir: Path
     result: dict[str, Any]  # accuracies and costs, as in the folder's result.json
@@ -55,26 +57,32 @@ def train(
     progress: bool = True,
     **keywords: Any,
 ) -> Trained:
-    """Train an agent by stepping a vector environment.
+    """Train an agent, save it in a run folder, and return `agent`, `run_dir` and `result`.
 
     Args:
-        agent: a registered name, a class, or an instance to train further in place. By default
-            "eva", which on a folder of large pictures stands for "eva-glance".
-        env: an id, which gets the `keywords`; by default EvaCIFAR10-v0, or with `root`
-            EvaImageFolder-v0. Or a vector environment that is made, and perhaps wrapped, which
-            then sets the batch size and augmentation.
-        preset: supplies `config` and `recipe` unless they are given; `epochs` changes the recipe.
-        seed: by default 0.
+        agent: a registered name, a class, or an instance to train in place. The default is
+            "eva", which means "eva-glance" on a folder of large pictures.
+        env: an environment id. The default is EvaCIFAR10-v0, or if you pass `root`,
+            EvaImageFolder-v0. You can also pass a vector environment, with or without wrappers,
+            which then sets the batch size and augmentation.
+        preset: the name of the preset that supplies the default `config` and `recipe`.
+        config: the agent's options, as an instance of its `config_type`.
+        recipe: the training settings, such as a `Recipe`.
+        epochs: the number of epochs, which overrides the recipe's.
+        seed: the random seed, 0 by default.
         run_dir: a new or empty folder, by default one under `runs/`.
         resume: continue the run in `run_dir`, or start it. Arguments that are left out are taken
             from the run, and the others must agree with it.
-        validation: a made environment, or for an id with no `val` split, the keywords of held-out
-            images: `{"images": ..., "labels": ...}`.
-        test: a made environment, or whether to end by measuring an id's test split, as it does by
-            default. Leave it off while tuning.
+        device: a torch device. "auto" uses CUDA if it is available.
+        precision: "float32", "bfloat16", or "auto" for bfloat16 if the hardware supports it.
+        validation: a vector environment to validate on. If the id has no `val` split, you can pass
+            held-out images as keywords: `{"images": ..., "labels": ...}`.
+        test: a vector environment to test on, or whether to measure the id's test split at the
+            end, which is the default. Pass False while tuning.
         callbacks: each is called as `f(epoch, metrics)` after the checkpoint of epoch 1, 2, ...,
             with TensorBoard's tags as keys. Returning False finishes the run there.
         progress: whether to show a progress bar on standard error.
+        **keywords: options of the environment, such as `root` or `glimpses`.
     """
     if env is not None:
         check_is_batch(env)
@@ -134,7 +142,10 @@ def _identify(agent: Any, config: Any) -> tuple[str, type[Agent]]:
     if not issubclass(agent_class, Agent):
         raise TypeError(f"{agent_class.__name__} must be a subclass of eva_agents.Agent.")
     if config is not None and isinstance(agent, Agent):
-        raise ValueError("This agent is built already. Pass its class along with a config.")
+        raise ValueError(
+            "A config cannot change an agent that is already built. Pass the agent's class with "
+            "the config."
+        )
     return registry.kind_of(agent_class), agent_class
 
 
@@ -151,7 +162,7 @@ def _recipe(kind: str, start: Start, given: Any, epochs: int | None) -> Any:
 
 
 def _precision_to_resume(stored: Any, device: Any) -> str:
-    """The run's own, unless it has moved to hardware on which that would have to be emulated."""
+    """Return the run's precision, unless its new hardware would have to emulate bfloat16."""
     moved = stored["hardware"]["name"] != hardware.describe(device)["name"]
     if moved and stored["precision"] == "bfloat16":
         return hardware.choose_precision("auto", device)
@@ -159,6 +170,6 @@ def _precision_to_resume(stored: Any, device: Any) -> str:
 
 
 def _check_is_the_same_run(path: Path, stored: Any, kind: str, preset: str | None) -> None:
-    """The other settings are compared once the environment and the agent are made."""
+    """Check the kind and the preset. The other settings are compared after the agent is built."""
     then = {"kind": stored["kind"], "preset": stored.get("preset") or preset}
     check_unchanged(path, then, {"kind": kind, "preset": preset or then["preset"]})

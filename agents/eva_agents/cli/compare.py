@@ -34,7 +34,7 @@ _parse = functools.cache(train.parse)  # cleared for each command: a config file
 
 @dataclass(frozen=True)
 class Flags:
-    """Train what is missing, and compare it in tables and plots. Repeat the command to go on.
+    """Train agents and compare them in tables and plots. Repeat the command to resume it.
 
     For example: eva-gym compare --agents eva ram "eva --fixations grid" --seeds 0 1 2 --epochs 5
     """
@@ -42,29 +42,31 @@ class Flags:
     runs: Annotated[tyro.conf.Positional[tuple[Path, ...]], tyro.conf.arg(metavar="RUN")] = ()
     """Finished run folders to include, or the records folder of an earlier comparison."""
     agents: tuple[str, ...] = ()
-    """Each as you would write it after `eva-gym train`, in quotes if it has flags."""
+    """The agents to train, written as after `eva-gym train`. Quote an agent that has flags."""
     envs: tuple[str, ...] = ("EvaCIFAR10-v0",)
-    """Every agent is trained on each."""
+    """The environments on which every agent is trained."""
     seeds: tuple[int, ...] = (0,)
-    """And with each of these."""
+    """The seeds. Every agent is trained once with each."""
     epochs: int | None = None
-    """The budget of every agent that does not name its own."""
+    """The number of epochs for every agent that does not have its own --epochs."""
     flags: str = ""
     """Further flags for every agent, such as --flags="--preset paper --no-test"."""
     baseline: str | None = None
-    """An agent, as the table names it. Every other is tested against it, seed by seed."""
+    """The agent, as the table names it, against which the others are tested seed by seed."""
     out: Path = Path("comparison")
-    """For tables, plots and records. A job whose record is here is done."""
+    """The folder for tables, plots and records. A job that has a record there is skipped."""
     runs_dir: Path | None = None
-    """For the run folders; by default runs inside --out."""
+    """Where to keep the run folders. The default is runs/ inside --out."""
     workers: int | None = None
-    """Jobs at once; by default as many as the cores allow, one on a GPU, or all on Slurm."""
+    """The number of jobs to run at once.
+    The default is as many as the cores allow, one on a GPU, or all on Slurm.
+    """
     threads: int = 1
-    """For each job."""
+    """The number of CPU threads for each job."""
     device: str = "auto"
-    """A torch device. auto is cuda if there is one, else cpu."""
+    """The torch device. auto uses cuda if it is available, and otherwise cpu."""
     data_dir: Path | None = None
-    """Where data sets are kept."""
+    """The folder in which data sets are stored."""
     slurm: bool = False
     """Submit the jobs to Slurm, and wait for them."""
     cluster: Annotated[Slurm, tyro.conf.arg(name="slurm")] = field(default_factory=Slurm)
@@ -81,7 +83,7 @@ def main(arguments: Sequence[str]) -> None:
     from eva_agents.comparison import baseline, output
 
     given = [record for path in flags.runs for record in _given(path)]
-    if flags.baseline and not given:  # whose rows get their names only as they are told apart
+    if flags.baseline and not given:  # Given runs get their final names later, in the table.
         baseline.check_baseline(flags.baseline, (name_without_paths(job.name) for job in jobs))
     with output.claim(flags.out):
         _compare(flags, jobs, given)
@@ -102,10 +104,10 @@ def _compare(flags: Flags, jobs: list[Job], given: list["Record"]) -> None:
 
 
 def _jobs(flags: Flags) -> list[Job]:
-    """All of the first seed come first. Their flags are checked now, and not hours later."""
+    """List the jobs, seed by seed. Check their flags now, so that none fails hours later."""
     whole_number("--threads", flags.threads)
     if len(flags.agents) * len(flags.envs) * len(flags.seeds) > MAX_JOBS:
-        raise ValueError(f"That is over {MAX_JOBS:,} jobs. Split the comparison.")
+        raise ValueError(f"This comparison has over {MAX_JOBS:,} jobs. Split it into smaller ones.")
     common = _words(flags.flags)
     common += [] if flags.epochs is None else ["--epochs", str(flags.epochs)]
     circumstances = ["--device", flags.device]
@@ -115,7 +117,10 @@ def _jobs(flags: Flags) -> list[Job]:
         words = _words(agent)
         arguments = (*words[:1], *common, *words[1:])
         if any(word.partition("=")[0] in OURS_TO_SET for word in arguments):
-            raise ValueError(f"compare sets {', '.join(OURS_TO_SET)}. Use --envs and --seeds.")
+            raise ValueError(
+                f"compare sets {', '.join(OURS_TO_SET)} itself. Leave them out, and use --envs "
+                "and --seeds."
+            )
         seed = whole_number("a seed", seed, least=0)
         jobs.append(Job(_name(words), arguments, env, seed, tuple(circumstances), runs))
         check_is_vectorized(env)
@@ -124,7 +129,7 @@ def _jobs(flags: Flags) -> list[Job]:
 
 
 def _words(text: str) -> list[str]:
-    """As a shell splits them, except that the backslashes of a Windows path stay."""
+    """Split text into words as a shell does, but keep the backslashes of a Windows path."""
     lexer = shlex.shlex(text, posix=True)
     lexer.whitespace_split, lexer.commenters = True, ""
     if os.name == "nt" or not re.search(r"\\[\s'\"]", text):
@@ -133,17 +138,17 @@ def _words(text: str) -> list[str]:
 
 
 def _parsed(job: Job) -> tuple[Any, Any]:
-    """The agent and the flags that the job would start with today, whatever its seed."""
+    """Parse the job's agent and flags with today's defaults, ignoring its seed."""
     return _parse((*job.arguments, *job.circumstances, "--env", job.env))
 
 
 def _name(words: list[str]) -> str:
-    """Without the frozen classifier's folder, which the column of the sensing stands for."""
+    """Return the agent's name in the tables, without any --classifier folder."""
     return re.sub(r" --classifier[ =]('[^']*'|\S+)", "", shlex.join(words))
 
 
 def _kept(job: Job, file: Path) -> "Record":
-    """A job's record. One that is out of date is flagged, and is never trained again unasked."""
+    """Read a job's record, and warn if it is outdated. The job is not retrained automatically."""
     from eva_agents.comparison.outdated import checked
     from eva_agents.comparison.records import Record
 
@@ -160,7 +165,7 @@ def _kept(job: Job, file: Path) -> "Record":
 
 @functools.cache
 def _config_now(job: Job) -> tuple[Any, dict[str, Any]]:
-    """The job's class, and the sections of the config that it would store if it started now."""
+    """Return the job's agent class, and the config that the job would store if it started now."""
     from eva_agents.comparison.outdated import environment_now
 
     agent, flags = _parsed(job)

@@ -16,7 +16,7 @@ Entries = dict[tuple[str | None, str], Any]  # by their table, if they are in on
 
 
 def read_entries(path: Path) -> Entries:
-    """Names may be in any case, and with dashes as in the flags."""
+    """Read a TOML file's entries. Names may use any letter case, and dashes as flags do."""
     try:
         content = tomllib.loads(path.expanduser().read_text("utf-8-sig"))
     except FileNotFoundError as error:
@@ -29,7 +29,10 @@ def read_entries(path: Path) -> Entries:
     for key, value in content.items():
         table = _name(key) if isinstance(value, dict) else None
         if table not in (None, *TABLES):
-            raise ValueError(f"{path} has a table [{key}]. Use none, or {', '.join(TABLES)}.")
+            raise ValueError(
+                f"{path} has an unknown table [{key}]. Use no tables, or only these: "
+                f"{', '.join(TABLES)}."
+            )
         for name, inner in value.items() if table else [(key, value)]:
             if (table, _name(name)) in entries:
                 raise _twice(path, name)
@@ -40,12 +43,12 @@ def read_entries(path: Path) -> Entries:
 def applied(groups: Groups, entries: Entries, path: Path) -> Groups:
     changes: dict[str, dict[str, Any]] = {table: {} for table in groups}
     for (table, name), value in entries.items():
-        # The model comes first, as it does among the flags.
+        # If two groups have an option of the same name, the model's wins, as with flags.
         known = {key: t for t in groups if table in (None, t) for key in vars(groups[t])}
         known.pop("config", None)
         if name not in known:
             close = difflib.get_close_matches(name, known, n=1)
-            advice = f"Did you mean {close[0]}?" if close else "Its names are those under --help."
+            advice = f"Did you mean {close[0]}?" if close else "--help lists the options."
             place = f" under [{table}]" if table else ""
             raise ValueError(f"{path} has an unknown option {name!r}{place}. {advice}")
         if name in changes[known[name]]:

@@ -13,10 +13,10 @@ from eva_agents.cli.run_flags import AgentFlags
 
 @dataclass(frozen=True, kw_only=True)
 class Flags(AgentFlags):
-    """Write an agent and its retina as one ONNX graph: picture in, scores and fixations out."""
+    """Export an agent and its retina as an ONNX model that maps images to scores and fixations."""
 
     out: Path = Path("agent.onnx")
-    """A new file."""
+    """The ONNX file to create."""
 
 
 def main(arguments: Sequence[str]) -> None:

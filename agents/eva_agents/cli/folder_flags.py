@@ -1,4 +1,4 @@
-"""The flags that say how a folder of pictures is to be read."""
+"""The flags that control how a folder of pictures is read."""
 
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -8,7 +8,9 @@ from typing import Any, Literal
 @dataclass(frozen=True, kw_only=True)
 class PictureFlags:
     bit_depth: int | None = None
-    """The bits that 16-bit files fill. By default, as many as training's brightest needs."""
+    """The number of bits that 16-bit files really use, such as 12.
+    By default it is inferred from the brightest training picture.
+    """
     pages: Literal["first"] | None = None
     """Read the first page of a TIFF stack or an animation. By default such files are refused."""
 
@@ -16,39 +18,49 @@ class PictureFlags:
 @dataclass(frozen=True, kw_only=True)
 class FolderFlags(PictureFlags):
     root: Path | None = None
-    """The folder of pictures. A trained run looks for its own by default."""
+    """The folder of pictures. A trained run uses its training folder by default."""
     splits: str | None = None
-    """The split folders, as train=A,val=B,test=C, if names don't tell. none carves all three."""
+    """Which folders hold the splits, as train=A,val=B,test=C, if their names do not say.
+    Pass none to ignore any split folders and split the pictures automatically.
+    """
     groups: str | None = None
-    """Pictures that share a value in this column stay in one split; folders groups them by folder.
-    By default copies and columns such as patient_id count. none says that all are independent."""
+    """Keep pictures that share a value in this column in the same split.
+    Pass folders to group by folder, or none if all pictures are independent.
+    By default, copies and columns such as patient_id form the groups.
+    """
     labels_from: Literal["folders", "table", "boxes"] | None = None
-    """Where the classes are, if the folder has more than one kind of label."""
+    """Where to read the classes from, if the folder has more than one kind of label."""
     labels: Path | None = None
-    """A CSV file of the pictures' names and classes, in place of class folders."""
+    """A CSV file of picture names and classes, to use instead of class folders."""
     label_column: str | None = None
-    """The column of that file which holds the classes, or several one-hot columns with commas."""
+    """The --labels column that holds the classes, or one-hot columns separated by commas."""
     merge_classes: tuple[str, ...] = ()
-    """Rename or merge classes of pictures and boxes: exudate=lesion haemorrhage=lesion."""
+    """Rename or merge classes of pictures and boxes, as in exudate=lesion haemorrhage=lesion."""
     ignore_classes: tuple[str, ...] = ()
     """Leave out the boxes, and the pictures, of these classes."""
     boxes: Path | None = None
     """A CSV or COCO JSON file of boxes, or a folder of YOLO, Pascal VOC or LabelMe files."""
     box_units: Literal["pixels", "percent", "shares"] | None = None
-    """The units of that file's boxes, measured from each picture's top left corner."""
+    """The units of the box coordinates, which start at each picture's top left corner.
+    shares means fractions of the picture, from 0 to 1.
+    """
     mixed: Literal["largest", "skip"] | None = None
-    """If a picture has boxes of several classes: let the largest area decide, or leave it out."""
+    """What to do with a picture that has boxes of several classes.
+    largest labels it with the class that covers the most area, and skip leaves it out.
+    """
     unannotated: Literal["none", "skip"] | None = None
-    """Give pictures that have no annotation the class none, or leave them out."""
+    """What to do with pictures that have no annotation: give them the class none, or skip them."""
     masks: Literal["skip", "keep"] | None = None
-    """Leave out the files that look like segmentation masks, or treat them as pictures."""
+    """Whether to skip files that look like segmentation masks, or keep them as pictures."""
     search18: Path | None = None
-    """COCO-Search18's fixation files. Its images are then EvaCOCO-v0's test split."""
+    """COCO-Search18's fixation file, or a folder of them.
+    Its images then become the test split of EvaCOCO-v0.
+    """
     data_dir: Path | None = None
-    """Where data sets are kept; by default $EVA_GYM_DATA or the user's cache folder."""
+    """Where data sets are stored. The default is $EVA_GYM_DATA, or your cache folder."""
 
     def folder_keywords(self) -> dict[str, Any]:
-        """The flags that were given, as keywords of an environment."""
+        """Return the flags that were given, as environment keywords."""
         values = {each.name: getattr(self, each.name) for each in fields(FolderFlags)}
         return {name: value for name, value in values.items() if value not in (None, ())}
 
@@ -56,6 +68,8 @@ class FolderFlags(PictureFlags):
 @dataclass(frozen=True, kw_only=True)
 class ResizingFlags(FolderFlags):
     image_size: tuple[int, int] | int | Literal["native"] | None = None
-    """The side, or height and width, to which pictures are resized; native keeps their pixels."""
+    """The size to resize pictures to, in pixels: one side, or a height and a width.
+    native keeps their original size.
+    """
     fit: Literal["pad", "stretch", "crop"] | None = None
-    """How they get that shape. By default they get black margins, and lose nothing."""
+    """How to fit pictures to that shape. The default, pad, adds black margins."""

@@ -31,7 +31,7 @@ def compare(
     names: Mapping[str, str],
     shown: list[str],
 ) -> str:
-    """Return the tables, and fill the folder `--out`. `names` has each run's and model's row."""
+    """Return the tables as text, and write `--out`. `names` maps each run or model to its row."""
     _check_can_search(flags, agents, names)
     keywords = {name: getattr(flags, name) for name in ("seed", "bit_depth", "pages", "data_dir")}
     models = {names[str(file)]: search.read_searches(file, experiment) for file in flags.models}
@@ -46,7 +46,9 @@ def compare(
         models |= limited
     references = search.references(experiment, flags.seed)
     if clash := models.keys() & references:
-        raise ValueError(f"{', '.join(clash)} is the name of a reference. Rename that model.")
+        raise ValueError(
+            f"{', '.join(clash)} is already the name of a baseline in the table. Rename that model."
+        )
     scores = search.score_search(experiment, references | models, flags.seed)
     text = presentation.to_markdown(scores)
     if flags.out:

@@ -17,12 +17,12 @@ SHARED = ("root", "data_dir")
 
 @dataclass(frozen=True, kw_only=True)
 class Flags(PeopleFlags, ResizingFlags):
-    """Show what is understood of a folder of pictures, or of people's gaze on them."""
+    """Check how a folder of pictures, or human gaze on them, is read."""
 
     root: Path = field()
     """The folder of pictures."""
     out: Path | None = None
-    """A new .png, .jpg, .pdf or .svg file, for a sheet of the pictures with their boxes or gaze."""
+    """A new .png, .jpg, .pdf or .svg file that shows sample pictures with their boxes or gaze."""
     search18: Annotated[None, tyro.conf.Suppress] = None
 
 
@@ -35,13 +35,13 @@ def main(arguments: Sequence[str]) -> None:
         _inspect_gaze(flags)
     else:
         _refuse(
-            flags, fields(PeopleFlags), "describes gaze. Give the file of that with --fixations"
+            flags, fields(PeopleFlags), "describes gaze data. Pass the gaze file with --fixations"
         )
         _inspect_folder(flags)
 
 
 def _inspect_folder(flags: Flags) -> None:
-    """Whatever could be read is shown before the faults are."""
+    """Print whatever could be read, and only then report the faults."""
     from eva_gym.sources.contact_sheet import contact_sheet
     from eva_gym.sources.data_set import DataSet
     from eva_gym.sources.faults import Faults

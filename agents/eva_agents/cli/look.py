@@ -25,17 +25,21 @@ class Flags(RunFlags):
     """Show where an agent looks in one picture, what it has seen, and what it then believes."""
 
     image: Annotated[tyro.conf.Positional[str], tyro.conf.arg(metavar="IMAGE")]
-    """A picture file, or the number of a test image."""
+    """A picture file, or the index of a test image."""
     out: Path = Path("look.png")
-    """A new file: .png, .jpg, .pdf or .svg, or .gif for an animation."""
+    """The file to create: .png, .jpg, .pdf or .svg, or .gif for an animation."""
     target: Path | None = None
-    """For an agent that searches real scenes, such as eva-search: a picture of what to find."""
+    """A picture of what to find, for an agent that searches real scenes, such as eva-search."""
     target_size: int | None = None
-    """The target's longer side in IMAGE, in pixels. By default it is as in the target's file."""
+    """The length of the target's longer side as it appears in IMAGE, in pixels.
+    The default is its length in the --target file.
+    """
     fixations: tuple[str, ...] = ()
-    """Also look where you say, as X,Y in the picture's pixels, or auto: 40,25 auto 90,60."""
+    """Also show an episode with fixations that you choose, as in 40,25 auto 90,60.
+    Each is X,Y in the picture's pixels, or auto to let the agent choose.
+    """
     deterministic: bool = True
-    """Take the likeliest fixations. --no-deterministic samples."""
+    """Take the most likely fixations. --no-deterministic samples them."""
 
 
 def main(arguments: Sequence[str]) -> None:
@@ -45,7 +49,9 @@ def main(arguments: Sequence[str]) -> None:
     from eva_gym.basics.figures import rendered
 
     if flags.target_size is not None and not flags.target:
-        raise ValueError("--target-size describes the picture that --target names. Give that too.")
+        raise ValueError(
+            "--target-size describes the picture that --target names. Pass --target too."
+        )
     agent = flags.load()
     stories = (_searches if agent.spec.has_target else _classifications)(flags, agent)
     kind = flags.out.suffix.lower()[1:]
@@ -138,7 +144,7 @@ def _classifications(flags: Flags, agent: Any) -> list[Any]:
 
 
 def _picture(flags: Flags, agent: Any) -> tuple[np.ndarray, np.ndarray, Box, str]:
-    """The pixels that the agent gets, the picture, the part of it that they cover, and a title."""
+    """Return the agent's input, the original picture, the box that was used, and a title."""
     from eva_agents.api.predict import picture_for
 
     path = Path(flags.image).expanduser()
@@ -192,7 +198,9 @@ def _wanted(agent: Any, image: np.ndarray) -> np.ndarray | None:
 
 def _plan(places: Sequence[str], box: Box, glimpses: int) -> np.ndarray:
     if len(places) > glimpses:
-        raise ValueError(f"This agent takes {glimpses} glimpses. Give no more --fixations.")
+        raise ValueError(
+            f"This agent takes {glimpses} glimpses. Pass at most that many --fixations."
+        )
     plan, low, high = np.full((1, glimpses, 2), np.nan), np.array(box[:2]), np.array(box[2:])
     plan[0, 0] = 0  # the centre, where `predict` starts
     for number, place in ((n, place) for n, place in enumerate(places) if place != "auto"):

@@ -1,4 +1,4 @@
-"""`eva-gym look RUN IMAGE --target FILE`: a search in a picture for which there is no trial."""
+"""`eva-gym look RUN IMAGE --target FILE`: search any picture for any target."""
 
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,8 @@ from eva_gym.sources.search_scenes import SearchScenes
 from eva_gym.sources.search_trials import Trial
 from eva_gym.sources.targets import TARGET_SIDE
 
-LEAST_SIDE = 24  # of a target in the agent's image, in pixels. In its picture it needs half.
+# The smallest side of a target in the agent's image, in pixels. Half suffices in the original.
+LEAST_SIDE = 24
 
 
 def searches_scenes(agent: Any) -> bool:
@@ -38,8 +39,9 @@ def set_up(agent: Any, image: Path, target: Path, target_size: int | None) -> tu
         sides *= whole_number("--target-size", target_size) / sides.max()
     if (sides > size).any():
         raise ValueError(
-            f"The target has {sides[0]:.0f}×{sides[1]:.0f} pixels, and {image.name} only "
-            f"{size[0]}×{size[1]}. Give --target-size, the pixels of its longer side in there."
+            f"The target has {sides[0]:.0f}×{sides[1]:.0f} pixels, but {image.name} has only "
+            f"{size[0]}×{size[1]}. Give --target-size, the length in pixels of the target's "
+            "longer side in that picture."
         )
     if hasattr(agent, "at_size"):
         zoom = min(TARGET_SIDE / sides.max(), MAX_SIDE / max(size))

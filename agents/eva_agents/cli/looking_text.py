@@ -1,4 +1,4 @@
-"""What `train` and `eval` print about whether looking paid."""
+"""What `train` and `eval` print about whether the agent's glimpses helped."""
 
 from typing import Any
 
@@ -13,7 +13,7 @@ WAYS = {
 
 
 def looking_in_words(found: dict[str, Any]) -> str:
-    """`found` is what `looking_verdict` returns."""
+    """Format the result of `looking_verdict` as a table and a conclusion."""
     rows = [
         {
             "Answers of": title,

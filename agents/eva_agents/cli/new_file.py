@@ -1,4 +1,4 @@
-"""Output that replaces nothing. Its place is checked before the work, and it is made after."""
+"""Output files that never overwrite anything. Commands check the path first, and write last."""
 
 import sys
 from pathlib import Path
@@ -9,7 +9,7 @@ import tyro
 from eva_gym.basics import writing
 
 FigureFormats = Annotated[
-    tuple[Literal["png", "pdf", "svg"], ...], tyro.conf.arg(help="Of the figures: one or several.")
+    tuple[Literal["png", "pdf", "svg"], ...], tyro.conf.arg(help="The file formats of the figures.")
 ]
 
 

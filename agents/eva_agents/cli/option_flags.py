@@ -1,4 +1,4 @@
-"""The environment's options as flags, made from their one declaration."""
+"""Command-line flags that are generated from the fields of `EnvConfig`."""
 
 from collections.abc import Collection
 from dataclasses import field, fields, make_dataclass
@@ -10,7 +10,7 @@ from eva_gym.envs.config import EYE, EnvConfig
 
 
 def option_flags(names: Collection[str], title: str, about: str, *bases: type) -> Any:
-    """A dataclass in which each option is None unless it is given."""
+    """Build a dataclass of the named options, each of which is None unless its flag is given."""
     options = []
     for each in (each for each in fields(EnvConfig) if each.name in names):
         kind: Any = Optional[each.type]  # noqa: UP045, since the type is known only now
@@ -21,7 +21,7 @@ def option_flags(names: Collection[str], title: str, about: str, *bases: type) -
     return make_dataclass(title, options, bases=bases, namespace={"__doc__": about}, frozen=True)
 
 
-Eye = option_flags(EYE, "Eye", "Change the eye. None leaves it as it was in training.")
+Eye = option_flags(EYE, "Eye", "Impair the agent's vision. None keeps the value from training.")
 if TYPE_CHECKING:
     EyeFlags = Any
 else:

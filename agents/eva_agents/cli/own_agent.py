@@ -1,4 +1,4 @@
-"""A class of the user's own, named on the command line. A run folder never names one."""
+"""Import a user's agent class that the command line names. Run folders never name code."""
 
 import importlib
 import sys

@@ -1,4 +1,4 @@
-"""The flags that say whose gaze to read."""
+"""The flags that select the human gaze data and describe its format."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -24,48 +24,57 @@ class PeopleFlags:
     """Human gaze."""
 
     dataset: Literal["osie", "gaze-cifar10", "coco-search18", "visions", "csv"] | None = None
-    """Whose gaze. The default is csv, your own, with --fixations; visions for a root that has
-    trials_properties.json; and otherwise osie."""
+    """The gaze data set. csv means your own recordings, and is the default with --fixations.
+    Otherwise the default is visions if --root has trials_properties.json, or else osie.
+    """
     root: Path | None = None
-    """The data set's folder, or that of your own images."""
+    """The folder of the data set, or of your own images."""
     fixations: Path | None = None
-    """Your CSV file or a tracker's export, a folder of them, or a JSON file of COCO-Search18."""
+    """Your CSV file or eye tracker's export, a folder of them, or a COCO-Search18 JSON file."""
     frame: tuple[float, float] | None = None
-    """The width and height at which people saw the pictures, or 1 1 for shares of the picture."""
+    """The width and height at which people saw the pictures, in the units of the coordinates.
+    Pass 1 1 if the coordinates run from 0 to 1.
+    """
     screen: tuple[float, float] | None = None
-    """The screen's width and height, if people's coordinates are the screen's."""
+    """The screen's width and height, if the coordinates are relative to the screen."""
     fitted: bool = False
-    """Each picture was scaled to fit the screen."""
+    """Pass this if each picture was scaled to fit the screen."""
     columns: str = ""
-    """The file's own names for our columns, as in image=stimulus,x=gaze_x,centre=location."""
+    """Your file's names for the columns, as in image=stimulus,x=gaze_x,centre=location."""
     rows: Literal["fixations", "samples"] | None = None
-    """What a row of the file is. In raw samples, fixations are found by their dispersion."""
+    """Whether each row is a fixation or a raw gaze sample.
+    Fixations are detected in samples by their dispersion.
+    """
     rate: float | None = None
-    """The samples in a second, if the file has no column of times."""
+    """The sampling rate in hertz, if the file has no column of times."""
     dispersion: float | None = None
-    """The pixels that a fixation spans at most, across plus down; by default 3% of the diagonal."""
+    """The largest spread of a fixation's samples, as width plus height in pixels.
+    The default is 3% of the diagonal.
+    """
     least_duration: float | None = None
-    """The shortest fixation to find in samples, in milliseconds. By default it is 100."""
+    """The shortest fixation to detect in samples, in milliseconds. The default is 100."""
     origin: Literal["top", "bottom", "centre"] = "top"
-    """Where people's y is 0, in Gaze-CIFAR-10 and in your files. Check it with eva-gym inspect."""
+    """Where y is 0 in your files or in Gaze-CIFAR-10. Check it with eva-gym inspect."""
     check_placement: bool = True
-    """Refuse gaze that lies to one side of its pictures."""
+    """Refuse gaze that lies to one side of the pictures, a sign of wrong coordinates."""
     leave_out: tuple[str, ...] = ()
-    """The subjects whose gaze is not wanted, as after a failed calibration."""
+    """The participants to leave out, for example after a failed calibration."""
     order: Literal["numeric", "alphabetical"] | None = None
-    """In which Gaze-CIFAR-10's images pair with its gaze files, if that is in doubt."""
+    """The sort order that pairs Gaze-CIFAR-10's images with its gaze files, if it is ambiguous."""
     forced_start: bool = False
-    """Each trial began on a fixation cross, so its first fixation is not scored."""
+    """Pass this if each trial began on a fixation cross. The first fixation is then not scored."""
     pixels_per_degree: float | None = None
-    """Of the frame. With it, distances are in degrees, in the stimulus's own shape."""
+    """The number of frame pixels in one degree of visual angle.
+    With it, distances are measured in degrees, on the stimulus in its true shape.
+    """
 
     def read(self, data_dir: Path | None, by: str | None = None) -> Any:
-        """`by` is the column that holds each row's group."""
+        """Read the human gaze. `by` names the column that holds each row's group."""
         people = replace(self._read(data_dir, by), pixels_per_degree=self.pixels_per_degree)
         return people.with_forced_starts() if self.forced_start else people
 
     def checked(self) -> tuple[str, Path]:
-        """The data set and its folder. A flag that the data set has no use for is refused."""
+        """Return the data set's name and folder. Refuse flags that do not apply to it."""
         if self.root is None:
             raise ValueError("Name the folder of the gaze data set with --root DIR.")
         published = "visions" if (self.root.expanduser() / VISIONS).is_file() else "osie"
@@ -82,7 +91,7 @@ class PeopleFlags:
         return dataset, self.root
 
     def table_options(self, by: str | None = None) -> dict[str, Any]:
-        """The keywords of `read_own`."""
+        """Return the flags as keywords of `read_own`."""
         pairs = [part.partition("=") for part in self.columns.split(",") if part.strip()]
         if not all(title.strip() for _, _, title in pairs):
             raise ValueError(f"Write --columns like x=gaze_x,y=gaze_y, not {self.columns!r}.")
@@ -97,7 +106,9 @@ class PeopleFlags:
         if dataset == "csv" and self.fixations:
             return gaze.read_own(root, self.fixations, **self.table_options(by))
         if by:
-            raise ValueError("--by names a column of your file. Give that with --fixations.")
+            raise ValueError(
+                "--by names a column of your own gaze file. Pass that file with --fixations."
+            )
         if dataset == "coco-search18":
             return gaze.read_coco_search18(root, self.fixations)
         if dataset == "gaze-cifar10":

@@ -31,9 +31,9 @@ DEFAULT_ENV = "EvaDigits-v0"  # which needs no download
 LOOPBACK, EVERY_ADDRESS = "127.0.0.1", "0.0.0.0"
 
 Environment = option_flags(
-    set(SENSING) - {"canvas"},  # A person's canvas is the trail.
+    set(SENSING) - {"canvas"},  # For a person, --trail takes the place of the canvas.
     "Environment",
-    "None leaves the environment's default, or with --run the run's own.",
+    "None keeps the environment's default, or the run's value if you pass --run.",
     SearchFlags,
     ResizingFlags,
 )
@@ -50,29 +50,33 @@ class Flags:
     """Play an environment in a browser, with the glimpses that an agent gets."""
 
     env: str | None = None
-    """The environment's id. By default it is the run's, your folder's, or EvaDigits-v0."""
+    """The environment's id. The default follows from --run or --root, or else is EvaDigits-v0."""
     run: str | None = None
-    """A run folder or a shipped agent. It plays the same pictures, and its task becomes yours."""
+    """A run folder or a shipped agent to compare with. You play its task, on the same pictures."""
     agent: str | None = None
-    """The run's class, if it is your own: FILE.py:CLASS."""
+    """Your own agent class, as FILE.py:CLASS, if the run was trained with one."""
     split: Literal["train", "val", "train+val", "test", "all"] | None = None
-    """Where the pictures come from; by default test. all takes the whole of your own folder."""
+    """The split that the pictures come from. The default is test.
+    all uses the whole of your own folder.
+    """
     trials: int | None = None
-    """The pictures that each participant sees; by default 20, or as many as there are."""
+    """The number of pictures for each participant. The default is 20, or all if there are fewer."""
     practice: int | None = None
-    """Trials on other pictures, which come first and do not count; by default 3."""
+    """The number of unscored practice trials, which use other pictures. The default is 3."""
     seed: int = 0
-    """Chooses the pictures, their first fixations, and each participant's order."""
+    """The seed that chooses the pictures, their first fixations, and each participant's order."""
     out: Path | None = None
-    """A new folder for the results, or that of an experiment to go on with; by default in runs/."""
+    """A new folder for the results, or an existing experiment's folder to continue it.
+    The default is a folder under runs/.
+    """
     feedback: bool = True
     """After each trial, show the picture, the right answer and the paths."""
     trail: bool = True
     """Keep earlier glimpses on the screen. Without it a person must remember them, as agents do."""
     classroom: Annotated[str | None, tyro.conf.arg(metavar="ADDRESS")] = None
-    """Let other machines in: this machine's name or IPv4 address on their network."""
+    """This machine's name or IPv4 address on your network, to let other machines connect."""
     port: int = 8470
-    """The port to listen on. 0 takes any that is free."""
+    """The port to listen on. 0 picks a free one."""
     browser: bool = True
     """Open the page in this machine's browser."""
     environment: EnvironmentFlags = field(default_factory=Environment)
@@ -100,7 +104,7 @@ def main(arguments: Sequence[str]) -> None:
             def announce(_: str) -> None:
                 print(f"Play at {link}", flush=True)
                 print(f"Each step is saved in {folder}. Press Ctrl+C to stop.", file=sys.stderr)
-                if flags.browser:  # In a thread, since a browser in the terminal never returns.
+                if flags.browser:  # Use a thread, since a text-mode browser would block.
                     threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
 
             session = Session(experiment, store, introduce)
@@ -121,7 +125,7 @@ def experiment_of(flags: Flags) -> Any:
         raise ValueError("--agent names the class of a run. Give --run too, or leave it out.")
     else:
         env = flags.env or (FOLDER_ENV if "root" in keywords else DEFAULT_ENV)
-        # A person earns no reward, and a cost of glimpses would forbid --no-stop.
+        # People get no reward, and a glimpse cost would make --no-stop an error.
         agent, envs = None, held_out_for(None, env, keywords | {"glimpse_cost": 0}, slots=1)
     if note := getattr(envs.unwrapped.core.source, "note", ""):
         print(note, file=sys.stderr)
@@ -171,7 +175,7 @@ def _listening(flags: Flags) -> socket.socket:
 
 
 def _default_folder(settings: dict[str, Any]) -> Path:
-    """Named after the settings, so that the same command goes on and another starts afresh."""
+    """Name the folder after the settings, so that the same command continues the experiment."""
     return Path("runs", f"play-{settings['env']}-{digest(ascii(settings).encode()) % 2**24:06x}")
 
 

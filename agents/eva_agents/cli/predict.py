@@ -32,7 +32,7 @@ FAILURES_NAMED = 10
 
 @dataclass(frozen=True, kw_only=True)
 class Flags(AgentFlags):
-    """Classify pictures that have no labels, and say where the agent looked.
+    """Classify unlabelled pictures, and report where the agent looked.
 
     RUN may also be a .onnx file from eva-gym export, which is quicker and does not load torch.
     """
@@ -40,11 +40,13 @@ class Flags(AgentFlags):
     paths: Annotated[
         tyro.conf.Positional[tuple[Path, ...]], tyro.conf.arg(metavar="PATH [PATH ...]")
     ]
-    """Pictures, and folders of them."""
+    """Picture files, or folders of pictures."""
     out: Path = Path("predictions.csv")
-    """A new CSV file for each picture's class and the next best, with their probabilities."""
+    """A new CSV file for each picture's two most likely classes and their probabilities."""
     scanpaths: Path | None = None
-    """A new CSV file for the fixations, in each picture's pixels. gaze --models reads it."""
+    """A new CSV file for the fixations, in each picture's pixels.
+    eva-gym gaze --models can read it.
+    """
 
 
 def main(arguments: Sequence[str]) -> None:
@@ -86,7 +88,7 @@ def _model(flags: Flags) -> Any:
         return flags.load()
     if flags.agent or given(flags.eye) or flags.seed or flags.device not in ("auto", "cpu"):
         raise ValueError(
-            "An exported graph runs on the processor, just as it was exported. Leave out --agent, "
+            "An exported model runs on the CPU, just as it was exported. Leave out --agent, "
             "--device, --seed and the options of the eye, or name the run's folder."
         )
     graph = opened(flags.run)

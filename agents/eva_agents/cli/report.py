@@ -15,14 +15,16 @@ from eva_gym.basics.checks import amount, whole_number
 
 @dataclass(frozen=True)
 class Flags(RunFlags):
-    """Write one self-contained page on what an agent does, and why."""
+    """Write a self-contained HTML report on an agent's behaviour."""
 
     out: Path = Path("report.html")
-    """A new file."""
+    """The HTML file to create."""
     split: Literal["val", "test", "all"] | None = None
-    """By default test, or all of a --root that is new to the run. Tune on val."""
+    """The images to report on. Use val while tuning.
+    The default is test, or all if --root is a folder that the run was not trained on.
+    """
     images: int = 10_000
-    """At most this many, evenly spread over the split."""
+    """The maximum number of images to use. They are spread evenly over the split."""
     threshold: float = 0.9
     """The confidence at which the agent counts as having answered, for reaction times."""
     gaze: PeopleFlags = field(default_factory=PeopleFlags)

@@ -17,11 +17,11 @@ class AgentFlags(PictureFlags):
     run: Annotated[tyro.conf.Positional[str], tyro.conf.arg(metavar="RUN")]
     """A run folder, or a shipped agent: eva-cifar10, eva-signs, eva-photo or eva-search."""
     seed: int = 0
-    """Decides the first fixations, and any sampling."""
+    """The seed for the first fixations and for any sampling."""
     agent: str | None = None
-    """The run's class, if it is your own: FILE.py:CLASS."""
+    """Your own agent class, as FILE.py:CLASS, if the run was trained with one."""
     device: str = "auto"
-    """A torch device. auto is cuda if there is one, else cpu."""
+    """The torch device. auto uses cuda if it is available, and otherwise cpu."""
     eye: EyeFlags = field(default_factory=Eye)
 
     def load(self) -> Any:
@@ -33,10 +33,10 @@ class AgentFlags(PictureFlags):
 
 @dataclass(frozen=True)
 class RunFlags(SearchFlags, FolderFlags, AgentFlags):
-    """With the run's images. What is left out is as it was in training."""
+    """The flags for a run and its images. Omitted flags keep their values from training."""
 
     def environment(self, agent: Any, split: str | None) -> Any:
-        """The split is by default test, or all of a folder that is new to the run."""
+        """Make the run's environment. The split defaults to test, or to all for a new folder."""
         from eva_agents.runs.environment import environment_of
 
         return environment_of(
@@ -44,7 +44,7 @@ class RunFlags(SearchFlags, FolderFlags, AgentFlags):
         )
 
     def validation(self, agent: Any, scored: Any) -> Any:
-        """The images on which to choose a path or a threshold that is measured on `scored`."""
+        """Make the validation environment, to choose a path or threshold for use on `scored`."""
         from eva_agents.runs.environment import environment_of
 
         if scored.unwrapped.core.split != "all":
@@ -59,6 +59,6 @@ class RunFlags(SearchFlags, FolderFlags, AgentFlags):
 
 
 def split_in_words(envs: Any) -> str:
-    """As in "500 test images"."""
+    """Return the word for the split in a phrase such as "500 test images"."""
     split = envs.unwrapped.core.split
     return "unseen" if split == "all" else split

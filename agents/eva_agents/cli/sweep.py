@@ -19,14 +19,18 @@ MAX_VALUES = 100
 
 @dataclass(frozen=True, kw_only=True)
 class Flags(RunFlags):
-    """Measure one agent's accuracy, glimpses and saccades while its eye gets worse."""
+    """Measure an agent's accuracy, glimpses and saccades as its vision is impaired step by step."""
 
     vary: Annotated[tuple[str, ...], tyro.conf.arg(metavar="OPTION VALUE [VALUE ...]")]
-    """scotoma, blur, saccade_noise or contrast, and then its values: scotoma 0 2 4 8."""
+    """The option to vary and its values, as in scotoma 0 2 4 8.
+    The options are scotoma, blur, saccade_noise and contrast.
+    """
     out: Path = Path("sweep")
     """A new folder for the table and the curves."""
     split: Literal["val", "test", "all"] | None = None
-    """By default test, or all of a --root that is new to the run. Tune on val."""
+    """The images to measure on. Use val while tuning.
+    The default is test, or all if --root is a folder that the run was not trained on.
+    """
     threshold: float = 0.9
     """The confidence at which the agent counts as having answered."""
     formats: FigureFormats = ("png",)
@@ -46,7 +50,7 @@ def main(arguments: Sequence[str]) -> None:
         raise ValueError("A search ends when the agent stops. Leave --threshold out.")
     threshold = None if agent.spec.has_target else flags.threshold
     patients = {value: agent.with_eye(**{option: value}) for value in values}
-    for patient in patients.values():  # so that an impossible value stops it before any work
+    for patient in patients.values():  # Refuse an impossible value before any work is done.
         if patient.image_size:
             patient.spec.retina.check_fits(patient.image_size)
     found = {}

@@ -1,4 +1,4 @@
-"""The flags of `eva-gym train`, in four groups. Their defaults depend on the preset, or the run."""
+"""The flags of `eva-gym train`, in four groups. The preset or the resumed run sets the defaults."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, make_dataclass
@@ -22,42 +22,44 @@ class TrainingFlags:
     """What to train, and where."""
 
     env: str = DEFAULT_ENV
-    """The environment's id. With --root it is your own folder's. EvaDigits-v0 needs no download."""
+    """The environment's id. Leave it out with --root. EvaDigits-v0 needs no download."""
     preset: str = "default"
-    """Sets the other flags' defaults. The agent's presets are listed above."""
+    """A named set of defaults for the other flags. The agent's presets are listed above."""
     config: Path | None = None
-    """A TOML file of these flags, such as: epochs = 5. Flags given here replace its values."""
+    """A TOML file of these flags, with lines such as epochs = 5.
+    Flags on the command line override it.
+    """
     seed: int = 0
-    """The same seed gives the same run on the same CPU and number of cores."""
+    """The random seed. The same seed gives the same run on the same CPU and number of cores."""
     run_dir: Path | None = None
-    """A new or empty folder; by default one under runs/."""
+    """A new or empty folder for the run. The default is a folder under runs/."""
     resume: bool = False
-    """Continue the run with its own settings, or start it if there is none."""
+    """Continue an interrupted run with its stored settings, or start it if it does not exist."""
     device: str = "auto"
-    """A torch device. auto is cuda if there is one, else cpu."""
+    """The torch device. auto uses cuda if it is available, and otherwise cpu."""
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
-    """auto is bfloat16 where the hardware has it."""
+    """The floating-point precision. auto uses bfloat16 if the hardware supports it."""
     test: bool = True
-    """End by measuring the test split. Use --no-test while tuning."""
+    """Measure the accuracy on the test split at the end. Use --no-test while tuning."""
     folds: int | None = None
-    """Cross-validate a small folder: train this many times, so that each picture is tested once."""
+    """Cross-validate a small folder with this many folds, so that each picture is tested once."""
 
 
 @dataclass(frozen=True)
 class ImageFlags(SearchFlags, ResizingFlags):
     split: Literal["train", "train+val"] | None = None
-    """With train+val there is no validation."""
+    """The images to train on. train+val leaves no images for validation."""
 
 
 def environment_flags() -> Any:
-    """A flag for each option of `EnvConfig`, and those of the images."""
+    """Return a dataclass of flags for the options of `EnvConfig` and for the images."""
     names = set(OPTIONS) - set(SET_BY_TRAINING)
     flags = option_flags(names, "Environment", "None leaves the environment's default.", ImageFlags)
     return flags()
 
 
 def parse_flags(groups: Groups, arguments: Sequence[str], **texts: Any) -> Any:
-    """`groups` with the flags applied, as attributes of one object."""
+    """Apply the flags to `groups`, and return one object with an attribute for each group."""
     recipe, theirs = groups["recipe"], {each.name for each in _fields_of(groups.get("model"))}
     groups = groups | {
         "recipe": giving_way(recipe, theirs, "recipe"),
@@ -76,7 +78,7 @@ def parse_flags(groups: Groups, arguments: Sequence[str], **texts: Any) -> Any:
 
 
 def giving_way(group: Any, taken: set[str], prefix: str) -> Any:
-    """If an agent's config also has a `gamma`, the recipe's flag becomes --recipe-gamma."""
+    """Prefix the flags whose names are `taken`, so that --gamma becomes --recipe-gamma."""
     shared = [name for name in vars(group) if name in taken]
     if not shared:
         return group

@@ -1,4 +1,4 @@
-"""Each agent's accuracy less that of a chosen baseline on the same task, seed by seed."""
+"""Each agent's accuracy minus a chosen baseline's on the same task, seed by seed."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -18,7 +18,7 @@ def check_baseline(name: str, names: Iterable[str]) -> None:
 
 
 def from_baseline(groups: list[Group], name: str) -> Differences:
-    """In points. All that have a seed in common with the baseline make one family of tests."""
+    """Return the differences in percentage points, corrected as one family of tests."""
     check_baseline(name, (row.name for group in groups for row in group.rows))
     samples = {}
     for group in groups:
@@ -32,7 +32,7 @@ def from_baseline(groups: list[Group], name: str) -> Differences:
 
 
 def _baseline_of(group: Group, groups: list[Group], name: str) -> Row | None:
-    """In the group itself, or else the only agent of that name in its table."""
+    """Find the baseline in the group, or else the only agent of that name in its table."""
     for tables in ([group], [each for each in groups if each.task == group.task]):
         found = [row for each in tables for row in each.rows if row.name == name]
         if len(found) == 1:

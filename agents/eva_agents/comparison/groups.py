@@ -12,7 +12,7 @@ from eva_gym.envs.config import BASIC_SENSING, OPTIONS, Sensing
 from eva_gym.registration import without_module
 
 WHOLE_IMAGE = "The whole image at once"
-# Keywords of an environment that change how its pictures are seen, and not which they are.
+# Environment keywords that change how pictures are seen, but not which pictures they are.
 OF_SEEING = (*OPTIONS, "image_size", "fit", "wrappers")
 
 
@@ -30,7 +30,7 @@ class Group:
         return self.rows[0].records[0]
 
     def rank(self, row: Row) -> int | None:
-        """None for an agent that saw more of the whole image than the others."""
+        """Return a row's rank, or None if it saw more of the whole image than the others."""
         if row.records[0].overview != self.first.overview:
             return None
         alike = (other for other in self.rows if other.records[0].overview == self.first.overview)
@@ -69,7 +69,7 @@ def by_table(groups: list[Group]) -> dict[str, list[Group]]:
 
 
 def _completed(records: list[Record]) -> list[Record]:
-    """What an older record lacks of its data is taken from the others, if they agree on it."""
+    """Fill in an older record's data fingerprints from similar records, if those agree."""
 
     def asked_for(record: Record) -> str:
         env = {k: v for k, v in record.settings.items() if k.startswith("env.")}
@@ -90,10 +90,10 @@ def _completed(records: list[Record]) -> list[Record]:
 
 
 def _scored_on(run: Record, runs: list[Record]) -> tuple[Any, ...]:
-    """What the runs of one table have in common.
+    """Return a key that identifies the images on which a run was scored, and so its table.
 
-    A fingerprint covers pictures, labels and boxes. Boxes must not part two tables, so a folder's
-    files stand in for it, unless runs without boxes show that those files were labelled anew.
+    A fingerprint covers pictures, labels and boxes. Boxes must not split a table, so a digest of
+    the folder's files replaces it, unless runs without boxes show that the files were relabelled.
     """
     classes = run.config["spec"]["classes"]
     alike = (x for x in runs if x.files == run.files and x.config["spec"]["classes"] == classes)
@@ -116,7 +116,7 @@ def _headings(runs: list[Record]) -> dict[tuple[Any, ...], str]:
 
 
 def _heading(runs: list[Record]) -> str:
-    """Such as `pets: 429 test images in 3 classes`."""
+    """Return a table's heading, such as `pets: 429 test images in 3 classes`."""
     folders = [run.folder for run in runs if run.folder]
     names = dict.fromkeys(folders or (without_module(run.config["env"]["id"]) for run in runs))
     first = runs[0]
@@ -146,6 +146,6 @@ def _sensing(record: Record, classifier: str | None) -> str:
 
 
 def _letter(number: int) -> str:
-    """A to Z, then AA and so on."""
+    """Return a group's letter: A to Z, then AA and so on."""
     before, last = divmod(number, 26)
     return (_letter(before - 1) if before else "") + chr(ord("A") + last)

@@ -18,7 +18,7 @@ Outcomes = Generator[tuple["Job", str | None], None, None]  # each with what wen
 @dataclass(frozen=True)
 class Job:
     name: str  # the agent with its own flags, as the table shows it
-    arguments: tuple[str, ...]  # of `eva-gym train`, that decide the result
+    arguments: tuple[str, ...]  # the arguments of `eva-gym train` that decide the result
     env: str
     seed: int
     circumstances: tuple[str, ...]  # flags that may change between attempts
@@ -26,7 +26,7 @@ class Job:
 
     @property
     def place(self) -> Path:
-        """Relative, readable, and different for any other command."""
+        """A readable relative path that is unique to this job's command."""
         digest = zlib.crc32(shlex.join(self.arguments).encode())
         return Path(_slug(self.env), f"{_slug(self.name)[:60]}-{digest:08x}-seed{self.seed}")
 
@@ -49,7 +49,7 @@ class Job:
 
 
 def run_locally(jobs: Sequence[Job], workers: int, threads: int) -> Outcomes:
-    """Jobs that are still running when this is left are stopped, and can be resumed."""
+    """Run the jobs and yield their outcomes. Closing the generator stops the running jobs."""
     waiting, running = list(jobs), dict[Job, subprocess.Popen]()
     variables = os.environ | {"OMP_NUM_THREADS": str(threads)}
     try:
@@ -77,21 +77,21 @@ class Slurm:
     """Where and how jobs run with --slurm."""
 
     partition: str | None = None
-    """By default the cluster's own choice."""
+    """The Slurm partition. The default is the cluster's own."""
     account: str | None = None
-    """By default the cluster's own choice."""
+    """The Slurm account. The default is the cluster's own."""
     gpus: int = 0
-    """For each job."""
+    """The number of GPUs for each job."""
     minutes: int = 240
-    """For each job. One that runs out of time goes on when the command is repeated."""
+    """The time limit of each job. Repeat the command to resume a job that ran out of time."""
     memory: int = 8
-    """Gigabytes for each job."""
+    """The memory for each job, in gigabytes."""
 
 
 def run_on_slurm(
     jobs: Sequence[Job], workers: int, threads: int, slurm: Slurm, logs: Path
 ) -> Outcomes:
-    """One job array, of which at most `workers` run at once. Leaving this cancels the rest."""
+    """Submit a job array with at most `workers` at once. Closing the generator cancels it."""
     import submitit
     from submitit.core.utils import FailedJobError
 

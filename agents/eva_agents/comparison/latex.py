@@ -30,7 +30,7 @@ def latex_text(value: Any) -> str:
 
 
 def latex_table(rows: Rows, caption: str) -> str:
-    """The first column is flush left, and the others flush right."""
+    """Return a table whose first column is left-aligned, and whose others are right-aligned."""
     head, *body = (
         " & ".join(map(latex_text, line)) + r" \\"
         for line in (rows[0], *(row.values() for row in rows))

@@ -1,4 +1,4 @@
-"""What a reader must know beside a table: which rows saw more, and which are old."""
+"""The notes beside a table, which say which rows saw more and which are outdated."""
 
 from collections.abc import Callable
 from importlib.metadata import version
@@ -44,7 +44,7 @@ def fairness(table: list[Group]) -> list[str]:
 
 
 def age(table: list[Group]) -> list[str]:
-    """Say which rows today's code, or today's command, might not give again."""
+    """Say which rows might not be reproduced by today's code or command."""
     notes = [
         f"{_name(table, group, row)} is outdated: {row.outdated}."
         for group in table
@@ -77,7 +77,7 @@ def _is_pooled_on_trust(row: Row) -> bool:
 
 
 def _pixels(group: Group) -> int:
-    """In all the glimpses of an episode. Each window is shrunk to the size of the fovea."""
+    """Count the pixels in an episode's glimpses. Each window has the fovea's number of pixels."""
     spec = group.first.config["spec"]
     return spec["glimpses"] * spec["scales"] * spec["fovea"] ** 2
 

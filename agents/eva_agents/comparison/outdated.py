@@ -1,4 +1,4 @@
-"""Whether a job's record is still what its command would give."""
+"""Check whether a job's command would still produce its record."""
 
 from dataclasses import asdict, replace
 from typing import Any
@@ -16,13 +16,13 @@ from eva_agents.runs.loading import read_result
 from eva_agents.training.splits import Splits
 from eva_gym.sources.preparation import Preparation
 
-MOST_CHANGES = 3  # that are named
+MOST_CHANGES = 3  # the most changes that a message names
 
 
 def environment_now(
     agent: Any, env: str, keywords: dict[str, Any], augment: bool, test: bool
 ) -> Config:
-    """What a run of this class would store of its environment. It is made as training makes it."""
+    """Return what a run of this class would store about its environment today."""
     splits = Splits(env, agent.default_sensing | keywords, None, test)
     training = splits.training_envs(
         Budget(batch_size=1, augment=augment), (0, 1), choose_device("cpu")
@@ -67,7 +67,7 @@ def checked(record: Record, agent: type[Agent], now: Config, precision: str = "a
 
 
 def _asked(record: Record) -> Config:
-    """The settings, without those that stand for the data or the classifier."""
+    """Return the settings, without those that identify the data or the classifier."""
     checked_apart = (*data.SKETCHES, "agent.classifier_record")
     return {key: value for key, value in record.settings.items() if key not in checked_apart}
 

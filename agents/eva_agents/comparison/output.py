@@ -20,7 +20,7 @@ KINDS = ("png", "pdf")
 
 @contextmanager
 def claim(out: Path) -> Iterator[None]:
-    """Tables and plots are rewritten each time, so the folder must be this comparison's alone."""
+    """Lock the output folder. It must be this comparison's own, since its tables are rewritten."""
     if out.is_file() or (any(out.glob("*")) and not (out / RECORDS).is_dir()):
         raise FileExistsError(f"{out} is in use, and not by a comparison. Choose another --out.")
     (out / RECORDS).mkdir(parents=True, exist_ok=True)

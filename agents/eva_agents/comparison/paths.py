@@ -1,4 +1,4 @@
-"""Records and tables are shared and published, so they hold no absolute path."""
+"""Remove absolute paths from records and tables, since those are shared and published."""
 
 import re
 import shlex

@@ -1,4 +1,4 @@
-"""A record: all that a comparison needs of a finished run, small enough to keep without it."""
+"""The record of a finished run: all that a comparison needs, in one small file."""
 
 import hashlib
 import json
@@ -19,7 +19,7 @@ from eva_agents.runs.upgrades import upgraded
 from eva_agents.sb3.configs import ALGORITHMS
 from eva_gym.sources.trained_on import PARTS
 
-# Settings that say where and how a run was made, and not what it is.
+# Settings that describe where and how a run was made, and that do not define it.
 INCIDENTAL = ("seed", "precision", "agent.classifier", "recipe.validate_every", "recipe.val_images")
 UNSTORED = ("outdated", "origin")
 
@@ -78,7 +78,7 @@ class Record:
 
     @property
     def settings(self) -> dict[str, Any]:
-        """Equal for runs that differ only in their seed, whichever release made them."""
+        """The settings, which are equal for runs that differ only in their seed or release."""
         every = configs.settings(self.config)
         if "stopped_after" in self.result:
             every["stopped_after"] = self.result["stopped_after"]
@@ -86,23 +86,23 @@ class Record:
 
     @property
     def is_fully_recorded(self) -> bool:
-        """Whether a change to its code would show. A wrapper is recorded only by its name."""
+        """Whether a change to its code would be noticed. Wrappers are recorded only by name."""
         return bool(self.config.get("code")) and not self.config["env"].get("wrappers")
 
     @property
     def fingerprints(self) -> tuple[str | None, str | None]:
-        """Of the images, labels and boxes that it was trained on, and that it was scored on."""
+        """The fingerprints of its training data and of the data that it was scored on."""
         data = self.config.get("data", {})
         return data.get("train"), data.get(self.split)
 
     def count(self, split: str) -> str | None:
-        """The number of images in a split, written out, if it was recorded."""
+        """Return the number of images in a split as text, if it was recorded."""
         found = re.match(r"(\d+) images", self.config.get("data", {}).get(split, ""))
         return f"{int(found[1]):,}" if found else None
 
     @property
     def view(self) -> str:
-        """The size at which the eye met the images, and how they were brought to it."""
+        """The size at which the agent saw the images, and how they were fitted to it."""
         size, fit = self.config["spec"]["image_size"], self.settings.get("pictures.fit")
         return ("×".join(map(str, size)) if size else "own size") + (f" ({fit})" if fit else "")
 
@@ -131,7 +131,7 @@ class Record:
 
     @property
     def uses_boxes(self) -> str:
-        """Whether boxes taught it. A user's own class may read them without saying so."""
+        """Whether it trained on boxes: yes, no, or perhaps for a user's own class."""
         options, kind = self.config["agent"] or {}, self.config["kind"]
         if classifier := options.get("classifier_record"):
             options = json.loads(classifier)["agent"] or {}

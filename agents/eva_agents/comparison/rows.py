@@ -1,4 +1,4 @@
-"""Which runs are seeds of one agent, and what each such row is called."""
+"""Pool runs that differ only in their seed into rows, and name each row."""
 
 import json
 from collections import defaultdict
@@ -22,12 +22,12 @@ class Row:
 
     @property
     def by_seed(self) -> dict[int, float]:
-        """Accuracy in %."""
+        """The accuracy for each seed, in per cent."""
         return {record.config["seed"]: 100 * record.accuracy for record in self.records}
 
     @property
     def overview(self) -> int:
-        """The pixels in its view of the whole image, or 0."""
+        """The number of pixels in its overview, or 0 if it has none."""
         return int(np.prod(self.records[0].overview or 0))
 
     @property
@@ -40,7 +40,7 @@ class Row:
         return f"{self.name} (outdated)" if self.outdated else self.name
 
     def mean(self, key: str) -> Any:
-        """Of an entry of the results; None if the runs did not record it."""
+        """Return the mean of a result's entry over seeds, or None if a run did not record it."""
         values = [record.result.get(key) for record in self.records]
         return None if None in values else np.mean(np.array(values), axis=0)
 
@@ -60,7 +60,7 @@ def pooled(records: Iterable[Record]) -> list[Row]:
 
 
 def _by_code(records: list[Record]) -> list[list[Record]]:
-    """Release 0.1.0 recorded no code. Its runs join the others only if those all have the same."""
+    """Split records by their code. Those without one join the rest if these all share one."""
     known = {record.config["code"] for record in records if "code" in record.config}
     assumed = known.pop() if len(known) == 1 else "unrecorded"
     parts = defaultdict(list)
@@ -70,7 +70,7 @@ def _by_code(records: list[Record]) -> list[list[Record]]:
 
 
 def _one_for_each_seed(records: list[Record]) -> list[list[Record]]:
-    """A run that repeats a seed and ends with other weights goes to another row."""
+    """Split records into rows, so that different runs with the same seed get different rows."""
     by_seed: dict[int, dict[Any, Record]] = defaultdict(dict)
     for record in records:
         outcome = record.result.get("checksum"), record.accuracy
@@ -84,7 +84,7 @@ def _one_for_each_seed(records: list[Record]) -> list[list[Record]]:
 
 
 def told_apart(rows: list[Row]) -> list[Row]:
-    """Rows of one name also show a few settings, or else their code, enough to tell them apart."""
+    """Tell rows of the same name apart, by adding the settings or the code that differ."""
     named = []
     for name in dict.fromkeys(row.name for row in rows):
         namesakes = [row for row in rows if row.name == name]
@@ -111,7 +111,7 @@ def _differing(settings: list[dict[str, Any]]) -> list[list[str]]:
 
 
 def _beyond_settings(row: Row, twins: list[Row]) -> list[str]:
-    """What tells a row from its twins, which have the same name and settings."""
+    """Return the details that tell a row from its twins, which share its name and settings."""
 
     def code(row: Row) -> str:
         return (row.records[0].config.get("code") or "unknown")[:8]

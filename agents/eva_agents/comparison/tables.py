@@ -156,7 +156,7 @@ def to_csv(groups: list[Group], baseline: str | None = None) -> str:
 
 
 def _environment(row: Row) -> str:
-    """The id with every keyword besides the sensing, for programs."""
+    """Describe the environment by its id and every keyword except the sensing."""
     first = row.records[0]
     env = {key: value for key, value in first.config["env"].items() if key not in SENSING}
     name = without_module(env.pop("id"))
@@ -179,7 +179,7 @@ def _sensing(table: list[Group], group: Group, row: Row) -> str:
 
 
 def _training_data(table: list[Group], group: Group) -> dict[str, str]:
-    """A column, if the groups' data differ in more than whether there were boxes."""
+    """Return the column "Training data", if the groups' data differ in more than their boxes."""
     sets = list(dict.fromkeys(each.first.fingerprints for each in table))
     counts = {each.first.count("train") for each in table}
     if len(sets) <= len({each.first.had_boxes for each in table}) and len(counts) == 1:

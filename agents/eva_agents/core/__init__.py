@@ -1,1 +1,1 @@
-"""What an agent is, how it is scored in training, and the names of the built-in ones."""
+"""The agent interface, the default loss, and the names of the built-in agents."""

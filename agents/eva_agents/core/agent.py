@@ -1,4 +1,4 @@
-"""What a torch agent is, and how it becomes a policy with Stable-Baselines3's `predict`."""
+"""The base class of torch agents, which gives them Stable-Baselines3's `predict`."""
 
 import copy
 from collections.abc import Mapping
@@ -24,57 +24,78 @@ from eva_gym.sources.preparation import Preparation
 
 
 class Agent(nn.Module):
-    """Subclass this and write `initial_state`, and either `encode` and `update` or `step`.
+    """The base class of agents. Write `initial_state`, and either `encode` and `update` or `step`.
 
     The constructor takes `(spec)`, or `(spec, config)` if `config_type` names a dataclass of
     options. Parameters of a submodule called `locator` are trained at the recipe's `locator_lr`.
     """
 
     config_type: ClassVar[type | None] = None
-    presets: ClassVar[dict[str, tuple[Any, Recipe]]] = {}  # name: (config or None, recipe)
-    default_sensing: ClassVar[dict[str, Any]] = {}  # keywords that `train` gives the environment
-    phase: str | None = None  # that of the recipe's current stage
-    deterministic = True  # unless its recipe says that it is to be evaluated by sampling
-    provenance: Any = None  # of a trained agent: its run, and the data that it met
-    starts_at_center = False  # if set, it is evaluated as `predict` uses it, wherever it trained
-    reads_labels = False  # if set, observations hold `label` in training, and only then
-    traces_evidence = False  # if set, its trace `evidence` says what each glimpse showed
-    takes_any_size = False  # if set, its exported graph resizes pictures itself
-    teaches_stop = False  # if set, its own loss trains its stop, which ends training episodes too
-    needs_boxes = False  # if set, training refuses images that have none
+    """The dataclass of the agent's options, or None if it has none."""
+    presets: ClassVar[dict[str, tuple[Any, Recipe]]] = {}
+    """The agent's presets. Each name maps to a pair: a config or None, and a recipe."""
+    default_sensing: ClassVar[dict[str, Any]] = {}
+    """Keywords that `train` passes to the environment by default."""
+    phase: str | None = None
+    """The `phase` of the recipe's current stage."""
+    deterministic = True
+    """Whether evaluation takes the most likely fixation. The recipe can ask for sampling."""
+    provenance: Any = None
+    """For a trained agent, the record of its run and of the data that it was trained on."""
+    starts_at_center = False
+    """Whether evaluation always starts at the image's centre, as `eva_agents.predict` does."""
+    reads_labels = False
+    """Whether observations include `label` during training. They never do in evaluation."""
+    traces_evidence = False
+    """Whether `trace` has an entry `evidence`, with each glimpse's support for each class."""
+    takes_any_size = False
+    """Whether the exported ONNX model resizes pictures itself."""
+    teaches_stop = False
+    """Whether the agent's own loss trains its stop action, which then also applies in training."""
+    needs_boxes = False
+    """Whether training needs images with bounding boxes."""
 
     def __init__(self, spec: Spec, config: Any = None) -> None:
         super().__init__()
         self.spec, self.config = spec, config
-        self.fixations = "learned"  # or the control that replaces the policy
-        # Its run replaces these two with what its training images had.
-        self.sees_windows = isinstance(spec.overview, tuple)  # as of a `WindowSource`
+        self.fixations = "learned"
+        """How fixations are chosen: "learned", or the name of a control that replaces the policy.
+        """
+        # A run replaces the next two with the values for its training images.
+        self.sees_windows = isinstance(spec.overview, tuple)
+        """Whether the agent reads large images window by window, as a `WindowSource` serves them.
+        """
         self.preparation = Preparation("pad" if self.sees_windows else "stretch")
+        """How picture files are resized and converted to the agent's images."""
         self.reseed(0)
 
     def initial_state(self, observation: Tensors) -> Tensors:
-        """The state before the first glimpse, which is given for its batch size and device."""
+        """Return the initial state, with the first observation's batch size and device."""
         raise NotImplementedError(f"{type(self).__name__} needs an initial_state method.")
 
-    if TYPE_CHECKING:  # as real methods they would hide a subclass's layers of the same names
+    if TYPE_CHECKING:  # Real methods would hide a subclass's layers of the same names.
 
         def encode(self, observation: Tensors) -> Any:
-            """Tensors with a row for each glimpse. With no state, it may get many steps at once."""
+            """Return the features of a batch of glimpses, with one row for each glimpse.
+
+            It has no state, so training may pass the glimpses of many steps at once.
+            """
 
         def update(self, features: Any, state: Tensors) -> Step:
-            """The recurrence, given what `encode` made of one glimpse of each image."""
+            """Update the state with one glimpse's features from `encode`, and return a `Step`."""
 
     def step(self, observation: Tensors, state: Tensors) -> Step:
+        """Respond to one glimpse of each image. By default it calls `encode` and then `update`."""
         if not (hasattr(self, "encode") and hasattr(self, "update")):
             raise NotImplementedError(f"{type(self).__name__} needs encode and update, or step.")
         return self.update(self.encode(observation), state)
 
     def loss_terms(self, episodes: Episodes, recipe: Recipe) -> Tensors:
-        """Named scalars, whose sum is the training loss. Override it to add or replace terms."""
+        """Return named scalars whose sum is the loss. Override this to add or replace terms."""
         return losses.loss_terms(episodes, recipe)
 
     def trace(self, state: Tensors) -> Tensors:
-        """What is worth recording of a state. TensorBoard plots the entries of shape (N,)."""
+        """Return the parts of a state to record. TensorBoard plots the entries of shape (N,)."""
         return state
 
     @property
@@ -84,24 +105,29 @@ class Agent(nn.Module):
 
     @property
     def acting(self) -> dict[str, Any]:
-        """The environment keywords on which the meaning of its actions rests."""
+        """The environment keywords that determine what the agent's actions mean."""
         return self.spec.acting
 
     @property
     def image_size(self) -> tuple[int, int] | None:
+        """The height and width of the images that the agent was built for, or None if they vary."""
         return self.spec.image_size
 
     @property
     def picture_fit(self) -> str:
-        """How a picture of another shape becomes an image: crop, pad or stretch."""
+        """How a picture of another shape is fitted to the image size: crop, pad or stretch."""
         return self.preparation.fit
 
     @property
     def device(self) -> torch.device:
+        """The device that holds the agent's parameters."""
         return next(self.parameters()).device
 
     def with_eye(self, **changes: float) -> Self:
-        """The same weights, with another `scotoma`, `blur`, `saccade_noise` or `contrast`."""
+        """Return a copy with another `scotoma`, `blur`, `saccade_noise` or `contrast`.
+
+        The copy shares this agent's weights.
+        """
         for name in changes:
             one_of("An option of the eye", name, EYE)
         twin = copy.copy(self)
@@ -109,7 +135,7 @@ class Agent(nn.Module):
         return twin
 
     def blank_observation(self, count: int, space: Any = None) -> Tensors:
-        """The first glimpse of `count` black images, with zeros for further entries of `space`."""
+        """Return a first observation of `count` black images. Extra entries of `space` are zero."""
         shapes = {key: box.shape for key, box in (space or {}).items() if key != "label"}
         shapes |= self.spec.observation_shapes
         blank = {key: torch.zeros(count, *s, device=self.device) for key, s in shapes.items()}
@@ -118,11 +144,11 @@ class Agent(nn.Module):
         return blank | {"time": blank["time"] + 1 / self.spec.glimpses}
 
     def reseed(self, seed: int) -> None:
-        """Restart the randomness of `predict`."""
+        """Seed the random numbers that `predict` uses."""
         self._rng = np.random.default_rng(seed)
 
     def next_randomness(self) -> AbstractContextManager[None]:
-        """Return a context in which torch's random numbers are those of the next step."""
+        """Return a context that seeds torch for the next step."""
         return seeded(self.device, int(self._rng.integers(2**63)))
 
     @torch.no_grad()
@@ -133,7 +159,7 @@ class Agent(nn.Module):
         episode_start: Any = None,
         deterministic: bool = False,
     ) -> tuple[np.ndarray, Any]:
-        """The action for a single or batched NumPy observation, and the state to pass back."""
+        """Return the action for a single or batched NumPy observation, and the new state."""
         single = np.ndim(observation["location"]) == 1
         batch = policy.as_batch(self, observation, single)
         if self.training:
@@ -155,11 +181,11 @@ class Agent(nn.Module):
 
     @property
     def has_forecast(self) -> bool:
-        """Whether its own policy moves the eye, by a distribution that `forecast` can give."""
+        """Whether the agent has a distribution over its next fixation for `forecast` to return."""
         return self.fixations == "learned" and type(self)._act is Agent._act
 
     def forecast(self, state: Any, side: int) -> Tensor:
-        """(N, side, side): where the next fixation may fall, given the state from `predict`."""
+        """Return the next fixation's probability map (N, side, side), given `predict`'s state."""
         if self.fixations != "learned" or getattr(state, "fixation", None) is None:
             raise ValueError(
                 "Conditional scores need a distribution over the next fixation, which controls and "
@@ -175,7 +201,7 @@ class Agent(nn.Module):
     def as_actions(
         self, fixations: Tensor, logits: Tensor, location: Any = None, stopping: Any = None
     ) -> Tensor:
-        """The environment's actions: moves to fixations in the image, and class probabilities.
+        """Convert fixations (N, 2) and class logits to the environment's actions.
 
         Relative moves need the `location` from which they start.
         """
@@ -184,9 +210,9 @@ class Agent(nn.Module):
         return self.spec.action_layout.join(move, scores, stopping)
 
     def control(self, kind: str, observation: Tensors, glimpses: int) -> Tensor:
-        """The next fixations (N, 2) of the random, grid or center control."""
+        """Return the next fixations (N, 2) of the random, grid or center control."""
         reach = self.spec.retina.reach(self.spec.image_size)
         return control_fixations(kind, observation["time"], glimpses, reach)
 
 
-_USUAL_PREDICT = Agent.predict  # Any other, even one that is patched onto the class, gets called.
+_USUAL_PREDICT = Agent.predict  # to detect a `predict` that was overridden or patched

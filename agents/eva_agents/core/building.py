@@ -1,4 +1,4 @@
-"""From a class and a config to an agent that a run can store and make again."""
+"""Build an agent from a class and a config, and check that a run can store and rebuild it."""
 
 import dataclasses
 import inspect
@@ -17,11 +17,11 @@ weights_will_be_loaded = ContextVar("weights_will_be_loaded", default=False)
 
 
 class AgentError(ValueError, TypeError):
-    """A subclass of `Agent` does not keep its side of the interface."""
+    """A subclass of `Agent` does not follow the interface."""
 
 
 def build(kind: type[Agent], spec: Spec, config: Any, seed: int) -> Agent:
-    """Without a config, a constructor that needs one gets its `config_type`'s defaults."""
+    """Build a seeded agent. If it needs a config and has none, use `config_type`'s defaults."""
     name = kind.__name__
     if config is None and kind.config_type and not _takes(kind, spec):
         config = default_config(kind)

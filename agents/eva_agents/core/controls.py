@@ -1,4 +1,4 @@
-"""Fixations that ignore the image: what a learned policy has to beat."""
+"""Control fixations that ignore the image. A learned policy has to beat them."""
 
 import functools
 
@@ -10,7 +10,7 @@ from eva_gym.basics.grids import grid_points
 
 
 def control_fixations(kind: str, time: Tensor, glimpses: int, reach: tuple[float, float]) -> Tensor:
-    """The next fixations (N, 2), given the observations' `time` (N, 1).
+    """Return the next fixations (N, 2), given the observations' `time` (N, 1).
 
     All keep the fovea inside the image, as the environment's first fixation does.
     """
@@ -24,21 +24,21 @@ def control_fixations(kind: str, time: Tensor, glimpses: int, reach: tuple[float
 
 
 def spread_fixations(first: Tensor, glimpses: int, reach: tuple[float, float]) -> list[Tensor]:
-    """The rest of a grid that is shifted onto the first fixations (N, 2), and wraps around."""
+    """Return the later fixations of a grid that starts at `first` (N, 2) and wraps around."""
     scale, grid = _constants(reach, glimpses, first.device)
     offsets = (grid[1:] - grid[0])[:, None] * scale
     return list((first + offsets + scale) % (2 * scale).clamp(min=1e-6) - scale)
 
 
 def box_centres(boxes: Tensor, count: int) -> Tensor:
-    """(N, `count`, 2) of boxes (N, K, 5): those with a class, then the others, then NaN."""
+    """Return `count` centres of boxes (N, K, 5): boxes with a class, then the others, then NaN."""
     ranks = (boxes[..., 4].clamp(max=0) + torch.rand_like(boxes[..., 4])).nan_to_num(-2)
     order = ranks.argsort(dim=1, descending=True)[:, :count, None]
     centres = ((boxes[..., :2] + boxes[..., 2:4]) / 2).take_along_dim(order, dim=1)
     return functional.pad(centres, (0, 0, 0, count - centres.shape[1]), value=torch.nan)
 
 
-@functools.lru_cache(maxsize=16)  # or each step would copy them to the device
+@functools.lru_cache(maxsize=16)  # Caching avoids a copy to the device at each step.
 def _constants(
     reach: tuple[float, float], count: int, device: torch.device
 ) -> tuple[Tensor, Tensor]:

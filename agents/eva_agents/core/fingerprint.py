@@ -1,4 +1,4 @@
-"""A digest of the code behind an agent, by which a stored result is known to be out of date."""
+"""A hash of an agent's code, which reveals when a stored result is outdated."""
 
 import ast
 import functools
@@ -12,9 +12,10 @@ PACKAGE = Path(__file__).resolve().parents[1]
 
 
 def code_fingerprint(agent: type) -> str | None:
-    """Of the class's module, and of the modules that it uses, from `eva_agents` or from beside it.
+    """Hash the class's module, and the modules that it uses from `eva_agents` or its own folder.
 
-    Comments, docstrings and layout do not count. None for a class with no file, as in a notebook.
+    Comments, docstrings and layout do not count. Return None if the class has no file, as in a
+    notebook.
     """
     home = sys.modules.get(agent.__module__)
     if (file := _file_of(home)) is None:
@@ -42,7 +43,7 @@ def _file_of(module: ModuleType | None) -> Path | None:
 
 def _belongs(path: Path, beside: Path) -> bool:
     if path.is_relative_to(PACKAGE):
-        return path.name != "__init__.py"  # its members are whichever have been imported so far
+        return path.name != "__init__.py"  # Its members depend on what has been imported so far.
     installed = "site-packages" in path.parts[len(beside.parent.parts) :]
     return path.is_relative_to(beside.parent) and not installed
 

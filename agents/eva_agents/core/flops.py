@@ -1,4 +1,4 @@
-"""An agent's cost. FLOPs are those of matrix products and convolutions, two a multiply-add."""
+"""An agent's cost. FLOPs count matrix products and convolutions, at two for each multiply-add."""
 
 import math
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ from torch.utils.flop_counter import conv_flop_count, flop_registry, sdpa_backwa
 from eva_agents.core.agent import Agent
 
 aten = torch.ops.aten
-COUNTED = 8  # images, so that work done once for a whole batch hardly shows
+COUNTED = 8  # images in the batch, so that work done once for a batch counts for little
 
 
 def parameter_count(agent: Agent) -> int:
@@ -22,7 +22,7 @@ def parameter_count(agent: Agent) -> int:
 
 
 def _recurrent(inputs: Tensor, *weights: Any, **_: Any) -> int:
-    """Every weight matrix multiplies one vector for each step of each sequence."""
+    """Count a recurrent layer's FLOPs: each weight matrix multiplies one vector at each step."""
     matrices = weights[0] if isinstance(weights[0], list) else weights[:2]  # cuDNN's, or oneDNN's
     return 2 * math.prod(inputs.shape[:-1]) * sum(w.numel() for w in matrices if w.ndim == 2)
 
@@ -32,7 +32,7 @@ def _recurrent_backward(*arguments: Any, **_: Any) -> int:
 
 
 def _convolution_backward(gradient: Any, inputs: Any, weight: Any, *options: Any, **_: Any) -> int:
-    """Each gradient costs what the convolution does. Torch's formula leaves out the groups."""
+    """Count each gradient as one convolution. Torch's own formula ignores the groups."""
     transposed, wanted = options[4], options[7][:2]
     return sum(wanted) * conv_flop_count(inputs.shape, weight.shape, gradient.shape, transposed)
 
@@ -50,7 +50,7 @@ FORMULAS: dict[Any, Any] = flop_registry | {
 
 
 class FlopCounter(TorchDispatchMode):
-    """A total alone. `FlopCounterMode` also tracks modules, which takes seconds for one episode."""
+    """Counts the total FLOPs. Torch's `FlopCounterMode` also tracks modules, which is slow."""
 
     total = 0
 
@@ -78,9 +78,9 @@ def flop_counter() -> Iterator[FlopCounter]:
 
 
 def flops_by_glimpse(agent: Agent, space: Any = None) -> list[float]:
-    """For one image, from the start of the episode to the answer after each glimpse.
+    """Return the cumulative FLOPs for one image, up to the answer after each glimpse.
 
-    `space` is that of one observation, if wrappers have added entries to it.
+    Pass the observation `space` if wrappers have added entries to it.
     """
     blank = agent.blank_observation(COUNTED, space)
     arrays, totals = {key: value.cpu().numpy() for key, value in blank.items()}, list[float]()

@@ -6,9 +6,10 @@ from torch.distributions import Distribution
 
 
 def masses(fixation: Distribution, side: int, device: torch.device) -> Tensor:
-    """(N, side, side): the probability of each cell of the image.
+    """Return the probability (N, side, side) that the fixation falls in each cell of the image.
 
-    A distribution may have a method of this name. Otherwise its density is read at the centres.
+    Use the distribution's own `masses` method if it has one, or else its density at the cells'
+    centres.
     """
     if hasattr(fixation, "masses"):
         return fixation.masses(side)

@@ -10,7 +10,7 @@ from eva_gym.basics.checks import one_of
 
 
 def choose_device(name: str | torch.device) -> torch.device:
-    """`"auto"` is CUDA if there is one. Under torchrun each process takes its own GPU."""
+    """Resolve a device name. "auto" prefers CUDA. Under torchrun, each process has its own GPU."""
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
     if name == "cuda":
@@ -23,7 +23,7 @@ def choose_device(name: str | torch.device) -> torch.device:
 
 
 def choose_precision(name: str, device: torch.device) -> str:
-    """`"auto"` is bfloat16 only where the hardware has it: emulated, it is far slower."""
+    """Resolve a precision. "auto" is bfloat16 only with hardware support, as emulation is slow."""
     one_of("precision", name, ("auto", "float32", "bfloat16"))
     if name != "auto":
         return name

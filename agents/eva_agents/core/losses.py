@@ -9,13 +9,13 @@ from torch.nn import functional
 from eva_agents.core.episodes import Episodes, Tensors
 from eva_agents.core.recipe import Recipe
 
-# Being right tells what the gains tell, with more noise. At a weight of 1, that noise takes the
-# agent of train/custom_agent.py from 81% to 55% after two epochs.
+# The reward carries the same information as the gains, with more noise. At a weight of 1, that
+# noise lowers the accuracy of train/custom_agent.py from 81% to 55% after two epochs.
 USUAL_REWARD_WEIGHT = 0.1
 
 
 def loss_terms(episodes: Episodes, recipe: Recipe) -> Tensors:
-    """Scalars, each a mean over the batch, whose sum is the loss."""
+    """Return the terms whose sum is the loss. Each is a scalar, averaged over the batch."""
     steps = episodes.steps
     logits = torch.stack([step.logits for step in steps]).float()  # (T, N, classes)
     has_classes = logits.shape[2] > 0
@@ -35,7 +35,7 @@ def loss_terms(episodes: Episodes, recipe: Recipe) -> Tensors:
 
 
 def cross_entropy(logits: Tensor, episodes: Episodes, recipe: Recipe) -> Tensor:
-    """Equation 17, which is the case of equal weights, for logits (T, N, classes)."""
+    """Return the weighted cross-entropy of logits (T, N, classes). Equal weights give eq. 17."""
     glimpses = len(logits)
     each = functional.cross_entropy(
         logits.flatten(0, 1),
@@ -51,8 +51,8 @@ def cross_entropy(logits: Tensor, episodes: Episodes, recipe: Recipe) -> Tensor:
 
 
 def reinforce(log_probs: Tensor, returns: Tensor, episodes: Episodes, recipe: Recipe) -> Tensors:
-    """Equation 16, its baseline's error and the entropy's reward. Both tensors are (T - 1, N)."""
-    steps, moved = episodes.steps[:-1], episodes.active[1:]  # a last action's move goes nowhere
+    """Return equation 16, the baseline's loss and the entropy bonus. Both inputs are (T - 1, N)."""
+    steps, moved = episodes.steps[:-1], episodes.active[1:]  # the last action's move has no effect
     count = moved.shape[1]
     if recipe.baseline == "batch":
         baselines = ((returns * moved).sum(dim=1) / moved.sum(dim=1).clamp(min=1))[:, None]
@@ -71,10 +71,10 @@ def reinforce(log_probs: Tensor, returns: Tensor, episodes: Episodes, recipe: Re
 
 
 def stopping(episodes: Episodes) -> Tensor:
-    """Optimal stopping by backward induction, as in Longstaff and Schwartz (2001).
+    """Train the stop by backward induction, as in Longstaff and Schwartz (2001).
 
-    Training episodes never stop, so at each step both outcomes are known: that of answering now,
-    and that of going on under the present rule. The better is the target, weighted by its lead.
+    Training episodes never stop, so each step has two known outcomes: answering now, and going on
+    under the current rule. The better one is the target, weighted by their difference.
     """
     assert episodes.right is not None
     right = episodes.right.float()
@@ -89,7 +89,7 @@ def stopping(episodes: Episodes) -> Tensor:
 
 
 def sampled_stopping(log_probs: Tensor, episodes: Episodes) -> Tensor:
-    """REINFORCE for the stop, where only the environment knows what stopping would have paid."""
+    """Train the stop by REINFORCE, for rewards that cannot be computed from the labels."""
     returns, active = _rewards_to_go(episodes), episodes.active[:-1]
     means = (returns * active).sum(dim=1) / active.sum(dim=1).clamp(min=1)
     return -((returns - means[:, None]) * active * log_probs).sum(dim=0).mean()
@@ -101,7 +101,7 @@ def _rewards_to_go(episodes: Episodes) -> Tensor:
 
 @torch.no_grad()
 def returns(logits: Tensor, episodes: Episodes, recipe: Recipe) -> Tensor:
-    """(T - 1, N): what each chosen fixation is credited with.
+    """Return the credit (T - 1, N) for each chosen fixation.
 
     That is the sum of the rewards from its step on. When the signal is gain, the discounted rises
     in log p(label) are added to it as shaping.

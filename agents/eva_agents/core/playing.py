@@ -1,6 +1,6 @@
 """The one loop in which an agent plays an episode on tensors.
 
-Training, evaluation, export and the count of FLOPs differ only in the two functions that they pass.
+Training, evaluation, export and FLOP counting differ only in their `choose` and `look` functions.
 """
 
 from collections.abc import Callable, Sequence
@@ -21,7 +21,7 @@ class Choice(NamedTuple):
 
 class Seen(NamedTuple):
     observation: Tensors
-    rows: Tensor | None = None  # the rows of the last step that go on, unless all do
+    rows: Tensor | None = None  # the rows of the last step that continue, or None if all do
 
 
 def play(

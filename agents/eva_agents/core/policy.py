@@ -28,7 +28,7 @@ class State(dict[str, Tensor]):
 
 
 def own_choice(agent: "Agent", greedy: bool, step: Step, observation: Tensors) -> Choice:
-    """Return what a trained agent does: it follows its policy, or the control that replaces it."""
+    """Choose the agent's next fixations by its policy, or by the control that replaces it."""
     is_control = agent.fixations != "learned"
     fixations = step.choose(greedy=greedy or is_control)
     stopping = step.stopping(greedy) if agent.spec.stop else None
@@ -57,7 +57,7 @@ def play_episode(agent: "Agent", observation: Mapping[str, Any], look: Look, gre
     single = np.ndim(observation["location"]) == 1
     first = as_batch(agent, observation, single, copy=False)
     _warn_unless_first(agent, first["time"])
-    rows = np.arange(len(first["time"]))  # of the episodes that go on
+    rows = np.arange(len(first["time"]))  # the episodes that are still running
     actions = np.zeros((len(rows), agent.spec.action_layout.width), np.float32)
 
     def look_again(step: Step, taken: Tensor) -> Seen | None:
@@ -123,7 +123,7 @@ def _restarted(agent: "Agent", batch: Tensors, state: Any, episode_start: Any) -
 def _warn_unless_first(agent: "Agent", time: Tensor) -> None:
     if not torch.allclose(time, time.new_tensor(1 / agent.spec.glimpses)):
         warnings.warn(
-            f"This agent was trained on {agent.spec.glimpses} glimpses. The episode has "
-            "another number, or predict was not given back its state.",
+            f"This agent was trained on {agent.spec.glimpses} glimpses. Either the environment "
+            "has another number of glimpses, or predict was not given the state that it returned.",
             stacklevel=2,
         )

@@ -1,4 +1,4 @@
-"""The one place where an environment's properties decide which version of a preset is used."""
+"""Choose the version of a preset from an environment's properties."""
 
 from enum import Enum
 

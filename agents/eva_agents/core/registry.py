@@ -1,4 +1,4 @@
-"""Which code a kind of agent stands for. A run names a kind, never something to import."""
+"""The table from agents' names (kinds) to their code. A run stores a kind, never an import path."""
 
 from dataclasses import MISSING, fields
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -22,8 +22,8 @@ class Preset(NamedTuple):
     recipe: Any
 
 
-# Each family's class, the function from (kind, properties) to its presets, and its kinds. Only
-# strings stand here, so that the command line can start without torch.
+# Each entry has a class, a function from (kind, properties) to its presets, and its kinds. They are
+# strings, so that the command line can start without importing torch.
 _FAMILIES = [
     (
         "eva.agent:Eva",
@@ -56,16 +56,16 @@ _registered: dict[str, "type[Agent]"] = {}
 
 
 def register(kind: str, agent: "type[Agent]") -> None:
-    """Name your own class, so that `train` takes the name and `load` opens its runs."""
+    """Register your agent class, so that `train` accepts its name and `load` opens its runs."""
     if kind in BUILT_IN:
         raise ValueError(f"{kind!r} is a built-in agent. Register yours under another name.")
     _registered[kind] = agent
 
 
 def preset(kind: "str | type[Agent]", name: str = "default", env: Any = DEFAULT_ENV) -> Preset:
-    """Return an agent's config and recipe, to change with `dataclasses.replace` for `train`.
+    """Return an agent's config and recipe. Change them with `dataclasses.replace` for `train`.
 
-    `env` is an id or a made environment. Its properties decide which version of the preset suits.
+    `env` is an id or an environment. Its properties select the version of the preset.
     """
     return preset_for(kind, name, properties_of(env, {}))
 
@@ -82,7 +82,7 @@ def preset_for(kind: "str | type[Agent]", name: str, env: Properties) -> Preset:
 
 
 def presets_of(kind: "str | type[Agent]", env: Properties) -> Presets:
-    """A subclass of a built-in agent has that agent's presets, beside any of its own."""
+    """Return an agent's presets. A subclass of a built-in agent also has that agent's presets."""
     if isinstance(kind, str) and kind in BUILT_IN:
         built_in_presets: Any = load_env_creator(BUILT_IN[kind][1])
         return built_in_presets(kind, env)
@@ -106,7 +106,7 @@ def built_in_parent(agent: "type[Agent]") -> str | None:
 
 
 def _extended(config: Any, config_type: Any) -> Any:
-    """Return a preset's config as a subclass's. The subclass's own defaults come first."""
+    """Convert a preset's config to `config_type`. Defaults that the subclass changes win."""
     usual = {each.name: each.default for each in fields(config)}
     own = {each.name: each.default for each in fields(config_type)}
     kept = [name for name in usual if own[name] is MISSING or own[name] == usual[name]]
@@ -119,15 +119,15 @@ def class_of(kind: str) -> "type[Agent]":
         return found
     if kind not in _registered:
         raise ValueError(
-            f"Unknown agent {kind!r}. If it is your own, give a command --agent FILE.py:CLASS; in "
-            f"Python, pass the class to train or load, or call eva_agents.register({kind!r}, "
-            f"YourClass) first. Known are: {', '.join([*BUILT_IN, *_registered])}."
+            f"Unknown agent {kind!r}. If it is your own, pass --agent FILE.py:CLASS. In Python, "
+            f"pass the class to train or load, or call eva_agents.register({kind!r}, YourClass) "
+            f"first. The known agents are: {', '.join([*BUILT_IN, *_registered])}."
         )
     return _registered[kind]
 
 
 def kind_of(agent: "type[Agent]") -> str:
-    """The first kind that has this class, without importing any other."""
+    """Return the first kind that has this class, without importing any other agent."""
     registered = (kind for kind, known in _registered.items() if known is agent)
     return _built_in_kind(agent) or next(registered, agent.__name__)
 

@@ -1,4 +1,4 @@
-"""Seeded torch randomness that leaves the caller's as it was."""
+"""Seed torch temporarily, and restore the caller's random state afterwards."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -9,7 +9,7 @@ import torch
 
 @contextmanager
 def seeded(device: torch.device, *key: int) -> Iterator[None]:
-    """Inside, torch's random numbers depend on the key alone.
+    """Make torch's random numbers depend only on `key` inside this context.
 
     Layers and distributions take no generator, so the global one is borrowed and put back. Keying
     each training step by its number also means that a checkpoint needs no generator state.

@@ -1,1 +1,1 @@
-"""EVA (arXiv 2603.27340), one mechanism a file. Start with `agent.py`."""
+"""EVA (arXiv 2603.27340), with one mechanism in each file. Start with `agent.py`."""

@@ -25,42 +25,58 @@ EVIDENCE = {"boxes": EvidenceFromBoxes, "labels": EvidenceFromLabels}
 
 
 class Eva(RecurrentAgent):
-    """A lower LSTM moves the eye, an upper one classifies, and a gate stands between them.
+    """The EVA agent. A lower LSTM moves the eye, an upper one classifies, and a gate joins them.
 
     To replace a part, subclass this and override `make_encoder`, `make_gate` or `make_locator`.
     """
 
     config_type = EvaConfig
+    """The dataclass of EVA's options."""
     config: EvaConfig
+    """The options that this agent was built with."""
 
     def __init__(self, spec: Spec, config: EvaConfig | None = None) -> None:
         config = config or EvaConfig()
         super().__init__(spec, config)
         self.encoder = self.make_encoder()
+        """The part that turns a glimpse into features (equation 3)."""
         features, classes = self.encoder.width, len(spec.classes)
         self.lower = lstm(features + self.encoder.context_width, config.lower)
+        """The lower LSTM, whose output chooses the next fixation (equation 4)."""
         self.gate = self.make_gate(config.lower + features)
+        """The part that controls what reaches the upper LSTM (equations 9 to 15)."""
         self.upper = lstm(self.gate.width, config.upper)
+        """The upper LSTM, whose output is classified."""
         self.classifier = Classifier(config.upper, classes)
+        """The head that turns the upper LSTM's output into class logits (equation 2)."""
         self.auxiliary = make_auxiliary(config.auxiliary, features, classes, config.skip)
+        """An optional head that classifies directly from the glimpses' features."""
         self.locator = self.make_locator(config.lower)
+        """The part that gives the distribution over the next fixation (equation 5)."""
         self.variance = (VarianceControl if config.variance_control else FixedVariance)(
             spec, config
         )
+        """The part that sets σ, the spread of the next fixation (equations 6 to 8)."""
 
-        # The paper has none of the three heads: pooled evidence, the zoom and stopping.
+        # The paper has no evidence, zoom or stopper head.
         evidence = EVIDENCE.get(config.score_map)
         self.evidence = evidence(features, spec) if evidence else None
+        """An optional head that pools the glimpses' evidence, for use with a score map."""
         self.zoom = Zoom(spec, config.zoom) if config.zoom else None
+        """An optional part that magnifies each glimpse's object before it is encoded."""
         self.baseline = Baseline(config.lower + config.upper + 1, config.head)
+        """The head that estimates the return, as the baseline for REINFORCE (equation 16)."""
         self.stopper = make_stopper(spec, features, config.lower + config.upper, config.head)
+        """The head that decides when to stop, if the environment allows stopping."""
 
     def encode(self, observation: Tensors) -> Tensors:
+        """Return the observation with the encoder's `features` and `context` added."""
         observation = self.prepared(observation)
         features, context = self.encoder(observation)  # φ, ψ (3)
         return observation | {"features": features, "context": context}
 
     def recur(self, glimpse: Tensors, state: Tensors) -> Step:
+        """Run one step of the paper's Algorithm 1 on an encoded glimpse."""
         features, sigma = glimpse["features"], state["next_sigma"]  # φ, σ_t
 
         sensed = torch.cat([features, glimpse["context"]], dim=1)  # s_t (3)

@@ -15,7 +15,7 @@ LOG_FLOOR = 1e-6  # ε in equation 19
 
 
 class OpenGate(Gate):
-    """The ablation: the upper LSTM reads the evidence as it is."""
+    """The ablation without a gate: the upper LSTM reads the evidence unchanged."""
 
     def __init__(self, evidence: int) -> None:
         super().__init__()
@@ -43,7 +43,7 @@ class AttentionGate(Gate):
         return zeros(observation, gate=self.config.upper) | {"top_down": zero, "bottom_up": zero}
 
     def forward(self, evidence: Tensor, sigma: Tensor, state: Tensors) -> tuple[Tensor, Tensors]:
-        """U_t (N, 2·upper) and the gate's new state.
+        """Return U_t (N, 2·upper) and the gate's new state.
 
         `evidence` is [h¹_t ∥ φ], `sigma` is σ_t (N,), and `state` is that of step t - 1.
         """
@@ -76,8 +76,8 @@ def instant_gate(top_down: Tensor, bottom_up: Tensor, sigma: Tensor) -> Tensor:
 
 
 def gate_penalties(top_down: Tensor, bottom_up: Tensor, config: EvaConfig) -> Tensors:
-    """The last three terms of equation 18, from each image's mean gates β_t and β_b, both (N,)."""
-    # The ReLUs are unbounded, and above 1 the entropy would reward their growing for ever.
+    """Return equation 18's last three terms, from each image's mean gates β_t and β_b (N,)."""
+    # The ReLUs are unbounded. Without the clamp, the entropy term would push them up for ever.
     gates = torch.stack([top_down, bottom_up]).float().clamp(max=1)
     entropy = -(gates * torch.log(gates + LOG_FLOOR)).sum(dim=0)  # H_β (19)
     return {

@@ -46,17 +46,20 @@ class VarianceControl(FixedVariance):
 
 
 def self_error(probabilities: Tensor, previous: Tensor) -> Tensor:
-    """e_t without labels: how much probability moved between classes, from 0 to 1."""
+    """Return e_t without labels: the probability that moved between classes, from 0 to 1."""
     return (probabilities - previous).abs().sum(dim=1) / 2
 
 
 def label_error(probabilities: Tensor, labels: Tensor) -> Tensor:
-    """e_t from the label. Through σ and the gate, it tells the classifier whether it is right."""
+    """Return e_t from the label. This leaks to the classifier, through σ and the gate."""
     return 1 - probabilities.gather(1, labels[:, None])[:, 0]
 
 
 def training_error(reading: str, probabilities: Tensor, previous: Tensor, labels: Tensor) -> Tensor:
-    """Section 3.5 does not define its e_t. The second reading leaks less, and the third least."""
+    """Return e_t from the label, in one of three ways, since section 3.5 does not define it.
+
+    "label-change" leaks less of the label than the plain error, and "label-batch" leaks least.
+    """
     error = label_error(probabilities, labels)
     if reading == "label-change":
         return (error - label_error(previous, labels)).abs()
@@ -64,13 +67,13 @@ def training_error(reading: str, probabilities: Tensor, previous: Tensor, labels
 
 
 def first_variance(zero: Tensor, config: Any) -> Tensors:
-    """The state before any error. `zero` is (N,)."""
+    """Return the initial state, before any error. `zero` is a tensor (N,) of zeros."""
     sigma = zero + (config.sigma_min + config.sigma_max) / 2
     return {"short_error": zero, "long_error": zero, "sigma": sigma, "next_sigma": sigma}
 
 
 def control_variance(error: Tensor, state: Tensors, config: Any) -> Tensors:
-    """The two running errors and σ_{t+1}, each (N,), after the error e_t."""
+    """Return the two running errors and σ_{t+1}, each (N,), after the error e_t."""
     short, long = config.short_memory, config.long_memory  # τ
     short_error = short * state["short_error"] + (1 - short) * error  # (6)
     long_error = long * state["long_error"] + (1 - long) * error  # (6)

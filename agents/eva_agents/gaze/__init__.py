@@ -1,1 +1,1 @@
-"""Two small models that are trained on people's gaze: what supervision buys."""
+"""Two small models that are trained on human gaze, as supervised baselines."""

@@ -27,7 +27,7 @@ class Density(nn.Module):
         self.bias = nn.Parameter(torch.zeros(1, 1, 7, 7))
 
     def logits(self, features: Tensor) -> Tensor:
-        """(N, CELLS²)."""
+        """Return the logits (N, CELLS²) of each cell."""
         bias = functional.interpolate(self.bias, CELLS, mode="bilinear")
         return (functional.pixel_shuffle(self.readout(features), 2) + 4 * bias).flatten(1)
 
@@ -41,7 +41,7 @@ class Density(nn.Module):
 
 
 class PathTransformer(nn.Module):
-    """Attends to the image and to the path so far, and points at the cell of the next fixation."""
+    """A transformer that reads the image and the path so far, and scores the next cell."""
 
     def __init__(self, channels: int) -> None:
         super().__init__()
@@ -53,7 +53,7 @@ class PathTransformer(nn.Module):
         self.query = nn.Linear(WIDTH, WIDTH + 2)
 
     def logits(self, features: Tensor, paths: Tensor) -> Tensor:
-        """(N, people·length, CELLS²): for the fixation after each of those given."""
+        """Return the logits (N, people·length, CELLS²) of the fixation after each given one."""
         _, people, length, _ = paths.shape
         device, points = paths.device, paths.nan_to_num().flatten(1, 2)
         places = self.place(3 * _centres(GRID, device))
@@ -93,6 +93,6 @@ def _centres(side: int, device: torch.device) -> Tensor:
 
 
 def _inside(cells: Tensor) -> Tensor:
-    """A uniform point of each cell."""
+    """Sample a uniformly random point in each cell."""
     centres = centre_of(cells, CELLS**2)
     return centres + (2 * torch.rand_like(centres) - 1) / CELLS

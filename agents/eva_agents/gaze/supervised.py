@@ -1,4 +1,4 @@
-"""Train the gaze-supervised references on some images, and let them look at the others."""
+"""Train the gaze-supervised baselines on some images, and run them on the others."""
 
 from collections import defaultdict
 from typing import Any
@@ -22,7 +22,7 @@ EPOCHS, BATCH, PEOPLE, RATE = 12, 10, 15, 2e-3  # PEOPLE at most on each image
 
 
 def split(people: Recordings) -> tuple[Recordings, Recordings]:
-    """For training and for scoring, the same every time."""
+    """Split the images into a training and a scoring set, the same every time."""
     images = np.random.RandomState(0).permutation(people.images).tolist()
     count = round(TRAINING_SHARE * len(images))
     if len(images) - count < 2:
@@ -33,7 +33,7 @@ def split(people: Recordings) -> tuple[Recordings, Recordings]:
 def supervised_scanpaths(
     training: Recordings, held_out: Recordings, length: int, rollouts: int, seed: int, device: Any
 ) -> dict[str, list[Scanpath]]:
-    """Each model's scanpaths on the images of `held_out`, whose gaze it is never given."""
+    """Return each model's scanpaths on the images of `held_out`, whose gaze it never sees."""
     backbone = Backbone(BACKBONE, 3, BackboneOptions(pretrained=True, frozen=True)).to(device)
     known, unknown = (_features(backbone, each, device) for each in (training, held_out))
     length += 1  # with the start at the centre
@@ -53,7 +53,7 @@ def supervised_scanpaths(
 
 
 def _features(backbone: Backbone, people: Recordings, device: Any) -> Tensor:
-    """(images, channels, GRID, GRID) in half precision, from the backbone's last three stages."""
+    """Return half-precision features (images, channels, GRID, GRID) from the last three stages."""
     images, batches = people.images, []
     for first in tqdm(range(0, len(images), BATCH), "Reading images", leave=False, delay=1):
         pixels = torch.tensor(people.pixels(images[first : first + BATCH], (SIDE, SIDE)))

@@ -1,4 +1,4 @@
-"""eva-glance, and the rival that has only its first answer."""
+"""eva-glance, and `downscaled`, its rival that answers from the overview alone."""
 
 from typing import Any, ClassVar
 
@@ -15,7 +15,7 @@ from eva_agents.glance.shrink import Shrink
 from eva_agents.glance.sizes import shrunk_to
 from eva_agents.parts.locator import staying
 
-SIGMA = 0.015  # of a sampled fixation, where the picture is 2 wide
+SIGMA = 0.015  # the spread of a sampled fixation, where the picture is 2 wide
 
 
 class Mix(torch.nn.Module):
@@ -34,7 +34,7 @@ class Mix(torch.nn.Module):
 
 
 class Downscaled(Agent):
-    """It answers from the overview alone."""
+    """An agent that answers from the overview alone."""
 
     config_type: ClassVar[type] = DownscaledConfig
     default_sensing: ClassVar[dict[str, Any]] = {"scales": 1, "glimpses": 1}
@@ -44,7 +44,7 @@ class Downscaled(Agent):
     def __init__(self, spec: Spec, config: DownscaledConfig | None = None) -> None:
         config = config or self.config_type()
         super().__init__(spec, config)
-        _ = spec.needed_overview_shape  # which refuses an environment without one
+        _ = spec.needed_overview_shape  # This raises an error if there is no overview.
         if spec.image_size is None or spec.channels not in (1, 3) or not spec.classes:
             raise ValueError("This agent classifies grey or RGB pictures of one size.")
         self.first_answer = FirstAnswer(len(spec.classes), config.pretrained)
@@ -66,10 +66,11 @@ class Downscaled(Agent):
 
 
 class EvaGlance(Downscaled):
-    """The overview gives a first answer and a map. Each glimpse then adds evidence of its own.
+    """An agent whose overview gives a first answer and a map, and whose glimpses add evidence.
 
-    A glimpse's evidence for a class is the reader's logit for it, less that for showing nothing.
-    The answer weighs the first answer and, for each class, the strongest evidence so far.
+    A glimpse's evidence for a class is the reader's logit for that class minus its logit for an
+    empty glimpse. The answer is a weighted sum of the first answer and each class's strongest
+    evidence so far.
     """
 
     config_type = GlanceConfig

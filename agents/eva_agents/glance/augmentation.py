@@ -7,10 +7,10 @@ from torch.nn import functional
 from eva_agents.glance.pictures import Pictures
 
 TURN = 0.15  # radians
-# The most by which each changes, as logarithms of factors.
+# The largest change of each kind, as the logarithm of a factor.
 STRETCH, GAIN, TINT, GAMMA, SATURATION = 0.12, 0.7, 0.1, 0.3, 0.5
 BLUR = (0.4, 0.9)  # the share of its side to which a blurred crop is first shrunk
-GHOST = 0.3  # the most that another crop shows through
+GHOST = 0.3  # the largest weight with which another crop is blended in
 
 
 def uniform(low: float, high: float, *shape: int) -> Tensor:
@@ -31,7 +31,7 @@ def warped_crops(
 ) -> tuple[Tensor, Tensor]:
     """Return scaled, turned and recoloured crops, and the place (N, side, side, 2) of each pixel.
 
-    `zoom` bounds the logarithm of the area's side, over the crop's.
+    `zoom` is the range of the logarithm of the source area's side divided by the crop's.
     """
     count, wide, centres = len(rows), 2 * side, places.round()
     scale = uniform(*zoom, count).exp() * side / wide
@@ -57,7 +57,7 @@ def blurred(crops: Tensor) -> Tensor:
 
 
 def with_ghosts(crops: Tensor, others: Tensor) -> Tensor:
-    """Let other crops show through, so that no background tells a class."""
+    """Blend other crops in faintly, so that the background does not reveal the class."""
     brightness, theirs = (
         each.mean(dim=(1, 2, 3), keepdim=True) + 0.004 for each in (crops, others)
     )

@@ -1,4 +1,4 @@
-"""Set on the validation pictures how much each kind of evidence counts, and the threshold."""
+"""Fit the weight of each kind of evidence, and the decision threshold, on validation pictures."""
 
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from eva_agents.glance.agent import Mix
 from eva_agents.glance.linear import balancing
 from eva_gym.evaluation.statistics import balanced_share
 
-RIDGE = 0.01  # towards the best places alone, since a validation split may be tiny
+RIDGE = 0.01  # pulls the weights towards the first term, since validation may be tiny
 
 
 class Calibration(NamedTuple):
@@ -30,7 +30,7 @@ class Calibration(NamedTuple):
 
 
 def calibrate(terms: Tensor, labels: Tensor, training_labels: Tensor) -> Calibration:
-    """Fit weights of at least 0 to logits (N, terms, classes), and a bias to the commonest class.
+    """Fit non-negative weights for logits (N, terms, classes), and the commonest class's bias.
 
     Every class counts the same, unless most pictures have one class. That then counts as much as
     all the others together, so that rare classes do not bury it in false alarms.

@@ -78,7 +78,7 @@ def balancing(labels: Tensor) -> Tensor:
 
 
 def _best_features(features: Tensor, rows: Tensor, directions: Tensor, count: int) -> Tensor:
-    """(rows, outputs, D): for each output, the mean features of its `count` best places."""
+    """Return each output's mean features (rows, outputs, D) over its `count` best places."""
     found = []
     for part in rows.split(max(1, 2**19 // features[0].numel())):  # A part stays in the cache.
         own = features[part].to(directions)
@@ -89,7 +89,7 @@ def _best_features(features: Tensor, rows: Tensor, directions: Tensor, count: in
 
 
 def _whitening(features: Tensor, floor: float) -> tuple[Tensor, Tensor]:
-    """Return the mean, and the matrix that whitens what is left."""
+    """Return the features' mean, and the matrix that whitens them after centring."""
     rows, places = (torch.randint(n, (WHITENING_SAMPLES,)) for n in features.shape[:2])
     sample = features[rows, places].float()
     mean, deviation = sample.mean(dim=0), sample.std(dim=0)

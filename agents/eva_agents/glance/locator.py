@@ -11,15 +11,15 @@ from eva_agents.parts.interfaces import Locator
 from eva_agents.parts.priority import GaussianMixture
 from eva_gym.envs.scene import margins
 
-FLANK, NEVER = 100.0, 1e4  # are taken off a place that is no peak, and one that is closed
-VISITED = 1.5  # cells around a fixation, each way, are closed
+FLANK, NEVER = 100.0, 1e4  # penalties for a cell that is not a peak, and for one that is closed
+VISITED = 1.5  # a fixation closes this many cells on each side
 
 
 def peaks_of(maps: Tensor, radius: int = 1) -> tuple[Tensor, Tensor]:
     """Return each cell's logit (N, cells) as a place to look at, and the place (N, cells, 2).
 
-    A cell that is not the highest within `radius` comes after all that are. A place is (x, y) in
-    cells from the top left corner, and is drawn towards the cell's higher neighbours.
+    A cell that is not the highest within `radius` ranks below all that are. A place is (x, y) in
+    cells from the top left corner, shifted towards the cell's higher neighbours.
     """
     _, height, width = maps.shape
     side, device = 2 * radius + 1, maps.device
@@ -50,7 +50,7 @@ def overview_frame(spec: Spec) -> tuple[tuple[float, float], tuple[float, float]
 
 
 class PeakLocator(Locator):
-    """Its state has each cell's `priority`, and its place in the picture as `points`."""
+    """A locator that visits peaks. Its state has each cell's `priority` and position `points`."""
 
     def __init__(self, spec: Spec, pretrained: bool) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""Every loop of the trainer goes through here, to be timed, counted, logged and shown."""
+"""Time, count, log and show the progress of the trainer's loops."""
 
 import time
 from collections.abc import Callable
@@ -27,7 +27,7 @@ class Meter:
         return torch.autocast(self.device.type, torch.bfloat16, self.precision == "bfloat16")
 
     def repeat(self, title: str, count: int, step: Callable[[int], Result]) -> list[Result]:
-        """Return `step(0)` to `step(count - 1)`. Each is taken to cost what the first does."""
+        """Return `step(0)` to `step(count - 1)`. FLOPs are extrapolated from the first."""
         started, results = time.perf_counter(), []
         style: dict[str, Any] = {"bar_format": BAR, "mininterval": 1, "delay": 1, "leave": False}
         for number in tqdm(range(count), title, disable=not self.reporter.show, **style):
@@ -49,7 +49,7 @@ class Meter:
         batch_size: int,
         loss_at: Callable[[int], Tensor],
     ) -> None:
-        """Follow a loss's gradient. `rates` gives the learning rate for the share that is done."""
+        """Minimise a loss. `rates` maps the fraction of training done to the learning rate."""
         losses = []
 
         def update(number: int) -> None:

@@ -19,7 +19,7 @@ REVISION = "331fb803779522b685cf942e15f914fb6741c1eb"
 # after all five 960.
 EARLY_WIDTH, TRUNK_WIDTH, GIST_WIDTH = 64, 96, 960
 MEAN, DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # ImageNet's
-DARK = 8 / 255  # is added to pixels before their logarithm is taken
+DARK = 8 / 255  # added to pixels before taking their logarithm
 BEST_PLACES = 3
 SCALES = (0.375, 0.5, 1)  # the shares of a glimpse's side that the reader reads
 SCOUT_CELL = 4  # the side of a place of the scout's map, in the overview's pixels
@@ -46,7 +46,7 @@ def _as_rgb(pixels: Tensor) -> Tensor:
 
 
 class FirstAnswer(nn.Module):
-    """Two linear classifiers on the frozen backbone: one on each place, and one on the gist."""
+    """Two linear classifiers on the frozen backbone: one local, one for the whole image."""
 
     mean: Tensor
     deviation: Tensor
@@ -65,16 +65,16 @@ class FirstAnswer(nn.Module):
         return super().train(False)
 
     def maps(self, pixels: Tensor) -> Tensor:
-        """(N, TRUNK_WIDTH, H / 16, W / 16)."""
+        """Return the feature maps (N, TRUNK_WIDTH, H / 16, W / 16)."""
         return self.trunk(_as_rgb((pixels - self.mean) / self.deviation))
 
     def features(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
-        """Return those of each place (N, places, TRUNK_WIDTH), and the gist (N, 1, GIST_WIDTH)."""
+        """Return local features (N, places, TRUNK_WIDTH) and global ones (N, 1, GIST_WIDTH)."""
         maps = self.maps(pixels)
         return maps.flatten(2).mT.float(), self.top(maps).float().mean(dim=(2, 3))[:, None]
 
     def classify(self, places: Tensor, gist: Tensor) -> Tensor:
-        """(N, 2, classes): the logits of the best places, and of the gist."""
+        """Return the logits (N, 2, classes) of the best places and of the whole image."""
         return torch.stack([best_places(self.places(places)), self.gist(gist)[:, 0]], dim=1)
 
     def forward(self, pixels: Tensor) -> Tensor:
@@ -82,7 +82,7 @@ class FirstAnswer(nn.Module):
 
 
 class Scout(nn.Module):
-    """Gives each place of the overview a logit (N, H / 4, W / 4) of being worth a look."""
+    """A network that scores how much each place of the overview is worth a look (N, H/4, W/4)."""
 
     def __init__(self, pretrained: bool) -> None:
         super().__init__()
@@ -106,7 +106,7 @@ class Scout(nn.Module):
 
 
 class Reader(nn.Module):
-    """Gives a glimpse a logit for each class, and a last one for showing nothing."""
+    """A network that gives a glimpse a logit for each class, and a last one for being empty."""
 
     def __init__(self, classes: int, side: int, pretrained: bool) -> None:
         super().__init__()

@@ -17,7 +17,7 @@ from eva_gym.sources.windowed import WindowSource
 
 @dataclass(frozen=True)
 class Pictures:
-    """Places are (x, y) in pixels. Pixels come as (N, C, H, W) from 0 to 1, as in observations."""
+    """A split's pictures. Places are (x, y) in pixels, and images are (N, C, H, W) from 0 to 1."""
 
     source: Any
     indices: np.ndarray  # of these pictures in the source
@@ -46,7 +46,7 @@ class Pictures:
         return replace(self, indices=self.indices[rows.numpy()], labels=self.labels[rows])
 
     def boxes(self, row: int) -> Tensor:
-        """(K, 5): left, top, right and bottom in pixels, and the class."""
+        """Return a picture's boxes (K, 5): left, top, right and bottom in pixels, and the class."""
         objects = getattr(self.source, "objects", None)
         boxes = torch.zeros(0, 5) if objects is None else torch.tensor(objects[self.indices[row]])
         return torch.cat([(boxes[:, :4] + 1) / 2 * self.extent.tile(2), boxes[:, 4:]], dim=1)
@@ -56,7 +56,7 @@ class Pictures:
         return pixels[None].permute(0, 3, 1, 2) / 255
 
     def overviews(self, rows: Tensor, overview: Any) -> Tensor:
-        """`overview` is the environment's keyword: a height and a width, or one side."""
+        """Return the overviews at the size `overview`: a height and a width, or one side."""
         is_stretched = isinstance(overview, int)
         shape = (overview, overview) if is_stretched else overview
         return self._scene(rows, 1).overview(shape, is_stretched)

@@ -8,7 +8,7 @@ from eva_gym.sources.views import Size
 
 
 class Shrink(nn.Sequential):
-    """From pixels (N, C, *`size`) to (N, C, *`smaller`)."""
+    """A layer that averages pixels (N, C, *size) down to (N, C, *smaller)."""
 
     def __init__(self, size: Size, smaller: Size) -> None:
         axes = zip((2, 3), size, smaller, strict=True)

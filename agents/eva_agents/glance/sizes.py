@@ -1,4 +1,4 @@
-"""The sizes at which a folder's pictures are worked on, seen as a whole, and glimpsed."""
+"""Choose the working size, the overview's size and the fovea for a folder's pictures."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -18,7 +18,7 @@ MOST_PIXELS, FEWEST_PIXELS, CACHE_BYTES = 1_100_000, 262_144, 3e9
 OVERVIEW_PIXELS, STRIDE = 150_000, 16
 FOVEA, GLIMPSES = 64, 7  # until validation has chosen
 USUAL_SIZE = (224, 224)
-MEASURED = 200  # pictures, whose headers are read
+MEASURED = 200  # the number of pictures whose size is read
 
 
 def working_size(root: Path | None, image_size: Any) -> Size:
@@ -44,7 +44,7 @@ def check_have_one_size(root: Path) -> None:
 
 
 def shrunk_to(size: Size, pixels: float) -> Size:
-    """Return the size if it has no more pixels, and else one of its shape in whole cells."""
+    """Shrink a size to about `pixels` pixels, in multiples of STRIDE. Keep a smaller one."""
     zoom = np.sqrt(pixels / np.prod(size))
     if zoom >= 1:
         return size

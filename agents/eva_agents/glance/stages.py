@@ -1,4 +1,4 @@
-"""Training that plays no episodes, but goes through stages, with a checkpoint after each."""
+"""Training in stages without episodes, with a checkpoint after each stage."""
 
 from collections.abc import Callable
 from dataclasses import asdict
@@ -12,7 +12,7 @@ from eva_agents.training.reporter import Progress, Reporter
 
 
 class StagedTrainer:
-    """A stage is numbered from 1, and callbacks get that number in place of an epoch's."""
+    """A trainer whose stages are numbered from 1. Callbacks get that number as the epoch."""
 
     def __init__(
         self, agent: Any, recipe: Any, envs: Any, reporter: Reporter, seed: int, precision: str

@@ -1,4 +1,4 @@
-"""Find the places in the training pictures that tell their class, from labels or from boxes.
+"""Find the places in the training pictures that reveal their class, from labels or boxes.
 
 The teacher reads whole pictures at the working size, which the agent itself never does.
 """
@@ -24,17 +24,17 @@ LARGE_CLASS, TRIES = 1 / 3, 3  # A class with this share of the pictures may be 
 SMALL_BOX = (
     96  # pixels: such a box is looked at in its middle, and a larger one where it tells most
 )
-SURE = 10.0  # the logit of a place that a box vouches for
+SURE = 10.0  # the logit of a place inside a box
 FIT = LinearFit("teacher", ridge=0.001)
 
 
 class Candidates(NamedTuple):
-    """Each training picture's most telling places, the best first."""
+    """Each training picture's most informative places, the best first."""
 
     places: Tensor  # (N, K, 2) in pixels
     logits: Tensor  # (N, K): how sure it is that a place shows something
     targets: Tensor  # (N, K): the class that it would show
-    boxed: Tensor  # (N, K): whether a box says so
+    boxed: Tensor  # (N, K): whether the place comes from a box
     nothing: Tensor  # (1,): the background class, or the number of classes if there is none
 
 
@@ -58,7 +58,7 @@ def find_candidates(
         )
         return float(criterion(logits, targets) @ balancing(targets)), *layer
 
-    # A softmax over rare classes finds nothing, where "anything but the background is here" does.
+    # A softmax over rare classes finds nothing, so first try background against the rest.
     tries = [
         (*tried((torch.arange(classes) != kind).long(), 1, _either), kind)
         for kind in _possible_backgrounds(train) * TRIES
@@ -109,7 +109,7 @@ def _places_in(scores: Tensor, boxes: Tensor, label: int, nothing: int) -> tuple
 
 
 def _features(backbone: FirstAnswer, pictures: Pictures, meter: Meter) -> Tensor:
-    """(N, H / 16, W / 16, D) in half precision."""
+    """Return half-precision features (N, H / 16, W / 16, D) of the whole pictures."""
     cells = (-(-side // STRIDE) for side in pictures.size)
     found = torch.empty(
         len(pictures), *cells, backbone.places.in_features, dtype=torch.half, device=pictures.device

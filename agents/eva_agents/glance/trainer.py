@@ -28,7 +28,7 @@ GIST = LinearFit("gist", ridge=0.03, floor=1.0, rate=0.005)
 FEW_PICTURES = 2000  # With fewer, the first answer also learns from shifted overviews.
 RIVAL_PIXELS = (32_768, 65_536)  # the overviews that the rival tries, beside the agent's own
 TAUGHT_PIXELS = 1.2e9  # in the pictures that teach where to look. Their features take 0.9 GB.
-SCOUTED = 18  # places in each training picture, on which the reader learns what would fool it
+SCOUTED = 18  # the scout's places in each picture, which give the reader hard negatives
 # These are shares of the fovea that training starts from.
 FOVEA_SHARES, CROP_SHARE = (0.75, 0.875, 1, 1.25), 0.5625
 LARGEST_FOVEA = 128  # that boxes may ask for
@@ -69,7 +69,7 @@ class DownscaledTrainer(StagedTrainer):
         return [self.fit_first_answer]
 
     def fit_first_answer(self) -> None:
-        """The rival tries smaller overviews too, and keeps the best."""
+        """Fit the first answer at several sizes of overview, and keep the best."""
         spec = self.agent.spec
         sizes = [shrunk_to(spec.overview_shape, pixels) for pixels in RIVAL_PIXELS]
         sizes = [*sizes * ("overview" in self.recipe.choose), spec.overview]
@@ -101,7 +101,7 @@ class DownscaledTrainer(StagedTrainer):
     def _small_features(
         self, pictures: Pictures, overview: Any, changes: list[Change]
     ) -> list[Tensor]:
-        """Return the features of the places and the gists, with a row for each change of each."""
+        """Return the local and global features, with a row for each picture and augmentation."""
 
         def read(rows: Tensor) -> list[Tensor]:
             pixels = self.agent.small(pictures.overviews(rows, overview))
@@ -219,7 +219,7 @@ class GlanceTrainer(DownscaledTrainer):
         )
 
     def _evidence(self, pictures: Pictures, paths: Tensor, fovea: int) -> Tensor:
-        """(N, T, classes), of the glimpses at `paths` (N, T, 2)."""
+        """Return the evidence (N, T, classes) of the glimpses at `paths` (N, T, 2)."""
 
         def read(rows: Tensor) -> list[Tensor]:
             glimpses = pictures.crops(
@@ -230,7 +230,7 @@ class GlanceTrainer(DownscaledTrainer):
         return self._for_each("Reading glimpses", pictures, read)[0]
 
     def _scanpaths(self, pictures: Pictures, glimpses: int) -> Tensor:
-        """(N, `glimpses`, 2): where the agent looks, in pixels, starting at the centre."""
+        """Return the agent's fixations (N, glimpses, 2) in pixels, starting at the centre."""
         locator = self.agent.locator
 
         def look(rows: Tensor) -> list[Tensor]:
@@ -269,7 +269,7 @@ def _unchanged(pixels: Tensor) -> Tensor:
 
 
 def _shifted(pixels: Tensor) -> Tensor:
-    """By half a cell, which gives the backbone other features of the same things."""
+    """Shift by half a cell, which gives the backbone new features of the same objects."""
     half = STRIDE // 2
     return functional.pad(pixels, (half, 0, half, 0), mode="replicate")[..., :-half, :-half]
 

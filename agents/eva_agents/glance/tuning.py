@@ -41,7 +41,7 @@ class Tuning:
     flip: bool
 
     def fit_scout(self, updates: int) -> None:
-        """Teach it to draw a bump at each place, as high as the teacher is sure of the place."""
+        """Train the scout to predict a bump at each candidate, as high as the teacher's belief."""
         found, count = self.candidates, max(2, round(0.75 * self.recipe.batch_size))
         overviews = as_overviews(self.train, self.agent.spec.overview)
         centre, half = map(torch.tensor, overview_frame(self.agent.spec))
@@ -70,10 +70,10 @@ class Tuning:
         self._descend("scout", scout, updates, count, loss_at)
 
     def fit_reader(self, updates: int, side: int, scouted: Tensor) -> None:
-        """Teach it the class of crops of `side`. `scouted` (N, K, 2) are the scout's best places.
+        """Train the reader on crops of `side` pixels. `scouted` (N, K, 2) has the scout's places.
 
-        At first a picture's label goes only to its best place. Later the reader itself adds the
-        places that it reads as the label, and dwells on the empty ones that fool it.
+        At first, only a picture's best place gets its label. Later the reader adds the places that
+        it reads as that label, and trains more on the empty places that fool it.
         """
         found, count = self._with_more(scouted), max(2, self.recipe.batch_size)
         is_empty, rank = found.targets == found.nothing, torch.arange(found.targets.shape[1])
@@ -119,7 +119,7 @@ class Tuning:
 
     @torch.no_grad()
     def _beliefs(self, places: Tensor, side: int) -> Tensor:
-        """(N, K, outputs): the reader's probabilities at places (N, K, 2)."""
+        """Return the reader's probabilities (N, K, outputs) at places (N, K, 2)."""
         reader, found = self.agent.reader.eval(), []
         for rows in torch.arange(len(places)).split(4):
             crops = self.train.crops(
@@ -155,7 +155,7 @@ def _repicked(beliefs: Tensor, found: Candidates, is_given: Tensor) -> Tensor:
 
 
 def _balanced(weights: Tensor, found: Candidates) -> Tensor:
-    """Scale the weights (N, K), so that empty crops get their share and the classes equal ones."""
+    """Scale the weights (N, K) so that empty crops get NOTHING_SHARE and classes are equal."""
     totals = torch.bincount(found.targets.flatten(), weights.flatten()).clamp(min=1e-9)
     others = max(1, len(found.targets.unique()) - 1)
     shares = torch.where(

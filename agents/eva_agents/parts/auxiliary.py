@@ -12,7 +12,7 @@ from eva_agents.parts.layers import zeros
 
 
 class RunningClassifier(Head, nn.Linear):
-    """With `skip`, its logits are added to the answer. Otherwise they have a loss of their own."""
+    """A classifier whose logits are added to the answer (`skip`), or else have their own loss."""
 
     def __init__(self, features: int, classes: int, skip: bool = False) -> None:
         super().__init__(features, classes)

@@ -30,7 +30,10 @@ class Backbone(nn.Module):
         fine: bool = False,
         **keywords: Any,
     ) -> None:
-        """`share` narrows a ResNet, and `fine` halves the stride. `keywords` go to timm."""
+        """Build a backbone. `share` narrows a ResNet, and `fine` halves the stride.
+
+        Other keywords go to timm.
+        """
         super().__init__()
         self.pretrained, self.frozen = options.pretrained, options.frozen
         if share != 1:
@@ -53,11 +56,11 @@ class Backbone(nn.Module):
         return super().train(mode and not self.frozen)
 
     def maps(self, pixels: Tensor) -> Tensor:
-        """(N, `map_width`, h, w)."""
+        """Return the feature maps (N, map_width, h, w)."""
         return self.net.forward_features(self._prepared(pixels))
 
     def last_maps(self, pixels: Tensor, count: int) -> list[Tensor]:
-        """Those of the last `count` stages, each half as fine as the one before."""
+        """Return the maps of the last `count` stages, each at half the previous resolution."""
         return self.net.forward_intermediates(
             self._prepared(pixels), indices=count, intermediates_only=True
         )

@@ -1,4 +1,4 @@
-"""MobileNet's convolutions, kept clear of kernels that take a processor ten times as long."""
+"""MobileNet's convolutions, rewritten to avoid CPU kernels that are ten times slower."""
 
 import torch
 from torch import Tensor, nn
@@ -6,7 +6,7 @@ from torch.nn import functional
 
 
 class Depthwise(nn.Conv2d):
-    """In float32 on a processor. On a map of one cell, without the taps that meet only padding."""
+    """A depthwise convolution that runs in float32 on a CPU, and skips the padding of 1×1 maps."""
 
     def forward(self, maps: Tensor) -> Tensor:
         with torch.autocast("cpu", enabled=False):
@@ -19,7 +19,7 @@ class Depthwise(nn.Conv2d):
 
 
 class Pointwise(nn.Conv2d):
-    """As a matrix product."""
+    """A 1×1 convolution, computed as a matrix product."""
 
     def forward(self, maps: Tensor) -> Tensor:
         return functional.linear(maps.movedim(1, 3), self.weight.flatten(1), self.bias).movedim(
@@ -28,7 +28,7 @@ class Pointwise(nn.Conv2d):
 
 
 def speed_up_convolutions(net: nn.Module) -> None:
-    """In place. The network's function and the names of its parameters stay as they are."""
+    """Replace slow convolutions in place. Outputs and parameter names stay the same."""
     for layer in net.modules():
         if type(layer) is nn.Conv2d and layer.groups > 1:
             layer.__class__ = Depthwise

@@ -30,7 +30,7 @@ def make_encoder(spec: Spec, config: EncoderOptions) -> Encoder:
 
 
 class Patches(nn.Module):
-    """A glimpse's scales as one standardised tensor (N, C·scales, `side`, `side`)."""
+    """A layer that stacks a glimpse's scales as a standardised tensor (N, C·scales, side, side)."""
 
     def __init__(self, spec: Spec, config: GlimpseOptions) -> None:
         super().__init__()
@@ -49,7 +49,7 @@ def every_scale(observation: Tensors) -> Tensor:
 
 
 class GlimpseEncoder(Encoder):
-    """A CNN makes the features, and linear layers on the periphery and location the context."""
+    """An encoder with a CNN for the features, and linear layers for the periphery and location."""
 
     def __init__(self, spec: Spec, config: EncoderOptions) -> None:
         super().__init__()

@@ -13,14 +13,14 @@ from eva_agents.parts.interfaces import Head
 from eva_agents.parts.layers import zeros
 from eva_agents.parts.places import boxes_in_fovea
 
-# A glimpse shows a box whose centre is this near to its focus, and misses one that is this far, in
-# radii of the box. In between it is not taught.
+# A glimpse shows a box if its focus is within NEAR of the box's centre, and misses it beyond FAR,
+# both in radii of the box. Glimpses in between are ignored by the loss.
 NEAR, FAR = 0.5, 1.0
 UNTAUGHT = -100
 
 
 class Evidence(Head, nn.Linear):  # type: ignore[misc]
-    """Its entries of the state are the last glimpse's `evidence`, and the `pooled` evidence."""
+    """A head whose state has the last glimpse's `evidence` and the `pooled` evidence."""
 
     def __init__(self, features: int, spec: Spec) -> None:
         super().__init__(features, len(spec.classes))
@@ -34,7 +34,7 @@ class Evidence(Head, nn.Linear):  # type: ignore[misc]
 
 
 class EvidenceFromLabels(Evidence):
-    """Each glimpse learns the image's label. Such hints add up."""
+    """A head that learns the image's label from each glimpse, and sums the evidence."""
 
     def forward(self, logits: Tensor, glimpse: Tensors, state: Tensors) -> tuple[Tensor, Tensors]:  # type: ignore[override]
         evidence = self.read(glimpse)
@@ -47,7 +47,7 @@ class EvidenceFromLabels(Evidence):
 
 
 class EvidenceFromBoxes(Evidence):
-    """Each glimpse learns the class of the box that it is on. One sight settles the class."""
+    """A head that learns the class of the box in each glimpse, and keeps the strongest evidence."""
 
     needs_boxes = True
 
@@ -81,7 +81,7 @@ def class_shown(boxes: Tensor, focus: Tensor | None, nothing: int) -> Tensor:
 
 
 def _cross_entropy(logits: Tensor, targets: Tensor, recipe: Recipe) -> Tensor:
-    """Summed over the glimpses (T, N)."""
+    """Return the cross-entropy for targets (T, N), summed over glimpses and averaged over N."""
     how = {"ignore_index": UNTAUGHT, "label_smoothing": recipe.label_smoothing, "reduction": "sum"}
     total = functional.cross_entropy(logits.flatten(0, 1), targets.flatten(), **how)  # type: ignore[arg-type]
     return total / targets.shape[1]

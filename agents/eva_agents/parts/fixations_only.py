@@ -27,8 +27,8 @@ def FixationsOnly(env: Any, classifier: Agent) -> Any:
     """Wrap a single or vector environment so that its action is the next fixation alone.
 
     A frozen copy of `classifier` reads the glimpses and gives the answer. The observation is one
-    float32 vector: its state (what its `trace` reports), its class probabilities and the highest of
-    them, the location, and the glimpse's number, one-hot.
+    float32 vector. It holds what the classifier's `trace` reports, its class probabilities, the
+    highest of them, the location, and the glimpse's number as a one-hot vector.
     """
     _check_fits(classifier, Spec.of(env))
     return wrap(env, Answering(*spaces_of(env), Frozen(copy.deepcopy(classifier))))
@@ -45,7 +45,7 @@ class Frozen(nn.Module):
 
     @torch.no_grad()
     def forward(self, observation: Tensors, state: Tensors | None) -> tuple[Step, Tensor]:
-        """The classifier's step, and what a policy is told of it (N, `width`)."""
+        """Return the classifier's step, and the policy's observation (N, width)."""
         step = self.agent.step(observation, state or self.agent.initial_state(observation))
         beliefs, glimpses = step.logits.float().softmax(dim=1), self.agent.spec.glimpses
         numbers = 1 + torch.arange(glimpses, device=self.agent.device)
@@ -77,7 +77,7 @@ class Answering(Transform):
 
 
 def frozen_classifier(spec: Spec, config: Options) -> tuple[Frozen, Options]:
-    """The classifier that a config names, and the config with its record filled in."""
+    """Return the classifier that a config names, and the config with its record filled in."""
     if weights_will_be_loaded.get():
         record = json.loads(config.classifier_record)
         classifier = rebuild(record["kind"], record["agent"], spec)
@@ -85,8 +85,8 @@ def frozen_classifier(spec: Spec, config: Options) -> tuple[Frozen, Options]:
         return Frozen(classifier), config
     if config.classifier is None:
         raise ValueError(
-            "This agent only moves the eye. Give it a run that answers, with --classifier RUN, "
-            "such as one of: eva-gym train eva --fixations random"
+            "This agent only moves the eye, so it needs a trained classifier. Pass --classifier "
+            "RUN. To train one, run: eva-gym train eva --fixations random"
         )
     classifier, saved = load(config.classifier), read_config(config.classifier)
     _check_fits(classifier, spec)

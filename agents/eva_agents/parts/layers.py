@@ -24,6 +24,6 @@ def lstm(inputs: int, units: int) -> nn.LSTMCell:
 
 
 def zeros(observation: Tensors, **widths: int) -> Tensors:
-    """A state of zeros (N, width) under each name, on the observation's device."""
+    """Return a state with zeros (N, width) under each name, on the observation's device."""
     time = observation["time"]
     return {name: time.new_zeros(time.shape[0], width) for name, width in widths.items()}

@@ -35,13 +35,13 @@ class GaussianLocator(Locator):
 
 
 def staying(logits: Tensor, location: Tensor, state: Tensors) -> Step:
-    """The step of an agent that answers, and has no policy."""
+    """Return the step of an agent that only answers, and does not move its eye."""
     stay = Normal(location, torch.ones_like(location), validate_args=False)
     return Step(logits, stay, torch.zeros_like(location[:, 0]), state)
 
 
 class Baseline(nn.Module):
-    """The expected return (N,), linear if `hidden` is 0. It reads states without training them."""
+    """A head that predicts the return (N,) from detached states. It is linear if `hidden` is 0."""
 
     def __init__(self, inputs: int, hidden: int) -> None:
         super().__init__()

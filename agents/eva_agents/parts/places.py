@@ -12,12 +12,12 @@ from eva_agents.core.spec import Spec
 from eva_gym.basics.arrays import constants
 
 Axes = tuple[Tensor, Tensor]  # xs and ys
-FIRST_LOGIT = -4.0  # of a cell, before training: few places hold anything
-OTHER_WORTH = 0.25  # of an object that has none of the classes
+FIRST_LOGIT = -4.0  # a cell's logit before training, since few places hold anything
+OTHER_WORTH = 0.25  # the weight of an object that belongs to no class
 
 
 def image_extent(observation: Tensors, spec: Spec) -> Tensor:
-    """(N, 2): each image's width and height in pixels."""
+    """Return each image's width and height (N, 2) in pixels."""
     if spec.image_size is None:
         return observation["size"].flip(1)
     location = observation["location"]
@@ -25,7 +25,7 @@ def image_extent(observation: Tensors, spec: Spec) -> Tensor:
 
 
 def boxes_in_fovea(episodes: Episodes, spec: Spec) -> Tensor:
-    """(T·N, K, 5): the boxes at each glimpse, scaled so that its fovea runs from -1 to 1."""
+    """Return the boxes (T·N, K, 5) at each glimpse, scaled so that its fovea spans -1 to 1."""
     assert episodes.boxes is not None
     corners, kinds = episodes.boxes[..., :4], episodes.boxes[..., 4:]
     locations = torch.stack([seen["location"] for seen in episodes.observations])
@@ -35,7 +35,10 @@ def boxes_in_fovea(episodes: Episodes, spec: Spec) -> Tensor:
 
 
 def cell_axes(extent: Tensor, spec: Spec, cell: int, shape: tuple[int, ...]) -> Axes:
-    """The centres of a map (H, W) of `cell` overview pixels. Beyond ±1 lie its black margins."""
+    """Return the centres of a map's cells, each `cell` overview pixels wide.
+
+    The map has the `shape` (H, W). Centres beyond ±1 lie in the overview's black margins.
+    """
     sides = constants(spec.needed_overview_shape[::-1], extent)
     covered = extent * (sides / extent).amin(dim=1, keepdim=True)
     if isinstance(spec.overview, int) and spec.image_size:
@@ -48,7 +51,7 @@ def cell_axes(extent: Tensor, spec: Spec, cell: int, shape: tuple[int, ...]) -> 
 
 
 def bumps(axes: Axes, centres: Tensor, spreads: Tensor, weights: Tensor) -> Tensor:
-    """(N, C, H, W): Gaussians at `centres` (N, K, 2), summed with `weights` (N, C, K)."""
+    """Return maps (N, C, H, W) of Gaussians at `centres` (N, K, 2), with `weights` (N, C, K)."""
     across, down = (
         # The clamp keeps out denormal numbers, which are slow.
         (((axis[:, None] - centre) / spread) ** 2 / -2).clamp(min=-30).exp()
@@ -58,7 +61,7 @@ def bumps(axes: Axes, centres: Tensor, spreads: Tensor, weights: Tensor) -> Tens
 
 
 def heat_map(axes: Axes, boxes: Tensor, weights: Tensor) -> Tensor:
-    """(N, C, H, W): a peak of `weights` (N, C, K) at the centre of each of the boxes (N, K, 5)."""
+    """Return maps (N, C, H, W) with a peak of `weights` (N, C, K) at each box (N, K, 5)."""
     low, high = boxes[..., :4].nan_to_num().chunk(2, dim=2)
     cells = torch.stack(
         [(axis[:, -1] - axis[:, 0]) / max(axis.shape[1] - 1, 1) for axis in axes], 1
@@ -69,11 +72,11 @@ def heat_map(axes: Axes, boxes: Tensor, weights: Tensor) -> Tensor:
 
 
 def worths_of(boxes: Tensor) -> Tensor:
-    """(N, 1, K): how much each box is worth a look."""
+    """Return how much each box is worth a look (N, 1, K)."""
     return torch.where(boxes[:, None, :, 4] >= 0, 1, OTHER_WORTH)
 
 
 def focal_loss(logits: Tensor, targets: Tensor) -> Tensor:
-    """Li et al.'s (2020) quality focal loss, of each entry. The easy ones count for little."""
+    """Return Li et al.'s (2020) quality focal loss of each entry, which discounts easy ones."""
     each = functional.binary_cross_entropy_with_logits(logits, targets, reduction="none")
     return each * (logits.sigmoid() - targets) ** 2

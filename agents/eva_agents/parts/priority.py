@@ -17,11 +17,11 @@ from eva_agents.core.spec import Spec
 from eva_agents.parts.interfaces import Locator
 from eva_agents.parts.layers import mlp, zeros
 
-FIRST_CENTRE_BIAS = 3.0  # it is trained
+FIRST_CENTRE_BIAS = 3.0  # the initial value; it is then trained
 
 
 class PriorityMap(Locator):
-    """The lattice has `side` × `side` points, over the places where the fovea is in the image."""
+    """A locator over `side` × `side` points, which span the places where the fovea fits."""
 
     points: Tensor
     radius: Tensor
@@ -35,7 +35,10 @@ class PriorityMap(Locator):
         inhibition: float = 4,
         width: float = 1,
     ) -> None:
-        """A visit at first costs `inhibition`, with a spread of `width` radii of the fovea."""
+        """Build the map. `inhibition` is the initial penalty on a visited place.
+
+        `width` is the spread of that penalty, in radii of the fovea.
+        """
         super().__init__()
         reach, steps = torch.tensor(spec.retina.reach(spec.image_size)), torch.linspace(-1, 1, side)
         self.register_buffer("points", torch.cartesian_prod(steps, steps) * reach, persistent=False)
@@ -85,7 +88,7 @@ class GaussianMixture(Distribution):
         return each.logsumexp(dim=1)
 
     def masses(self, side: int) -> Tensor:
-        """(N, side, side). What falls outside the image lands on its edge."""
+        """Return a probability map (N, side, side). Mass outside the image goes to its edge."""
         edges = torch.linspace(-1, 1, side + 1, device=self.logits.device)[1:-1]
         below = torch.special.ndtr((edges - self.points[..., None]) / self.sigma[..., None, None])
         within = functional.pad(below, (0, 1), value=1) - functional.pad(below, (1, 0))
@@ -93,7 +96,7 @@ class GaussianMixture(Distribution):
         return (self.logits.float().softmax(dim=1)[..., None] * down).mT @ across
 
     def entropy(self) -> Tensor:
-        """That of the choice of a Gaussian, which is all that the policy can change."""
+        """Return the entropy of the choice of a Gaussian, which is all that the policy controls."""
         return entropy_of(self.logits)
 
     def _chosen(self, numbers: Tensor) -> Tensor:
@@ -107,11 +110,11 @@ def entropy_of(logits: Tensor) -> Tensor:
 
 
 def draw(logits: Tensor, sample_shape: Any = ()) -> Tensor:
-    """Indices drawn by Gumbel's trick, which, unlike `multinomial`, never stalls a GPU."""
+    """Sample indices by the Gumbel-max trick, which unlike `multinomial` never stalls a GPU."""
     noise = torch.rand(*sample_shape, *logits.shape, device=logits.device)
     return (logits - (-noise.log()).log()).argmax(dim=-1)
 
 
 def _squared_distances(locations: Tensor, points: Tensor) -> Tensor:
-    """(N, K), from locations (N, 2) and points (K, 2) or (N, K, 2)."""
+    """Return the squared distances (N, K) from locations (N, 2) to points (K, 2) or (N, K, 2)."""
     return (locations[:, :1] - points[..., 0]) ** 2 + (locations[:, 1:] - points[..., 1]) ** 2

@@ -18,9 +18,10 @@ LEVELS = ("lower", "upper")  # the names of the LSTMs, and of their outputs in t
 
 
 class RecurrentAgent(Agent):
-    """A subclass writes `encode` and `recur`. Its LSTMs are called `lower` and `upper`.
+    """The base class of recurrent agents. A subclass writes `encode` and `recur`.
 
-    In the phase "encoder" the auxiliary classifier answers, and only it and the encoder learn.
+    Its LSTMs must be called `lower` and `upper`. In the phase "encoder" the auxiliary classifier
+    answers, and only it and the encoder learn.
     """
 
     auxiliary: RunningClassifier | None

@@ -1,8 +1,8 @@
 """A fixation policy for large scenes: a score for each place of the overview.
 
-A place's score is its worth, which a CNN reads from the overview and each glimpse then revises
-around itself, less an inhibition where the eye has been. One reward an episode says almost
-nothing about thousands of places, so boxes or labels teach the map in place of REINFORCE.
+A place's score is its worth minus an inhibition where the eye has been. A CNN reads the worth from
+the overview, and each glimpse then revises it nearby. One reward for an episode says almost nothing
+about thousands of places, so the map learns from boxes or labels instead of REINFORCE.
 """
 
 import math
@@ -33,7 +33,7 @@ MEMORY_WIDTHS = (1.0, 3.0)  # of what a glimpse writes into the map, in radii of
 
 
 class Scout(nn.Module):
-    """Each place's worth (N, H, W), as a logit. A place is `cell` overview pixels wide.
+    """A CNN that gives each place's worth (N, H, W) as a logit. A place is `cell` pixels wide.
 
     With `contrast` it starts from the log of the local variance, as bottom-up saliency does.
     """
@@ -66,13 +66,13 @@ class Scout(nn.Module):
 
 
 class ScoreMap(Locator):
-    """Its entries of the state are `worth` and `visited`, both (N, H, W), and `xs` and `ys`."""
+    """A locator whose state has the maps `worth` and `visited` (N, H, W), and axes `xs`, `ys`."""
 
     def __init__(self, inputs: int, spec: Spec, config: Any) -> None:
         """`config` has the fields of `EvaConfig` that describe the scout and the inhibition."""
         super().__init__()
         self.spec, self.cell, self.inhibition = spec, config.cell, config.inhibition
-        _ = spec.needed_overview_shape  # which refuses an environment without one
+        _ = spec.needed_overview_shape  # This raises an error if there is no overview.
         layers = config.scout_channels, config.scout_strides
         self.scout = Scout(spec.channels, *layers, config.cell, contrast=not self.needs_boxes)
         self.widths = (config.inhibition_width, *MEMORY_WIDTHS)
@@ -91,7 +91,7 @@ class ScoreMap(Locator):
     def forward(
         self, hidden: Tensor, sigma: Tensor, location: Tensor, state: Tensors
     ) -> tuple[GaussianMixture, Tensors]:
-        """The next fixation after a glimpse at `location`, and the map's new entries."""
+        """Return the next fixation's distribution after a glimpse, and the map's new state."""
         axes, count = axes_of(state), len(self.widths)
         spreads = torch.stack([width * state["radius"] for width in self.widths], dim=1)
         strengths = self.memory(hidden).float()
@@ -106,7 +106,7 @@ class ScoreMap(Locator):
 
 
 class MapFromBoxes(ScoreMap):
-    """A place's worth learns whether a box lies there."""
+    """A score map that learns whether a box lies at each place."""
 
     needs_boxes = True
 
@@ -120,7 +120,7 @@ class MapFromBoxes(ScoreMap):
 
 
 class MapFromLabels(ScoreMap):
-    """A place's worth learns how much the `evidence` of a glimpse there told about the class."""
+    """A score map that learns how informative a glimpse at each place is about the class."""
 
     def loss_terms(self, episodes: Episodes, recipe: Recipe) -> Tensors:
         if len(episodes.steps) < 2:
@@ -135,7 +135,7 @@ class MapFromLabels(ScoreMap):
 
 
 def worth_at(state: Tensors, locations: Tensor) -> Tensor:
-    """(N,): the worth of the place that is nearest to each of the locations (N, 2)."""
+    """Return the worth (N,) of the place nearest to each of the locations (N, 2)."""
     xs, ys = axes_of(state)
     column = (xs - locations[:, :1]).abs().argmin(dim=1)
     row = (ys - locations[:, 1:]).abs().argmin(dim=1)

@@ -48,7 +48,7 @@ class Matcher(nn.Module):
 
 
 class SearchEncoder(Encoder):
-    """The features compare the fovea with the target. The context says where to find the like."""
+    """An encoder whose features compare fovea and target, and whose context reads the overview."""
 
     def __init__(self, spec: Spec, features: int, context: int) -> None:
         super().__init__()
@@ -70,7 +70,8 @@ class SearchEncoder(Encoder):
 class TargetMap(Locator):
     """Scores each pixel of the overview by its colour, the target's, and whether the eye was there.
 
-    REINFORCE alone teaches it. It is told neither to prefer the target's colour nor to move on.
+    It learns by REINFORCE alone. Nothing tells it to prefer the target's colour or to avoid visited
+    places.
     """
 
     points: Tensor
@@ -80,7 +81,7 @@ class TargetMap(Locator):
         super().__init__()
         if not spec.has_target or spec.image_size is None:
             raise ValueError(
-                "score_map target is for search, in images of one size. Choose another."
+                'score_map="target" is for search in images of one size. Choose another score_map.'
             )
         extent = torch.tensor([spec.image_size[::-1]], dtype=torch.float32)
         xs, ys = cell_axes(extent, spec, 1, spec.needed_overview_shape)
@@ -105,10 +106,10 @@ class TargetMap(Locator):
 
 
 class Verifier(Part):
-    """Decides when a search ends. The labels teach it whether the eye is on the target.
+    """The part that ends a search. It learns from the labels whether the eye is on the target.
 
-    Where targets may be absent, it also learns whether there is one, and gives the answer. For
-    that it is told how promising the best place left is.
+    If targets may be absent, it also learns whether there is one, and gives the answer. For that it
+    reads the score of the best remaining place.
     """
 
     def __init__(self, features: int, states: int, hidden: int, spec: Spec) -> None:

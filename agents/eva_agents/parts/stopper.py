@@ -1,4 +1,4 @@
-"""When to answer."""
+"""The head that decides when to stop and answer."""
 
 from dataclasses import replace
 
@@ -20,9 +20,9 @@ def make_stopper(spec: Spec, features: int, states: int, hidden: int) -> nn.Modu
 
 
 class Stopper(nn.Module):
-    """The logit (N,) of stopping. It reads states without training them.
+    """A head that gives the logit (N,) of stopping, from detached states.
 
-    Besides them it is told how sure the answer is, and how promising the best place left is.
+    It also reads the answer's confidence, and the score of the best remaining place.
     """
 
     def __init__(self, inputs: int, hidden: int) -> None:

@@ -1,8 +1,8 @@
 """Covert attention: find the object inside a glimpse, and pass it on centred and at one size.
 
-A reader of such crops needs a small part of the examples that a reader of whole glimpses needs.
-This is a spatial transformer (Jaderberg et al., 2015) that boxes teach. Coordinates are the
-fovea's, from -1 to 1.
+A classifier needs far fewer examples of such crops than of whole glimpses. This is a spatial
+transformer (Jaderberg et al., 2015) that is trained on boxes. Coordinates run from -1 to 1 across
+the fovea.
 """
 
 import torch
@@ -38,9 +38,9 @@ class Zoom(Head):
         nn.init.zeros_(self.head.weight)
 
     def prepare(self, observation: Tensors) -> Tensors:
-        """The crop `zoomed`, its `focus` (N, 2), and each cell's `guesses` (N, 4, H, W).
+        """Return the crop `zoomed`, its `focus` (N, 2), and each cell's `guesses` (N, 4, H, W).
 
-        A guess is the logit of an object's being there, its x and y, and the log of its radius.
+        A guess is the logit that an object is there, its x and y, and the log of its radius.
         """
         fovea = observation["fovea"]
         logit, across, down, size = self.head(self.cnn(fovea)).float().unbind(1)
@@ -71,7 +71,7 @@ class Zoom(Head):
 
 
 def zoom_loss(guesses: Tensor, boxes: Tensor, fovea: int) -> Tensor:
-    """Summed over N glimpses, whose `boxes` (N, K, 5) are in the fovea's coordinates."""
+    """Return the loss summed over N glimpses. `boxes` (N, K, 5) are in the fovea's coordinates."""
     axes = xs, ys = _axes(guesses[:, 0], fovea)
     found = focal_loss(guesses[:, 0], heat_map(axes, boxes, worths_of(boxes))[:, 0]).sum()
     # Each cell near a box's centre learns the nearest box.

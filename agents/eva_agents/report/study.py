@@ -10,7 +10,7 @@ from eva_gym import Rollouts, evaluate
 from eva_gym.basics.arrays import evenly
 from eva_gym.gaze import Recordings
 
-SAMPLE = 2000  # images, for the analyses that evaluate again and again
+SAMPLE = 2000  # images for the analyses that evaluate many times
 
 
 @dataclass
@@ -31,7 +31,7 @@ class Study:
 
     @cached_property
     def sample(self) -> Rollouts:
-        """Fewer images, with traces, and with all their glimpses even if the agent stops."""
+        """Rollouts on fewer images, with traces, and with every glimpse even if the agent stops."""
         return self.evaluate(SAMPLE, seed=self.seed, traces=True, ignore_stop=True)
 
     def evaluate(self, most: int, **how: Any) -> Rollouts:

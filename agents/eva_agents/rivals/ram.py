@@ -16,7 +16,7 @@ from eva_agents.rivals.configs import RamConfig
 
 
 class Ram(RecurrentAgent):
-    """The lower LSTM moves the eye. It also classifies, unless there is an upper one."""
+    """RAM or MRAM. The lower LSTM moves the eye, and also classifies if there is no upper one."""
 
     config_type = RamConfig
     config: RamConfig

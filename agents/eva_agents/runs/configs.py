@@ -1,4 +1,4 @@
-"""A run's stored config, compared by what defines the run."""
+"""Compare stored configs by the settings that define a run."""
 
 import json
 from dataclasses import MISSING, fields
@@ -18,13 +18,16 @@ CIRCUMSTANCES = (
 
 
 def settings(config: Config) -> Config:
-    """What defines a run, as `{"recipe.epochs": 5, ...}`, with or without defaults spelt out."""
+    """Return the settings that define a run, flattened as in `{"recipe.epochs": 5, ...}`.
+
+    The result is the same whether or not the config spells out its defaults.
+    """
     name = without_module(config["env"]["id"])
     unsaid = defaults_of(EnvConfig) | VARIANTS.get(name, {})
     env = {k: v for k, v in config["env"].items() if k not in SENSING and v != unsaid.get(k)}
     if env.get("splits") == "none":  # the classes show whether it made any difference
         del env["splits"]
-    env.pop("fit", None)  # which `pictures` has, whether it was given or not
+    env.pop("fit", None)  # The section `pictures` always has it.
     flat: Config = {}
     sections = config | {
         "env": env | {"id": name},
@@ -39,7 +42,7 @@ def settings(config: Config) -> Config:
 
 
 def _picture_settings(pictures: Config) -> Config:
-    """Those that decide the training and its scores. The rest follow from the data."""
+    """Return the picture settings that affect training and scores, and not those of the data."""
     flip = True if pictures["flip"] == FLIPS_OF_FORMAT_2 else pictures["flip"]
     fit = pictures["fit"] if pictures["resized"] else None
     decisive = {"fit": fit, "flip": flip, "starts_at_center": pictures["starts_at_center"] or None}
@@ -47,7 +50,7 @@ def _picture_settings(pictures: Config) -> Config:
 
 
 def differences(then: Config, now: Config) -> list[str]:
-    """Between two flat configs, in words."""
+    """Describe the differences between two flat configs."""
     return [
         f"{name} was {then.get(name)} and is now {now.get(name)}"
         for name in then | now
@@ -59,12 +62,12 @@ def check_unchanged(path: Path, then: Config, now: Config) -> None:
     if changes := differences(then, now):
         raise ValueError(
             f"{path} was started with other settings: {'; '.join(changes)}. A resumed run keeps "
-            "its own, so leave out what differs, or choose another --run-dir."
+            "its own settings, so leave out those that differ, or choose another --run-dir."
         )
 
 
 def options_of(kind: Any, stored: Config) -> Any:
-    """The dataclass that a section of the config was made from."""
+    """Rebuild the dataclass from which a section of the config was stored."""
     values = {key: tuple(v) if isinstance(v, list) else v for key, v in stored.items()}
     if "stages" in values and issubclass(kind, Recipe):
         values["stages"] = tuple(Stage(**stage) for stage in values["stages"])

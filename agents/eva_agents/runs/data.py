@@ -1,4 +1,4 @@
-"""The data that a run was trained and measured on, known by its content."""
+"""Identify the data that a run was trained and measured on by its content."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, fields
@@ -19,7 +19,7 @@ from eva_gym.sources.preparation import Preparation
 from eva_gym.sources.trained_on import Manifest, TrainedOn
 from eva_gym.sources.windowed import WindowSource
 
-# All that runs knew of their data before they had fingerprints: samples, names and sizes.
+# Runs without fingerprints recorded only these summaries of their data.
 SKETCHES = ("env.images", "env.labels")
 
 
@@ -28,7 +28,7 @@ def fingerprints(**splits: Any) -> dict[str, str]:
 
 
 def data_changes(then: Config, now: Config) -> list[str]:
-    """Between two configs, in words."""
+    """Describe how the data differs between two configs."""
     if "data" not in then:
         then, now = (
             {key: each["env"].get(key.removeprefix("env.")) for key in SKETCHES}
@@ -48,7 +48,7 @@ def check_same_data(path: Path, then: Config, now: Config) -> None:
 
 
 def pictures_record(usual: Preparation, training: Any, start_was_chosen: bool) -> Config:
-    """The config's section `pictures`: how a file becomes an image, and how that is scored.
+    """Return the config's section `pictures`, which says how files become images.
 
     Files bring their own preparation. Other images get the agent's `usual` one.
     """
@@ -72,7 +72,7 @@ def _plain_classes(classes: Any) -> dict[str, str] | list[str] | None:
 
 
 def keep_digests(path: Path, training: Any) -> None:
-    """Those of a user's own images. A data set's splits never change."""
+    """Store the digests of a user's own images. Built-in data sets need none."""
     core = core_of(training)
     own = "root" in core.source_keywords or "images" in core.source_keywords
     if own and core.digests is not None and not (path / DIGESTS).exists():
@@ -82,13 +82,13 @@ def keep_digests(path: Path, training: Any) -> None:
 
 
 def prepare_like(agent: Agent, pictures: Config) -> None:
-    """Have an agent take pictures as its run's section `pictures` says."""
+    """Make an agent read pictures as its run's section `pictures` says."""
     agent.preparation = _preparation(pictures)
     agent.sees_windows, agent.starts_at_center = pictures["windows"], pictures["starts_at_center"]
 
 
 def acquaint(agent: Agent, path: Path, config: Config) -> None:
-    """Tell an agent of its run: the data that it met, and how pictures were read."""
+    """Give an agent its run's provenance and picture settings."""
     prepare_like(agent, config["pictures"])
     agent.provenance = provenance_of(path, config)
 

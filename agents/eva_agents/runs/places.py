@@ -27,7 +27,7 @@ def relative_to(run: Path, config: Config) -> Config:
 
 
 def found_from(run: Path, config: Config) -> Config:
-    """The reverse. The places of formats 1 and 2 are absolute, and stay as they are."""
+    """Undo `relative_to`. Formats 1 and 2 stored absolute paths, which stay as they are."""
 
     def absolute(place: str) -> str:
         return os.path.normpath(run.resolve() / place)
@@ -51,5 +51,5 @@ def _changed(config: Config, change: Callable[[str], str | None]) -> Config:
 
 
 def _is_a_folder(place: str | Path) -> bool:
-    """A classifier may also be a shipped agent's name."""
+    """Return whether a classifier is a folder, and not a shipped agent's name."""
     return Path(place).expanduser().is_dir()

@@ -34,7 +34,7 @@ RENAMED = {
 
 
 def upgraded(config: Config, origin: Path, agent: type[Agent] | None = None) -> Config:
-    """With today's names, and every option. The class is needed only for a user's own agent."""
+    """Return the config with today's names and all options. Pass `agent` for a user's class."""
     if missing := {"kind", "agent", "spec", "env", "recipe"} - config.keys():
         raise damaged(origin, f"it lacks {', '.join(sorted(missing))}")
     try:
@@ -59,7 +59,7 @@ def upgraded(config: Config, origin: Path, agent: type[Agent] | None = None) -> 
 
 
 def _pictures_of_format_2(config: Config, recipe: Config) -> Config:
-    """What was the default then: pictures were cropped and mirrored, and stacks cut to a page."""
+    """Return format 2's defaults: pictures were cropped and mirrored, and stacks cut to a page."""
     env, name = config["env"], without_module(config["env"]["id"])
     is_scene = isinstance(config["spec"].get("overview"), list)
     from_files = " files, " in str(env.get("images"))
@@ -79,7 +79,7 @@ def _pictures_of_format_2(config: Config, recipe: Config) -> Config:
 
 
 def _pattern_of_format_2(pattern: str) -> str:
-    """A score map's locator had only its memory, and the scout stood beside it."""
+    """Update a `frozen` pattern from format 2, in which the scout was not part of the locator."""
     return (
         "locator.memory.*"
         if pattern == "locator.*"

@@ -23,7 +23,7 @@ FIXATION = (
 
 @torch.no_grad()
 def check_agent(agent: Agent, recipe: Recipe, space: Any) -> None:
-    """It is run as in evaluation, so that nothing in it changes. `space` is an observation's."""
+    """Play a trial episode in evaluation mode, which leaves the agent unchanged."""
     if not list(agent.parameters()):
         raise AgentError(f"{type(agent).__name__} has no parameters to train.")
     training = agent.training
@@ -42,8 +42,8 @@ def check_boxes(agent: Agent, recipe: Recipe, envs: Any) -> None:
     wanted = agent.needs_boxes or any(stage.fixations == "guided" for stage in recipe.stages)
     if wanted and getattr(core_of(envs).source, "objects", None) is None:
         raise ValueError(
-            "This agent or its recipe learns from boxes, and these images have none. Give a folder "
-            "its boxes= (--boxes FILE), or use EVA's preset labels."
+            "This agent or its recipe learns from boxes, and these images have none. Pass --boxes "
+            "FILE (boxes= in Python), or train eva with --preset labels."
         )
 
 

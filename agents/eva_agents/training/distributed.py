@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 @dataclass
 class ProcessGroup:
-    """Rank 0 alone reads and writes the run folder, validates and calls back."""
+    """The processes of a run. Only rank 0 uses the run folder, validates and calls callbacks."""
 
     rank: int = 0
     world_size: int = 1
@@ -36,7 +36,7 @@ class ProcessGroup:
         yield
 
     def broadcast(self, value: T) -> T:
-        """Rank 0's value."""
+        """Return rank 0's value in every process."""
         box: list[Any] = [value]
         if self.world_size > 1:
             distributed.broadcast_object_list(box)

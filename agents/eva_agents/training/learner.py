@@ -29,7 +29,7 @@ class Learner:
     def update(
         self, envs: VectorEnv, glimpses: int, fixations: str, lr_factor: float
     ) -> dict[str, float]:
-        """Returns what to log, averaged over the processes."""
+        """Make one update, and return the metrics to log, averaged over the processes."""
         if not self.agent.training:
             self.agent.train()
         with torch.autocast(self.device.type, torch.bfloat16, self.precision == "bfloat16"):

@@ -19,7 +19,7 @@ NEGLIGIBLE = 1e-8
 
 
 def orthogonalized(matrix: Tensor) -> Tensor:
-    """The same singular vectors, with the singular values pushed towards 1."""
+    """Return a matrix with the same singular vectors, and singular values pushed towards 1."""
     if matrix.shape[0] > matrix.shape[1]:
         return orthogonalized(matrix.T).T  # the smaller Gram matrix is cheaper
     linear, cubic, quintic = QUINTIC

@@ -20,7 +20,7 @@ THIN = 16  # matrices with a side this short, such as output layers, do better u
 
 @contextmanager
 def frozen(agent: Agent, patterns: tuple[str, ...]) -> Iterator[None]:
-    """Inside, parameters whose names match get no gradient, and so no update."""
+    """Freeze the parameters whose names match the patterns, inside this context."""
     resting = [
         weight
         for pattern in patterns
@@ -66,7 +66,7 @@ class Optimizers:
             for weight in module.parameters()
         ]
         apart = set(pretrained)
-        # A locator's CNN learns to see, as any other does.
+        # A locator's CNN is trained like any other CNN, and not at `locator_lr`.
         seeing = {
             x for each in agent.modules() if isinstance(each, Scout) for x in each.parameters()
         }

@@ -1,4 +1,4 @@
-"""Find out what makes a difference to an agent, by training it on a few made-up episodes."""
+"""Find out which inputs affect an agent's training, by playing a few synthetic episodes."""
 
 import torch
 from torch import Tensor
@@ -14,13 +14,13 @@ PICTURES = ("fovea", "periphery", "overview", "canvas")
 
 
 class Probe:
-    """The same random episodes each time, with one thing changed. The agent is left as it was."""
+    """Replays the same random episodes with one input changed, and leaves the agent as it was."""
 
     def __init__(self, agent: Agent, recipe: Recipe, space: object) -> None:
         self._agent, self._recipe, self._space = agent, recipe, space
 
     def feels(self, name: str) -> bool:
-        """Whether a picture in the observation, or `boxes`, changes the training of any stage."""
+        """Return whether an observation entry, or `boxes`, affects the training of any stage."""
         phases = {stage.phase for stage in self._recipe.stages}
         return any(_differ(self._outcome(each), self._outcome(each, name)) for each in phases)
 
@@ -89,7 +89,7 @@ class Probe:
 
 
 def _differ(one: Tensors, other: Tensors) -> bool:
-    """A GPU's sums differ in their last digits from run to run, which does not count."""
+    """Compare with a tolerance, since a GPU's sums vary in their last digits."""
     return one.keys() != other.keys() or not all(
         torch.allclose(one[name], other[name], rtol=1e-4, atol=1e-8) for name in one
     )

@@ -1,4 +1,4 @@
-"""How far a run has come, told to its log, the progress bar and the user's callbacks."""
+"""Report a run's progress to its log, the progress bar and the user's callbacks."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -47,7 +47,7 @@ class Progress:
 
 @dataclass
 class Reporter:
-    """Every process has one, and all but rank 0's are empty."""
+    """The reporter of one process. Only rank 0's has a run, a progress bar and callbacks."""
 
     run: Run | None = None
     validation_envs: Any = None
@@ -56,7 +56,7 @@ class Reporter:
     validation_indices: np.ndarray | None = None  # by default all
 
     def begin(self, progress: Progress, total: int, done: int) -> tqdm:
-        """Returns the progress bar, to be closed at the end."""
+        """Return the progress bar, which the caller must close."""
         self._progress, self._train_accuracy = progress, 0.0
         style = {"bar_format": BAR, "smoothing": 0, "mininterval": 1}
         self.bar = tqdm(total=total, initial=done, disable=not self.show, **style)
@@ -68,7 +68,7 @@ class Reporter:
         self.bar.set_description_str(f"epoch {epoch + 1}/{epochs}")
 
     def log(self, measures: list[Metrics], batch_size: int, seconds: float) -> None:
-        """One point for the batches since the last."""
+        """Log one point for the batches since the last point."""
         progress, means = self._progress, _means(measures)
         progress.seconds += seconds
         costs = {"cost/images_per_second": len(measures) * batch_size / seconds}
@@ -92,7 +92,7 @@ class Reporter:
             self._show()
 
     def call_back(self, epochs_done: int) -> bool:
-        """Whether to go on. Every callback is called, even if an earlier one says no."""
+        """Call every callback, and return whether training should continue."""
         metrics = {"episodes": self._progress.episodes, **_means(self._epoch), **self._latest}
         return self.tell_callbacks(epochs_done, metrics)
 
@@ -106,7 +106,7 @@ class Reporter:
 
 
 def _means(measures: list[Metrics]) -> Metrics:
-    """A tag may be missing from the batches of an earlier stage."""
+    """Average each tag over the batches that have it. An earlier stage may lack some."""
     return {
         tag: float(np.mean([each[tag] for each in measures if tag in each])) for tag in measures[-1]
     }

@@ -86,7 +86,7 @@ def play_batch(
 
 
 def _full_precision(device: torch.device) -> AbstractContextManager[Any]:
-    """Autocast is for the agent. In the environment it would change what the agent sees."""
+    """Turn autocast off for the environment, where it would change what the agent sees."""
     if not torch.amp.is_autocast_available(device.type):
         return nullcontext()
     return torch.autocast(device.type, enabled=False)
@@ -99,12 +99,12 @@ def _tensors(arrays: dict[str, Any], device: torch.device) -> Tensors:
 
 
 def encodes_apart(agent: Agent) -> bool:
-    """An agent that has its own `step` is trained through it."""
+    """Return whether the agent uses the default `step`, which calls `encode` and `update`."""
     return getattr(agent.step, "__func__", None) is Agent.step
 
 
 def _encode_ahead(agent: Agent, envs: Any, first: Tensors, path: list[Tensor]) -> list[Any]:
-    """The features of each step, from one call of the encoder, which is far quicker than many."""
+    """Return the features of every step from one call of the encoder, which is far quicker."""
     places = torch.stack(path, dim=1)
     with _full_precision(places.device):
         peeked = envs.peek(to_numpy(places) if core_of(envs).device is None else places)

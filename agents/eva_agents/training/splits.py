@@ -22,7 +22,7 @@ AnyRecipe = TypeVar("AnyRecipe", bound=Budget)
 
 @dataclass(frozen=True)
 class Splits:
-    """Each is made from the id and `keywords`, unless the user has made it."""
+    """A run's environments. Each is made from the id and `keywords`, unless the user made it."""
 
     env: str | VectorEnv
     keywords: dict[str, Any]
@@ -38,12 +38,12 @@ class Splits:
         if self.keywords or isinstance(self.validation, dict):
             raise ValueError(
                 "This environment is made already, so train takes no keywords for it. Pass them "
-                "to gym.make_vec, and give validation= and test= made environments too."
+                "to gym.make_vec, and pass environments as validation= and test= too."
             )
 
     @property
     def can_be_sharded(self) -> bool:
-        """Users' wrappers may count or remember, so their environments stay in one process."""
+        """Whether training may use several processes. A user's wrappers may keep state."""
         return isinstance(self.env, str) and without_module(self.env) in VARIANTS
 
     @property
@@ -51,17 +51,20 @@ class Splits:
         return "start" in self.keywords or not isinstance(self.env, str)
 
     def fitted(self, recipe: AnyRecipe) -> AnyRecipe:
-        """A made environment decides the batch size and the augmentation."""
+        """Return the recipe with the batch size and augmentation of a user's environment."""
         if isinstance(self.env, str) or not isinstance(recipe, Budget):
             return recipe
         augment = core_of(self.env).config.augment
         return replace(recipe, batch_size=self.env.num_envs, augment=augment)
 
     def training_envs(self, recipe: Budget, shard: tuple[int, int], device: torch.device) -> Any:
-        """This process's share of each batch. `shard` is its rank, and the world size."""
+        """Return the environment for this process's share of a batch. `shard` is (rank, count)."""
         envs, processes = self.env, shard[1]
         if not isinstance(envs, str) and processes > 1:
-            raise ValueError("A made environment trains in one process. For torchrun, give an id.")
+            raise ValueError(
+                "An environment object trains in one process only. For torchrun, pass an "
+                "environment id."
+            )
         if recipe.batch_size % processes:
             raise ValueError(f"batch_size must be a multiple of the {processes} processes.")
         if isinstance(envs, str):

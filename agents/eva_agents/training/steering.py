@@ -15,7 +15,7 @@ JITTER = 0.4  # the most by which a guided fixation misses its box's centre, in 
 
 
 class Steering:
-    """Of one batch. It keeps the log-probabilities of whatever it samples."""
+    """Chooses the fixations of one batch, and keeps the log-probabilities of what it samples."""
 
     def __init__(
         self,
@@ -53,7 +53,7 @@ class Steering:
         return torch.where(self._guide[number].isnan(), chosen, self._guide[number])
 
     def _stopping(self, step: Step) -> Tensor | None:
-        """Every second episode goes on regardless, so that later glimpses are still trained."""
+        """Sample the stops. Every second episode never stops, so later glimpses are trained."""
         if (sampled := step.stopping(greedy=False)) is None or step.stop is None:
             return None
         may_stop = torch.arange(len(sampled), device=sampled.device) % 2 == 0
@@ -63,7 +63,7 @@ class Steering:
 
 
 def _guide(agent: Agent, first: Tensors, boxes: Tensor | None, glimpses: int) -> Tensor:
-    """(T - 1, N, 2): near each box in turn, and then NaN, where the agent chooses."""
+    """Return fixations (T - 1, N, 2) near each box in turn, and then NaN for free choices."""
     assert boxes is not None
     centres = box_centres(boxes, glimpses - 1).transpose(0, 1)
     radius = agent.spec.fovea / image_extent(first, agent.spec)
@@ -71,7 +71,7 @@ def _guide(agent: Agent, first: Tensors, boxes: Tensor | None, glimpses: int) ->
 
 
 def _path(agent: Agent, first: Tensors, glimpses: int, fixations: str) -> list[Tensor]:
-    """The later fixations, each (N, 2), if they do not depend on the agent."""
+    """Return the later fixations, each (N, 2), or [] if they depend on the agent."""
     if fixations in OWN_CHOICE:
         return []
     if fixations == "spread":

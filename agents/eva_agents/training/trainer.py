@@ -58,12 +58,12 @@ class Trainer:
         return sum(self._work(self._episode_of(update)[0]) for update in range(updates))
 
     def _work(self, glimpses: int) -> int:
-        """What the bar counts, so that stages of short episodes do not skew the time left."""
+        """Return an update's weight in the progress bar, so that the time left is accurate."""
         reads_whole_image = self.agent.default_sensing.get("overview") == "full"
         return 1 if reads_whole_image else glimpses
 
     def _episode_of(self, update: int) -> tuple[int, str]:
-        """The number of glimpses and the kind of fixations."""
+        """Return an update's number of glimpses and kind of fixations."""
         stage, most = self.recipe.stage_of(update, self.epoch_length), self.agent.spec.glimpses
         fixations: str = stage.fixations
         if fixations not in RANDOM and self.recipe.fixations != "learned":
@@ -90,7 +90,7 @@ class Trainer:
         self._check_weights()
 
     def _end_epoch(self, epoch: int) -> bool:
-        """Validate, save and call back. Returns whether to go on."""
+        """Validate, save and call the callbacks. Return whether to continue."""
         last = epoch + 1 == self.recipe.epochs
         _, fixations = self._episode_of(self.progress.updates - 1)
         most_images = 0 if last else self.recipe.val_images

@@ -1,4 +1,4 @@
-"""Refuse what a user has asked for and training would ignore."""
+"""Refuse options that training would ignore."""
 
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
@@ -35,7 +35,7 @@ REMEDIES = {
 
 
 def check_inputs_are_read(agent: Agent, recipe: Any, envs: Any, usual: dict[str, Any]) -> None:
-    """`usual` has the keywords that the id or the agent sets anyway, which nobody has asked for."""
+    """Refuse inputs that the agent never reads. Keywords in `usual` are defaults, and exempt."""
     core = core_of(envs)
     if envs is not envs.unwrapped or type(core.task) is not Classification:
         return  # A wrapper or a task may read them.
@@ -107,7 +107,7 @@ def check_stages(agent: Agent, recipe: Recipe, envs: Any, stages: Iterable[Stage
 
 
 def reward_is_changed(envs: Any) -> bool:
-    """Whether the task or a wrapper pays otherwise than the option `reward` says."""
+    """Return whether the task or a wrapper changes the reward that the option `reward` defines."""
     if has_own_pay(core_of(envs).task):
         return True
     if envs is envs.unwrapped:

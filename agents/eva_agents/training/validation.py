@@ -18,9 +18,9 @@ TILE = 480  # the longest side of each, in pixels
 
 
 def unseen_in(held_out: Any | None, training: Any, role: str) -> np.ndarray | None:
-    """The held-out arrays to score: those that are no copies of training images. None is all.
+    """Return the indices of held-out images that are not training copies, or None for all.
 
-    A folder's splits have lost their copies already.
+    This applies to arrays. A folder's splits are already free of copies.
     """
     if held_out is None or "images" not in core_of(training).source_keywords:
         return None
@@ -28,7 +28,7 @@ def unseen_in(held_out: Any | None, training: Any, role: str) -> np.ndarray | No
     if digests is None or trained is None or not (seen := np.isin(digests, trained)).any():
         return None
     outcome = "so their score shows nothing" if seen.all() else "and are left out of the score"
-    # This is no warning, since a drawn task with few possible images cannot help repeating them.
+    # This is not a warning, since a generated task with few possible images must repeat them.
     print(
         f"{seen.sum():,} of the {len(seen):,} {role} images are copies of training images, "
         f"{outcome}: numbers {some_of(np.flatnonzero(seen).astype(str).tolist(), 10)}.",
@@ -40,7 +40,7 @@ def unseen_in(held_out: Any | None, training: Any, role: str) -> np.ndarray | No
 def validate(
     agent: Agent, envs: Any, indices: np.ndarray | None, fixations: str, most_images: int
 ) -> tuple[dict[str, float], np.ndarray]:
-    """Accuracies and scanpaths, label-free, and on random fixations while those are trained on."""
+    """Return accuracies and a picture of scanpaths. Random stages are validated at random too."""
     core = core_of(envs)
     indices = np.arange(len(core.source)) if indices is None else indices
     indices = indices[evenly(len(indices), most_images or len(indices))]
@@ -57,7 +57,7 @@ def validate(
 
 
 def _scanpaths(core: Any, rollouts: eva_gym.Rollouts) -> np.ndarray:
-    """The same few images each time, framed in white if classified rightly and red if not."""
+    """Draw the same few images each time, framed in white if correct and in red if wrong."""
     rows, columns = PICTURED
     shown = np.linspace(0, len(rollouts.labels) - 1, rows * columns).astype(int)
     right = rollouts.right

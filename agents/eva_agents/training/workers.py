@@ -31,7 +31,7 @@ class ProcessGoneError(ChildProcessError):
 
 
 def usable_processes(recipe: Recipe, device: torch.device) -> int:
-    """No more than torch's threads, so that OMP_NUM_THREADS still says how many cores to use."""
+    """Return how many processes to use. OMP_NUM_THREADS limits them, as it limits threads."""
     # Forking is unsafe outside Linux, and autograd refuses it once it has a GPU's threads.
     safe = sys.platform == "linux" and device.type == "cpu" and not torch.cuda.is_available()
     if not safe or multiprocessing.current_process().daemon:
@@ -81,7 +81,7 @@ class ForkedGroup(ProcessGroup):
 
 @contextmanager
 def forked(world_size: int, work: Callable[[ProcessGroup], Any]) -> Iterator[ProcessGroup]:
-    """Rank 0's group, while each other rank calls `work` with its own. All have one thread."""
+    """Fork workers that call `work`, and yield rank 0's group. Each process has one thread."""
     memory = mmap.mmap(-1, 2 * world_size * EXCHANGED * 4)
     shared = torch.frombuffer(memory, dtype=torch.float32).view(2, world_size, EXCHANGED)
     context, threads = multiprocessing.get_context("fork"), torch.get_num_threads()
@@ -108,7 +108,7 @@ def forked(world_size: int, work: Callable[[ProcessGroup], Any]) -> Iterator[Pro
 
 
 def _serve(work: Callable[[ProcessGroup], Any], group: ProcessGroup, others: list[Any]) -> None:
-    """Rank 0 handles signals and reports a diverged loss. When it is gone, its pipe closes."""
+    """Run a worker. Rank 0 handles signals and a diverged loss, and its exit closes the pipe."""
     for sent in (signal.SIGINT, signal.SIGTERM):
         signal.signal(sent, signal.SIG_IGN)
     for pipe in others:

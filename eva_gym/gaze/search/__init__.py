@@ -1,4 +1,4 @@
-"""How like people's is a model's visual search? Readers, references and the field's scores."""
+"""Compare a model's visual search with people's: readers, baselines and standard scores."""
 
 from eva_gym.gaze.search.experiment import Experiment, Searches
 from eva_gym.gaze.search.models import references, searches_of, with_limited_eye

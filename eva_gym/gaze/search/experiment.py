@@ -16,11 +16,18 @@ from eva_gym.sources.search_trials import Trial
 class Searches:
     """N scanpaths. Each ends on the target, at its limit, or where the searcher gave up."""
 
-    trials: np.ndarray  # (N,): positions in the experiment's trials
-    subjects: np.ndarray  # (N,): who searched, or whose search a model repeated
-    points: np.ndarray  # (N, 1 + length, 2) in the picture's pixels, from the start; then NaN
-    limits: np.ndarray  # (N,): the saccades that were allowed
-    found: np.ndarray  # (N,)
+    trials: np.ndarray
+    """The index (N,) of each search's trial in `Experiment.trials`."""
+    subjects: np.ndarray
+    """The person (N,) who searched, or whose search a model repeated."""
+    points: np.ndarray
+    """The fixations (N, 1 + length, 2) in the picture's pixels, including the start.
+    They are NaN after a search has ended.
+    """
+    limits: np.ndarray
+    """The number of saccades (N,) that each search was allowed."""
+    found: np.ndarray
+    """Whether each search (N,) reached the target."""
 
     def __len__(self) -> int:
         return len(self.trials)
@@ -30,7 +37,7 @@ class Searches:
 
     @cached_property
     def saccades(self) -> np.ndarray:
-        """(N,): how many each made."""
+        """The number of saccades (N,) that each search made."""
         return np.sum(~np.isnan(self.points[:, 1:, 0]), axis=1)
 
     @classmethod
@@ -49,26 +56,34 @@ class Searches:
 
 @dataclass(frozen=True)
 class Experiment:
+    """A visual search experiment: its trials, and the searches that people made in them."""
+
     root: Path
+    """The folder of the pictures."""
     trial_list: Path
-    margin: float | None  # as the user gave it
-    trials: list[Trial]  # all that are listed, even if nobody searched them
+    """The file that lists the trials."""
+    margin: float | None
+    """How near to a target's box counts as on it, in pixels, or None for the default."""
+    trials: list[Trial]
+    """All listed trials, including those that nobody searched."""
     people: Searches
+    """The searches that people made."""
     notes: tuple[str, ...] = ()
+    """Remarks for the reader, such as which data was left out."""
 
     @property
     def length(self) -> int:
-        """The most saccades that a search may take."""
+        """The maximum number of saccades in a search."""
         return self.people.points.shape[1] - 1
 
     @cached_property
     def sizes(self) -> np.ndarray:
-        """(trials, 2): each picture's width and height."""
+        """The width and height (trials, 2) of each trial's picture, in pixels."""
         return np.array([trial.size for trial in self.trials], float)
 
     @cached_property
     def target_centres(self) -> np.ndarray:
-        """(trials, 2)."""
+        """The centre (trials, 2) of each trial's target, in pixels."""
         return np.reshape([trial.box for trial in self.trials], (-1, 2, 2)).mean(axis=1)
 
     def repeating(self, people: Searches, points: np.ndarray) -> Searches:
@@ -77,7 +92,7 @@ class Experiment:
         return Searches.of(self.trials, people.trials, people.subjects, points, people.limits)
 
     def scanpaths(self, searches: Searches) -> list[Scanpath]:
-        """Return them as the rest of the package has scanpaths. A task is a target's name."""
+        """Convert searches to `Scanpath` objects, whose `task` is the target's name."""
         paths = []
         for row, number in enumerate(searches.trials):
             trial, points = self.trials[number], searches.points[row, : 1 + searches.saccades[row]]
@@ -90,6 +105,7 @@ class Experiment:
         return paths
 
     def recordings(self) -> Recordings:
+        """Return people's searches as `Recordings`, for the free-viewing metrics and figures."""
         stimuli: Any = {trial.image: self.root / trial.image for trial in self.trials}
         frames = {trial.image: Frame(*trial.size) for trial in self.trials}
         return Recordings(self.scanpaths(self.people), stimuli, frames, notes=self.notes)

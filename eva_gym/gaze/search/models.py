@@ -1,4 +1,4 @@
-"""What searches beside people: references, and any policy in EvaSceneSearch-v0."""
+"""Searchers to compare with people: baselines, and any policy in EvaSceneSearch-v0."""
 
 from collections.abc import Mapping
 from contextlib import closing
@@ -20,10 +20,10 @@ BLIND = "limited eye, no picture"
 
 
 def references(experiment: Experiment, seed: int = 0) -> dict[str, Searches]:
-    """Each repeats every person's search, from that person's start and under the same limit.
+    """Return three baselines that repeat each human search, with the same start and limit.
 
     - `random` looks anywhere in the picture.
-    - `centre bias` draws each fixation from all of people's in the other trials.
+    - `centre bias` draws each fixation from people's fixations in the other trials.
     - `straight to the target` needs one saccade.
     """
     people, rng = experiment.people, np.random.default_rng([seed, 3])
@@ -53,9 +53,10 @@ def searches_of(
     seed: int = 0,
     **keywords: Any,
 ) -> Searches:
-    """Let anything with a `predict` method repeat the searches of `rollouts` people in each trial.
+    """Let a policy repeat the searches of `rollouts` people in each trial.
 
-    It is shown the exact target, as they were. `keywords` go to the environment.
+    The policy is any object with a `predict` method. Like the people, it is shown the exact target.
+    `keywords` go to the environment.
     """
     whole_number("rollouts", rollouts, most=MAX_ROLLOUTS)
     rng, of_trial = np.random.default_rng([seed, 4]), rows_by(experiment.people.trials)
@@ -81,7 +82,10 @@ def with_limited_eye(
     sharpening: limited_eye.Sharpening = limited_eye.SHARPENING,
     **keywords: Any,
 ) -> tuple[dict[str, Searches], dict[str, list[limited_eye.LimitedEye]]]:
-    """Return the searches of policies through a cross-fitted limited eye, and each row's two eyes.
+    """Search with each policy's target map through a limited eye, which is fitted to people.
+
+    Each eye is fitted on half of the pictures and searches the other half. The result is the
+    searches by row, and the two eyes of each policy.
 
     A policy needs `target_logits(observation)`, which returns a map (N, rows, columns) over the
     whole image. It gets two rows: one with its own targets, and one in which the same eye searches

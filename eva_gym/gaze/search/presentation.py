@@ -21,7 +21,7 @@ HEADINGS = {
     "efficiency": ("Efficiency", 2),
     "amplitude": ("Saccade, pixels", 0),
 }
-TABULATED = (1, 2, 4, 8)  # saccades, besides the most
+TABULATED = (1, 2, 4, 8)  # saccade counts in the table, besides the maximum
 
 
 def score_rows(scores: SearchScores) -> list[dict[str, Any]]:

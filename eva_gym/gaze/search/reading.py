@@ -48,7 +48,7 @@ def with_trials(
     length: int = LENGTH,
     margin: float | None = None,
 ) -> Experiment:
-    """Join recordings, such as those of `read_own`, with the list of their search trials.
+    """Combine recordings, such as those from `read_own`, with a CSV file of their search trials.
 
     Where a picture has several trials, each scanpath's `task` names its target's picture.
     """
@@ -62,11 +62,14 @@ def with_trials(
 def read_searches(path: Place, experiment: Experiment) -> Searches:
     """Read a model's searches from a CSV file, or from one of ViSioNS's `Scanpaths.json`.
 
-    They keep their own starts. Each person's search is repeated by one of them, under its limit.
+    Each human search is paired with one of the model's, which keeps its own start and gets that
+    person's limit of saccades.
     """
     path, trials, people = Path(path).expanduser(), experiment.trials, experiment.people
     if not path.is_file():
-        raise ValueError(f"{path} is no file. A model of search is a file of its scanpaths.")
+        raise ValueError(
+            f"{path} is no file. For search, pass a model as a CSV or JSON file of its scanpaths."
+        )
     if path.suffix.lower() == ".json":
         own = list(_of_visions(path, trials, _matcher(trials, experiment.trial_list)))
     else:
@@ -85,7 +88,7 @@ def read_searches(path: Place, experiment: Experiment) -> Searches:
 
 
 def _matcher(trials: Sequence[Trial], trial_list: Path) -> Callable[[str, str, str], int]:
-    """Return a function from a picture's name, a task and a place for errors to a trial."""
+    """Return a function that finds a trial's index from a picture's name and a task."""
     of_image = rows_by(trial.image for trial in trials)
     names = FileNames(of_image)
 
@@ -98,7 +101,8 @@ def _matcher(trials: Sequence[Trial], trial_list: Path) -> Callable[[str, str, s
         if len(numbers) != 1:
             raise ValueError(
                 f"{trial_list} has several trials on {image}, and the task {task!r} of {place} "
-                "does not pick one. Give each a target, and name that in a column task of the gaze."
+                "does not pick one. Give each trial a target, and name that target in a column "
+                "`task` of the gaze file."
             )
         return numbers[0]
 
@@ -128,7 +132,7 @@ def _of_visions(
         except (KeyError, TypeError, ValueError) as error:
             raise ValueError(
                 f"{file}: the trial on {image} needs numbers X and Y of equal length, image_width, "
-                "image_height and max_fixations. Mend it."
+                "image_height and max_fixations. Correct that entry."
             ) from error
         # A model that works on a grid gives the numbers of its cells.
         points += 0.5 * (entry.get("receptive_width") == 1)
@@ -147,7 +151,9 @@ def _experiment(
 ) -> Experiment:
     whole_number("length", length, most=MAX_LENGTH)
     if not searches:
-        raise ValueError(f"Nobody searched the trials of {trial_list}. Check the files of gaze.")
+        raise ValueError(
+            f"The gaze data has no search for any trial of {trial_list}. Check the gaze files."
+        )
     numbers, subjects, paths, limits = zip(*searches, strict=True)
     length = min(length, max(limits))
     points, limits = padded(paths, length), np.minimum(limits, length)
