@@ -1,4 +1,4 @@
-"""The look that all figures share. They are made without pyplot, so they touch no global state."""
+"""The shared style of all figures. They are made without pyplot, so they touch no global state."""
 
 import io
 import math
@@ -38,7 +38,7 @@ STYLE: Any = {
 
 @contextmanager
 def figure(width: float, height: float) -> Iterator[Figure]:
-    """Draw inside this, for the style to apply. The size is in inches."""
+    """Create a figure, sized in inches. The style applies to what is drawn in this context."""
     with mpl.rc_context(STYLE):
         sheet = Figure((width, height), dpi=110, layout="constrained")
         yield sheet
@@ -46,7 +46,7 @@ def figure(width: float, height: float) -> Iterator[Figure]:
 
 
 def panels(sheet: Figure, count: int, columns: int, **keywords: Any) -> list[Any]:
-    """`count` axes in reading order."""
+    """Return `count` axes in a grid, in reading order."""
     columns = min(columns, count)
     axes = list(sheet.subplots(math.ceil(count / columns), columns, squeeze=False, **keywords).flat)
     for spare in axes[count:]:
@@ -57,7 +57,7 @@ def panels(sheet: Figure, count: int, columns: int, **keywords: Any) -> list[Any
 
 
 def show_image(axes: Any, pixels: np.ndarray, aspect: float | None = None) -> None:
-    """uint8 (H, W, C) in the coordinates of fixations. `aspect` is the height over the width."""
+    """Draw uint8 pixels (H, W, C) in fixation coordinates. `aspect` is height over width."""
     aspect = aspect or pixels.shape[0] / pixels.shape[1]
     axes.imshow(rgb(pixels), extent=(-1, 1, 1, -1), aspect=aspect)
     axes.set(xticks=[], yticks=[], xlim=(-1, 1), ylim=(1, -1))
@@ -84,7 +84,7 @@ def number_path(axes: Any, points: np.ndarray, colour: Any, size: float = 6.5) -
 
 
 def bars(axes: Any, names: Sequence[str], values: Any, form: str = "{:.1f}") -> None:
-    """Horizontal, the first on top, each with its value at its end."""
+    """Draw labelled horizontal bars, with the first on top."""
     axes.bar_label(axes.barh(np.arange(len(names)), values, color=BLUE), fmt=form, padding=3)
     axes.set_yticks(np.arange(len(names)), map(short, names))
     axes.yaxis.set_inverted(True)
@@ -92,7 +92,7 @@ def bars(axes: Any, names: Sequence[str], values: Any, form: str = "{:.1f}") -> 
 
 
 def name_points(axes: Any, points: Sequence[tuple[str, float, float]]) -> None:
-    """Names in a column to the right, from the highest point down, each with a line to its own."""
+    """Label points in a column on the right, highest first, with a line to each point."""
     line = {"arrowstyle": "-", "color": GREY, "linewidth": 0.7, "relpos": (0, 0.5)}
     for place, (name, x, y) in enumerate(sorted(points, key=lambda point: -point[2])):
         slot = (1.04, 1 - (place + 0.5) / len(points))
@@ -101,7 +101,7 @@ def name_points(axes: Any, points: Sequence[tuple[str, float, float]]) -> None:
 
 
 def short(name: str, most: int = 26) -> str:
-    """Cut in the middle, since names often differ only at one end."""
+    """Shorten a name in the middle, since names often differ only at one end."""
     name, half = legible(name), most // 2
     return name if len(name) <= most else f"{name[:half]}…{name[half + 1 - most :]}"
 

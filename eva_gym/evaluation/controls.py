@@ -1,4 +1,4 @@
-"""The test of looking: does a policy do better with its own scanpaths than with blind ones?"""
+"""Control fixations, which test whether a policy gains from choosing where to look."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
@@ -15,8 +15,9 @@ from eva_gym.evaluation.rollouts import Rollouts
 from eva_gym.evaluation.statistics import paired_interval, share_interval
 from eva_gym.registration import reads_files
 
-FIRST_ROUND, FINAL_ROUND, FINALISTS = 500, 5000, 3  # images, images and paths
-FEWEST_VALIDATED = 100  # images, however few are scored
+# When the fixed path is chosen, the two rounds have this many images and finalists.
+FIRST_ROUND, FINAL_ROUND, FINALISTS = 500, 5000, 3
+FEWEST_VALIDATED = 100  # the fewest validation images that choose the fixed path
 OWN_PATHS, RANDOM_PATHS, GRID_SHARES = 6, 3, (1.2, 1, 0.75, 0.5)
 
 
@@ -30,21 +31,23 @@ def controls(
     indices: Any = None,
     **keywords: Any,
 ) -> dict[str, dict[str, Any]]:
-    """The policy's accuracy with its own fixations, and with four kinds that ignore the image.
+    """Measure a policy's accuracy with its own fixations, and with four controls.
 
     - `swapped`: another image's whole scanpath, start included
     - `fixed`: one path for all images, the best of some candidates on the validation images
     - `random`: uniform over the places where the fovea is inside the image
-    - `center`
+    - `center`: the centre of the image
 
-    The last three keep each image's first fixation, which is not the policy's to choose, and no
-    episode stops early, except in search, where stopping is the answer. Each entry has the keys of
-    `measures`. The controls add `lead`, which is the policy's own accuracy minus theirs, and its
-    paired 95% `lead_interval`. `fixed` also has its `path`.
+    The last three keep each image's first fixation, since the policy does not choose it. No episode
+    stops early, except in search, where stopping is the answer.
+
+    The result has an entry for `own` and for each control, with `accuracy`, its 95% `interval`, and
+    the number of `images`. A control also has `lead`, the policy's own accuracy minus the
+    control's, and its paired 95% `lead_interval`. `fixed` also has its `path`.
 
     Args:
-        env: as for `evaluate`, like the arguments after `validation`.
-        validation: a made environment, or the keywords of other images, on which the fixed path is
+        env: as in `evaluate`. So are `seed`, `deterministic` and `keywords`.
+        validation: an environment, or the keywords of other images, on which the fixed path is
             chosen. With an id it defaults to `{"split": "val"}`.
         indices: the images to score, by default all. The fixed path is then chosen on as many
             validation images, or on 100 if that is more.
@@ -91,10 +94,10 @@ def controls(
 
 
 def measures(rollouts: Rollouts, own: Rollouts | None = None) -> dict[str, Any]:
-    """`accuracy` with its 95% `interval`, and the lead of `own` over it.
+    """Return `accuracy` with its 95% `interval`, and the lead of `own` over it.
 
-    Where images have a box of their class, `with_object` has the same for them alone, and as
-    `hit_rate` the share of them in which a fixation lay in such a box.
+    `with_object` has the same measures for the images that have a box of their class. Its
+    `hit_rate` is the fraction of those in which a fixation lay in such a box.
     """
 
     def among(rows: np.ndarray) -> dict[str, Any]:
@@ -116,7 +119,7 @@ def measures(rollouts: Rollouts, own: Rollouts | None = None) -> dict[str, Any]:
 def best_fixed_path(
     policy: Policy, validation: Any, how: dict[str, Any], most: int = FINAL_ROUND
 ) -> np.ndarray:
-    """Return a path (T - 1, 2). All candidates meet a few images, and the best up to `most`."""
+    """Return the best fixed path (T - 1, 2). Finalists are scored on up to `most` images."""
     catalog = player_for(validation).catalog
     few, many = (evenly(len(catalog.sizes), min(n, most)) for n in (FIRST_ROUND, FINAL_ROUND))
     own = evaluate(policy, validation, indices=few, **how | {"ignore_stop": True})
@@ -137,7 +140,7 @@ def best_fixed_path(
 
 
 def _candidates(own: np.ndarray, reach: Any, rng: np.random.Generator) -> Iterator[np.ndarray]:
-    """Where the policy tends to look, some of its own paths (N, T - 1, 2), grids, random paths."""
+    """Yield candidate paths: summaries and samples of `own` (N, T - 1, 2), grids, random paths."""
     count, moves, _ = own.shape
     centres, _ = scipy.cluster.vq.kmeans(own.reshape(-1, 2), moves, iter=3, seed=rng)
     yield np.resize(centres, (moves, 2))
@@ -149,7 +152,7 @@ def _candidates(own: np.ndarray, reach: Any, rng: np.random.Generator) -> Iterat
 
 
 def _whole_paths(own: Rollouts) -> np.ndarray:
-    """(N, T, 2). A path that a wrapper ended early stays at its last fixation."""
+    """Return the paths (N, T, 2). A path that ended early repeats its last fixation."""
     return repeating_last(own.fixations, own.lengths, own.fixations.shape[1])
 
 

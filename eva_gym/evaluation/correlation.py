@@ -14,9 +14,10 @@ FLAT = 0.004  # a grey level. It keeps the correlation with a flat patch near 0.
 
 
 class CorrelationSearcher:
-    """It visits the peaks of the target's normalised cross-correlation with the overview, in turn.
+    """A searcher that visits the peaks of the target's normalised cross-correlation in turn.
 
-    It never stops, so score it by where it looks, as in `Rollouts.hits`.
+    It correlates the target with the overview. It never stops, so score it by where it looks, as in
+    `Rollouts.hits`.
     """
 
     def __init__(self, image_size: tuple[int, int] = (768, 1024)) -> None:
@@ -29,7 +30,7 @@ class CorrelationSearcher:
         episode_start: Any = None,
         deterministic: bool = False,
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Return the action, and as the state the maps without the places that were visited."""
+        """Return the action and the state, which is the maps with the visited places removed."""
         starts = np.reshape(np.array(episode_start, bool), (-1, 1, 1))
         if state is None or starts.any():
             fresh = self.target_logits(observation)
@@ -46,7 +47,7 @@ class CorrelationSearcher:
         return actions, np.where(down[:, :, None] & across[:, None], -np.inf, state)
 
     def target_logits(self, observation: Any) -> np.ndarray:
-        """(N, H, W): the correlation about each pixel of the overview, as a logit."""
+        """Return the correlation (N, H, W) at each pixel of the overview, as a logit."""
         scenes, targets = (_grey(observation[key]) for key in ("overview", "target"))
         side, maps = self._target_side(observation), []
         for scene, target in zip(scenes, targets, strict=True):
@@ -59,7 +60,7 @@ class CorrelationSearcher:
         return SHARPNESS * np.array(maps)
 
     def _target_side(self, observation: Any) -> int:
-        """In the overview's pixels."""
+        """Return the target's side in the overview's pixels."""
         zoom = observation["overview"].shape[-1] / self.image_size[1]
         return max(2, round(zoom * observation["target"].shape[-1]))
 

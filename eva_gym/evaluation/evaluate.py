@@ -37,7 +37,7 @@ from eva_gym.wrappers.discrete import beneath_discrete_actions
 
 
 class Policy(Protocol):
-    """Anything with Stable-Baselines3's `predict`.
+    """Any object that has Stable-Baselines3's `predict` method.
 
     A policy may also offer `sensing` and `image_size` (the environment keywords and the (H, W)
     that it was trained with), `reseed(seed)` (called once before an evaluation), `trace(state)`
@@ -47,7 +47,8 @@ class Policy(Protocol):
 
     def predict(
         self, observation: Any, state: Any, episode_start: Any, deterministic: bool
-    ) -> tuple[Any, Any]: ...
+    ) -> tuple[Any, Any]:
+        """Return the actions for a batch of observations, and the state for the next call."""
 
 
 def evaluate(
@@ -63,7 +64,9 @@ def evaluate(
     ignore_stop: bool = False,
     **keywords: Any,
 ) -> Rollouts:
-    """Show each image once. The policy receives observations and nothing else.
+    """Play one episode on each image, and return the `Rollouts`.
+
+    The policy receives only observations, and never a label.
 
     If a wrapper terminates or truncates an episode, the scores of that step are its answer.
 
@@ -74,8 +77,8 @@ def evaluate(
             splits, and is scored on the whole of any other.
         seed: decides each image's first fixation, unless the policy has `starts_at_center` set.
             It also seeds a policy that has `reseed`.
-        deterministic: whether the policy takes its likeliest action, or samples.
-        fixations: (N, T, 2) that overrule the policy and the start, with NaN where they choose.
+        deterministic: whether the policy takes its most likely action instead of sampling one.
+        fixations: fixations (N, T, 2) that override the start and the policy, except where NaN.
         indices: the N images to show. By default all, in the data set's order.
         traces: whether to keep what `policy.trace` reports after each glimpse.
         batch_size: how many images are seen at once, when `env` is an id. By default 500, or
@@ -94,7 +97,8 @@ def evaluate(
             stack.enter_context(closing(made))
         elif keywords:
             raise ValueError(
-                f"Pass {', '.join(keywords)} where the environment is made, or use an id."
+                "Keywords cannot change an environment that already exists. Pass "
+                f"{', '.join(keywords)} where the environment is made, or use an id."
             )
         player = player_for(beneath_discrete_actions(made) if hasattr(policy, "acting") else made)
         check_sensing(policy, player.catalog, by_id=isinstance(env, str))
@@ -120,9 +124,10 @@ def held_out_for(
     slots: int | None = None,
     indices: Any = None,
 ) -> Any:
-    """A vector environment with the policy's own sensing, unless the keywords say otherwise."""
+    """Make a held-out vector environment with the policy's sensing, which `keywords` override."""
     keywords = getattr(policy, "sensing", {}) | keywords
-    if keywords.get("stop") and without_module(env_id) in EASY:  # whose dense reward punishes it
+    # Their dense reward would punish stopping.
+    if keywords.get("stop") and without_module(env_id) in EASY:
         keywords = {"reward": "final"} | keywords
     if "images" in keywords and "labels" in keywords and classes_of(policy):
         keywords = {"classes": classes_of(policy)} | keywords  # the labels may not use them all
@@ -140,14 +145,14 @@ def held_out_for(
 
 
 def image_size_for(policy: Any, takes_any_shape: bool) -> Any:
-    """Return the keyword `image_size` by which picture files get a policy's size."""
+    """Return the keyword `image_size` that resizes picture files to the policy's size."""
     if (size := policy.image_size) and takes_any_shape and getattr(policy, "sees_windows", False):
         return tuple(size)
     return size[0] if size and size[0] == size[1] else "native"
 
 
 def _as_in_training(agent: Any, env_id: str) -> dict[str, Any]:
-    """The keywords by which picture files are read, and split, as one of our agents needs them."""
+    """Return the keywords that read and split picture files as in the agent's training."""
     folder = agent.provenance and agent.provenance.folder
     if folder and reads_own_folder(env_id):
         return {"trained_on": replace(folder, preparation=agent.preparation), "split": "unseen"}
@@ -155,7 +160,7 @@ def _as_in_training(agent: Any, env_id: str) -> dict[str, Any]:
 
 
 def search_as_in_training(policy: Any) -> dict[str, Any]:
-    """Return the keywords that give a policy its size of image, and pictures that are new to it."""
+    """Return the keywords for the policy's image size, and for pictures that it has not seen."""
     size = getattr(policy, "image_size", None)
     folder = getattr(getattr(policy, "provenance", None), "folder", None)
     sized = {"image_size": tuple(size)} if size else {}
@@ -163,7 +168,7 @@ def search_as_in_training(policy: Any) -> dict[str, Any]:
 
 
 def evaluate_unlabelled(agent: Any, images: Any, **keywords: Any) -> Rollouts:
-    """For one of our agents, on images of no known class. The rollouts' labels mean nothing."""
+    """Run an agent on unlabelled images. The labels in the rollouts are placeholders."""
     if agent.spec.has_target:
         raise ValueError(
             "This agent searches for a target, and names no class. Use eval, look or report."
@@ -172,7 +177,7 @@ def evaluate_unlabelled(agent: Any, images: Any, **keywords: Any) -> Rollouts:
     kind = _OfMixedSizes if agent.image_size is None else kind
     images = np.asarray(images) if kind is ArraySource else images
     source = kind(images, np.zeros(len(images), int), agent.spec.classes)
-    source.digests = None  # with no accuracy to flatter, it is no matter if they were trained on
+    source.digests = None  # No accuracy is reported, so training images are allowed.
     return evaluate(
         agent, "EvaImages-v0", images=source, indices=np.arange(len(images)), **keywords
     )
@@ -183,7 +188,7 @@ class _OfMixedSizes(PictureList):
 
 
 def suitable_batch(image_size: tuple[int, int] | None) -> int:
-    """As many images as are quick to evaluate together, and take little memory."""
+    """Return a batch size that is quick to evaluate and takes little memory."""
     pixels = math.prod(image_size) if image_size else 2**21
     return int(np.clip(max(2**21 // pixels, min(16, 2**25 // pixels)), 1, 500))
 
@@ -203,7 +208,8 @@ def _roll_out(
         policy.reseed(seed)
     for first in range(0, count, player.slots):
         rows = np.arange(first, first + player.slots)
-        # The last batch is cut short, or else filled up. Its size would change a policy's samples.
+        # The last batch shrinks if it may, and is otherwise padded, since its size would change a
+        # policy's samples.
         rows = rows[rows < count] if may_shrink and (how["greedy"] or not first) else rows % count
         options = {"index": indices[rows], "fixation": plan[rows, 0], "scanpath": plan[rows]}
         options["ignore_stop"] = ignore_stop
@@ -238,7 +244,7 @@ def _checked_indices(catalog: Catalog, indices: Any) -> np.ndarray:
 
 
 def _plan(catalog: Catalog, indices: np.ndarray, fixations: Any, seed: int | None) -> np.ndarray:
-    """(N, T, 2): every start, and the later fixations that are dictated. No seed is the centre."""
+    """Return the starts and the forced fixations (N, T, 2). With no seed, start at the centre."""
     shape = (len(indices), catalog.config.glimpses, 2)
     plan = np.full(shape, np.nan) if fixations is None else to_numpy(fixations)
     plan = plan.astype(np.float32)
@@ -249,7 +255,7 @@ def _plan(catalog: Catalog, indices: np.ndarray, fixations: Any, seed: int | Non
         )
     starts = np.zeros((len(catalog.sizes), 2))
     if seed is not None:
-        # A stream of its own: the environment and the policy are given the bare seed.
+        # Use a separate random stream, since the environment and the policy get the seed itself.
         starts = catalog.first_fixations(np.random.default_rng([seed, 1]), np.arange(len(starts)))
     plan[:, 0] = np.where(np.isnan(plan[:, 0]), starts[indices], plan[:, 0])
     return plan

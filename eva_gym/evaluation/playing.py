@@ -1,4 +1,4 @@
-"""One batch of evaluation episodes. They are planned and recorded beneath any wrappers."""
+"""Play one batch of evaluation episodes. They are planned and recorded inside any wrappers."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -14,8 +14,8 @@ from eva_gym.envs.core import core_of
 from eva_gym.envs.episode import Record
 from eva_gym.envs.vector import GlimpseVectorEnv
 
-# It takes a policy's actions and state. It returns the next observation, which is None once all
-# episodes have ended, and the episodes (slots,) that go on.
+# A function that takes a policy's actions and state. It returns the next observation, or None once
+# all episodes have ended, and a mask (slots,) of the episodes that continue.
 Look = Callable[[Any, Any], tuple[Any, np.ndarray]]
 
 
@@ -30,7 +30,7 @@ def play_by_predict(
 
 
 class Player:
-    """For one of our environments, single or vector."""
+    """Plays a policy in an eva-gym environment, single or vector."""
 
     def __init__(self, env: Any) -> None:
         self.env, self.slots = env, getattr(env, "num_envs", 1)
@@ -52,7 +52,7 @@ class Player:
     def play(
         self, policy: Any, options: dict[str, Any], seed: int | None, greedy: bool, traces: bool
     ) -> tuple[Record, np.ndarray, dict[str, np.ndarray]]:
-        """The record, the rewards (slots, T), and the policy's traces, each (slots, T, ...)."""
+        """Play a batch, and return its record, rewards (slots, T) and traces (slots, T, ...)."""
         observation, glimpses = self._reset(seed, options), self.catalog.config.glimpses
         rewards, traced = list[np.ndarray](), defaultdict(list)
         lengths, ended = np.zeros(self.slots, int), np.zeros(self.slots, bool)
@@ -67,7 +67,7 @@ class Player:
             is_over = ended.all() or len(rewards) == glimpses
             return None if is_over else self._shown(policy, observation), ~ended
 
-        # The type is asked, since a policy that wraps another may pass attributes on to it.
+        # Check the type, since a policy that wraps another may forward attributes to it.
         if hasattr(type(policy), "play_episode"):
             policy.play_episode(self._shown(policy, observation), look, greedy)
         else:
@@ -113,7 +113,7 @@ class Player:
 
 
 class CopiesPlayer(Player):
-    """For Gymnasium's vector environments of single ones, which may be in other processes."""
+    """Plays a policy in Gymnasium's `SyncVectorEnv` or `AsyncVectorEnv`."""
 
     def _catalog(self) -> Catalog:
         return self.env.unwrapped.call("catalog")[0]
@@ -121,7 +121,7 @@ class CopiesPlayer(Player):
     def _reset(self, seed: int | None, options: dict[str, Any]) -> Any:
         for slot, mask in enumerate(np.eye(self.slots, dtype=bool)):
             own = {k: v[slot] if isinstance(v, np.ndarray) else v for k, v in options.items()}
-            if slot:  # the first reset is of all, since a mask needs something to keep
+            if slot:  # The first reset has no mask, since every environment must start.
                 own["reset_mask"] = mask
             observation, _ = self.env.reset(seed=seed, options=own)
         return observation

@@ -1,4 +1,4 @@
-"""Do an agent and people find the same images hard? Their errors and their reaction times."""
+"""Compare an agent's errors and reaction times with people's, image by image."""
 
 import warnings
 from collections.abc import Callable, Mapping
@@ -23,7 +23,7 @@ Estimates = dict[str, Estimate]  # with 95% intervals
 def agreement(
     people: Recordings, agents: Mapping[str, Any], threshold: float = 0.9, seed: int = 0, **how: Any
 ) -> tuple[dict[str, Estimates], list[str]]:
-    """A row for people and one for each agent, with what can be measured, and why not the rest.
+    """Return a row of estimates for people and for each agent, and notes on what is missing.
 
     `how` holds `rollouts`, `deterministic` and `centred`, as in `scanpaths_of`.
     """
@@ -79,7 +79,7 @@ def agreement(
 
 
 def error_consistency(right: np.ndarray, others: np.ndarray | None = None) -> float:
-    """Cohen's κ of being right (Geirhos et al., 2020), averaged over pairs of observers.
+    """Return Cohen's κ of correctness (Geirhos et al., 2020), averaged over pairs of observers.
 
     The tables are (observers, images), with NaN for an image that was not seen. Without `others`,
     the observers are compared with each other.
@@ -102,7 +102,7 @@ def error_consistency(right: np.ndarray, others: np.ndarray | None = None) -> fl
 
 
 def in_words(people: Recordings, agents: Mapping[str, Any], threshold: float, **how: Any) -> str:
-    """As Markdown, or nothing if the recordings have neither responses nor times."""
+    """Return the agreement as Markdown, or "" if the recordings have no responses or times."""
     rows, notes = agreement(people, agents, threshold, **how)
     words = " ".join(map(escaped, notes))
     return f"{markdown(as_table(rows))}\n\n{words}" if rows else words
@@ -116,7 +116,7 @@ def as_table(rows: Mapping[str, Estimates]) -> list[dict[str, Any]]:
 
 
 def _table(people: Recordings, value_of: Callable[[Any], float | None]) -> np.ndarray:
-    """(subjects, images): each person's first trial of an image, or NaN."""
+    """Return a table (subjects, images) of the value of each first trial, or NaN."""
     rows = {name: n for n, name in enumerate(dict.fromkeys(p.subject for p in people.scanpaths))}
     columns = {image: n for n, image in enumerate(people.images)}
     table = np.full((len(rows), len(columns)), np.nan)
@@ -127,7 +127,7 @@ def _table(people: Recordings, value_of: Callable[[Any], float | None]) -> np.nd
 
 
 def _mean(times: np.ndarray) -> np.ndarray:
-    """Of each image's ranks within each person, which no slow person or trial can sway."""
+    """Average each image's within-person ranks, so that no slow person or trial dominates."""
     made = np.isfinite(times)
     ranks = (scipy.stats.rankdata(times, axis=1, nan_policy="omit") - 0.5) / made.sum(
         1, keepdims=True
@@ -137,7 +137,7 @@ def _mean(times: np.ndarray) -> np.ndarray:
 
 
 def _halves(times: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """(SPLITS, 2, images)."""
+    """Return the mean ranks (SPLITS, 2, images) of random halves of the people."""
     if len(times) < 2:
         return np.full((1, 2, times.shape[1]), np.nan)
     splits = (np.array_split(rng.permutation(times), 2) for _ in range(SPLITS))
@@ -145,7 +145,7 @@ def _halves(times: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 
 def _split_half(halves: np.ndarray) -> float:
-    """With Spearman and Brown's correction, so that it stands for all the people."""
+    """Return the split-half reliability, with the Spearman-Brown correction."""
     half = float(np.nanmean(list(map(_spearman, halves))))
     return 2 * half / (1 + abs(half))
 

@@ -18,7 +18,7 @@ SEARCH_FRAMES = (Frame(1680, 1050), Frame(512, 320))
 
 
 def read_osie(root: Place) -> Recordings:
-    """Free viewing by 15 people of 700 photographs (Xu et al., 2014)."""
+    """Read OSIE, in which 15 people freely viewed 700 photographs (Xu et al., 2014)."""
     folder = checked_root(root, "OSIE's folder, with data/eye/fixations.mat and data/stimuli")
     folder = folder / "data" if (folder / "data").is_dir() else folder
     file, scanpaths = folder / "eye" / "fixations.mat", []
@@ -45,7 +45,10 @@ def read_osie(root: Place) -> Recordings:
 
 
 def read_coco_search18(root: Place, fixations: Place | None = None) -> Recordings:
-    """Visual search (Chen et al., 2021). `fixations` is a JSON file, by default all in `root`."""
+    """Read COCO-Search18, a data set of visual search (Chen et al., 2021).
+
+    `fixations` is one JSON file. By default, all those in `root` are read.
+    """
     folder = checked_root(root, "COCO-Search18's folder, with its images and JSON files")
     trials = read_trials(Path(fixations or folder))
     kept = [trial for trial in trials if trial.get("correct", 1) and trial["X"]]

@@ -20,11 +20,11 @@ from eva_gym.sources.pictures import PICTURE_SUFFIXES, pillow_kept_quiet
 Maps = Mapping[str, np.ndarray]  # by image; each covers its image's whole frame
 SPECTRUM_SIDE = 64
 INHIBITED = 2  # the radius around a fixation, in σ of the fixation maps' blur
-MOST_TINT = 8  # levels between the channels of a map that is grey, but for its compression
+MOST_TINT = 8  # how far JPEG compression may make a grey map's channels differ
 
 
 def spectral_residual(image: np.ndarray) -> np.ndarray:
-    """Hou and Zhang's (2007) saliency of a uint8 image (H, W, C), as a square map."""
+    """Return Hou and Zhang's (2007) saliency of a uint8 image (H, W, C), as a square map."""
     grey = Image.fromarray(rgb(image)).convert("F")
     side = min(SPECTRUM_SIDE, *grey.size)  # enlarging would leave frequencies that are only noise
     pixels = np.asarray(grey.resize((side, side), Image.Resampling.BOX))
@@ -43,7 +43,10 @@ def spectral_residuals(people: Recordings) -> Maps:
 
 
 def read_maps(folder: str | os.PathLike[str], people: Recordings) -> Maps:
-    """Grey pictures or .npy arrays of any size, each named as its image is."""
+    """Read a folder of saliency maps: grey pictures or .npy arrays, named after their images.
+
+    The maps may have any size.
+    """
     folder = Path(folder).expanduser()
     files = [
         f for f in sorted(folder.rglob("*")) if f.suffix.lower() in (*PICTURE_SUFFIXES, ".npy")
@@ -72,7 +75,11 @@ def read_maps(folder: str | os.PathLike[str], people: Recordings) -> Maps:
 
 
 def winner_take_all(maps: Maps, people: Recordings, length: int) -> list[Scanpath]:
-    """From the centre, `length` times to the highest place that is not near an earlier one."""
+    """Make a scanpath from each saliency map, by winner-take-all with inhibition of return.
+
+    It starts at the centre, and moves `length` times to the highest place that is not near an
+    earlier fixation.
+    """
     images, scanpaths = people.images, []
     geometry, steps = Geometry.of(people, images), (np.arange(MAP_CELLS) + 0.5) * SIDE / MAP_CELLS
     places = np.stack(np.meshgrid(steps, steps), axis=2).reshape(-1, 2)
@@ -87,7 +94,7 @@ def winner_take_all(maps: Maps, people: Recordings, length: int) -> list[Scanpat
 
 
 def on_cells(values: np.ndarray) -> np.ndarray:
-    """At the resolution of the fixation maps."""
+    """Resize a map to the resolution of the fixation maps."""
     picture = Image.fromarray(np.asarray(values, np.float32))
     return np.asarray(picture.resize((MAP_CELLS, MAP_CELLS), Image.Resampling.BILINEAR), float)
 

@@ -1,4 +1,4 @@
-"""From raw samples of gaze to fixations, by dispersion (I-DT; Salvucci and Goldberg, 2000)."""
+"""Detect fixations in raw gaze samples by dispersion (I-DT; Salvucci and Goldberg, 2000)."""
 
 from collections.abc import Sequence
 
@@ -11,12 +11,13 @@ NOISE_ALLOWED, MOST_DISPERSION = 8, 8  # in steps between samples, and in the us
 TICK, SMOOTHING, LONGEST_GAP = 10, 30, 75  # ms; a longer gap, such as a blink, ends a fixation
 SHORTEST_INTERVAL, LONGEST_INTERVAL = 0.25, 125  # ms, which is 4,000 Hz and 8 Hz
 LONGEST_FIXATION = 4  # s; a thousand times faster, these would be samples 4 ms apart
-# Signs of samples. Saccades are rarely this short, where the picture is 2 wide.
+# Thresholds for recognising raw samples. Saccades are rarely as short as SHORT_STEP, which is in
+# units where the picture is 2 wide.
 SHORT_STEP, SHORT_BESIDE_SPREAD, LONG_PATH, MOSTLY = 0.06, 0.2, 15, 0.7
 
 
 def interval_of(times: Sequence[np.ndarray]) -> tuple[float, float] | None:
-    """The usual milliseconds from row to row, and the milliseconds in a unit of `times`.
+    """Return the typical milliseconds between rows, and the milliseconds in a unit of `times`.
 
     Trackers run at 8 to 4,000 Hz, so only one of seconds, milliseconds and microseconds can fit.
     """
@@ -31,9 +32,10 @@ def interval_of(times: Sequence[np.ndarray]) -> tuple[float, float] | None:
 def look_like_samples(
     paths: Sequence[np.ndarray], times: Sequence[np.ndarray], durations: Sequence[np.ndarray]
 ) -> bool:
-    """Rows repeat, or long trials move in tiny steps or by a fast clock.
+    """Guess whether rows are raw samples: they repeat, or have tiny steps or a fast clock.
 
-    A reader's saccades are tiny too, so `times` and `durations` count first. Either may be empty.
+    Saccades in reading are tiny too, so `times` and `durations` are checked first. Either may be
+    empty.
     """
     lengths = [np.hypot(*np.diff(path, axis=0).T) for path in paths]
     steps = np.concatenate(lengths)
@@ -52,7 +54,10 @@ def look_like_samples(
 
 
 def _by_a_fast_clock(times: Sequence[np.ndarray]) -> bool:
-    """Fixations 0.3 s apart would pass for samples 0.3 ms apart, but are not as steady."""
+    """Return whether the times are those of raw samples.
+
+    Fixations 0.3 s apart could be mistaken for samples 0.3 ms apart, but are less regular.
+    """
     if not times or (found := interval_of(times)) is None:
         return False
     interval, unit = found
@@ -63,7 +68,7 @@ def _by_a_fast_clock(times: Sequence[np.ndarray]) -> bool:
 
 
 def allowing_for_noise(dispersion: float, pixels: np.ndarray, interval: float) -> float:
-    """A wider dispersion, if the tracker's noise alone would break a fixation up."""
+    """Widen the dispersion if the tracker's noise alone would break up a fixation."""
     if len(pixels) < 2:
         return dispersion
     step = np.median(np.abs(np.diff(pixels, axis=0)).sum(axis=1))
@@ -74,7 +79,7 @@ def allowing_for_noise(dispersion: float, pixels: np.ndarray, interval: float) -
 def fixations_in(
     pixels: np.ndarray, times: np.ndarray, interval: float, dispersion: float, least: float
 ) -> list[slice]:
-    """The samples of each fixation. `times`, `interval` and the `least` duration are in ms."""
+    """Return the slice of samples of each fixation. `times`, `interval` and `least` are in ms."""
     # The library takes seconds to import.
     from pymovements.events import idt  # type: ignore[import-untyped]
 
@@ -102,7 +107,7 @@ def fixations_in(
 
 
 def _merged(spans: list[slice], pixels: np.ndarray, times: np.ndarray, near: float) -> list[slice]:
-    """One stray sample ends a window of I-DT, so neighbours at one place are one fixation."""
+    """Merge consecutive fixations at one place, since one stray sample makes I-DT split them."""
     merged, centres = spans[:1], [np.median(pixels[span], axis=0) for span in spans]
     for span, step in zip(spans[1:], np.diff(centres, axis=0) if spans else (), strict=True):
         pause = times[span.start] - times[merged[-1].stop - 1]
@@ -114,5 +119,5 @@ def _merged(spans: list[slice], pixels: np.ndarray, times: np.ndarray, near: flo
 
 
 def _window(interval: float) -> int:
-    """An odd number of samples, and three or more."""
+    """Return the smoothing window: an odd number of samples, and at least three."""
     return max(3, round(SMOOTHING / interval) | 1)

@@ -19,7 +19,7 @@ NAMES = {
 
 
 def with_interval(entry: dict[str, Any], key: str = "accuracy") -> str | None:
-    """`accuracy` or `lead`, in per cent."""
+    """Format `accuracy` or `lead` in per cent, with its interval."""
     if key not in entry:
         return None
     low, high = entry["interval" if key == "accuracy" else "lead_interval"]
@@ -40,6 +40,7 @@ def controls_table(found: Controls) -> str:
 
 
 def controls_figure(found: Controls) -> Figure:
+    """Plot the accuracies and leads from `eva_gym.controls`, with their 95% intervals."""
     parts = {"All images": list(found.values())}
     if "with_object" in found["own"]:
         parts["Images with an object"] = [entry["with_object"] for entry in found.values()]

@@ -1,4 +1,4 @@
-"""What goes on inside: the recurrent states (the paper's Figure 6), and σ and the gate."""
+"""An agent's internals: its recurrent states (the paper's Figure 6), σ and the gate."""
 
 import itertools
 from typing import NamedTuple
@@ -29,7 +29,10 @@ def scalar_traces(rollouts: Rollouts) -> list[str]:
 
 
 def trajectories(rollouts: Rollouts, trace: str) -> Trajectories:
-    """PCA of one traced state, pooled over images and glimpses."""
+    """Project a traced state onto its first two principal components, and average it by class.
+
+    The components are computed over all images and glimpses.
+    """
     if trace not in vector_traces(rollouts):
         raise ValueError(
             f"These rollouts have no state {trace!r}, only {vector_traces(rollouts)}. "
@@ -47,6 +50,7 @@ def trajectories(rollouts: Rollouts, trace: str) -> Trajectories:
 
 
 def trajectories_figure(found: dict[str, Trajectories]) -> Figure:
+    """Plot each class's mean path through the state space, with a panel for each named state."""
     with figure(10, 4.2 * ((len(found) + 1) // 2)) as sheet:
         for axes, (name, each) in zip(panels(sheet, len(found), 2), found.items(), strict=True):
             styles = zip(itertools.cycle(COLOURS), "os^vDP*Xph")
@@ -62,7 +66,7 @@ def trajectories_figure(found: dict[str, Trajectories]) -> Figure:
 
 
 def signals_figure(rollouts: Rollouts) -> Figure:
-    """Each traced number over time: its mean, and the band of the middle 80% of images."""
+    """Plot each scalar trace by glimpse: its mean, and a band for the middle 80% of images."""
     if not (names := scalar_traces(rollouts)):
         raise ValueError("These rollouts trace no single numbers, such as σ or a gate.")
     with figure(10, 2.6 * ((len(names) + 3) // 4)) as sheet:

@@ -1,4 +1,4 @@
-"""The `eva-gym` command. Each subcommand parses, calls and prints."""
+"""The `eva-gym` command. Each subcommand parses its flags, calls the API and prints the result."""
 
 import argparse
 import atexit
@@ -18,24 +18,24 @@ import gymnasium as gym
 from eva_agents.cli.common_flags import short_help
 
 COMMANDS = {
-    "inspect": "show what is understood of a folder of pictures, its boxes, or people's gaze",
+    "inspect": "check how a folder of pictures, its boxes, or human gaze data is read",
     "train": "train an agent",
     "eval": "measure the accuracy of a run folder or a shipped agent",
-    "sweep": "measure a run with ever more scotoma, blur or saccade noise, or less contrast",
+    "sweep": "measure an agent with more scotoma, blur or saccade noise, or less contrast",
     "compare": "train several agents and seeds, and compare them in tables and plots",
     "gaze": "compare agents' scanpaths with human gaze",
     "look": "draw where an agent looks in one picture, and what it believes",
     "play": "play an environment yourself in a browser, or run an experiment on people",
-    "predict": "classify pictures that have no labels, and say where the agent looked",
-    "export": "write an agent as one ONNX graph",
-    "report": "write one page on what an agent does, and why",
+    "predict": "classify unlabelled pictures, and report where the agent looked",
+    "export": "export an agent as an ONNX model",
+    "report": "write an HTML report on an agent's behaviour",
 }
 TO_GO_ON = {
     "train": " To go on, repeat the command with --resume.",
     "compare": " Repeat it to go on.",
 }
 OBJECTS_BETWEEN_COLLECTIONS = 20_000
-# How torch's allocators say it, in an ordinary RuntimeError.
+# Torch reports a lack of memory as an ordinary RuntimeError with one of these phrases.
 NO_MEMORY = re.compile(
     r"can't allocate memory|not enough memory|out of memory|size calculation overflow"
 )
@@ -43,7 +43,8 @@ NO_MEMORY = re.compile(
 
 def main(arguments: Sequence[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
-    if isinstance(sys.stdout, io.TextIOWrapper):  # redirected on Windows, it has no Greek letters
+    # On Windows, redirected output cannot encode Greek letters.
+    if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     parser = argparse.ArgumentParser(
         prog="eva-gym", description="Agents that classify an image from a few glimpses."
@@ -61,8 +62,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
     usual_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
     usual_format, warnings.formatwarning = warnings.formatwarning, _plain_warning
-    # Importing torch makes a million objects, none of them garbage. Python would take most of a
-    # second to search them, again and again while they are made and once more as it exits.
+    # Importing torch creates a million objects, none of them garbage. The garbage collector would
+    # spend most of a second scanning them, during the import and again at exit.
     usual_thresholds = gc.get_threshold()
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)

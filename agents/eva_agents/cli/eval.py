@@ -18,31 +18,35 @@ from eva_gym.basics.tables import markdown
 from eva_gym.evaluation.controls import measures
 
 TOP = 5
-CLASSES_FOR_TOP = 10  # with fewer, nearly any answer is in the top five
+CLASSES_FOR_TOP = 10  # with fewer classes, the top-5 accuracy says little
 
 
 @dataclass(frozen=True)
 class Flags(RunFlags):
-    """Measure an agent's accuracy, with the sensing that it was trained on."""
+    """Measure an agent's accuracy, with the glimpse settings that it was trained with."""
 
     split: Literal["train", "val", "train+val", "test", "all"] | None = None
-    """By default test, or all of a --root that is new to the run. Tune on val."""
+    """The images to measure on. Use val while tuning.
+    The default is test, or all if --root is a folder that the run was not trained on.
+    """
     json: bool = False
     """Print the result as JSON."""
     deterministic: tyro.conf.DisallowNone[bool | None] = None
-    """Take the likeliest fixation, or sample as the paper does; by default as the run says."""
+    """Take the most likely fixations. --no-deterministic samples them, as the paper does.
+    The default is the run's own setting.
+    """
     fixations: Fixations | None = None
-    """Replace the fixations that the agent was trained with."""
+    """Evaluate with this kind of fixations instead of the kind that the agent was trained with."""
     controls: bool = False
-    """The test of looking: also measure swapped, fixed, random and centre fixations."""
+    """Test whether looking matters: also measure swapped, fixed, random and centre fixations."""
     perturb: bool = False
     """Also measure centre, corner, random, shuffled and grid fixations: the paper's Table 3."""
     stop_early: bool = False
-    """Also measure stopping once the agent is confident, at thresholds chosen on val."""
+    """Also measure stopping once the agent is confident, with thresholds chosen on val."""
     tolerances: tuple[float, ...] = (0.0, 0.01, 0.02, 0.05)
-    """How much validation accuracy each of those thresholds may cost."""
+    """The validation accuracy that --stop-early may give up. Each value gives one threshold."""
     out: Path | None = None
-    """For search displays: a new .png, .pdf or .svg file for the plot of saccades against items."""
+    """For search displays: a new .png, .pdf or .svg file for a plot of saccades against items."""
 
 
 def main(arguments: Sequence[str]) -> None:
@@ -112,7 +116,9 @@ def main(arguments: Sequence[str]) -> None:
 
 def _check_suits_the_task(flags: Flags, core: Any) -> None:
     if flags.out and "items" not in getattr(core.source, "factors", ()):
-        raise ValueError("--out draws saccades against items, on search displays. Leave it out.")
+        raise ValueError(
+            "--out plots saccades against items, which needs search displays. Leave it out."
+        )
     if flags.out:
         check_new(flags.out, ".png", ".pdf", ".svg")
     if core.catalog.is_search and (flags.perturb or flags.stop_early):

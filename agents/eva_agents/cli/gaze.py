@@ -24,55 +24,61 @@ SPECTRAL = "spectral residual"
 
 @dataclass(frozen=True, kw_only=True)
 class Flags(PeopleFlags):
-    """Compare agents' scanpaths with people's, beside references that show up centre bias."""
+    """Compare agents' scanpaths with human gaze, beside baselines that reveal centre bias."""
 
     runs: Annotated[tyro.conf.Positional[tuple[str, ...]], tyro.conf.arg(metavar="RUN")] = ()
     """Run folders, or shipped agents: eva-cifar10, eva-signs, eva-photo or eva-search."""
     models: tuple[Path, ...] = ()
     """CSV files of other models' scanpaths, or folders of saliency maps, to score as well."""
     trials: Path | None = None
-    """A CSV file of search trials, with each target's box. The gaze is then scored as search."""
+    """A CSV file of search trials with each target's box, to score the gaze as visual search."""
     margin: float | None = None
-    """In search: how near to the box counts as on it, in pixels; by default 1/64 of the picture."""
+    """For search: a fixation within this many pixels of the target's box is on the target.
+    The default is 1/64 of the picture's longer side, or a ViSioNS data set's own margin.
+    """
     limited_eye: bool = False
-    """In search: also read the agent's map with an eye that is fitted on half of the trials."""
+    """For search: also score the agent's target map as seen by an eye of limited acuity.
+    That eye is fitted on half of the trials.
+    """
     by: Annotated[str | None, tyro.conf.arg(metavar="COLUMN")] = None
     """Also score each group or condition in this column of your file, and their differences."""
     threshold: float = 0.9
-    """The confidence at which an agent answers, if your file has responses or their times."""
+    """The confidence at which an agent answers, to compare with human responses and times."""
     supervised: bool = False
-    """Train two references on 5/7 of the images' gaze, and score everything on the rest."""
+    """Train two baselines on the human gaze of 5/7 of the images, and score all on the rest."""
     guided: bool = False
     """Also replace the agents' first fixations with a person's, and report what changes."""
     conditional: bool = False
-    """Also score the agents' forecasts of each person's next fixation. It plays every scanpath."""
+    """Also score how well the agents predict each next fixation of every human scanpath."""
     length: int | None = None
-    """Fixations compared; by default 12, or as many as the agent with the fewest chooses."""
+    """The number of fixations to compare. The default is 12, or fewer if an agent chooses fewer."""
     rollouts: int = 3
-    """Of each agent on each image."""
+    """The number of scanpaths that each agent makes on each image."""
     deterministic: bool = False
-    """Take the likeliest fixations. By default agents sample, as in the paper."""
+    """Take the most likely fixations. By default agents sample them, as in the paper."""
     centred: bool = True
-    """Start at the centre, and not where the agent was trained to start."""
+    """Start agents at the image's centre. Otherwise they start as they did in training."""
     out: Path | None = None
     """A new folder for the tables, the figures and the scanpaths as CSV."""
     show: Annotated[tuple[str, ...], tyro.conf.arg(metavar="IMAGE [IMAGE ...]")] = ()
-    """The images to draw the overlays on; by default five."""
+    """The images on which to draw the scanpaths. By default five are chosen."""
     formats: FigureFormats = ("png",)
     photographs: bool = True
-    """Draw the overlays on the images. Otherwise on people's density, which is free to share."""
+    """Draw the scanpaths on the images.
+    Otherwise they are drawn on the human fixation density, which shows no copyrighted image.
+    """
     seed: int = 0
-    """Of the sampling and the bootstrap."""
+    """The seed for sampling fixations and for the bootstrap intervals."""
     agent: str | None = None
-    """The class of any run that is your own: FILE.py:CLASS."""
+    """Your own agent class, as FILE.py:CLASS, if a run was trained with one."""
     bit_depth: int | None = None
-    """The bits that 16-bit pictures fill; by default as in each agent's training."""
+    """The number of bits that 16-bit pictures use. The default is each agent's training value."""
     pages: Pages = None
     """Show agents the first page of a picture that has several."""
     device: str = "auto"
-    """A torch device. auto is cuda if there is one, else cpu."""
+    """The torch device. auto uses cuda if it is available, and otherwise cpu."""
     data_dir: Path | None = None
-    """Where CIFAR-10 is kept, for gaze-cifar10."""
+    """The folder in which CIFAR-10 is stored, for --dataset gaze-cifar10."""
     eye: EyeFlags = field(default_factory=Eye)
 
 
@@ -98,7 +104,9 @@ def main(arguments: Sequence[str]) -> None:
         )
         return
     for name in (name for name, agent in agents.items() if agent.spec.has_target):
-        raise ValueError(f"{name} needs targets. Give --trials, or a data set of ViSioNS.")
+        raise ValueError(
+            f"{name} searches, so it needs targets. Pass --trials, or use a ViSioNS data set."
+        )
     fewest = min([LENGTH, *(agent.spec.glimpses - 1 for agent in agents.values())])
     length = whole_number("--length", flags.length or fewest, most=scoring.MAX_LENGTH)
     people, models = flags.read(flags.data_dir, flags.by), {}
@@ -145,7 +153,8 @@ def main(arguments: Sequence[str]) -> None:
         from eva_gym.gaze import output
 
         accuracies = {names[run]: known for run in flags.runs if (known := _accuracy(run))}
-        accuracies = {} if given(flags.eye) else accuracies  # they are those of the trained eye
+        # They were measured with the unchanged eye.
+        accuracies = {} if given(flags.eye) else accuracies
         each = gaze.score_participants(people, models, length, flags.seed, maps)
         tables["participants.csv"] = presentation.details_csv("subject", each)
         drawn: dict[str, Any] = {"images": shown, "groups": groups, "formats": flags.formats}
@@ -196,13 +205,13 @@ def _check_each_has_an_effect(flags: Flags) -> None:
 
 def _shown(written: Sequence[str], people: Any) -> list[str]:
     if len(written) > MOST_SHOWN:
-        raise ValueError(f"One figure holds {MOST_SHOWN} images. Give --show no more.")
+        raise ValueError(f"One figure holds {MOST_SHOWN} images. Pass fewer to --show.")
     names = FileNames(people.images)
     return [names.meant_by(name, "--show") for name in written]
 
 
 def _short_names(paths: list[str]) -> dict[str, str]:
-    """The last part of each path, or as few of the last parts as tell them apart."""
+    """Name each path by its last part, adding parent folders until all names differ."""
     parts = {path: Path(path).resolve().parts[1:] for path in paths}
     if len(set(parts.values())) < len(parts):
         raise ValueError("One run or model is named twice. Name each once.")

@@ -5,9 +5,9 @@ from typing import Any
 
 from eva_agents.cli.looking_text import looking_in_words
 
-MOST_CLASSES = 10  # whose recalls are all listed
-LOWEST = 5  # recalls that are listed when there are more classes
-MOST_ABSENT = 3  # classes without images that are named
+MOST_CLASSES = 10  # up to this many classes, every recall is listed
+LOWEST = 5  # with more classes, only this many of the lowest recalls are listed
+MOST_ABSENT = 3  # at most this many classes without images are named
 STARES = (
     "The agent has not learned where to look: it stares at one place, whatever the image shows. "
     "Train it for more epochs, and then check it with eval --controls."
@@ -15,7 +15,7 @@ STARES = (
 
 
 def learning_in_words(result: dict[str, Any]) -> str:
-    """`result` has the entries of `learning_measures`."""
+    """Describe a result that has the entries of `learning_measures`."""
     if "search" in result:
         from eva_agents.analysis.search import search_table
 

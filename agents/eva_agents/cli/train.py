@@ -76,7 +76,7 @@ def _print_run(trained: Any) -> None:
 
 
 def parse(arguments: Sequence[str]) -> tuple[Any, Any]:
-    """The agent, and its flags. Those that are not given come from the config file or the start."""
+    """Return the agent and its flags. Defaults come from the config file, preset or stored run."""
     if list(arguments[:1]) == ["--help"]:
         arguments = ["eva", "--help"]
     if not arguments or arguments[0].startswith("-"):

@@ -1,4 +1,4 @@
-"""What a few seeds can show: Student's intervals, paired differences, and their correction."""
+"""Statistics over seeds: Student's intervals, paired t-tests, and their correction."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -14,7 +14,7 @@ POWER = 0.8
 
 
 def interval(values: Sequence[float] | np.ndarray) -> Estimate:
-    """The mean over seeds, with the ends of its 95% interval, which one seed does not have."""
+    """Return the mean over seeds and its 95% interval, which is NaN for one seed."""
     mean = float(np.mean(values))
     if len(values) < 2:
         return mean, math.nan, math.nan
@@ -23,7 +23,7 @@ def interval(values: Sequence[float] | np.ndarray) -> Estimate:
 
 
 def accuracy_interval(percents: Sequence[float] | np.ndarray) -> Estimate:
-    """The same for accuracies. No true accuracy lies beyond 0 or 100, so the cut loses none."""
+    """Return `interval` for accuracies, clipped to the range from 0 to 100."""
     return clipped(interval(percents), 0, 100)
 
 
@@ -33,19 +33,19 @@ def clipped(estimate: Estimate, least: float, most: float) -> Estimate:
 
 
 def paired(own: Mapping[int, float], other: Mapping[int, float]) -> np.ndarray:
-    """The differences for the seeds that both have. A seed also decides the order of the images."""
+    """Return the differences for the shared seeds. A seed also fixes the order of the images."""
     return np.array([own[seed] - other[seed] for seed in sorted(own.keys() & other.keys())])
 
 
 @dataclass(frozen=True)
 class Difference:
-    """Without two pairs that differ there is no test, and the last three are None."""
+    """A paired difference. The last three fields are None if the pairs allow no test."""
 
     estimate: Estimate
     pairs: int
     p: float | None = None
     corrected_p: float | None = None
-    detectable: float | None = None  # the distance from the null that is found four times in five
+    detectable: float | None = None  # the smallest effect that the test finds with 80% power
 
     @property
     def significant(self) -> bool:
@@ -55,7 +55,7 @@ class Difference:
 def differences(
     samples: Sequence[np.ndarray], nulls: Sequence[float] | None = None
 ) -> list[Difference]:
-    """A family of paired t-tests, corrected for its size by Benjamini and Hochberg's method.
+    """Run paired t-tests, and correct them as a family by Benjamini and Hochberg's method.
 
     Each sample holds one comparison's differences. It is tested against its null, by default 0.
     """
@@ -75,7 +75,7 @@ def differences(
 
 
 def detectable(pairs: int, level: float) -> float:
-    """The effect, in standard errors, that a t-test at this level finds with `POWER`."""
+    """Return the effect, in standard errors, that a t-test at this level finds with `POWER`."""
     critical = scipy.stats.t.isf(level / 2, pairs - 1)
     return scipy.optimize.brentq(
         lambda effect: scipy.stats.nct.sf(critical, pairs - 1, effect) - POWER, 0, 2 * critical + 2

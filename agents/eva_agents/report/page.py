@@ -65,7 +65,7 @@ def _facts(study: Study) -> dict[str, str]:
 
 
 def _episodes(study: Study) -> list[dict[str, Any]]:
-    """What the viewer steps through: some ordinary episodes, some revisions and some failures."""
+    """Pick the viewer's episodes: some ordinary ones, some changes of mind and some failures."""
     rollouts, episodes = study.rollouts, []
     kinds = {"": evenly(len(rollouts.labels), EPISODES_OF_A_KIND)}
     if study.agent.spec.has_target:

@@ -41,7 +41,7 @@ OF_ONE_FOLDER = ("labels", "boxes", "splits", "groups", "labels_from", "fold", "
 
 
 def environment_record(env_id: str, keywords: dict[str, Any], envs: Any) -> Config:
-    """The run config's entries. Images stand as fingerprints, so that a change is noticed."""
+    """Return the config's entries for the environment, with images as fingerprints."""
     plain = {
         name: _plain(x)
         for name, x in keywords.items()
@@ -90,7 +90,7 @@ def env_id_of(run: str | os.PathLike[str]) -> str:
 def environment_of(
     run: str | os.PathLike[str], agent: Agent, split: str | None = None, **given: Any
 ) -> Any:
-    """A vector environment. What is `given` (`data_dir`, `root` and so on) replaces the run's own.
+    """Make a run's vector environment. Keywords in `given`, such as `root`, override its own.
 
     The split is by default test, or all of a folder that is new to the run.
     """
@@ -164,7 +164,7 @@ def environment_of(
 
 
 def recover_bit_depth(agent: Agent) -> bool:
-    """Formats 1 and 2 did not store an inferred depth. Infer it again, if their folder is there."""
+    """Infer the bit depth again from the training folder, for runs of format 1 or 2."""
     folder = agent.provenance and agent.provenance.folder
     if not (folder and folder.before_manifests and folder.root and folder.root.is_dir()):
         return False
@@ -176,13 +176,13 @@ def recover_bit_depth(agent: Agent) -> bool:
 
 
 def _with_root(env: str, slots: int, stored: dict[str, Any], keywords: dict[str, Any]) -> Any:
-    """Another root gets the run's table and boxes only if it is the run's own folder, moved."""
+    """Make the environment. A new root keeps the run's labels and boxes only if it was moved."""
     if "root" not in keywords or "root" not in stored or "trained_on" not in keywords:
         return make_vector(env, slots, stored | keywords)
     old, new = Path(stored["root"]), Path(keywords["root"]).expanduser().resolve()
     if old == new:
         return make_vector(env, slots, stored | keywords)
-    # What lay in or beside the old root is looked for at the same place by the new one.
+    # Look for files that lay in or beside the old root at the same place relative to the new one.
     files = {name: Path(stored[name]) for name in ("labels", "boxes", "trials") if name in stored}
     moved = {k: Path(os.path.normpath(new / os.path.relpath(x, old))) for k, x in files.items()}
     moved = {name: path for name, path in moved.items() if path.exists() and path != files[name]}

@@ -1,4 +1,4 @@
-"""A run folder while it is being trained in: made, locked, checkpointed and finished."""
+"""Create, lock, checkpoint and finish a run folder during training."""
 
 import itertools
 import re
@@ -65,7 +65,7 @@ class Run:
         storage.write_tensors(self.path / WEIGHTS, checkpoint.weights, {"phase": checkpoint.phase})
 
     def finish(self, weights: Tensors, phase: str | None, result: dict[str, Any]) -> None:
-        """The result's `sensing`, which training chose, is kept with the weights too."""
+        """Save the final weights and the result. Any `sensing` that training chose goes in both."""
         record = {"phase": phase} | {key: result[key] for key in ("sensing",) if key in result}
         storage.write_tensors(self.path / WEIGHTS, weights, record)
         storage.write_json(self.path / RESULT, result)
@@ -74,7 +74,7 @@ class Run:
 
 @contextmanager
 def open_run(path: Path, config: dict[str, Any], resume: bool) -> Iterator[Run]:
-    """Start a run in a new or empty folder, or with `resume` take up the one that is there.
+    """Start a run in a new or empty folder, or with `resume` continue the one that is there.
 
     The caller has compared `config` with that of a run that it resumes.
     """
@@ -97,7 +97,7 @@ def open_run(path: Path, config: dict[str, Any], resume: bool) -> Iterator[Run]:
 
 
 def default_path(name: str, resume: bool) -> Path:
-    """A new folder runs/NAME, runs/NAME-2, ..., or with `resume` the last of them."""
+    """Return a new path runs/NAME, runs/NAME-2, ..., or with `resume` the last existing one."""
     latest = None
     name = re.sub(r"[^\w.-]", "_", name)
     for number in itertools.count(1):

@@ -1,4 +1,4 @@
-"""From a run folder back to an agent."""
+"""Load an agent, its config and its results from a run folder."""
 
 import json
 import os
@@ -23,7 +23,7 @@ SHIPPED = Path(__file__).parents[1] / "shipped"
 def load(
     run: str | os.PathLike[str], agent: type[Agent] | None = None, *, device: str = "cpu"
 ) -> Agent:
-    """The agent of a run folder, at its last checkpoint, or a shipped one by name.
+    """Load the agent from a run folder's last checkpoint, or a shipped agent by its name.
 
     Loading runs no code from the folder. For a class of your own, `register` it or pass it as
     `agent`.
@@ -51,7 +51,7 @@ def load(
 
 
 def rebuild(kind: str | type[Agent], options: Any, spec: Spec) -> Agent:
-    """An agent from the options that a run saved, ready to be given its weights."""
+    """Build an agent from the options that a run saved, ready to receive its weights."""
     kind = class_of(kind) if isinstance(kind, str) else kind
     if options is not None and kind.config_type is not None:
         options = options_of(kind.config_type, options)
@@ -89,7 +89,7 @@ def read_result(run: str | os.PathLike[str]) -> dict[str, Any]:
 
 
 def read_curves(run: str | os.PathLike[str]) -> list[dict[str, float]]:
-    """The logged points. A last line that is still being written is left out."""
+    """Return the logged points, without a last line that is still being written."""
     path = _locate(run) / storage.METRICS
     lines = path.read_bytes().split(b"\n")[:-1] if path.exists() else []
     return [json.loads(line) for line in lines]

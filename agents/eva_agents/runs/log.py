@@ -20,10 +20,10 @@ EVENTS = "events.out.tfevents."
 
 
 class Log:
-    """Writes at once, unlike `SummaryWriter`, so a checkpoint can say where the files ended."""
+    """An unbuffered log, so that a checkpoint can record the exact sizes of its files."""
 
     def __init__(self, folder: Path, sizes: dict[str, int], episodes: int) -> None:
-        """Cut the files back to `sizes`, those at the checkpoint made after `episodes`."""
+        """Truncate the files to `sizes`, which they had at the checkpoint after `episodes`."""
         self._folder = folder
         with writing(folder):
             for file in self._files():

@@ -44,7 +44,7 @@ def read_json(path: Path) -> dict[str, Any]:
 
 
 def write_tensors(path: Path, tensors: Tensors, record: dict[str, Any]) -> None:
-    """Safetensors, which hold no code, with a JSON record and a checksum of both."""
+    """Write tensors as safetensors, which hold no code, with a JSON record and a checksum."""
     tensors = {name: t.detach().cpu().contiguous().clone() for name, t in tensors.items()}
     text = json.dumps({"format": FORMAT_VERSION, **record})
     metadata = {"record": text, "sha256": checksum(tensors, text)}

@@ -19,7 +19,7 @@ from eva_gym.evaluation.controls import measures
 
 
 def summarize(agent: Agent, envs: Any | None, indices: Any, space: Any) -> dict[str, Any]:
-    """Accuracies are those on `envs`, if there are any. `space` is that of an observation."""
+    """Measure an agent's size and cost, and its accuracy on `envs` if there are any."""
     flops = np.array(flops_by_glimpse(agent, space))
     summary: dict[str, Any] = {"parameters": parameter_count(agent)}
     summary["inference_flops"] = float(flops[-1])

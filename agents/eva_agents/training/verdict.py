@@ -1,4 +1,4 @@
-"""Whether an agent has learned the classes, and whether its looking paid."""
+"""Judge whether an agent has learned the classes, and whether its glimpses helped."""
 
 from typing import Any
 
@@ -14,7 +14,7 @@ Outcomes = dict[str, np.ndarray]  # the `labels`, and for each way of answering 
 
 
 def learning_measures(agent: Agent, rollouts: eva_gym.Rollouts) -> dict[str, Any]:
-    """The measures by class, and `stares`, which is None for an agent that is not meant to look."""
+    """Return the measures by class, and `stares`, which is None if the agent need not move."""
     is_control = agent.fixations != "learned"
     # A whole-image agent asks for one glimpse, and stays where it is if it is given more.
     needs_one_glimpse = 1 in (agent.spec.glimpses, agent.default_sensing.get("glimpses"))
@@ -25,7 +25,7 @@ def learning_measures(agent: Agent, rollouts: eva_gym.Rollouts) -> dict[str, Any
 
 
 def looking_outcomes(agent: Agent, envs: Any, own: eva_gym.Rollouts) -> Outcomes:
-    """`own` are the agent's rollouts on `envs`, with their traces."""
+    """Return which images each way of answering gets right. `own` must have traces."""
     donors = derangement(len(own.labels), np.random.default_rng(0))
     swapped = eva_gym.evaluate(agent, envs, fixations=own.fixations[donors], indices=own.indices)
     return {

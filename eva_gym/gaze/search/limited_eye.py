@@ -1,8 +1,8 @@
-"""An eye that reads a searcher's map only as well as people do.
+"""The limited eye: a model of gaze that uses a searcher's target map only as well as people do.
 
-It draws each fixation from a grid over the picture, with a probability in proportion to the
-exponential of a weighted sum of terms. The weights are those under which people's saccades are
-likeliest, and are then sharpened. Lengths are in shares of the picture's longer side.
+It draws each fixation from a grid over the picture, by a softmax of a weighted sum of terms. The
+weights are fitted to people's saccades by maximum likelihood, and then sharpened. Lengths are
+fractions of the picture's longer side.
 """
 
 from collections.abc import Mapping
@@ -33,7 +33,7 @@ Maps = Mapping[str, np.ndarray]  # by name, each (trials, cells)
 
 
 class Sharpening(NamedTuple):
-    """Factors on the likeliest weights. Those imitate people's noise, which no score rewards."""
+    """Factors on the fitted weights, to reduce the human-like noise that no score rewards."""
 
     saccade: float
     picture: float  # of the terms that depend on neither the target nor the eye's place
@@ -44,7 +44,7 @@ SHARPENING = Sharpening(2, 4)  # chosen on the first half of Interiors
 
 @dataclass(frozen=True)
 class LimitedEye:
-    """Without `maps`, it has only a bias to the centre, and habits of movement."""
+    """A limited eye. Without `maps`, it has only a centre bias and habits of movement."""
 
     experiment: Experiment
     maps: Maps
@@ -92,7 +92,7 @@ class LimitedEye:
         return replace(self, weights=dict(zip(terms, weights.tolist(), strict=True)))
 
     def sharpened(self, people: Searches, factors: Sharpening) -> "LimitedEye":
-        """Multiply the weights by `factors`, and the target's by what gives people's AUC."""
+        """Multiply the weights by `factors`, and scale the target's to match people's AUC."""
 
         def with_gain(gain: float) -> "LimitedEye":
             of_kind = {"match": gain, "saccade": factors.saccade}
@@ -131,7 +131,7 @@ class LimitedEye:
 
 
 def halves(experiment: Experiment) -> np.ndarray:
-    """(trials,): 0 or 1. The pictures that people searched take turns, by their names."""
+    """Assign each trial to half 0 or 1, alternating between pictures in order of name."""
     names = np.array([trial.image for trial in experiment.trials])
     return np.searchsorted(np.unique(names[experiment.people.trials]), names) % 2
 
@@ -161,7 +161,7 @@ def cross_fitted(
 
 
 def picture_maps(experiment: Experiment) -> Maps:
-    """Return what draws the eye whatever the target is: edges, their surroundings, and saliency."""
+    """Return the maps that do not depend on the target: edges, clutter and saliency."""
     details, saliencies = [], []
     for trial in experiment.trials:
         width, height = np.ceil(np.multiply(trial.size, PICTURE_SIDE / max(trial.size))).astype(int)
@@ -193,7 +193,7 @@ def target_maps(experiment: Experiment, logits: list[np.ndarray]) -> Maps:
 
 
 def on_grid(values: np.ndarray) -> np.ndarray:
-    """(cells,): the means of a map that covers the picture."""
+    """Average a map of the whole picture onto the grid, as an array (cells,)."""
     picture = Image.fromarray(values.astype(np.float32))
     return np.asarray(picture.resize(GRID[::-1], Image.Resampling.BOX)).ravel()
 

@@ -19,12 +19,18 @@ MOST_PAIRS, MOST_CLUSTERED = 400, 20  # the pairs of scanpaths, and the people, 
 
 @dataclass(frozen=True)
 class SearchScores:
-    """Each array's first entry is the score, and the rest are its bootstrap over trials."""
+    """The result of `score_search`: how people and each model searched."""
 
-    samples: dict[str, dict[str, np.ndarray]]  # by row, and then by measure
-    curves: dict[str, np.ndarray]  # by row: the share found within 0, 1, 2, ... saccades
+    samples: dict[str, dict[str, np.ndarray]]
+    """The scores, as `samples[row][measure]`.
+    Each array holds the score, followed by its bootstrap resamples over trials.
+    """
+    curves: dict[str, np.ndarray]
+    """For each row, the fraction of targets found within 0, 1, 2, ... saccades."""
     trials: int
+    """The number of trials that were scored."""
     notes: tuple[str, ...]
+    """Remarks for the reader, such as which data was left out."""
 
     def interval(self, row: str, measure: str) -> Estimate:
         """Return the score, with the ends of its 95% interval."""
@@ -39,7 +45,7 @@ def score_search(
 ) -> SearchScores:
     """Score people against each other, and each model against people."""
     if PEOPLE in models:
-        raise ValueError(f"{PEOPLE} is the name of a reference. Rename that model.")
+        raise ValueError(f"{PEOPLE} is already the name of a row in the table. Rename that model.")
     people, rng = experiment.people, np.random.default_rng(seed)
     searched = np.unique(people.trials)
     weights = np.zeros((len(draws := resampled(len(searched), rng)), len(experiment.trials)))
@@ -63,7 +69,7 @@ def score_search(
 
 
 def found_curves(searches: Searches, weights: np.ndarray) -> np.ndarray:
-    """(K, 1 + length): the share found within n saccades, among the searches that allowed n.
+    """Return the fraction (K, 1 + length) found within n saccades, of searches that allowed n.
 
     Each of the `weights` (K, trials) says how often each trial counts.
     """
@@ -77,12 +83,12 @@ def found_curves(searches: Searches, weights: np.ndarray) -> np.ndarray:
 
 
 def area_under(curves: np.ndarray) -> np.ndarray:
-    """Return the trapezoids under curves (..., 1 + length), whose axis is scaled to 0 to 1."""
+    """Return the area under curves (..., 1 + length), with their axis scaled from 0 to 1."""
     return np.trapezoid(curves) / (curves.shape[-1] - 1)
 
 
 def speeds(searches: Searches, count: int) -> np.ndarray:
-    """(count,): each trial's finds, over those that its saccades would make in an average trial.
+    """Return each trial's speed (count,): its targets found, over those expected on average.
 
     This is the log-rank test's ratio of observed to expected events. Unlike a mean number of
     saccades, it does not grow with a trial's limit, which in Interiors differs from room to room.
@@ -98,7 +104,7 @@ def speeds(searches: Searches, count: int) -> np.ndarray:
 
 
 def _rank_correlations(first: np.ndarray, second: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Spearman's, for each row of `weights`. It is NaN where all trials are alike."""
+    """Return Spearman's correlation for each row of `weights`, or NaN if all trials tie."""
     known, found = np.flatnonzero(~np.isnan(first + second)), np.full(len(weights), np.nan)
     for row, counts in enumerate(weights[:, known].astype(int)):
         ranks = scipy.stats.rankdata(
@@ -139,7 +145,7 @@ def _pairs(
     rng: np.random.Generator,
     counts: Callable[[Searches], np.ndarray],
 ) -> tuple[Searches, Searches]:
-    """Pair the searches that count with people's in the same trial. Nobody meets themselves."""
+    """Pair eligible searches with people's in the same trial, but never with the same person."""
     is_people = own is people
     own, people, pairs = own[counts(own)], people[counts(people)], [np.empty((0, 2), int)]
     theirs = rows_by(people.trials)
@@ -163,7 +169,7 @@ def _multimatch(experiment: Experiment, ours: Searches, theirs: Searches) -> dic
 
 
 def _efficiencies(experiment: Experiment, found: Searches) -> np.ndarray:
-    """The straight way from the start to the target's centre, as a share of the way taken."""
+    """Return the distance from the start to the target's centre, divided by the path's length."""
     straight = np.linalg.norm(experiment.target_centres[found.trials] - found.points[:, 0], axis=1)
     return np.minimum(straight / _path_lengths(found), 1)
 
