@@ -7,21 +7,21 @@ from typing import Any
 from measuring import RESULTS
 
 
-def runs(experiment: str, folder: str = "*") -> list[dict[str, Any]]:
-    """An experiment that was also timed has records in two folders. By default accuracy's count."""
-    files = sorted(RESULTS.glob(f"{folder}/{experiment}-seed*.json"))
-    return [json.loads(file.read_bytes()) for file in files if file.parent == files[0].parent]
+def runs(experiment: str) -> list[dict[str, Any]]:
+    """Return an experiment's record for each seed."""
+    files = sorted(RESULTS.glob(f"*/{experiment}-seed*.json"))
+    return [json.loads(file.read_bytes()) for file in files]
 
 
-def percent(experiment: str, key: str = "test_accuracy", folder: str = "*") -> str:
+def percent(experiment: str, key: str = "test_accuracy") -> str:
     """The mean over seeds, with the standard deviation if there are several."""
-    values = [100 * run[key] for run in runs(experiment, folder)]
+    values = [100 * run[key] for run in runs(experiment)]
     spread = f" ± {statistics.stdev(values):.2f}" if len(values) > 1 else ""
     return f"{statistics.mean(values):.2f}{spread}"
 
 
-def mean(experiment: str, key: str, folder: str = "*") -> float:
-    return statistics.mean(run[key] for run in runs(experiment, folder))
+def mean(experiment: str, key: str) -> float:
+    return statistics.mean(run[key] for run in runs(experiment))
 
 
 def without_interval(cell: str | None) -> str | None:

@@ -77,6 +77,8 @@ def test_a_signal_stops_the_launcher_with_advice_and_resume_finishes(sent):
         ("train eva --fovea 33", "larger than"),
         ("eval nowhere", "not a run folder"),
         ("eval run", "your own images"),
+        ("eval eva-cifar10 --root .", "takes no --root"),
+        ("train ram --env EvaSearch-v0 --patch-side 4", "Leave patch_side out"),
     ],
 )
 def test_bad_input_is_one_message(command, message):

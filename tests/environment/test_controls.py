@@ -80,3 +80,17 @@ def test_the_paired_interval_covers_the_truth_95_times_in_100(shares):
     cases = np.random.default_rng(0).choice(4, (2000, 300), p=shares)
     low, high = np.transpose([paired_interval(row < 2, row % 2 == 0) for row in cases])
     assert 0.935 < np.mean((low <= shares[1] - shares[2]) & (shares[1] - shares[2] <= high)) < 0.98
+
+
+def test_for_a_few_of_the_images_the_fixed_path_is_chosen_on_a_hundred():
+    class Counting(Follower):
+        largest = 0
+
+        def predict(self, observation, *_):
+            self.largest = max(self.largest, len(observation["time"]))
+            return super().predict(observation)
+
+    keywords = planted_cue(30, 0) | CUE_SENSING | {"validation": planted_cue(150, 1)}
+    for indices, validated in ((range(5), 100), (None, 150)):
+        eva_gym.controls(policy := Counting(), "EvaImages-v0", indices=indices, **keywords)
+        assert policy.largest == validated

@@ -163,3 +163,24 @@ def test_damaged_and_newer_rollouts_are_refused():
     np.savez("newer.npz", format_version=4)
     with pytest.raises(ValueError, match="Upgrade"):
         Rollouts.load("newer.npz")
+
+
+class Counting:
+    def __init__(self):
+        self.batches = []
+
+    def predict(self, observation, state, episode_start, deterministic):
+        if episode_start.all():
+            self.batches.append(len(episode_start))
+        return np.zeros((len(episode_start), 5)), None
+
+
+@pytest.mark.parametrize(("batch_size", "batches"), [(None, [7]), (4, [4, 3])])
+def test_no_time_is_spent_on_filling_up_a_batch(batch_size, batches):
+    rollouts = evaluate(policy := Counting(), "EvaImages-v0", batch_size=batch_size, **DATA)
+    assert (policy.batches, rollouts.labels.tolist()) == (batches, DATA["labels"])
+
+
+def test_a_policy_that_comes_with_its_environment_gets_batches_of_that_size():
+    evaluate(policy := Counting(), gym.make_vec("EvaImages-v0", 4, **DATA))
+    assert policy.batches == [4, 4]
