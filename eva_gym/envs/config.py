@@ -134,9 +134,11 @@ class Sensing:
 
     @property
     def retina(self) -> Retina:
+        """The retina that these options describe."""
         return Retina(self.fovea, self.scales, self.scotoma, self.blur, self.rules == "ap-gym")
 
     def moves_in(self, image_size: tuple[int, int] | None) -> Moves:
+        """Return the rule that turns moves into fixations, for images of this size (H, W)."""
         if self.max_step is None:
             return Moves()
         if self.rules != "ap-gym":
@@ -148,6 +150,7 @@ class Sensing:
 
     @property
     def overview_shape(self) -> tuple[int, int] | None:
+        """The overview's height and width in pixels, or None if it is absent or "full"."""
         if isinstance(self.overview, int):
             return self.overview, self.overview
         return self.overview if isinstance(self.overview, tuple) else None

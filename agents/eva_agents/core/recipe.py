@@ -78,11 +78,13 @@ class Budget:
             whole_number(name, getattr(self, name), most=100_000)
 
     def check_shares(self, *names: str) -> None:
+        """Refuse any of the named fields whose value is above 1."""
         for name in names:
             if getattr(self, name) > 1:
                 raise ValueError(f"{name} must lie between 0 and 1, not {getattr(self, name)}.")
 
     def validates_after(self, epoch: int) -> bool:
+        """Return whether training validates after this epoch, counted from 0."""
         return (epoch + 1) % self.validate_every == 0 or epoch + 1 == self.epochs
 
 

@@ -51,6 +51,7 @@ class BackboneOptions:
     """Do not train the backbone's weights."""
 
     def check_backbone(self, encoder: str, share: float = 1) -> None:
+        """Refuse backbone options that do not suit this encoder or each other."""
         if share != 1 and (self.pretrained or encoder != "resnet18"):
             raise ValueError("Only a ResNet that is not pretrained can be narrowed. Use --share 1.")
         if self.pretrained and encoder not in BACKBONES:
