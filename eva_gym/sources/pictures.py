@@ -1,4 +1,4 @@
-"""From a picture file, as people really have them, to upright RGB pixels of one size."""
+"""Read a picture file of any usual kind as upright RGB pixels of one size."""
 
 import re
 import warnings
@@ -51,7 +51,7 @@ class Picture(NamedTuple):
 
 
 class UnreadablePicture(ValueError):
-    """`cause` ends with the remedy."""
+    """A picture cannot be read. Its `cause` ends with the remedy."""
 
     def __init__(self, path: object, cause: str) -> None:
         super().__init__(f"{path} is unreadable: {cause}.")
@@ -73,9 +73,9 @@ def read_picture(
     bit_depth: int | None = None,
     with_likeness: bool = False,
 ) -> Picture:
-    """To a `size` (H, W), the picture is cropped or padded about its centre, or stretched.
+    """Read a picture, and crop, pad or stretch it about its centre to `size` (H, W).
 
-    `bit_depth` says which value of a 16-bit file is white. By default its own peak does.
+    `bit_depth` says which value of a 16-bit file is white. By default the file's peak decides.
     """
     with _opened(path) as file:
         original, pages = _header(file).size, _pages(file)
@@ -107,19 +107,19 @@ def depth_for(peak: int) -> int:
 
 
 def with_channels(pixels: np.ndarray, channels: int) -> np.ndarray:
-    """RGB pixels (..., 3) as they are, or in grey (..., 1)."""
+    """Return RGB pixels (..., 3) as they are, or in grey (..., 1)."""
     if channels not in (1, 3):
         raise ValueError(f"Pictures are grey or RGB, and this agent sees {channels} channels.")
     return pixels if channels == 3 else np.rint(pixels @ GREY_WEIGHTS).astype(np.uint8)[..., None]
 
 
 def upright_size(path: Path) -> tuple[int, int]:
-    """(W, H)."""
+    """Return a picture's width and height, when it is upright."""
     return read_header(path).size
 
 
 def read_header(path: Path) -> Header:
-    """No pixel is decoded."""
+    """Read a picture's size and orientation without decoding any pixel."""
     with _opened(path) as file:
         return _header(file)
 
@@ -132,7 +132,7 @@ def _header(file: Image.Image) -> Header:
 
 
 def _pages(file: Any) -> int:
-    """Previews and a pyramid's smaller levels are no pages, nor is a phone's depth map."""
+    """Count a file's pages. Previews, a pyramid's smaller levels and depth maps do not count."""
     if file.format == "MPO" or not getattr(file, "is_animated", False):
         return 1
     (width, height), count = file.size, file.n_frames
@@ -184,7 +184,7 @@ def _open(path: Path | Image.Image) -> Iterator[Image.Image]:
 
 
 def _rgb(picture: Image.Image, bit_depth: int | None) -> tuple[Image.Image, int | None]:
-    """With the peak of a 16-bit picture."""
+    """Convert a picture to RGB. Also return its highest value, if it has 16 bits."""
     peak = None
     if picture.mode.startswith(("I", "F")):  # `convert` would clip these at 255
         values, top = np.asarray(picture), 1 if picture.mode == "F" else 65535
@@ -210,7 +210,7 @@ def _box(original: tuple[int, int], size: tuple[int, int], fit: str) -> Box:
 
 
 def _resampled(picture: Image.Image, box: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    """`box` is in shares of the picture, and black where it reaches beyond it."""
+    """Resize the part in `box`, given in fractions of the picture. Beyond its edge is black."""
     inside, wanted = box.clip(0, 1), np.array(size[::-1])
     margins = np.rint((inside[:2] - box[:2]) / (box[2:] - box[:2]) * wanted).astype(int)
     margins = np.minimum(margins, (wanted - 1) // 2)

@@ -1,4 +1,4 @@
-"""Any agent on pictures that have no labels."""
+"""Classify pictures that have no labels, with any agent."""
 
 import copy
 import os
@@ -50,12 +50,20 @@ class Failure(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Prediction:
-    image: str  # the file's path, or the picture's number among those given
-    answer: str | None  # None if the agent's last action named no class
-    probabilities: dict[str, float] = field(repr=False)  # of every class, the likeliest first
-    fixations: np.ndarray = field(repr=False)  # (glimpses, 2): x and y in the original's pixels
-    size: tuple[int, int]  # the original's width and height, upright
-    deciding: int = field(repr=False)  # the row of `fixations` with most evidence for the answer
+    """An agent's answer for one picture, and the places where it looked."""
+
+    image: str
+    """The file's path, or the picture's number among those that were given."""
+    answer: str | None
+    """The name of the class, or None if the agent's last action named no class."""
+    probabilities: dict[str, float] = field(repr=False)
+    """The probability of every class, with the likeliest first."""
+    fixations: np.ndarray = field(repr=False)
+    """The fixations (glimpses, 2), as x and y in the original picture's pixels."""
+    size: tuple[int, int]
+    """The width and height of the original picture, when it is upright."""
+    deciding: int = field(repr=False)
+    """The row of `fixations` whose glimpse gave most evidence for the answer."""
 
     @property
     def deciding_place(self) -> tuple[float, float]:
@@ -65,6 +73,7 @@ class Prediction:
 
     @property
     def probability(self) -> float:
+        """The probability of the likeliest class."""
         return next(iter(self.probabilities.values()))
 
 
@@ -76,7 +85,7 @@ def predict(
     bit_depth: int | None = None,
     pages: Pages = None,
 ) -> Any:
-    """A `Prediction` for one picture, and a list of them for a folder or for several.
+    """Return a `Prediction` for one picture, or a list of them for a folder or several pictures.
 
     The agent starts at the centre, and takes its likeliest fixations. Among several pictures,
     one that cannot be read gets a warning, and is left out.
@@ -84,8 +93,8 @@ def predict(
     Args:
         agent: an agent, a run folder, the name of a shipped agent, or an exported .onnx file.
         pictures: a path, a PIL image or a uint8 array (H, W, C) or (H, W), or a list of those.
-        seed: of saccade noise, and of agents whose fixations are random.
-        bit_depth: the bits that 16-bit files fill, if not as many as in training.
+        seed: the seed of saccade noise, and of agents whose fixations are random.
+        bit_depth: the number of bits that 16-bit files use, if it differs from training.
         pages: "first" reads the first page of a stack, which is otherwise refused.
     """
     if isinstance(agent, str | os.PathLike):
@@ -125,7 +134,7 @@ def _open_version(file: Path, modified: int, size: int) -> "Exported":
 
 
 def sources_in(pictures: Iterable[Any]) -> list[Source]:
-    """With the pictures in each folder, at any depth, and each file once."""
+    """List the pictures, including those in each folder at any depth. Each file appears once."""
     sources, seen = list[Source](), set[Path]()
     for each in pictures:
         if not isinstance(each, str | os.PathLike):
@@ -146,7 +155,7 @@ def sources_in(pictures: Iterable[Any]) -> list[Source]:
 def predictions(
     agent: "Model", sources: Iterable[Source], seed: int
 ) -> Iterator[Prediction | Failure]:
-    """Yield one for each source, in order. A batch is decoded while the one before is looked at."""
+    """Yield a result for each source, in order. Each batch is decoded during the previous one."""
     remaining, read = iter(sources), list[tuple[str, Picture | str]]()
     with ThreadPoolExecutor(DECODING_THREADS) as pool:
         while (batch := list(islice(remaining, suitable_batch(agent.image_size)))) or read:

@@ -76,6 +76,10 @@ def main(arguments: Sequence[str]) -> None:
     flags = tyro.cli(Flags, args=arguments, prog="eva-gym compare")
     if not flags.agents and not flags.runs:
         raise ValueError("Name agents to train with --agents, or give finished run folders.")
+    if flags.cluster != Slurm() and not flags.slurm:
+        raise ValueError("The --slurm.* flags describe a cluster. Add --slurm, or leave them out.")
+    if flags.workers is not None:
+        whole_number("--workers", flags.workers)
     flags = replace(flags, baseline=flags.baseline and name_without_paths(flags.baseline))
     _parse.cache_clear()
     _config_now.cache_clear()
@@ -220,8 +224,8 @@ def _start(flags: Flags, jobs: list[Job]) -> Outcomes:
     from eva_agents.core.hardware import choose_device
 
     if flags.slurm:
-        workers = whole_number("--workers", flags.workers or len(jobs))
+        workers = flags.workers or len(jobs)
         return run_on_slurm(jobs, workers, flags.threads, flags.cluster, jobs[0].runs / "slurm")
     on_cpu = choose_device(flags.device).type == "cpu"
     room = max(1, joblib.cpu_count() // flags.threads) if on_cpu else 1
-    return run_locally(jobs, whole_number("--workers", flags.workers or room), flags.threads)
+    return run_locally(jobs, flags.workers or room, flags.threads)

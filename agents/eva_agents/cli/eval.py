@@ -51,6 +51,8 @@ class Flags(RunFlags):
 
 def main(arguments: Sequence[str]) -> None:
     flags = tyro.cli(Flags, args=arguments, prog="eva-gym eval")
+    if flags.tolerances != Flags.tolerances and not flags.stop_early:
+        raise ValueError("--tolerances is for --stop-early. Add that flag, or leave this one out.")
     from eva_agents.runs.environment import env_id_of
     from eva_agents.training.verdict import (
         has_verdict,

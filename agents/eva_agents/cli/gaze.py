@@ -108,7 +108,8 @@ def main(arguments: Sequence[str]) -> None:
             f"{name} searches, so it needs targets. Pass --trials, or use a ViSioNS data set."
         )
     fewest = min([LENGTH, *(agent.spec.glimpses - 1 for agent in agents.values())])
-    length = whole_number("--length", flags.length or fewest, most=scoring.MAX_LENGTH)
+    length = fewest if flags.length is None else flags.length
+    length = whole_number("--length", length, most=scoring.MAX_LENGTH)
     people, models = flags.read(flags.data_dir, flags.by), {}
     answered = any(path.response or path.time for path in people.scanpaths)
     if flags.threshold != Flags.threshold and not answered:

@@ -13,7 +13,7 @@ from eva_gym.sources.preparation import Preparation
 
 
 class Exported:
-    """What `predict` needs of an agent, from a file that `export` wrote."""
+    """A file that `export` wrote, opened so that `predict` can use it like an agent."""
 
     def __init__(self, path: Path) -> None:
         content = path.read_bytes()

@@ -12,7 +12,7 @@ from eva_gym.sources.contrast import SKETCH, with_contrast
 
 
 class TracedScene(Scene):
-    """Of images uint8 (N, H, W, C), which are neither copied nor given a border."""
+    """A scene of uint8 images (N, H, W, C), which are neither copied nor given a border."""
 
     def __init__(self, retina: Retina, images: Tensor, contrast: float) -> None:
         self.retina, self._sides, self._contrast = retina, retina.sides, contrast
@@ -47,7 +47,7 @@ class TracedScene(Scene):
 
 
 class TracedWindows(TracedScene):
-    """It gives what `WindowScene` does, whose overview is made by Pillow before any contrast."""
+    """The traced form of `WindowScene`, which makes its overview before it changes contrast."""
 
     def overview(self, shape: tuple[int, int], stretch: bool) -> Tensor:
         _, height, width, _ = self._planes.shape

@@ -36,7 +36,7 @@ class Traced(NamedTuple):
 
 
 def trace(agent: Agent, batched: bool) -> Traced:
-    """Without `batched`, the graph takes one image."""
+    """Trace an agent and its retina. Without `batched`, the graph takes one image."""
     assert agent.image_size
     images = torch.zeros(1 + batched, *agent.image_size, 3, dtype=torch.uint8, device=agent.device)
     for name in ("torch.onnx", "onnxscript", "onnx_ir"):  # which report what they leave unoptimised
@@ -63,7 +63,7 @@ def trace(agent: Agent, batched: bool) -> Traced:
 
 
 class _Episode(nn.Module):
-    """Images (N, H, W, 3), looked at greedily from their centre."""
+    """An episode on images (N, H, W, 3), with greedy fixations that start at the centre."""
 
     def __init__(self, agent: Agent) -> None:
         super().__init__()

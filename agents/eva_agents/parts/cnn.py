@@ -10,7 +10,7 @@ CACHED_PIXELS = 2**17  # The maps of this many stay in a processor's cache, whic
 
 
 def standardized(pixels: Tensor) -> Tensor:
-    """Pixels in [0, 1] brought to about zero mean and unit variance, for photographs."""
+    """Bring a photograph's pixels from [0, 1] to about zero mean and unit variance."""
     return (pixels - 0.45) * 4
 
 
@@ -48,7 +48,7 @@ class SmallMapConv2d(nn.Conv2d):
 
 
 class StridedCnn(nn.Sequential):
-    """For images of any size: maps (N, `channels[-1]`, H, W), smaller by each of the strides.
+    """A CNN for images of any size. Its maps (N, `channels[-1]`, H, W) shrink by each stride.
 
     It reads the logarithm of pixels in [0, 1], so that a dim object has the edges of a bright one.
     """
@@ -129,7 +129,7 @@ class CompactCnn(nn.Module):
 
 
 class GatheredConv2d(WhitenedConv2d):
-    """Unpadded and 3×3, on patches of one `side`, as one matrix product."""
+    """An unpadded 3×3 convolution of patches of one `side`, computed as one matrix product."""
 
     pixels: Tensor
 
@@ -147,7 +147,7 @@ class GatheredConv2d(WhitenedConv2d):
 
 
 def _whitening(channels: int, side: int) -> Tensor:
-    """Of square windows, so that a layer learns edges as fast as it learns brightness.
+    """Return the matrix that whitens a square window, so edges are learned as fast as brightness.
 
     It assumes no data set, only that neighbouring pixels, and the channels of one pixel, correlate
     at about 0.9, as they do in photographs.
@@ -159,7 +159,7 @@ def _whitening(channels: int, side: int) -> Tensor:
 
 
 def _windows(channels: int, side: int, window: int) -> Tensor:
-    """Indices into a flattened (channels, side, side) map: each window's entries in turn."""
+    """Return the indices of each window's entries in a flattened (channels, side, side) map."""
     entries = torch.arange(channels * side**2).view(channels, side, side)
     return entries.unfold(1, window, 1).unfold(2, window, 1).movedim(0, 2).flatten()
 
