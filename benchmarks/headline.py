@@ -27,42 +27,54 @@ def headline() -> list[dict[str, Any]]:
     misled = statistics.mean(run["controls"]["swapped"]["accuracy"] for run in runs("search"))
     rows = [
         (
-            "[All road scenes, from labels alone, by `eva-glance`](docs/large-pictures.md#results)",
+            "[Speed limits in all road scenes](docs/large-pictures.md#results)",
+            "`eva-glance`, from labels alone",
             _accuracy("signs-labels"),
-            f"{_accuracy('signs-downscaled')}: its backbone on a downscaled picture",
-            f"{blind:.1%} on another scene's scanpath",
+            f"{_accuracy('signs-downscaled')} for its backbone on a shrunk picture",
+            f"{blind:.1%} on another scene's path",
         ),
         (
-            "[Speed limits read in road scenes, taught by boxes](docs/looking.md#results)",
+            "[Speed limits in scenes that have one](docs/looking.md#results)",
+            "`eva`, taught by boxes",
             _limits_read("signs"),
-            f"{_limits_read('detector-200')}: a lightly tuned whole-image CNN of equal FLOPs",
-            f"{swapped:.0%} with another scene's glimpses",
+            f"{_limits_read('detector-200')} for a lightly tuned whole-image network of equal cost",
+            f"{swapped:.0%} on another scene's path",
         ),
         (
-            "[Targets found in search displays](docs/search.md#results)",
-            f"{_accuracy('search')} in {mean('search', 'mean_glimpses') - 1:.2f} saccades",
-            f"100% in {ideal:.2f}: the ideal searcher",
-            f"{misled:.1%} on another display's scanpath",
+            "[Visual search](docs/search.md#results)",
+            "`eva`",
+            f"{_accuracy('search')} in {mean('search', 'mean_glimpses') - 1:.2f} moves",
+            f"100% in {ideal:.2f} for the ideal searcher",
+            f"{misled:.1%} on another display's path",
         ),
         (
             "[Cluttered MNIST](docs/results.md#mnist)",
+            "`eva`",
             _accuracy("cluttered"),
-            "96.0%: the published RAM",
+            "96.0% published by Mnih et al. (2014)",
             f"{_accuracy('cluttered-grid')} on a fixed grid",
         ),
         (
-            "[CIFAR-10 in 12 glimpses](docs/results.md#accuracy)",
+            "[CIFAR-10](docs/results.md#accuracy)",
+            "`eva`",
             _accuracy("default"),
-            "79.8%: the published EVA",
+            "79.8% published for EVA",
             f"{_accuracy('grid')} on a fixed grid",
         ),
         (
-            "[Likeness to human gaze, as NSS on OSIE](docs/human-likeness.md)",
+            "[CIFAR-10](docs/results.md#accuracy)",
+            "the shipped `eva-cifar10`, which is larger and trained longer",
+            _accuracy("long"),
+            "79.8% published for EVA",
+            None,
+        ),
+        (
+            "[Likeness to human gaze](docs/human-likeness.md), as normalised scanpath saliency",
+            "the shipped `eva-photo`",
             nss["eva-photo"],
-            f"{nss['human']}: other people",
-            f"{nss['eva-photo, swapped']} with another picture's scanpaths",
+            f"{nss['human']} for other people",
+            f"{nss['eva-photo, swapped']} on another picture's path",
         ),
     ]
-    return [
-        dict(zip(("Task", "Ours", "Its peer", "The control"), row, strict=True)) for row in rows
-    ]
+    columns = "Task", "Agent", "Result", "Compared with", "Without choosing where to look"
+    return [dict(zip(columns, row, strict=True)) for row in rows]
