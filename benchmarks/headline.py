@@ -76,5 +76,5 @@ def headline() -> list[dict[str, Any]]:
             f"{nss['eva-photo, swapped']} on another picture's path",
         ),
     ]
-    columns = "Task", "Agent", "Result", "Compared with", "Without choosing where to look"
+    columns = "Task", "Agent", "Result", "Compared with", "Control"
     return [dict(zip(columns, row, strict=True)) for row in rows]
