@@ -1,7 +1,8 @@
 """One batch of evaluation episodes. They are planned and recorded beneath any wrappers."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from eva_gym.basics.arrays import each, repeating_last, to_numpy
 from eva_gym.envs.catalog import Catalog
 from eva_gym.envs.core import core_of
 from eva_gym.envs.episode import Record
+from eva_gym.envs.vector import GlimpseVectorEnv
 
 # It takes a policy's actions and state. It returns the next observation, which is None once all
 # episodes have ended, and the episodes (slots,) that go on.
@@ -33,6 +35,19 @@ class Player:
     def __init__(self, env: Any) -> None:
         self.env, self.slots = env, getattr(env, "num_envs", 1)
         self.catalog = self._catalog()
+        self.is_bare = type(env) is GlimpseVectorEnv
+
+    @contextmanager
+    def shrunk(self, slots: int) -> Iterator[None]:
+        """Inside this context, the environment plays a batch of only that many episodes."""
+        if slots == (usual := self.slots):
+            yield
+            return
+        self.slots = self.env.num_envs = slots
+        try:
+            yield
+        finally:
+            self.slots = self.env.num_envs = usual
 
     def play(
         self, policy: Any, options: dict[str, Any], seed: int | None, greedy: bool, traces: bool
@@ -73,10 +88,12 @@ class Player:
     def _shown(self, policy: Any, observation: Any) -> Any:
         if isinstance(observation, dict):
             observation = each(to_numpy, observation)
+            if not self.is_bare:  # A wrapper may write each observation into the same arrays.
+                observation = each(np.array, observation)
             if getattr(policy, "image_size", ()) is None and "size" not in observation:
                 # It was trained on mixed sizes, and these images happen to have one.
                 size = self.catalog.sizes[0]
-                observation["size"] = np.broadcast_to(size, observation["location"].shape)
+                observation["size"] = np.full(observation["location"].shape, size)
         normalizer = getattr(policy, "get_vec_normalize_env", lambda: None)()  # as SB3's have
         return normalizer.normalize_obs(observation) if normalizer else observation
 
