@@ -83,7 +83,7 @@ def hurts(text: str, fixations: str) -> Claim:
 
 
 def in_clutter(kind: str, key: str = "test_accuracy") -> BySeed:
-    return {run["seed"]: 100 * run[key] for run in records_of(kind, "mechanisms")}
+    return {run["seed"]: 100 * run[key] for run in records_of(kind)}
 
 
 def helps_in_clutter(text: str, other: str) -> Claim:
