@@ -1,3 +1,4 @@
+import gymnasium as gym
 import numpy as np
 import pytest
 from scipy import stats
@@ -82,15 +83,16 @@ def test_the_paired_interval_covers_the_truth_95_times_in_100(shares):
     assert 0.935 < np.mean((low <= shares[1] - shares[2]) & (shares[1] - shares[2] <= high)) < 0.98
 
 
-def test_for_a_few_of_the_images_the_fixed_path_is_chosen_on_a_hundred():
-    class Counting(Follower):
-        largest = 0
+@pytest.mark.parametrize(("indices", "validated"), [(range(5), 100), (None, 150)])
+def test_for_a_few_of_the_images_the_fixed_path_is_chosen_on_a_hundred(indices, validated):
+    shown = set()
 
-        def predict(self, observation, *_):
-            self.largest = max(self.largest, len(observation["time"]))
-            return super().predict(observation)
+    class Noting(gym.vector.VectorWrapper):
+        def reset(self, *, seed=None, options=None):
+            shown.update(options["index"].tolist())
+            return self.env.reset(seed=seed, options=options)
 
-    keywords = planted_cue(30, 0) | CUE_SENSING | {"validation": planted_cue(150, 1)}
-    for indices, validated in ((range(5), 100), (None, 150)):
-        eva_gym.controls(policy := Counting(), "EvaImages-v0", indices=indices, **keywords)
-        assert policy.largest == validated
+    validation = Noting(gym.make_vec("EvaImages-v0", 50, **planted_cue(150, 1), **CUE_SENSING))
+    keywords = planted_cue(30, 0) | CUE_SENSING
+    eva_gym.controls(Follower(), "EvaImages-v0", indices=indices, validation=validation, **keywords)
+    assert len(shown) == validated
