@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from eva_gym.basics.arrays import Array, from_host, to_numpy, unbatched
+from eva_gym.basics.arrays import Array, from_host, namespace, to_numpy, unbatched
 from eva_gym.basics.checks import one_of, whole_number
 from eva_gym.envs.core import EnvCore
 from eva_gym.envs.rendering import METADATA, Display
@@ -19,12 +19,12 @@ Info = dict[str, Any]
 
 
 class GlimpseVectorEnv(VectorEnv):
-    """`num_envs` of `GlimpseEnv` that share one pass over the images.
+    """A batch of `num_envs` glimpse environments that share one pass over the images.
 
-    It takes the same keywords, and:
+    It takes the keywords of `GlimpseEnv`, and these:
 
     - `autoreset_mode`: a Gymnasium `AutoresetMode`, next-step by default
-    - `device`: a torch device, on which observations, actions and rewards then are tensors
+    - `device`: a torch device, which makes observations, actions and rewards tensors on it
     - `shard`: `(rank, count)`. Environments with one seed and different ranks split each pass
     """
 
@@ -49,7 +49,7 @@ class GlimpseVectorEnv(VectorEnv):
         self.single_observation_space = self.core.observation_space
         self.single_action_space = self.core.layout.space()
 
-    # Making these takes longer than an episode on one image, and `evaluate` needs neither.
+    # These are lazy, since they are slow to build and `evaluate` needs neither.
     @cached_property
     def observation_space(self) -> Any:  # type: ignore[override]
         return batch_space(self.single_observation_space, self.num_envs)
@@ -91,7 +91,7 @@ class GlimpseVectorEnv(VectorEnv):
             self._begin(ends, {})
             observations, info = self._observe()
             info |= final
-        outcome = rewards, self._flags(ends), self._flags(np.zeros_like(ends))
+        outcome = rewards, self._flags(ends), self._flags(np.zeros(self.num_envs, bool))
         if self.core.device is not None:
             from eva_gym.envs.tensors import Outcome
 
@@ -99,11 +99,14 @@ class GlimpseVectorEnv(VectorEnv):
         return observations, *outcome, info
 
     def peek(self, fixations: Array) -> Observations:
-        """The observations (N, K, ...) at fixations (N, K, 2), without a step. Only in training."""
+        """Return the observations (N, K, ...) at fixations (N, K, 2), without taking a step.
+
+        This is allowed only in training.
+        """
         return self.core.episode.peek(fixations)
 
     def state_dict(self) -> dict[str, Any]:
-        """The position in the pass, as plain data that JSON can hold."""
+        """Return the position in the pass over the images, as data that JSON can hold."""
         sampler = self.core.sampler
         return {
             "version": 1,
@@ -142,7 +145,7 @@ class GlimpseVectorEnv(VectorEnv):
         return self.core.episode.observe(), self._info(mask)
 
     def _info(self, mask: np.ndarray | None) -> Info:
-        """In Gymnasium's layout: beside each entry, which environments have it."""
+        """Return `info` in Gymnasium's layout, with a mask `_key` beside each entry."""
         info: Info = {}
         for key, (values, slots) in self.core.episode.info().items():
             slots = slots if mask is None else slots & mask
@@ -152,5 +155,5 @@ class GlimpseVectorEnv(VectorEnv):
                 info |= {key: values, f"_{key}": from_host(slots.copy(), values)}
         return info
 
-    def _flags(self, values: np.ndarray) -> Array:
-        return from_host(values.copy(), self.core.episode.labels)
+    def _flags(self, values: Array) -> Array:
+        return from_host(namespace(values).asarray(values, copy=True), self.core.episode.labels)

@@ -1,7 +1,8 @@
-"""One batch of evaluation episodes. They are planned and recorded beneath any wrappers."""
+"""Play one batch of evaluation episodes. They are planned and recorded inside any wrappers."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,10 @@ from eva_gym.basics.arrays import each, repeating_last, to_numpy
 from eva_gym.envs.catalog import Catalog
 from eva_gym.envs.core import core_of
 from eva_gym.envs.episode import Record
+from eva_gym.envs.vector import GlimpseVectorEnv
 
-# It takes a policy's actions and state. It returns the next observation, which is None once all
-# episodes have ended, and the episodes (slots,) that go on.
+# A function that takes a policy's actions and state. It returns the next observation, or None once
+# all episodes have ended, and a mask (slots,) of the episodes that continue.
 Look = Callable[[Any, Any], tuple[Any, np.ndarray]]
 
 
@@ -28,16 +30,29 @@ def play_by_predict(
 
 
 class Player:
-    """For one of our environments, single or vector."""
+    """Plays a policy in an eva-gym environment, single or vector."""
 
     def __init__(self, env: Any) -> None:
         self.env, self.slots = env, getattr(env, "num_envs", 1)
         self.catalog = self._catalog()
+        self.is_bare = type(env) is GlimpseVectorEnv
+
+    @contextmanager
+    def shrunk(self, slots: int) -> Iterator[None]:
+        """Inside this context, the environment plays a batch of only that many episodes."""
+        if slots == (usual := self.slots):
+            yield
+            return
+        self.slots = self.env.num_envs = slots
+        try:
+            yield
+        finally:
+            self.slots = self.env.num_envs = usual
 
     def play(
         self, policy: Any, options: dict[str, Any], seed: int | None, greedy: bool, traces: bool
     ) -> tuple[Record, np.ndarray, dict[str, np.ndarray]]:
-        """The record, the rewards (slots, T), and the policy's traces, each (slots, T, ...)."""
+        """Play a batch, and return its record, rewards (slots, T) and traces (slots, T, ...)."""
         observation, glimpses = self._reset(seed, options), self.catalog.config.glimpses
         rewards, traced = list[np.ndarray](), defaultdict(list)
         lengths, ended = np.zeros(self.slots, int), np.zeros(self.slots, bool)
@@ -52,7 +67,7 @@ class Player:
             is_over = ended.all() or len(rewards) == glimpses
             return None if is_over else self._shown(policy, observation), ~ended
 
-        # The type is asked, since a policy that wraps another may pass attributes on to it.
+        # Check the type, since a policy that wraps another may forward attributes to it.
         if hasattr(type(policy), "play_episode"):
             policy.play_episode(self._shown(policy, observation), look, greedy)
         else:
@@ -73,10 +88,12 @@ class Player:
     def _shown(self, policy: Any, observation: Any) -> Any:
         if isinstance(observation, dict):
             observation = each(to_numpy, observation)
+            if not self.is_bare:  # A wrapper may write each observation into the same arrays.
+                observation = each(np.array, observation)
             if getattr(policy, "image_size", ()) is None and "size" not in observation:
                 # It was trained on mixed sizes, and these images happen to have one.
                 size = self.catalog.sizes[0]
-                observation["size"] = np.broadcast_to(size, observation["location"].shape)
+                observation["size"] = np.full(observation["location"].shape, size)
         normalizer = getattr(policy, "get_vec_normalize_env", lambda: None)()  # as SB3's have
         return normalizer.normalize_obs(observation) if normalizer else observation
 
@@ -89,14 +106,14 @@ class Player:
     def _step(self, action: Any) -> tuple[Any, np.ndarray, np.ndarray]:
         """Return the observation, the rewards, and the slots that end now, for any reason."""
         observation, rewards, ends = _outcome(self.env.step(action))
-        return observation, rewards, ends | core_of(self.env).episode.ended
+        return observation, rewards, ends | to_numpy(core_of(self.env).episode.ended)
 
     def _record(self) -> Record:
         return core_of(self.env).record()
 
 
 class CopiesPlayer(Player):
-    """For Gymnasium's vector environments of single ones, which may be in other processes."""
+    """Plays a policy in Gymnasium's `SyncVectorEnv` or `AsyncVectorEnv`."""
 
     def _catalog(self) -> Catalog:
         return self.env.unwrapped.call("catalog")[0]
@@ -104,7 +121,7 @@ class CopiesPlayer(Player):
     def _reset(self, seed: int | None, options: dict[str, Any]) -> Any:
         for slot, mask in enumerate(np.eye(self.slots, dtype=bool)):
             own = {k: v[slot] if isinstance(v, np.ndarray) else v for k, v in options.items()}
-            if slot:  # the first reset is of all, since a mask needs something to keep
+            if slot:  # The first reset has no mask, since every environment must start.
                 own["reset_mask"] = mask
             observation, _ = self.env.reset(seed=seed, options=own)
         return observation

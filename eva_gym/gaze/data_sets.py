@@ -4,8 +4,7 @@ import os
 from pathlib import Path
 
 import numpy as np
-import scipy.io
-from scipy.io.matlab import MatReadError
+import scipy
 
 from eva_gym.gaze.own_recordings import pictures_under
 from eva_gym.gaze.recordings import Frame, Recordings, Scanpath
@@ -19,7 +18,7 @@ SEARCH_FRAMES = (Frame(1680, 1050), Frame(512, 320))
 
 
 def read_osie(root: Place) -> Recordings:
-    """Free viewing by 15 people of 700 photographs (Xu et al., 2014)."""
+    """Read OSIE, in which 15 people freely viewed 700 photographs (Xu et al., 2014)."""
     folder = checked_root(root, "OSIE's folder, with data/eye/fixations.mat and data/stimuli")
     folder = folder / "data" if (folder / "data").is_dir() else folder
     file, scanpaths = folder / "eye" / "fixations.mat", []
@@ -29,7 +28,14 @@ def read_osie(root: Place) -> Recordings:
                 pixels = np.column_stack([seen.fix_x, seen.fix_y]) - 0.5  # they count from 1
                 fixations, durations = OSIE_FRAME.to_fixations(pixels), np.ravel(seen.fix_duration)
                 scanpaths.append(Scanpath(entry.img, str(number), fixations, durations))
-    except (OSError, MatReadError, ValueError, KeyError, AttributeError, TypeError) as error:
+    except (
+        OSError,
+        scipy.io.matlab.MatReadError,
+        ValueError,
+        KeyError,
+        AttributeError,
+        TypeError,
+    ) as error:
         raise ValueError(
             f"Could not read OSIE's fixations from {file} ({error}). Give the data set's folder."
         ) from error
@@ -39,7 +45,10 @@ def read_osie(root: Place) -> Recordings:
 
 
 def read_coco_search18(root: Place, fixations: Place | None = None) -> Recordings:
-    """Visual search (Chen et al., 2021). `fixations` is a JSON file, by default all in `root`."""
+    """Read COCO-Search18, a data set of visual search (Chen et al., 2021).
+
+    `fixations` is one JSON file. By default, all those in `root` are read.
+    """
     folder = checked_root(root, "COCO-Search18's folder, with its images and JSON files")
     trials = read_trials(Path(fixations or folder))
     kept = [trial for trial in trials if trial.get("correct", 1) and trial["X"]]

@@ -1,4 +1,4 @@
-"""What goes on inside: the recurrent states (the paper's Figure 6), and σ and the gate."""
+"""An agent's internals: its recurrent states (the paper's Figure 6), σ and the gate."""
 
 import itertools
 from typing import NamedTuple
@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
-from sklearn.decomposition import PCA
 
 from eva_gym import Rollouts
 from eva_gym.basics.figures import BLUE, COLOURS, figure, panels, short
@@ -30,22 +29,28 @@ def scalar_traces(rollouts: Rollouts) -> list[str]:
 
 
 def trajectories(rollouts: Rollouts, trace: str) -> Trajectories:
-    """PCA of one traced state, pooled over images and glimpses."""
+    """Project a traced state onto its first two principal components, and average it by class.
+
+    The components are computed over all images and glimpses.
+    """
     if trace not in vector_traces(rollouts):
         raise ValueError(
             f"These rollouts have no state {trace!r}, only {vector_traces(rollouts)}. "
             "Evaluate with traces=True."
         )
-    states, pca = rollouts.traces[trace], PCA(2, random_state=0)
-    with np.errstate(invalid="ignore"):  # a state that never varies explains 0 of 0
-        points = pca.fit_transform(states.reshape(-1, states.shape[2])).reshape(len(states), -1, 2)
+    states = rollouts.traces[trace].astype(float)
+    states -= states.mean(axis=(0, 1))
+    variances, directions = np.linalg.eigh(np.tensordot(states, states, ((0, 1), (0, 1))))
+    components = directions[:, [-1, -2]]
+    components *= np.sign(components[np.abs(components).argmax(axis=0), [0, 1]])  # as scikit-learn
+    points, explained = states @ components, variances[[-1, -2]] / (variances.sum() or 1)
     present = np.unique(rollouts.labels)
     means = np.stack([points[rollouts.labels == label].mean(axis=0) for label in present])
-    explained = np.nan_to_num(pca.explained_variance_ratio_)
     return Trajectories([rollouts.classes[label] for label in present], means, explained)
 
 
 def trajectories_figure(found: dict[str, Trajectories]) -> Figure:
+    """Plot each class's mean path through the state space, with a panel for each named state."""
     with figure(10, 4.2 * ((len(found) + 1) // 2)) as sheet:
         for axes, (name, each) in zip(panels(sheet, len(found), 2), found.items(), strict=True):
             styles = zip(itertools.cycle(COLOURS), "os^vDP*Xph")
@@ -61,7 +66,7 @@ def trajectories_figure(found: dict[str, Trajectories]) -> Figure:
 
 
 def signals_figure(rollouts: Rollouts) -> Figure:
-    """Each traced number over time: its mean, and the band of the middle 80% of images."""
+    """Plot each scalar trace by glimpse: its mean, and a band for the middle 80% of images."""
     if not (names := scalar_traces(rollouts)):
         raise ValueError("These rollouts trace no single numbers, such as σ or a gate.")
     with figure(10, 2.6 * ((len(names) + 3) // 4)) as sheet:

@@ -1,4 +1,4 @@
-"""Any agent on pictures that have no labels."""
+"""Classify pictures that have no labels, with any agent."""
 
 import copy
 import os
@@ -35,9 +35,12 @@ if TYPE_CHECKING:  # An exported graph is run without torch.
 DECODING_THREADS = min(os.cpu_count() or 1, 4)  # Each may hold a large photograph.
 
 
+Given = Path | Image.Image | np.ndarray
+
+
 class Source(NamedTuple):
     name: str  # as it was given, or the picture's number among those given
-    picture: Path | Image.Image
+    picture: Given
 
 
 class Failure(NamedTuple):
@@ -47,12 +50,20 @@ class Failure(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Prediction:
-    image: str  # the file's path, or the picture's number among those given
-    answer: str | None  # None if the agent's last action named no class
-    probabilities: dict[str, float] = field(repr=False)  # of every class, the likeliest first
-    fixations: np.ndarray = field(repr=False)  # (glimpses, 2): x and y in the original's pixels
-    size: tuple[int, int]  # the original's width and height, upright
-    deciding: int = field(repr=False)  # the row of `fixations` with most evidence for the answer
+    """An agent's answer for one picture, and the places where it looked."""
+
+    image: str
+    """The file's path, or the picture's number among those that were given."""
+    answer: str | None
+    """The name of the class, or None if the agent's last action named no class."""
+    probabilities: dict[str, float] = field(repr=False)
+    """The probability of every class, with the likeliest first."""
+    fixations: np.ndarray = field(repr=False)
+    """The fixations (glimpses, 2), as x and y in the original picture's pixels."""
+    size: tuple[int, int]
+    """The width and height of the original picture, when it is upright."""
+    deciding: int = field(repr=False)
+    """The row of `fixations` whose glimpse gave most evidence for the answer."""
 
     @property
     def deciding_place(self) -> tuple[float, float]:
@@ -62,6 +73,7 @@ class Prediction:
 
     @property
     def probability(self) -> float:
+        """The probability of the likeliest class."""
         return next(iter(self.probabilities.values()))
 
 
@@ -73,7 +85,7 @@ def predict(
     bit_depth: int | None = None,
     pages: Pages = None,
 ) -> Any:
-    """A `Prediction` for one picture, and a list of them for a folder or for several.
+    """Return a `Prediction` for one picture, or a list of them for a folder or several pictures.
 
     The agent starts at the centre, and takes its likeliest fixations. Among several pictures,
     one that cannot be read gets a warning, and is left out.
@@ -81,8 +93,8 @@ def predict(
     Args:
         agent: an agent, a run folder, the name of a shipped agent, or an exported .onnx file.
         pictures: a path, a PIL image or a uint8 array (H, W, C) or (H, W), or a list of those.
-        seed: of saccade noise, and of agents whose fixations are random.
-        bit_depth: the bits that 16-bit files fill, if not as many as in training.
+        seed: the seed of saccade noise, and of agents whose fixations are random.
+        bit_depth: the number of bits that 16-bit files use, if it differs from training.
         pages: "first" reads the first page of a stack, which is otherwise refused.
     """
     if isinstance(agent, str | os.PathLike):
@@ -122,11 +134,11 @@ def _open_version(file: Path, modified: int, size: int) -> "Exported":
 
 
 def sources_in(pictures: Iterable[Any]) -> list[Source]:
-    """With the pictures in each folder, at any depth, and each file once."""
+    """List the pictures, including those in each folder at any depth. Each file appears once."""
     sources, seen = list[Source](), set[Path]()
     for each in pictures:
         if not isinstance(each, str | os.PathLike):
-            image = each if isinstance(each, Image.Image) else _from_array(each)
+            image = each if isinstance(each, Image.Image) else _checked_array(each)
             sources.append(Source(str(len(sources)), image))
             continue
         if not (path := Path(each).expanduser()).exists():
@@ -143,7 +155,7 @@ def sources_in(pictures: Iterable[Any]) -> list[Source]:
 def predictions(
     agent: "Model", sources: Iterable[Source], seed: int
 ) -> Iterator[Prediction | Failure]:
-    """Yield one for each source, in order. A batch is decoded while the one before is looked at."""
+    """Yield a result for each source, in order. Each batch is decoded during the previous one."""
     remaining, read = iter(sources), list[tuple[str, Picture | str]]()
     with ThreadPoolExecutor(DECODING_THREADS) as pool:
         while (batch := list(islice(remaining, suitable_batch(agent.image_size)))) or read:
@@ -161,7 +173,7 @@ def predictions(
             yield from found
 
 
-def picture_for(agent: "Model", source: Path | Image.Image) -> Picture:
+def picture_for(agent: "Model", source: Given) -> Picture:
     """Read a picture as the agent's training pictures were read."""
     with pillow_kept_quiet():
         try:
@@ -180,7 +192,7 @@ def _is_agent(model: "Model") -> "TypeGuard[Agent]":
     return hasattr(model, "spec")
 
 
-def _read(agent: "Model", source: Path | Image.Image) -> Picture:
+def _read(agent: "Model", source: Given) -> Picture:
     picture = agent.preparation.read(source, agent.image_size)
     channels = agent.spec.channels if _is_agent(agent) else 3  # A graph makes its own grey.
     return picture._replace(pixels=with_channels(picture.pixels, channels))
@@ -206,11 +218,14 @@ def _answers_or_failures(
 def _looked_at(agent: Any, images: list[np.ndarray], seed: int) -> Rollouts:
     if not _is_agent(agent):
         return agent.rollouts(images)
+    import torch
+
     plan = np.full((len(images), agent.spec.glimpses, 2), np.nan)
     plan[:, 0] = 0
-    return evaluate_unlabelled(
-        agent, images, fixations=plan, seed=seed, traces=agent.traces_evidence
-    )
+    with torch.inference_mode():
+        return evaluate_unlabelled(
+            agent, images, fixations=plan, seed=seed, traces=agent.traces_evidence
+        )
 
 
 def _answered(agent: "Model", batch: Sequence[tuple[str, Picture]], seed: int) -> list[Prediction]:
@@ -232,7 +247,7 @@ def _answered(agent: "Model", batch: Sequence[tuple[str, Picture]], seed: int) -
     return found
 
 
-def _from_array(pixels: Any) -> Image.Image:
+def _checked_array(pixels: Any) -> np.ndarray:
     pixels = np.asarray(pixels)
     if (
         pixels.dtype != np.uint8
@@ -243,4 +258,4 @@ def _from_array(pixels: Any) -> Image.Image:
             f"A picture is a path, a PIL image or a uint8 array (H, W, C), not {pixels.dtype} "
             f"{pixels.shape}. Put the channels last, and scale the values to 0 to 255."
         )
-    return Image.fromarray(pixels[..., 0] if pixels.shape[2:] == (1,) else pixels)
+    return pixels[..., 0] if pixels.shape[2:] == (1,) else pixels

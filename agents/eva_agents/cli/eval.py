@@ -10,7 +10,7 @@ from typing import Any, Literal
 import tyro
 
 import eva_gym
-from eva_agents.cli.learning_text import learning_in_words
+from eva_agents.cli.learning_text import learning_in_words, objects_in_words
 from eva_agents.cli.new_file import check_new, write_new
 from eva_agents.cli.run_flags import RunFlags
 from eva_agents.core.recipe import Fixations
@@ -18,40 +18,48 @@ from eva_gym.basics.tables import markdown
 from eva_gym.evaluation.controls import measures
 
 TOP = 5
-CLASSES_FOR_TOP = 10  # with fewer, nearly any answer is in the top five
+CLASSES_FOR_TOP = 10  # with fewer classes, the top-5 accuracy says little
 
 
 @dataclass(frozen=True)
 class Flags(RunFlags):
-    """Measure an agent's accuracy, with the sensing that it was trained on."""
+    """Measure an agent's accuracy, with the glimpse settings that it was trained with."""
 
     split: Literal["train", "val", "train+val", "test", "all"] | None = None
-    """By default test, or all of a --root that is new to the run. Tune on val."""
+    """The images to measure on. Use val while tuning.
+    The default is test, or all if --root is a folder that the run was not trained on.
+    """
     json: bool = False
     """Print the result as JSON."""
     deterministic: tyro.conf.DisallowNone[bool | None] = None
-    """Take the likeliest fixation, or sample as the paper does; by default as the run says."""
+    """Take the most likely fixations. --no-deterministic samples them, as the paper does.
+    The default is the run's own setting.
+    """
     fixations: Fixations | None = None
-    """Replace the fixations that the agent was trained with."""
+    """Evaluate with this kind of fixations instead of the kind that the agent was trained with."""
     controls: bool = False
-    """The test of looking: also measure swapped, fixed, random and centre fixations."""
+    """Test whether looking matters: also measure swapped, fixed, random and centre fixations."""
     perturb: bool = False
     """Also measure centre, corner, random, shuffled and grid fixations: the paper's Table 3."""
     stop_early: bool = False
-    """Also measure stopping once the agent is confident, at thresholds chosen on val."""
+    """Also measure stopping once the agent is confident, with thresholds chosen on val."""
     tolerances: tuple[float, ...] = (0.0, 0.01, 0.02, 0.05)
-    """How much validation accuracy each of those thresholds may cost."""
+    """The validation accuracy that --stop-early may give up. Each value gives one threshold."""
     out: Path | None = None
-    """For search displays: a new .png, .pdf or .svg file for the plot of saccades against items."""
+    """For search displays: a new .png, .pdf or .svg file for a plot of saccades against items."""
 
 
 def main(arguments: Sequence[str]) -> None:
     flags = tyro.cli(Flags, args=arguments, prog="eva-gym eval")
-    from eva_agents.analysis.perturbations import perturbations
-    from eva_agents.analysis.stopping import stopping_costs
+    if flags.tolerances != Flags.tolerances and not flags.stop_early:
+        raise ValueError("--tolerances is for --stop-early. Add that flag, or leave this one out.")
     from eva_agents.runs.environment import env_id_of
-    from eva_agents.training.summary import learning_measures
-    from eva_agents.training.verdict import has_verdict, looking_outcomes, looking_verdict
+    from eva_agents.training.verdict import (
+        has_verdict,
+        learning_measures,
+        looking_outcomes,
+        looking_verdict,
+    )
 
     agent = flags.load()
     agent.fixations = flags.fixations or agent.fixations
@@ -96,8 +104,12 @@ def main(arguments: Sequence[str]) -> None:
     if agent.spec.stop and (flags.perturb or flags.stop_early):
         whole = eva_gym.evaluate(agent, envs, ignore_stop=True, **how)
     if flags.perturb:
+        from eva_agents.analysis.perturbations import perturbations
+
         report["perturbations"] = perturbations(agent, envs, whole, flags.seed, deterministic)
     if flags.stop_early:
+        from eva_agents.analysis.stopping import stopping_costs
+
         other = flags.validation(agent, envs)
         validation = eva_gym.evaluate(agent, other, ignore_stop=True, **how)
         report["stopping"] = stopping_costs(agent, validation, whole, flags.tolerances)
@@ -106,7 +118,9 @@ def main(arguments: Sequence[str]) -> None:
 
 def _check_suits_the_task(flags: Flags, core: Any) -> None:
     if flags.out and "items" not in getattr(core.source, "factors", ()):
-        raise ValueError("--out draws saccades against items, on search displays. Leave it out.")
+        raise ValueError(
+            "--out plots saccades against items, which needs search displays. Leave it out."
+        )
     if flags.out:
         check_new(flags.out, ".png", ".pdf", ".svg")
     if core.catalog.is_search and (flags.perturb or flags.stop_early):
@@ -116,9 +130,6 @@ def _check_suits_the_task(flags: Flags, core: Any) -> None:
 
 
 def _in_words(report: dict[str, Any]) -> str:
-    from eva_agents.analysis.controls import controls_table, objects_in_words
-    from eva_agents.analysis.stopping import stopping_table
-
     images = "all {images:,} unseen" if report["split"] == "all" else "{images:,} {split}"
     text = "Accuracy: {accuracy:.2%} on " + images + " images of {env}, {fixations} fixations"
     text += "" if report["deterministic"] else ", sampled"
@@ -131,10 +142,14 @@ def _in_words(report: dict[str, Any]) -> str:
         text += f"\n{objects_in_words(part)}"
     text = f"{text}\n{learning_in_words(report)}".rstrip()
     if controls := report.get("controls"):
+        from eva_agents.analysis.controls import controls_table
+
         text += f"\n\n{controls_table(controls)}"
     if changes := report.get("perturbations"):
         rows = [{"Fixations": name, "Accuracy": f"{x:.2%}"} for name, x in changes.items()]
         text += f"\n\n{markdown(rows)}"
     if stops := report.get("stopping"):
+        from eva_agents.analysis.stopping import stopping_table
+
         text += f"\n\n{stopping_table(stops)}"
     return text

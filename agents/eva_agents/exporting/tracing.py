@@ -36,10 +36,10 @@ class Traced(NamedTuple):
 
 
 def trace(agent: Agent, batched: bool) -> Traced:
-    """Without `batched`, the graph takes one image."""
+    """Trace an agent and its retina. Without `batched`, the graph takes one image."""
     assert agent.image_size
     images = torch.zeros(1 + batched, *agent.image_size, 3, dtype=torch.uint8, device=agent.device)
-    for name in ("torch.onnx", "onnxscript"):  # which report what they leave unoptimised
+    for name in ("torch.onnx", "onnxscript", "onnx_ir"):  # which report what they leave unoptimised
         logging.getLogger(name).setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"), redirect_stdout(io.StringIO()), torch.no_grad():
         episode = _Episode(agent).eval()
@@ -63,7 +63,7 @@ def trace(agent: Agent, batched: bool) -> Traced:
 
 
 class _Episode(nn.Module):
-    """Images (N, H, W, 3), looked at greedily from their centre."""
+    """An episode on images (N, H, W, 3), with greedy fixations that start at the centre."""
 
     def __init__(self, agent: Agent) -> None:
         super().__init__()

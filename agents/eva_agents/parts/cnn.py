@@ -6,9 +6,11 @@ from torch.nn import functional
 
 from eva_agents.parts.pooling import pooled
 
+CACHED_PIXELS = 2**17  # The maps of this many stay in a processor's cache, which is far quicker.
+
 
 def standardized(pixels: Tensor) -> Tensor:
-    """Pixels in [0, 1] brought to about zero mean and unit variance, for photographs."""
+    """Bring a photograph's pixels from [0, 1] to about zero mean and unit variance."""
     return (pixels - 0.45) * 4
 
 
@@ -46,7 +48,7 @@ class SmallMapConv2d(nn.Conv2d):
 
 
 class StridedCnn(nn.Sequential):
-    """For images of any size: maps (N, `channels[-1]`, H, W), smaller by each of the strides.
+    """A CNN for images of any size. Its maps (N, `channels[-1]`, H, W) shrink by each stride.
 
     It reads the logarithm of pixels in [0, 1], so that a dim object has the edges of a bright one.
     """
@@ -61,6 +63,12 @@ class StridedCnn(nn.Sequential):
         self.width = inputs
 
     def forward(self, pixels: Tensor) -> Tensor:
+        if torch.is_grad_enabled() or torch.compiler.is_exporting() or not pixels.is_cpu:
+            return self._maps(pixels)
+        parts = pixels.split(max(1, CACHED_PIXELS // pixels.shape[2:].numel()))
+        return torch.cat(list(map(self._maps, parts))) if len(parts) > 1 else self._maps(pixels)
+
+    def _maps(self, pixels: Tensor) -> Tensor:
         logarithms = (pixels + 0.06).log_().add_(1.2)
         return super().forward(logarithms.contiguous(memory_format=torch.channels_last))
 
@@ -88,7 +96,7 @@ class _Rectified(nn.Module):
 
     def forward(self, maps: Tensor) -> Tensor:
         normalized = functional.layer_norm(maps.permute(0, 2, 3, 1), maps.shape[1:2], eps=0.01)
-        return normalized.relu().permute(0, 3, 1, 2)
+        return normalized.relu_().permute(0, 3, 1, 2)
 
 
 class CompactCnn(nn.Module):
@@ -121,7 +129,7 @@ class CompactCnn(nn.Module):
 
 
 class GatheredConv2d(WhitenedConv2d):
-    """Unpadded and 3×3, on patches of one `side`, as one matrix product."""
+    """An unpadded 3×3 convolution of patches of one `side`, computed as one matrix product."""
 
     pixels: Tensor
 
@@ -130,6 +138,8 @@ class GatheredConv2d(WhitenedConv2d):
         self.register_buffer("pixels", _windows(inputs, side, 3), persistent=False)
 
     def forward(self, patch: Tensor) -> Tensor:
+        if torch.compiler.is_exporting():  # ONNX Runtime gathers slowly, and convolves quickly.
+            return super().forward(patch)
         count, _, side, _ = patch.shape
         windows = patch.flatten(1).index_select(1, self.pixels).view(-1, self.whitening.shape[0])
         maps = functional.linear(windows, self.whitened_weight, self.bias)
@@ -137,7 +147,7 @@ class GatheredConv2d(WhitenedConv2d):
 
 
 def _whitening(channels: int, side: int) -> Tensor:
-    """Of square windows, so that a layer learns edges as fast as it learns brightness.
+    """Return the matrix that whitens a square window, so edges are learned as fast as brightness.
 
     It assumes no data set, only that neighbouring pixels, and the channels of one pixel, correlate
     at about 0.9, as they do in photographs.
@@ -149,7 +159,7 @@ def _whitening(channels: int, side: int) -> Tensor:
 
 
 def _windows(channels: int, side: int, window: int) -> Tensor:
-    """Indices into a flattened (channels, side, side) map: each window's entries in turn."""
+    """Return the indices of each window's entries in a flattened (channels, side, side) map."""
     entries = torch.arange(channels * side**2).view(channels, side, side)
     return entries.unfold(1, window, 1).unfold(2, window, 1).movedim(0, 2).flatten()
 

@@ -65,7 +65,7 @@ def _facts(study: Study) -> dict[str, str]:
 
 
 def _episodes(study: Study) -> list[dict[str, Any]]:
-    """What the viewer steps through: some ordinary episodes, some revisions and some failures."""
+    """Pick the viewer's episodes: some ordinary ones, some changes of mind and some failures."""
     rollouts, episodes = study.rollouts, []
     kinds = {"": evenly(len(rollouts.labels), EPISODES_OF_A_KIND)}
     if study.agent.spec.has_target:
@@ -91,7 +91,7 @@ def _frame(story: analysis.Story, glimpse: int) -> str:
     content, path = io.BytesIO(), story.fixations[: glimpse + 1]
     frame = Image.fromarray(draw_frame(story.image, path, story.retina))
     frame.thumbnail((WIDEST, WIDEST))
-    frame.save(content, "WEBP", quality=85)
+    frame.save(content, "WEBP", quality=85, method=1)  # The default takes three times as long.
     return _embedded(content.getvalue(), "webp")
 
 

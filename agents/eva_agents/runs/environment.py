@@ -17,7 +17,7 @@ from eva_agents.runs.loading import read_config
 from eva_agents.runs.places import PLACES, absolute_place
 from eva_gym.envs.classification import Classification
 from eva_gym.envs.config import EYE, OPTIONS
-from eva_gym.envs.core import core_of
+from eva_gym.envs.core import UnknownKeyword, core_of
 from eva_gym.evaluation.evaluate import image_size_for, search_as_in_training, suitable_batch
 from eva_gym.registration import (
     VARIANTS,
@@ -41,7 +41,7 @@ OF_ONE_FOLDER = ("labels", "boxes", "splits", "groups", "labels_from", "fold", "
 
 
 def environment_record(env_id: str, keywords: dict[str, Any], envs: Any) -> Config:
-    """The run config's entries. Images stand as fingerprints, so that a change is noticed."""
+    """Return the config's entries for the environment, with images as fingerprints."""
     plain = {
         name: _plain(x)
         for name, x in keywords.items()
@@ -90,7 +90,7 @@ def env_id_of(run: str | os.PathLike[str]) -> str:
 def environment_of(
     run: str | os.PathLike[str], agent: Agent, split: str | None = None, **given: Any
 ) -> Any:
-    """A vector environment. What is `given` (`data_dir`, `root` and so on) replaces the run's own.
+    """Make a run's vector environment. Keywords in `given`, such as `root`, override its own.
 
     The split is by default test, or all of a folder that is new to the run.
     """
@@ -125,7 +125,16 @@ def environment_of(
         keywords["split"] = split or ("unseen" if reads_own_folder(env) else "test")
     if reads_trials(env):
         keywords |= search_as_in_training(agent) | ({"split": split} if split else {})
-    envs = _with_root(env, suitable_batch(agent.image_size), stored, keywords | given)
+    try:
+        envs = _with_root(env, suitable_batch(agent.image_size), stored, keywords | given)
+    except UnknownKeyword as error:
+        for name in (name for name in given if f"argument {name!r}" in str(error)):
+            hint = " To classify other pictures, use eva-gym predict." * (name == "root")
+            raise ValueError(
+                f"{run} was trained on {env}, which takes no --{name.replace('_', '-')}. "
+                f"Leave it out.{hint}"
+            ) from None
+        raise
     if (task := config["env"].get("task")) not in (None, type(core_of(envs).task).__name__):
         raise ValueError(
             f"{run} was trained on the task {task}, which {env} does not have. In Python: "
@@ -155,7 +164,7 @@ def environment_of(
 
 
 def recover_bit_depth(agent: Agent) -> bool:
-    """Formats 1 and 2 did not store an inferred depth. Infer it again, if their folder is there."""
+    """Infer the bit depth again from the training folder, for runs of format 1 or 2."""
     folder = agent.provenance and agent.provenance.folder
     if not (folder and folder.before_manifests and folder.root and folder.root.is_dir()):
         return False
@@ -167,13 +176,13 @@ def recover_bit_depth(agent: Agent) -> bool:
 
 
 def _with_root(env: str, slots: int, stored: dict[str, Any], keywords: dict[str, Any]) -> Any:
-    """Another root gets the run's table and boxes only if it is the run's own folder, moved."""
+    """Make the environment. A new root keeps the run's labels and boxes only if it was moved."""
     if "root" not in keywords or "root" not in stored or "trained_on" not in keywords:
         return make_vector(env, slots, stored | keywords)
     old, new = Path(stored["root"]), Path(keywords["root"]).expanduser().resolve()
     if old == new:
         return make_vector(env, slots, stored | keywords)
-    # What lay in or beside the old root is looked for at the same place by the new one.
+    # Look for files that lay in or beside the old root at the same place relative to the new one.
     files = {name: Path(stored[name]) for name in ("labels", "boxes", "trials") if name in stored}
     moved = {k: Path(os.path.normpath(new / os.path.relpath(x, old))) for k, x in files.items()}
     moved = {name: path for name, path in moved.items() if path.exists() and path != files[name]}

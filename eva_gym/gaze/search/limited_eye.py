@@ -1,8 +1,8 @@
-"""An eye that reads a searcher's map only as well as people do.
+"""The limited eye: a model of gaze that uses a searcher's target map only as well as people do.
 
-It draws each fixation from a grid over the picture, with a probability in proportion to the
-exponential of a weighted sum of terms. The weights are those under which people's saccades are
-likeliest, and are then sharpened. Lengths are in shares of the picture's longer side.
+It draws each fixation from a grid over the picture, by a softmax of a weighted sum of terms. The
+weights are fitted to people's saccades by maximum likelihood, and then sharpened. Lengths are
+fractions of the picture's longer side.
 """
 
 from collections.abc import Mapping
@@ -10,9 +10,8 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 from PIL import Image
-from scipy import ndimage
-from scipy.special import log_softmax, softmax
 
 from eva_gym.basics.arrays import evenly
 from eva_gym.basics.checks import whole_number
@@ -34,7 +33,7 @@ Maps = Mapping[str, np.ndarray]  # by name, each (trials, cells)
 
 
 class Sharpening(NamedTuple):
-    """Factors on the likeliest weights. Those imitate people's noise, which no score rewards."""
+    """Factors on the fitted weights, to reduce the human-like noise that no score rewards."""
 
     saccade: float
     picture: float  # of the terms that depend on neither the target nor the eye's place
@@ -45,7 +44,7 @@ SHARPENING = Sharpening(2, 4)  # chosen on the first half of Interiors
 
 @dataclass(frozen=True)
 class LimitedEye:
-    """Without `maps`, it has only a bias to the centre, and habits of movement."""
+    """A limited eye. Without `maps`, it has only a centre bias and habits of movement."""
 
     experiment: Experiment
     maps: Maps
@@ -93,7 +92,7 @@ class LimitedEye:
         return replace(self, weights=dict(zip(terms, weights.tolist(), strict=True)))
 
     def sharpened(self, people: Searches, factors: Sharpening) -> "LimitedEye":
-        """Multiply the weights by `factors`, and the target's by what gives people's AUC."""
+        """Multiply the weights by `factors`, and scale the target's to match people's AUC."""
 
         def with_gain(gain: float) -> "LimitedEye":
             of_kind = {"match": gain, "saccade": factors.saccade}
@@ -124,7 +123,7 @@ class LimitedEye:
             for rows in np.array_split(going, 1 + len(going) // AT_ONCE):
                 terms = self.terms(people.trials[rows], points[rows, step - 1], step)
                 logits = sum(self.weights[name] * terms[name] for name in terms)
-                below = softmax(logits, axis=1).cumsum(axis=1)[:, :-1]
+                below = scipy.special.softmax(logits, axis=1).cumsum(axis=1)[:, :-1]
                 cells = np.sum(below < rng.random((len(rows), 1)), axis=1)
                 within = (rng.random((len(rows), 2)) - 0.5) / GRID[::-1]
                 points[rows, step] = (CELLS[cells] + within) * sizes[rows]
@@ -132,7 +131,7 @@ class LimitedEye:
 
 
 def halves(experiment: Experiment) -> np.ndarray:
-    """(trials,): 0 or 1. The pictures that people searched take turns, by their names."""
+    """Assign each trial to half 0 or 1, alternating between pictures in order of name."""
     names = np.array([trial.image for trial in experiment.trials])
     return np.searchsorted(np.unique(names[experiment.people.trials]), names) % 2
 
@@ -162,7 +161,7 @@ def cross_fitted(
 
 
 def picture_maps(experiment: Experiment) -> Maps:
-    """Return what draws the eye whatever the target is: edges, their surroundings, and saliency."""
+    """Return the maps that do not depend on the target: edges, clutter and saliency."""
     details, saliencies = [], []
     for trial in experiment.trials:
         width, height = np.ceil(np.multiply(trial.size, PICTURE_SIDE / max(trial.size))).astype(int)
@@ -184,20 +183,25 @@ def target_maps(experiment: Experiment, logits: list[np.ndarray]) -> Maps:
     for trial, each in zip(experiment.trials, logits, strict=True):
         reach = (trial.reach[2:] - trial.reach[:2]) / trial.size * each.shape[::-1]
         window = 2 * (reach[::-1] // 2).astype(int) + 1
-        within = ndimage.uniform_filter(softmax(each), window, mode="constant") * window.prod()
+        within = (
+            scipy.ndimage.uniform_filter(scipy.special.softmax(each), window, mode="constant")
+            * window.prod()
+        )
         matches.append(on_grid(within))
     around = _spread(np.array(matches))
     return {"match": np.array(matches), "match, around": around / around.max(axis=1, keepdims=True)}
 
 
 def on_grid(values: np.ndarray) -> np.ndarray:
-    """(cells,): the means of a map that covers the picture."""
+    """Average a map of the whole picture onto the grid, as an array (cells,)."""
     picture = Image.fromarray(values.astype(np.float32))
     return np.asarray(picture.resize(GRID[::-1], Image.Resampling.BOX)).ravel()
 
 
 def _spread(maps: np.ndarray) -> np.ndarray:
-    return ndimage.gaussian_filter(maps.reshape(-1, *GRID), (0, AROUND, AROUND)).reshape(maps.shape)
+    return scipy.ndimage.gaussian_filter(maps.reshape(-1, *GRID), (0, AROUND, AROUND)).reshape(
+        maps.shape
+    )
 
 
 def _standardised(maps: list[np.ndarray]) -> np.ndarray:
@@ -209,13 +213,15 @@ def _likeliest(terms: np.ndarray, chosen: np.ndarray) -> np.ndarray:
     """Return the weights of `terms` (N, cells, K) that make the `chosen` cells (N,) likeliest."""
 
     def cost(weights: np.ndarray) -> float:
-        logs = log_softmax(terms @ np.float32(weights), axis=1)[np.arange(len(chosen)), chosen]
+        logs = scipy.special.log_softmax(terms @ np.float32(weights), axis=1)[
+            np.arange(len(chosen)), chosen
+        ]
         return float(RIDGE * weights @ weights / 2 - logs.sum())
 
     weights, flat = np.zeros(terms.shape[2]), terms.reshape(-1, terms.shape[2])
     observed = terms[np.arange(len(chosen)), chosen].sum(axis=0)
     for _ in range(NEWTON_STEPS):
-        shares = softmax(terms @ np.float32(weights), axis=1)
+        shares = scipy.special.softmax(terms @ np.float32(weights), axis=1)
         means = (shares[:, None] @ terms)[:, 0]
         curvature = (flat * shares.reshape(-1, 1)).T @ flat - means.T @ means
         slope = observed - means.sum(axis=0) - RIDGE * weights
