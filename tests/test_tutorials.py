@@ -18,6 +18,7 @@ from torch.distributions import Normal
 import eva_agents
 import eva_gym
 from eva_agents.cli import main, play
+from eva_gym.sources import displays
 from support import FORKS, ROOT, metrics, noise
 
 TUTORIALS = ROOT / "docs/tutorials"
@@ -54,8 +55,10 @@ def rows_of(path):
     return list(csv.DictReader(Path(path).read_text("utf-8").splitlines()))
 
 
-def test_own_pictures_are_learned_and_the_exported_agent_agrees():
+def test_own_pictures_are_learned_and_the_exported_agent_agrees(capsys):
     found = follow(TUTORIALS / "own-pictures.md", {"range(300)": "range(150)"})
+    said, page = capsys.readouterr().out, (TUTORIALS / "own-pictures.md").read_text("utf-8")
+    assert re.search(r"Majority baseline.*", page)[0] in said
     answers = {Path(row["image"]).stem: row for row in rows_of("answers.csv")}
     assert [row["class"] for row in answers.values()] == list(answers)
     exported = found["scores"][0, -1, found["classes"].index("triangle")]
@@ -63,7 +66,9 @@ def test_own_pictures_are_learned_and_the_exported_agent_agrees():
 
 
 def test_the_replaced_locator_looks_and_is_compared_at_equal_size():
-    cuts = {"in (0, 1, 2)": "in (0,)", "epochs=2": "epochs=1"}
+    # The new locator needs both of its epochs, but EVA is only there to be compared with.
+    shorter = '**settings | ({"epochs": 1} if name == "eva" else {}))'
+    cuts = {"in (0, 1, 2)": "in (0,)", "**settings)": shorter}
     controls = follow(TUTORIALS / "own-agent.md", cuts)["controls"]
     assert controls["own"]["accuracy"] > controls["swapped"]["accuracy"] + 0.1
     first, second = rows_of("comparison/table.csv")
@@ -71,8 +76,9 @@ def test_the_replaced_locator_looks_and_is_compared_at_equal_size():
     assert first["parameters"] == second["parameters"]
 
 
-def test_the_searcher_beats_chance_and_the_ideal_is_as_stated(capsys):
-    cuts = {"--preset quick": "--preset quick --condition conjunction --items 16 --batch-size 64"}
+def test_the_searcher_beats_chance_and_the_ideal_is_as_stated(capsys, monkeypatch):
+    monkeypatch.setattr(displays, "DISPLAYS", {"train": 9600, "val": 300, "test": 90})
+    cuts = {"--preset quick": "--preset quick --batch-size 64 --lr 0.02"}
     follow(TUTORIALS / "visual-search.md", cuts)
     lines = re.findall(r"(.+): \d+% found, (\S+) saccades", capsys.readouterr().out)
     saccades = {name: float(mean) for name, mean in lines}
