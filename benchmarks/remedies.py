@@ -121,7 +121,7 @@ def draw(collapsed: Path, healthy: Path) -> None:
     """Plot two runs' curves and scanpaths from their TensorBoard logs."""
     runs = ("collapsed", collapsed, figures.ORANGE, 1), ("healthy", healthy, figures.BLUE, 4)
     with figures.figure(8, 4.6) as sheet:
-        top, bottom = sheet.subfigures(2, 1)
+        top, bottom = sheet.subfigures(2, 1, squeeze=False).flat
         curves, pictures = top.subplots(1, len(CURVES)), bottom.subplots(1, len(runs))
         for (name, run_dir, colour, epoch), picture in zip(runs, pictures, strict=True):
             log = EventAccumulator(str(run_dir), {"images": 0}).Reload()
