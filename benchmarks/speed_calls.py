@@ -38,7 +38,7 @@ class Call:
 def pixels_for(agent: Any, inputs: Path, count: int) -> np.ndarray:
     folder = "scenes" if agent.sees_windows else "many"
     files = sorted((inputs / folder).glob("*/*"))[:count]
-    return np.stack([Image.open(file).resize(agent.image_size[::-1]) for file in files])
+    return np.array([Image.open(file).resize(agent.image_size[::-1]) for file in files])
 
 
 def classes_of(found: Any) -> list[str]:
@@ -83,7 +83,7 @@ def predict_folder(name: str, folder: str, inputs: Path) -> Call:
 
 def evaluate(count: int, inputs: Path) -> Call:
     agent = eva_agents.load(CIFAR)
-    data = {"images": pixels_for(agent, inputs, count), "labels": np.arange(count) % 10}
+    data: Any = {"images": pixels_for(agent, inputs, count), "labels": np.arange(count) % 10}
     work = partial(eva_gym.evaluate, agent, "EvaImages-v0", **data)
     return Call(work, lambda found: found.predictions.tolist(), count * flops_by_glimpse(agent)[-1])
 
@@ -91,7 +91,8 @@ def evaluate(count: int, inputs: Path) -> Call:
 def controls(count: int, inputs: Path) -> Call:
     agent = eva_agents.load(CIFAR)
     pixels, labels = pixels_for(agent, inputs, 2 * count), np.arange(count) % 10
-    test, other = ({"images": pixels[n::2], "labels": labels} for n in (0, 1))
+    test: Any = {"images": pixels[::2], "labels": labels}
+    other = {"images": pixels[1::2], "labels": labels}
     work = partial(eva_gym.controls, agent, "EvaImages-v0", validation=other, **test)
     evaluations = 21  # of its own fixations twice, of 15 candidate paths, and of four controls
     flops = evaluations * count * flops_by_glimpse(agent)[-1]

@@ -220,6 +220,14 @@ def test_inspect_shows_the_classes_groups_and_boxes_and_then_the_faults(capsys):
         main([*command.split(), "--screen", "1", "1"])
 
 
+def test_inspect_states_the_size_that_training_chooses(capsys):
+    write_pets()
+    main(["inspect", "--root", "own", "--data-dir", "data"])
+    trained = eva_agents.train("eva", root="own", data_dir="data", epochs=1, progress=False)
+    assert trained.agent.image_size == (48, 48)
+    assert "gets each picture at 48×48" in capsys.readouterr().out
+
+
 def test_a_new_folder_loses_the_patients_that_the_run_trained_on(scored):
     for root, first in (("own", 0), ("new", 100)):
         write_pets(root, first=first)

@@ -41,10 +41,15 @@ def export(agent: Agent | str | os.PathLike[str], path: str | os.PathLike[str]) 
     write_new(Path(path), model.SerializeToString())
 
 
+def takes_any_size(agent: Agent) -> bool:
+    """Return whether the agent's exported graph resizes pictures itself."""
+    return agent.takes_any_size and agent.preparation.fit != "crop"
+
+
 def _whole_graph(
     episode: onnx.GraphProto, agent: Agent, size: tuple[int, int], batched: bool
 ) -> onnx.GraphProto:
-    resizes = agent.takes_any_size and agent.preparation.fit != "crop"
+    resizes = takes_any_size(agent)
     nodes, pixels = (
         (fitting_nodes(size, agent.preparation.fit), "fitted") if resizes else ([], "image")
     )

@@ -22,9 +22,9 @@ class Flags(AgentFlags):
 def main(arguments: Sequence[str]) -> None:
     flags = tyro.cli(Flags, args=arguments, prog="eva-gym export")
     check_new(flags.out, ".onnx")
-    from eva_agents.api.export import export
+    from eva_agents.api.export import export, takes_any_size
 
     agent = flags.load()
     export(agent, flags.out)
-    height, width = agent.image_size
+    height, width = ("H", "W") if takes_any_size(agent) else agent.image_size
     print(f"Wrote {flags.out}, which takes uint8 images (N, {height}, {width}, 3)", file=sys.stderr)

@@ -69,7 +69,7 @@ class FolderFlags(PictureFlags):
 class ResizingFlags(FolderFlags):
     image_size: tuple[int, int] | int | Literal["native"] | None = None
     """The size to resize pictures to, in pixels: one side, or a height and a width.
-    native keeps their original size.
+    native keeps their original size. By default it is chosen from the pictures.
     """
     fit: Literal["pad", "stretch", "crop"] | None = None
     """How to fit pictures to that shape. The default, pad, adds black margins."""

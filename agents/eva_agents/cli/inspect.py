@@ -42,10 +42,11 @@ def main(arguments: Sequence[str]) -> None:
 
 def _inspect_folder(flags: Flags) -> None:
     """Print whatever could be read, and only then report the faults."""
+    from eva_agents.api.folder_start import for_pictures
     from eva_gym.sources.contact_sheet import contact_sheet
     from eva_gym.sources.data_set import DataSet
     from eva_gym.sources.faults import Faults
-    from eva_gym.sources.files import SIDE, checked_root
+    from eva_gym.sources.files import checked_root
     from eva_gym.sources.folder import ROOT
     from eva_gym.sources.layout import read_layout
     from eva_gym.sources.options import FolderOptions
@@ -56,7 +57,8 @@ def _inspect_folder(flags: Flags) -> None:
     names = {each.name for each in fields(FolderOptions)}
     options = FolderOptions(**{k: x for k, x in flags.folder_keywords().items() if k in names})
     preparation = Preparation().changed(flags.fit, flags.bit_depth, flags.pages)
-    size = SIDE if flags.image_size is None else flags.image_size
+    if (size := flags.image_size) is None:  # Use the size that `train eva` would choose.
+        size = for_pictures("eva", None, "EvaImageFolder-v0", {"root": root}, True)[1]["image_size"]
     with faults.caught("layout"):
         layout = read_layout(root, options, faults)
         data = DataSet(root, layout, options, size, preparation, flags.data_dir, faults)

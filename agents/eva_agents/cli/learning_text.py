@@ -10,7 +10,8 @@ LOWEST = 5  # with more classes, only this many of the lowest recalls are listed
 MOST_ABSENT = 3  # at most this many classes without images are named
 STARES = (
     "The agent has not learned where to look: it stares at one place, whatever the image shows. "
-    "Train it for more epochs, and then check it with eval --controls."
+    "Train it for more epochs, with random fixations in the first, and then check it with eval "
+    '--controls. The manual\'s page "My agent does not learn" shows how.'
 )
 
 

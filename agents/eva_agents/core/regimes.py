@@ -14,7 +14,7 @@ class Regime(Enum):
     SEARCH = "the search for a target"
     BOXED_SCENES = "large scenes with boxes"
     SCENES = "large scenes without boxes"
-    PICTURES = f"picture files, or images of more than {SMALL_SIDE} pixels"
+    PICTURES = f"picture files of any size, and arrays of more than {SMALL_SIDE} pixels"
     SMALL_CANVAS = f"a small object on a canvas of at most {SMALL_CANVAS} pixels"
     CLUTTERED_CANVAS = "a small object among clutter"
     EMPTY_CANVAS = "a small object on an empty canvas"
