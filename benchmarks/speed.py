@@ -36,10 +36,11 @@ class Case(NamedTuple):
 
 
 FEW, MANY = "--root {inputs}/few", "--root {inputs}/many"
+GAZE = "--dataset csv --fixations {inputs}"
 CASES = [
     Case("--help", "", "--help"),
-    Case("inspect", "32 pictures", f"inspect {FEW} --data-dir cache"),
-    Case("inspect", "2,000 pictures", f"inspect {MANY} --data-dir cache"),
+    Case("inspect", "32 pictures", f"inspect {FEW} --data-dir cache", is_new=True),
+    Case("inspect", "2,000 pictures", f"inspect {MANY} --data-dir cache", is_new=True),
     Case("eval", "10 pictures", "eval {inputs}/run"),
     Case("eval", "10,000 images", f"eval {CIFAR}"),
     Case("eval --blur 64", "32 pictures", "eval {inputs}/run --split all --blur 64", is_new=True),
@@ -47,8 +48,8 @@ CASES = [
     Case("sweep", "5,000 images, 3 values", f"sweep {CIFAR} --split val --vary scotoma 0 2 4"),
     Case("look", "a small picture", f"look {CIFAR} {{inputs}}/few/cat/3.jpg"),
     Case("look", "12 megapixels", f"look {SIGNS} {{inputs}}/photographs/cat/3.jpg"),
-    Case("gaze", "480 scanpaths", f"gaze {CIFAR} {FEW} --fixations {{inputs}}/few.csv"),
-    Case("gaze", "7,500 scanpaths", f"gaze {CIFAR} {MANY} --fixations {{inputs}}/many.csv"),
+    Case("gaze", "480 scanpaths", f"gaze {CIFAR} {FEW} {GAZE}/few.csv"),
+    Case("gaze", "7,500 scanpaths", f"gaze {CIFAR} {MANY} {GAZE}/many.csv"),
     Case("compare", "one finished run", "compare {inputs}/run --out comparison"),
     Case("report", "20 images", f"report {CIFAR} --images 20"),
     Case("export", CIFAR, f"export {CIFAR} --out {CIFAR}.onnx"),
