@@ -54,7 +54,10 @@ CASES = [
     Case("report", "20 images", f"report {CIFAR} --images 20"),
     Case("export", CIFAR, f"export {CIFAR} --out {CIFAR}.onnx"),
     Case("export", SIGNS, f"export {SIGNS} --out {SIGNS}.onnx"),
-    Case("export", "24 glimpses", "export {inputs}/long-run --out long.onnx", is_new=True),
+    Case(
+        "export", "a small run of 6 glimpses", "export {inputs}/run --out short.onnx", is_new=True
+    ),
+    Case("export", "the same with 24", "export {inputs}/long-run --out long.onnx", is_new=True),
     Case("predict", "32 pictures", f"predict {CIFAR} {{inputs}}/few"),
     Case("predict FILE.onnx", "32 pictures", f"predict ../{CIFAR}.onnx {{inputs}}/few", 1, True),
     Case("train --preset quick", "CIFAR-10", "train eva --preset quick --run-dir run", 2),

@@ -36,7 +36,7 @@ class Call:
 
 
 def pixels_for(agent: Any, inputs: Path, count: int) -> np.ndarray:
-    folder = "scenes" if agent.sees_windows else "many"
+    folder = "scenes" if agent.spec.overview else "many"
     files = sorted((inputs / folder).glob("*/*"))[:count]
     return np.array([Image.open(file).resize(agent.image_size[::-1]) for file in files])
 
