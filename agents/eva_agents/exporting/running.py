@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
+import joblib
 import numpy as np
 import onnx
 import onnxruntime
@@ -27,8 +28,11 @@ class Exported:
             self.preparation = Preparation(about["fit"], depth, is_inferred, pages)
             if any("evidence" in node.output for node in model.graph.node):
                 model.graph.output.add(name="evidence")
+            options = onnxruntime.SessionOptions()
+            # By default it would also take the cores that this process has been told not to use.
+            options.intra_op_num_threads = joblib.cpu_count()
             self._session = onnxruntime.InferenceSession(
-                model.SerializeToString(), providers=["CPUExecutionProvider"]
+                model.SerializeToString(), options, providers=["CPUExecutionProvider"]
             )
         except Exception as error:  # Protobuf and ONNX Runtime each have errors of their own.
             raise ValueError(
