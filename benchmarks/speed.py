@@ -89,7 +89,10 @@ CASES = [
 
 
 def run(code: Path, arguments: list[str], cores: int, folder: Path) -> tuple[float, float, str]:
-    """Run Python, and return its seconds, its peak memory in bytes, and what it printed."""
+    """Run Python, and return its seconds, its peak memory in bytes, and what it printed.
+
+    The memory is an upper bound, since Linux counts at least this process's own for its child.
+    """
     folder.mkdir(parents=True, exist_ok=True)
     out, errors = folder / "stdout", folder / "stderr"
     with out.open("w") as stdout, errors.open("w") as stderr:

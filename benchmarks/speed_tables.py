@@ -24,7 +24,6 @@ def commands() -> Rows:
             "`eva-gym`": _named(case),
             "Input": case["input"],
             "Seconds": case["seconds"],
-            "Peak memory, GB": f"{case['memory'] / 1e9:.1f}",
         }
         for case in _cases()
         if isinstance(case["run"], str)
