@@ -74,7 +74,7 @@ def controls(study: Study) -> Section:
     how["deterministic"] = study.agent.deterministic
     caption = (
         "An agent that looks does better with its own scanpath than with another image's, or with "
-        "the best path that we found for all validation images. Lines are 95% intervals over the "
+        "the best path that we found on the validation images. Lines are 95% intervals over the "
         f"{len(indices):,} images, paired for the leads."
     )
     return caption, analysis.controls_figure(eva_gym.controls(study.agent, study.envs, **how))
