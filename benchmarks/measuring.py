@@ -9,6 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import onnxruntime
 import torch
 
 from eva_gym.basics.tables import markdown
@@ -34,6 +35,13 @@ def matrix_multiply_rate(seconds: float = 2) -> float:
     """FLOPs a second in a 1024³ product, on all of torch's threads."""
     matrix = torch.randn(1024, 1024)
     return 2 * 1024**3 / seconds_for(lambda: matrix @ matrix, seconds)
+
+
+def session_of(path: Path) -> Any:
+    """Open an ONNX file on as many threads as torch uses, so that their times compare."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = torch.get_num_threads()
+    return onnxruntime.InferenceSession(path, options)
 
 
 def machine() -> dict[str, Any]:

@@ -15,9 +15,8 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
-import onnxruntime
 import torch
-from measuring import matrix_multiply_rate, seconds_for
+from measuring import matrix_multiply_rate, seconds_for, session_of
 from PIL import Image
 
 import eva_agents
@@ -57,9 +56,7 @@ def predict_by_graph(name: str, count: int, inputs: Path) -> Call:
 
 
 def graph(name: str, count: int, inputs: Path) -> Call:
-    agent, options = eva_agents.load(name), onnxruntime.SessionOptions()
-    options.intra_op_num_threads = torch.get_num_threads()
-    session = onnxruntime.InferenceSession(f"{name}.onnx", options)
+    agent, session = eva_agents.load(name), session_of(Path(f"{name}.onnx"))
     work = partial(session.run, ["scores"], {"image": pixels_for(agent, inputs, count)})
     flops = count * flops_by_glimpse(agent)[-1]
     return Call(work, lambda found: found[0][:, -1].argmax(axis=1).tolist(), flops)

@@ -14,10 +14,9 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
-import onnxruntime
 import timm
 import torch
-from measuring import report, seconds_for
+from measuring import report, seconds_for, session_of
 
 import eva_agents
 from eva_agents.glance.agent import EvaGlance
@@ -30,12 +29,6 @@ SIZES = ((800, 1360), (2530, 4300))  # The second has ten times the area.
 CLASSES = tuple("abcdefgh")
 TILE, PICTURES = 224, 8
 TILE_BATCHES = (1, 4, 16)  # The quickest counts.
-
-
-def session_of(path: Path) -> Any:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    return onnxruntime.InferenceSession(path, options)
 
 
 @torch.inference_mode()

@@ -64,7 +64,7 @@ def windows(planes: Array, slots: Array, corners: Array, side: int, stride: int)
     if not isinstance(planes, np.ndarray):
         squares = planes.unfold(2, side, 1).unfold(3, side, 1)[place]
         return squares.reshape(count, channels, -1, stride, side).movedim(3, 0)
-    if count == 1:  # A slice takes a third of the time of an index.
+    if count == 1:  # A slice is quicker than an array of indices.
         x, y = corners[0].tolist()
         square = planes[slots[0], :, y : y + side, x : x + side]
         return square.reshape(1, channels, -1, stride, side).transpose(3, 0, 1, 2, 4)

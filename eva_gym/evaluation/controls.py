@@ -116,9 +116,7 @@ def measures(rollouts: Rollouts, own: Rollouts | None = None) -> dict[str, Any]:
     return found
 
 
-def best_fixed_path(
-    policy: Policy, validation: Any, how: dict[str, Any], most: int = FINAL_ROUND
-) -> np.ndarray:
+def best_fixed_path(policy: Policy, validation: Any, how: dict[str, Any], most: int) -> np.ndarray:
     """Return the best fixed path (T - 1, 2). Finalists are scored on up to `most` images."""
     catalog = player_for(validation).catalog
     few, many = (evenly(len(catalog.sizes), min(n, most)) for n in (FIRST_ROUND, FINAL_ROUND))

@@ -62,7 +62,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
     usual_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
     usual_format, warnings.formatwarning = warnings.formatwarning, _plain_warning
-    # Importing torch creates a million objects, none of them garbage. The garbage collector would
+    # Importing torch creates very many objects, none of them garbage. The garbage collector would
     # spend most of a second scanning them, during the import and again at exit.
     usual_thresholds = gc.get_threshold()
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)

@@ -91,7 +91,7 @@ def _frame(story: analysis.Story, glimpse: int) -> str:
     content, path = io.BytesIO(), story.fixations[: glimpse + 1]
     frame = Image.fromarray(draw_frame(story.image, path, story.retina))
     frame.thumbnail((WIDEST, WIDEST))
-    frame.save(content, "WEBP", quality=85, method=1)  # The default takes three times as long.
+    frame.save(content, "WEBP", quality=85, method=1)  # This is quicker than the default.
     return _embedded(content.getvalue(), "webp")
 
 
