@@ -10,7 +10,7 @@ from PIL import Image
 
 Size = tuple[int, int]  # (H, W)
 QUICK_FACTORS = (2, 4, 8, 16)
-STRIP = 128  # rows that are averaged at a time, so that they stay in the processor's cache
+STRIP = 64  # rows that are averaged at a time, so that they stay in the processor's cache
 
 
 class View(Protocol):
@@ -42,14 +42,18 @@ def shrunk(pixels: np.ndarray, size: Size, box: Sequence[float] | None = None) -
     ):
         return _block_means(pixels, factor)
     picture = Image.fromarray(pixels if pixels.shape[2] > 1 else pixels[..., 0])
-    small = picture.resize(size[::-1], Image.Resampling.BOX, box and tuple(box))  # type: ignore[arg-type]
+    # Each axis is rounded in its turn, and Pillow's own order depends on its version.
+    (left, top, right, bottom), average = box or (0, 0, *picture.size), Image.Resampling.BOX
+    narrow = picture.resize((size[1], picture.height), average, (left, 0, right, picture.height))
+    small = narrow.resize(size[::-1], average, (0, top, size[1], bottom))
     return np.asarray(small).reshape(*size, -1)
 
 
 def _block_means(pixels: np.ndarray, factor: int) -> np.ndarray:
-    """Return exactly what Pillow would, which rounds after each axis, in a third of its time."""
+    """Average along the rows and then down the columns, as Pillow does but in less time."""
     height, width, channels = pixels.shape
-    shift, strips = factor.bit_length() - 1, []
+    shift = factor.bit_length() - 1
+    planes = np.empty((channels, height // factor, width // factor), np.uint16)
     for top in range(0, height, STRIP):
         sums = pixels[top : top + STRIP].astype(np.uint16, order="C")
         # NumPy is quick only along whole rows, so every pixel gets the sum of those after it.
@@ -59,8 +63,8 @@ def _block_means(pixels: np.ndarray, factor: int) -> np.ndarray:
         flat += factor // 2
         flat >>= shift
         sums = sums.reshape(-1, factor, width, channels).sum(axis=1, dtype=np.uint16)
-        strips.append(((sums + factor // 2) >> shift)[:, ::factor].astype(np.uint8))
-    return np.concatenate(strips)
+        planes[:, top // factor : (top + STRIP) // factor] = sums[:, ::factor].transpose(2, 0, 1)
+    return ((planes + factor // 2) >> shift).astype(np.uint8).transpose(1, 2, 0)
 
 
 @dataclass(frozen=True)

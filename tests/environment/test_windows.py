@@ -11,7 +11,7 @@ from PIL import Image
 
 import eva_gym
 from data_sets import write_folder, write_picture
-from eva_gym.sources.views import QUICK_FACTORS, Collage, Mirrored, Tinted, Whole, whole
+from eva_gym.sources.views import QUICK_FACTORS, Collage, Mirrored, Tinted, Whole, shrunk, whole
 from eva_gym.sources.windowed import PictureList
 from support import assert_same, noise, plain_window
 
@@ -102,5 +102,5 @@ def test_a_step_reads_only_its_windows():
 def test_the_quick_overview_is_exactly_pillows(factor, channels):
     size = 300 // factor, 5  # several strips, of which the last is short
     pixels = noise(1, size[0] * factor, size[1] * factor, channels)["images"][0][:, ::-1]
-    picture = Image.fromarray(pixels.squeeze()).resize(size[::-1], Image.Resampling.BOX)
-    assert_same(Whole(pixels).overview(*size), np.asarray(picture).reshape(*size, channels))
+    by_pillow = shrunk(pixels, size, box=(0, 0, *pixels.shape[1::-1]))
+    assert_same(Whole(pixels).overview(*size), by_pillow)
