@@ -9,6 +9,10 @@ from eva_gym.basics.arrays import Array, namespace
 
 MOVE = 2  # x and y
 NO_SCORE = float(np.finfo(np.float32).min)  # giving this score to every class means no answer
+NOT_FINITE = (
+    "An action holds NaN or infinity. Fixations and scores must be finite; "
+    "if a network made them, its training has probably diverged."
+)
 
 
 @dataclass(frozen=True)

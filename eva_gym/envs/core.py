@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
 from gymnasium.envs.registration import load_env_creator
 from gymnasium.error import ResetNeeded
 
@@ -86,7 +85,7 @@ class EnvCore:
         )
         cues = self.task.cues(np.zeros(1, int))
         self.cue_shapes = {key: np.shape(cue)[1:] for key, cue in cues.items()}
-        self.observation_space: Any = self._observation_space()
+        self._shapes = self._observation_shapes()
         self.reported_indices = np.arange(len(self.source))  # each image's `index` in `info`
         self.sampler: Sampler | None = None
         self._episode: Episode | None = None
@@ -109,6 +108,10 @@ class EnvCore:
             "relative_moves": self.config.moves == "relative",
         }
         return Properties(**measured | self._declared)
+
+    @cached_property
+    def observation_space(self) -> Any:
+        return observation_space(self._shapes)
 
     @cached_property
     def digests(self) -> np.ndarray | None:
@@ -194,12 +197,12 @@ class EnvCore:
         cues = self.task.cues(indices).items()
         return {key: to_device(np.array(x, np.float32), self.device) for key, x in cues}
 
-    def _observation_space(self) -> spaces.Dict:
+    def _observation_shapes(self) -> dict[str, tuple[int, ...]]:
         entries = observation_shapes(self.channels, self.config, not self.image_size)
         for key in self.cue_shapes:
             if key in entries or key == "label":
                 raise ValueError(f"Observations have an entry {key!r} already. Rename the cue.")
-        return observation_space(entries | self.cue_shapes)
+        return entries | self.cue_shapes
 
     def _full_overview(self) -> int | tuple[int, int]:
         if self.image_size is None:

@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 
 from eva_gym.basics.arrays import Array, from_host, like, namespace, repeating_last, to_numpy
-from eva_gym.envs.actions import ActionLayout
+from eva_gym.envs.actions import NOT_FINITE, ActionLayout
 from eva_gym.envs.batches import Batch
 from eva_gym.envs.config import EnvConfig
 from eva_gym.envs.moves import Moves, missed
@@ -67,7 +67,8 @@ class Episode:
         self.indices, self.cues = indices, cues  # `replace` changes the cues in place
         self.taken, self.ended = np.ones(len(start), int), np.zeros(len(start), bool)
         self.path: deque[Array] = deque([start], self.glimpses)
-        self._errors, self._plan = errors, plan
+        self._errors: Array = errors
+        self._plan = plan
         self._sight = Sight(self.scene, start, self.config, rules.mixed_sizes, cues)
         self._answers: list[tuple[Array, Array]] = []  # scores and verdicts, kept only with a plan
         self._earned = self._zeros()
@@ -227,9 +228,9 @@ class Episode:
         xp, moves, location = self._xp, self.rules.moves, self.path[-1]
         fixations = moves.aim(location, move)
         if self._errors is not None:
-            fixations = missed(location, fixations, self._next(self._errors), self.scene.extent)
+            fixations = missed(location, fixations, self._next_errors(), self.scene.extent)
         if self._plan is not None:
-            planned = self._next(self._plan)
+            planned = self._plan[:, len(self.path)]  # Planned episodes began together.
             fixations = xp.where(xp.isnan(planned), fixations, planned)
         fixations = moves.kept_inside(fixations)
         if moving is not None:
@@ -238,10 +239,10 @@ class Episode:
         self.path.append(fixations)
         self._sight.look(fixations, moving)
 
-    def _next(self, entries: Array) -> Array:
-        """Pick each slot's entry for its next glimpse from `entries` (N, T, 2)."""
-        slots = self._xp.arange(len(entries), device=entries.device)
-        return entries[slots, from_host(self.taken % self.glimpses, slots)]
+    def _next_errors(self) -> Array:
+        """Pick each slot's saccade error (N, 2) for its next glimpse."""
+        slots = self._xp.arange(len(self._errors), device=self._errors.device)
+        return self._errors[slots, from_host(self.taken % self.glimpses, slots)]
 
     def _zeros(self) -> Array:
         return self._xp.zeros(len(self.ended), dtype=self._xp.float32, device=self.labels.device)
@@ -255,8 +256,5 @@ class Episode:
             if not last:
                 return xp.nan_to_num(actions)
         if not finite:
-            raise ValueError(
-                "An action holds NaN or infinity. Fixations and scores must be finite; "
-                "if a network made them, its training has probably diverged."
-            )
+            raise ValueError(NOT_FINITE)
         return actions

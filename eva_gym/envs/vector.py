@@ -46,10 +46,16 @@ class GlimpseVectorEnv(VectorEnv):
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         self.metadata = {**METADATA, "autoreset_mode": self.autoreset_mode}
         self.core = EnvCore(loader, device, shard, keywords)
-        self.single_observation_space = self.core.observation_space
-        self.single_action_space = self.core.layout.space()
 
-    # These are lazy, since they are slow to build and `evaluate` needs neither.
+    # The spaces are lazy, since they are slow to build and `evaluate` needs none of them.
+    @cached_property
+    def single_observation_space(self) -> Any:  # type: ignore[override]
+        return self.core.observation_space
+
+    @cached_property
+    def single_action_space(self) -> Any:  # type: ignore[override]
+        return self.core.layout.space()
+
     @cached_property
     def observation_space(self) -> Any:  # type: ignore[override]
         return batch_space(self.single_observation_space, self.num_envs)

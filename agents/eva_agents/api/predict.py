@@ -220,6 +220,10 @@ def _looked_at(agent: Any, images: list[np.ndarray], seed: int) -> Rollouts:
         return agent.rollouts(images)
     import torch
 
+    from eva_agents.core.one_image import needs_environment, play_one
+
+    if len(images) == 1 and not needs_environment(agent):
+        return play_one(agent, images[0], seed)
     plan = np.full((len(images), agent.spec.glimpses, 2), np.nan)
     plan[:, 0] = 0
     with torch.inference_mode():

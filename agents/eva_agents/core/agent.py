@@ -147,9 +147,9 @@ class Agent(nn.Module):
         """Seed the random numbers that `predict` uses."""
         self._rng = np.random.default_rng(seed)
 
-    def next_randomness(self) -> AbstractContextManager[None]:
+    def next_randomness(self, device: torch.device) -> AbstractContextManager[None]:
         """Return a context that seeds torch for the next step."""
-        return seeded(self.device, int(self._rng.integers(2**63)))
+        return seeded(device, int(self._rng.integers(2**63)))
 
     @torch.no_grad()
     def predict(
@@ -164,20 +164,25 @@ class Agent(nn.Module):
         batch = policy.as_batch(self, observation, single)
         if self.training:
             self.eval()
-        with self.next_randomness():
+        with self.next_randomness(self.device):
             actions, state = self._act(batch, state, episode_start, deterministic)
         return (actions[0] if single else actions).cpu().numpy(), state
 
     @torch.no_grad()
     def play_episode(self, observation: Mapping[str, Any], look: Look, deterministic: bool) -> None:
         """Play a whole episode for `evaluate`, with the actions that `predict` would take."""
-        has_own_predict = getattr(self.predict, "__func__", None) is not _USUAL_PREDICT
-        if has_own_predict or type(self)._act is not Agent._act:
+        if not self.acts_by_step:
             slots = np.size(observation["time"])
             return play_by_predict(self, observation, look, deterministic, slots)
         if self.training:
             self.eval()
         return policy.play_episode(self, observation, look, deterministic)
+
+    @property
+    def acts_by_step(self) -> bool:
+        """Whether `step` alone decides the agent's actions, since it has the usual `predict`."""
+        has_usual_predict = getattr(self.predict, "__func__", None) is _USUAL_PREDICT
+        return has_usual_predict and type(self)._act is Agent._act
 
     @property
     def has_forecast(self) -> bool:

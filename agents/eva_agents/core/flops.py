@@ -21,6 +21,10 @@ def parameter_count(agent: Agent) -> int:
     return sum(weight.numel() for weight in agent.parameters())
 
 
+def _linear(inputs: Tensor, weight: Tensor, *_: Any, **__: Any) -> int:
+    return 2 * inputs.numel() * len(weight)
+
+
 def _recurrent(inputs: Tensor, *weights: Any, **_: Any) -> int:
     """Count a recurrent layer's FLOPs: each weight matrix multiplies one vector at each step."""
     matrices = weights[0] if isinstance(weights[0], list) else weights[:2]  # cuDNN's, or oneDNN's
@@ -40,6 +44,7 @@ def _convolution_backward(gradient: Any, inputs: Any, weight: Any, *options: Any
 # Torch's own formulas, and those of the operations that it overlooks or miscounts.
 FORMULAS: dict[Any, Any] = flop_registry | {
     aten.convolution_backward: _convolution_backward,
+    aten.mkldnn_linear: _linear,
     aten.mkldnn_rnn_layer: _recurrent,
     aten.mkldnn_rnn_layer_backward: _recurrent_backward,
     aten._cudnn_rnn: _recurrent,

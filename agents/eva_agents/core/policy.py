@@ -54,9 +54,9 @@ def play_episode(agent: "Agent", observation: Mapping[str, Any], look: Look, gre
 
     The agent may keep or change the observations' arrays.
     """
-    single = np.ndim(observation["location"]) == 1
+    single, device = np.ndim(observation["location"]) == 1, agent.device
     first = as_batch(agent, observation, single, copy=False)
-    _warn_unless_first(agent, first["time"])
+    _warn_unless_first(agent, observation["time"])
     rows = np.arange(len(first["time"]))  # the episodes that are still running
     actions = np.zeros((len(rows), agent.spec.action_layout.width), np.float32)
 
@@ -67,17 +67,18 @@ def play_episode(agent: "Agent", observation: Mapping[str, Any], look: Look, gre
         later, running = look((actions[0] if single else actions).copy(), step.state)
         if later is None:
             return None
-        randomness.enter_context(agent.next_randomness())
-        kept = np.flatnonzero(running[rows])
-        dropped, rows = len(kept) < len(rows), rows[kept]
+        randomness.enter_context(agent.next_randomness(device))
+        going_on = None
+        if np.count_nonzero(running) < len(rows):
+            kept = np.flatnonzero(running[rows])
+            rows, going_on = rows[kept], torch.as_tensor(kept, device=device)
         if len(rows) < len(actions):
             later = {key: value[rows] for key, value in later.items()}
-        going_on = torch.as_tensor(kept, device=agent.device) if dropped else None
-        return Seen(as_batch(agent, later, single, copy=False), going_on)
+        return Seen(as_tensors(later, single, copy=False, device=device), going_on)
 
     # Each step is seeded as a call of `predict` would be, so both give the same samples.
     with ExitStack() as randomness:
-        randomness.enter_context(agent.next_randomness())
+        randomness.enter_context(agent.next_randomness(device))
         play(agent, first, partial(own_choice, agent, greedy), look_again)
 
 
@@ -85,7 +86,7 @@ def as_batch(
     agent: "Agent", observation: Mapping[str, Any], single: bool, copy: bool = True
 ) -> Tensors:
     """Return the observation as tensors on the agent's device, without any label."""
-    spec, device = agent.spec, agent.device
+    spec = agent.spec
     shapes = spec.observation_shapes
     given = {key: np.shape(value)[0 if single else 1 :] for key, value in observation.items()}
     if any(given.get(key) != shape for key, shape in shapes.items()):
@@ -93,6 +94,12 @@ def as_batch(
             f"This agent takes observations of shapes {shapes}, not {given}. It needs images "
             f"with {spec.channels} channels, in an environment made with {agent.sensing}."
         )
+    return as_tensors(observation, single, copy, agent.device)
+
+
+def as_tensors(
+    observation: Mapping[str, Any], single: bool, copy: bool, device: torch.device
+) -> Tensors:
     arrays = {
         k: np.array(v, np.float32, copy=copy or None)
         for k, v in observation.items()
@@ -105,7 +112,7 @@ def _restarted(agent: "Agent", batch: Tensors, state: Any, episode_start: Any) -
     time = batch["time"]
     starts = torch.tensor(np.array(state is None or episode_start, bool), device=time.device)
     starts = starts.expand(len(time))
-    _warn_unless_first(agent, time[starts])
+    _warn_unless_first(agent, time[starts].cpu().numpy())
     fresh = agent.initial_state(batch)
     if state is None or starts.all():
         return fresh
@@ -120,8 +127,8 @@ def _restarted(agent: "Agent", batch: Tensors, state: Any, episode_start: Any) -
     }
 
 
-def _warn_unless_first(agent: "Agent", time: Tensor) -> None:
-    if not torch.allclose(time, time.new_tensor(1 / agent.spec.glimpses)):
+def _warn_unless_first(agent: "Agent", time: np.ndarray) -> None:
+    if np.any(abs(time * agent.spec.glimpses - 1) > 1e-5):
         warnings.warn(
             f"This agent was trained on {agent.spec.glimpses} glimpses. Either the environment "
             "has another number of glimpses, or predict was not given the state that it returned.",

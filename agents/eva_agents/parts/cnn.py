@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from eva_agents.parts import kernels
 from eva_agents.parts.pooling import pooled
 
 CACHED_PIXELS = 2**17  # The maps of this many stay in a processor's cache, which is far quicker.
@@ -43,7 +44,7 @@ class SmallMapConv2d(nn.Conv2d):
         windows = [taps[:, y : y + 2, x : x + 2] for y in (1, 0) for x in (1, 0)]
         pixels = maps.permute(0, 2, 3, 1).flatten(1)
         biases = None if self.bias is None else self.bias.repeat(4)
-        outputs = functional.linear(pixels, torch.cat(windows).flatten(1), biases)
+        outputs = kernels.linear(pixels, torch.cat(windows).flatten(1), biases)
         return outputs.unflatten(1, (2, 2, -1)).permute(0, 3, 1, 2)
 
 
@@ -63,10 +64,11 @@ class StridedCnn(nn.Sequential):
         self.width = inputs
 
     def forward(self, pixels: Tensor) -> Tensor:
-        if torch.is_grad_enabled() or torch.compiler.is_exporting() or not pixels.is_cpu:
-            return self._maps(pixels)
-        parts = pixels.split(max(1, CACHED_PIXELS // pixels.shape[2:].numel()))
-        return torch.cat(list(map(self._maps, parts))) if len(parts) > 1 else self._maps(pixels)
+        if kernels.answers_on_cpu(pixels):
+            most = max(1, CACHED_PIXELS // pixels.shape[2:].numel())
+            if len(pixels) > most:
+                return torch.cat([self._maps(part) for part in pixels.split(most)])
+        return self._maps(pixels)
 
     def _maps(self, pixels: Tensor) -> Tensor:
         logarithms = (pixels + 0.06).log_().add_(1.2)
@@ -95,8 +97,7 @@ class _Rectified(nn.Module):
     """Each place's channels are normalised first, so a crop gives what the whole image would."""
 
     def forward(self, maps: Tensor) -> Tensor:
-        normalized = functional.layer_norm(maps.permute(0, 2, 3, 1), maps.shape[1:2], eps=0.01)
-        return normalized.relu_().permute(0, 3, 1, 2)
+        return kernels.layer_norm(maps.permute(0, 2, 3, 1), eps=0.01).relu_().permute(0, 3, 1, 2)
 
 
 class CompactCnn(nn.Module):
@@ -111,7 +112,7 @@ class CompactCnn(nn.Module):
     def __init__(self, inputs: int, side: int, channels: tuple[int, ...], map_side: int) -> None:
         super().__init__()
         self.first = GatheredConv2d(inputs, channels[0], max(side, 8))
-        self.second = nn.Linear(4 * channels[0], channels[1])
+        self.second = kernels.Linear(4 * channels[0], channels[1])
         halved = (max(side, 8) - 1) // 2
         self.register_buffer("neighbours", _windows(1, halved, 2), persistent=False)
         self.map_side = map_side
@@ -121,11 +122,11 @@ class CompactCnn(nn.Module):
         maps = self.first(_at_least_8(patch))
         maps = functional.max_pool2d(maps, 2, ceil_mode=True).permute(0, 2, 3, 1)  # (N, H, W, C)
         count, side = maps.shape[0], maps.shape[1] - 1
-        squares = functional.gelu(maps).flatten(1, 2).index_select(1, self.neighbours)
+        squares = kernels.gelu(maps).flatten(1, 2).index_select(1, self.neighbours)
         maps = self.second(squares.view(count, side, side, -1)).permute(0, 3, 1, 2)
         if side != self.map_side:
             maps = pooled(maps, self.map_side)
-        return functional.gelu(maps.permute(0, 2, 3, 1).flatten(1))
+        return kernels.gelu(maps.permute(0, 2, 3, 1).flatten(1))
 
 
 class GatheredConv2d(WhitenedConv2d):

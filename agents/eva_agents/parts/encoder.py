@@ -6,6 +6,7 @@ from torch.nn import functional
 
 from eva_agents.core.episodes import Tensors
 from eva_agents.core.spec import Spec
+from eva_agents.parts import kernels
 from eva_agents.parts.backbone import Backbone
 from eva_agents.parts.cnn import CompactCnn, PaperCnn, StridedCnn, standardized
 from eva_agents.parts.defaults import WITHOUT_AIDS
@@ -134,4 +135,4 @@ class BackboneCnn(nn.Module):
 
 def _joint_layer(inputs: int, outputs: int) -> nn.Sequential:
     normalized = nn.LayerNorm(outputs, elementwise_affine=False)
-    return nn.Sequential(nn.Linear(inputs, outputs), normalized, nn.GELU())
+    return nn.Sequential(kernels.Linear(inputs, outputs), normalized, kernels.Gelu())

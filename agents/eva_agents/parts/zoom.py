@@ -30,12 +30,15 @@ JITTER = 0.05  # of a crop's place and size in training, in the object's radii
 
 class Zoom(Head):
     needs_boxes = True
+    crop: Tensor  # (2, side²): the x and y of a crop's pixels, in radii of the object
 
     def __init__(self, spec: Spec, side: int) -> None:
         super().__init__()
         self.spec, self.side, self.cnn = spec, side, StridedCnn(spec.channels, CHANNELS, STRIDES)
         self.head = nn.Conv2d(CHANNELS[-1], 4, 1, bias=False)
         nn.init.zeros_(self.head.weight)
+        ticks = SHARE * ((2 * torch.arange(side) + 1) / side - 1)
+        self.register_buffer("crop", torch.cartesian_prod(ticks, ticks).flip(1).T, persistent=False)
 
     def prepare(self, observation: Tensors) -> Tensors:
         """Return the crop `zoomed`, its `focus` (N, 2), and each cell's `guesses` (N, 4, H, W).
@@ -52,8 +55,7 @@ class Zoom(Head):
         noise = JITTER * self.training * torch.randn_like(chosen)
         radius = (chosen[:, 2:] + noise[:, 2:]).clamp(-3, 1).exp()
         focus = chosen[:, :2] + radius * noise[:, :2]
-        affine = torch.cat([SHARE * radius * torch.eye(2, device=fovea.device), focus], dim=2)
-        grid = functional.affine_grid(affine, [fovea.shape[0], 1, self.side, self.side], False)
+        grid = (focus + radius * self.crop).mT.unflatten(1, (self.side, self.side))
         zoomed = functional.grid_sample(fovea, grid.float(), "bilinear", "border", False)
         return {"zoomed": zoomed, "focus": focus[..., 0], "guesses": guesses}
 
@@ -87,5 +89,5 @@ def zoom_loss(guesses: Tensor, boxes: Tensor, fovea: int) -> Tensor:
 
 
 def _axes(maps: Tensor, fovea: int) -> Axes:
-    axis = CELL * (2 * torch.arange(maps.shape[-1], device=maps.device) + 1) / fovea - 1
+    axis = torch.arange(CELL, 2 * CELL * maps.shape[-1], 2 * CELL, device=maps.device) / fovea - 1
     return (axis.expand(maps.shape[0], -1),) * 2
