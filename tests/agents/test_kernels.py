@@ -25,6 +25,20 @@ def test_a_large_product_has_torchs_result_and_count_of_flops(mode, bias, monkey
     assert counter.total == 2 * 400 * 300 * 256
 
 
+def test_an_lstm_cell_on_many_rows_is_torchs(monkeypatch):
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "AVX512")
+    cell, inputs, state = kernels.LSTMCell(200, 50), torch.randn(300, 200), torch.randn(2, 300, 50)
+    with flop_counter() as counter:
+        found = cell(inputs, tuple(state))
+    torch.testing.assert_close(found, torch.nn.LSTMCell.forward(cell, inputs, tuple(state)))
+    assert counter.total == 2 * 300 * 250 * 200
+
+
+def test_images_in_parts_keep_their_order():
+    pixels = torch.randn(1 + 5 * torch.get_num_threads(), 3, 4, 4)
+    assert torch.equal(kernels.in_parts(torch.neg, pixels, 32), -pixels)
+
+
 def test_gelu_of_a_few_numbers_is_torchs_and_leaves_them_unchanged():
     inputs = torch.linspace(-9, 9, 301)
     torch.testing.assert_close(kernels.gelu(inputs), functional.gelu(inputs))

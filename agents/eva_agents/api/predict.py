@@ -4,7 +4,7 @@ import copy
 import os
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import islice
@@ -33,6 +33,7 @@ if TYPE_CHECKING:  # An exported graph is run without torch.
     Model = Agent | Exported
 
 DECODING_THREADS = min(os.cpu_count() or 1, 4)  # Each may hold a large photograph.
+MALLOC_LIMIT = 31 * 2**20  # bytes
 
 
 Given = Path | Image.Image | np.ndarray
@@ -155,13 +156,22 @@ def sources_in(pictures: Iterable[Any]) -> list[Source]:
 def predictions(
     agent: "Model", sources: Iterable[Source], seed: int
 ) -> Iterator[Prediction | Failure]:
-    """Yield a result for each source, in order. Each batch is decoded during the previous one."""
+    """Yield a result for each source, in order.
+
+    With cores to spare or with a GPU, each batch is decoded while the agent looks at the last one.
+    """
+    is_on_cpu = not _is_agent(agent) or agent.device.type == "cpu"
+    shares_cores = is_on_cpu and (os.cpu_count() or 1) <= DECODING_THREADS
+    # Once it has freed so large a block, glibc keeps smaller ones, and does not fault them in anew.
+    np.empty(MALLOC_LIMIT, np.uint8)
     remaining, read = iter(sources), list[tuple[str, Picture | str]]()
     with ThreadPoolExecutor(DECODING_THREADS) as pool:
         while (batch := list(islice(remaining, suitable_batch(agent.image_size)))) or read:
             with pillow_kept_quiet():
                 coming = [pool.submit(_read, agent, source.picture) for source in batch]
                 try:
+                    if shares_cores:  # The agent's threads would spin while they wait for a core.
+                        wait(coming)
                     found = _answers_or_failures(agent, read, seed)
                     read = [
                         (x.name, _picture_or_cause(agent, x, own))

@@ -7,7 +7,8 @@ from torch.nn import functional
 from eva_agents.parts import kernels
 from eva_agents.parts.pooling import pooled
 
-CACHED_PIXELS = 2**17  # The maps of this many stay in a processor's cache, which is far quicker.
+# The maps of this many pixels fit in a core's cache, for the strided CNN and for the compact one.
+CACHED_SCENE, CACHED_PATCHES = 2**17, 2**12
 
 
 def standardized(pixels: Tensor) -> Tensor:
@@ -64,11 +65,7 @@ class StridedCnn(nn.Sequential):
         self.width = inputs
 
     def forward(self, pixels: Tensor) -> Tensor:
-        if kernels.answers_on_cpu(pixels):
-            most = max(1, CACHED_PIXELS // pixels.shape[2:].numel())
-            if len(pixels) > most:
-                return torch.cat([self._maps(part) for part in pixels.split(most)])
-        return self._maps(pixels)
+        return kernels.in_parts(self._maps, pixels, CACHED_SCENE)
 
     def _maps(self, pixels: Tensor) -> Tensor:
         logarithms = (pixels + 0.06).log_().add_(1.2)
@@ -119,7 +116,10 @@ class CompactCnn(nn.Module):
         self.width = channels[1] * map_side**2
 
     def forward(self, patch: Tensor) -> Tensor:
-        maps = self.first(_at_least_8(patch))
+        return kernels.in_parts(self._features, _at_least_8(patch), CACHED_PATCHES)
+
+    def _features(self, patch: Tensor) -> Tensor:
+        maps = self.first(patch)
         maps = functional.max_pool2d(maps, 2, ceil_mode=True).permute(0, 2, 3, 1)  # (N, H, W, C)
         count, side = maps.shape[0], maps.shape[1] - 1
         squares = kernels.gelu(maps).flatten(1, 2).index_select(1, self.neighbours)

@@ -135,4 +135,4 @@ class BackboneCnn(nn.Module):
 
 def _joint_layer(inputs: int, outputs: int) -> nn.Sequential:
     normalized = nn.LayerNorm(outputs, elementwise_affine=False)
-    return nn.Sequential(kernels.Linear(inputs, outputs), normalized, kernels.Gelu())
+    return nn.Sequential(kernels.Linear(inputs, outputs), normalized, kernels.GELU())

@@ -3,6 +3,7 @@
 from torch import nn
 
 from eva_agents.core.episodes import Tensors
+from eva_agents.parts import kernels
 
 
 def mlp(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
@@ -18,7 +19,7 @@ class Classifier(nn.Linear):
 
 
 def lstm(inputs: int, units: int) -> nn.LSTMCell:
-    cell = nn.LSTMCell(inputs, units)
+    cell = kernels.LSTMCell(inputs, units)
     nn.init.constant_(cell.bias_ih[units : 2 * units], 2)  # the forget gate starts open
     return cell
 
