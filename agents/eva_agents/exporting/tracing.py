@@ -1,9 +1,11 @@
 """Trace the start of an episode and one step of it, so that the time is the same for any length."""
 
+import gc
 import io
 import logging
 import warnings
-from contextlib import redirect_stdout
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -39,9 +41,7 @@ def trace(agent: Agent, batched: bool) -> Traced:
     """Trace an agent and its retina. Without `batched`, the graph takes one image."""
     assert agent.image_size
     images = torch.zeros(1 + batched, *agent.image_size, 3, dtype=torch.uint8, device=agent.device)
-    for name in ("torch.onnx", "onnxscript", "onnx_ir"):  # which report what they leave unoptimised
-        logging.getLogger(name).setLevel(logging.ERROR)
-    with warnings.catch_warnings(action="ignore"), redirect_stdout(io.StringIO()), torch.no_grad():
+    with _quietly_and_uncollected(), torch.no_grad():
         episode = _Episode(agent).eval()
         # Tracing would take inputs that share their memory for one.
         carried = {name: x.clone() for name, x in episode.start(images)[1].items()}
@@ -60,6 +60,20 @@ def trace(agent: Agent, batched: bool) -> Traced:
         )
     assert program is not None
     return Traced(program.model_proto, list(carried), recorded)
+
+
+@contextmanager
+def _quietly_and_uncollected() -> Iterator[None]:
+    """Hide the exporter's reports, and keep the garbage collector from scanning its objects."""
+    for name in ("torch.onnx", "onnxscript", "onnx_ir"):
+        logging.getLogger(name).setLevel(logging.ERROR)
+    thresholds = gc.get_threshold()
+    gc.set_threshold(0)
+    try:
+        with warnings.catch_warnings(action="ignore"), redirect_stdout(io.StringIO()):
+            yield
+    finally:
+        gc.set_threshold(*thresholds)
 
 
 class _Episode(nn.Module):
