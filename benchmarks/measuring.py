@@ -5,6 +5,7 @@ import platform
 import statistics
 import time
 from collections.abc import Callable
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -32,9 +33,11 @@ def seconds_for(call: Callable[[], object], at_least: float = 2, warm: bool = Fa
 
 
 def matrix_multiply_rate(seconds: float = 2) -> float:
-    """FLOPs a second in a 1024³ product, on all of torch's threads."""
+    """FLOPs a second in a 1024³ product on torch's threads, by the quicker of its kernels."""
     matrix = torch.randn(1024, 1024)
-    return 2 * 1024**3 / seconds_for(lambda: matrix @ matrix, seconds)
+    forms = [matrix, matrix.to_mkldnn()] if torch.backends.mkldnn.is_available() else [matrix]
+    products = (partial(torch.nn.functional.linear, each, matrix) for each in forms)
+    return 2 * 1024**3 / min(seconds_for(product, seconds / 2) for product in products)
 
 
 def session_of(path: Path) -> Any:
@@ -49,7 +52,7 @@ def machine() -> dict[str, Any]:
         "processor": torch.cpu.get_capabilities().get("cpu_name") or platform.machine(),
         "instructions": torch.backends.cpu.get_cpu_capability(),
         "threads": torch.get_num_threads(),
-        **{name: version(name) for name in ("torch", "numpy")},
+        **{name: version(name) for name in ("torch", "numpy", "pillow")},
     }
 
 

@@ -1,19 +1,22 @@
 """Time the commands and the functions that users call, each beside its floor (Linux).
 
-Run it on two idle cores. It takes about 20 minutes, and needs CIFAR-10. To show whether a change
+Run it on two idle cores. It takes about 30 minutes, and needs CIFAR-10. To show whether a change
 has cost time or changed an answer, it runs each case under the last release and then under this
 checkout, and prints both. Only this checkout's figures go into the manual.
 """
 
+import csv
 import json
 import os
 import shlex
 import shutil
-import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import partial
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -24,7 +27,7 @@ from speed_inputs import write_inputs
 
 RELEASE = "ad5bde8"
 CIFAR, SIGNS = "eva-cifar10", "eva-signs"
-REPEATED_BELOW = 8  # seconds. A shorter command is run three times, and the median counts.
+REPEATED_BELOW = 8  # seconds. A shorter process is run three times, and the median counts.
 
 
 class Case(NamedTuple):
@@ -36,13 +39,15 @@ class Case(NamedTuple):
 
 
 FEW, MANY = "--root {inputs}/few", "--root {inputs}/many"
+RECORDS = "{root}/benchmarks/results/table1/records"
+OWN = "--env EvaImageFolder-v0 --image-size 64 --epochs 1 --data-dir cache --run-dir run"
 GAZE = "--dataset csv --fixations {inputs}"
 CASES = [
     Case("--help", "", "--help"),
     Case("inspect", "32 pictures", f"inspect {FEW} --data-dir cache", is_new=True),
     Case("inspect", "2,000 pictures", f"inspect {MANY} --data-dir cache", is_new=True),
-    Case("eval", "10 pictures", "eval {inputs}/run"),
-    Case("eval", "10,000 images", f"eval {CIFAR}"),
+    Case("eval", "10 pictures", "eval {inputs}/run --json"),
+    Case("eval", "10,000 images", f"eval {CIFAR} --json"),
     Case("eval --blur 64", "32 pictures", "eval {inputs}/run --split all --blur 64", is_new=True),
     Case("sweep", "10 pictures, 3 values", "sweep {inputs}/run --vary scotoma 0 2 4"),
     Case("sweep", "5,000 images, 3 values", f"sweep {CIFAR} --split val --vary scotoma 0 2 4"),
@@ -51,7 +56,9 @@ CASES = [
     Case("gaze", "480 scanpaths", f"gaze {CIFAR} {FEW} {GAZE}/few.csv"),
     Case("gaze", "7,500 scanpaths", f"gaze {CIFAR} {MANY} {GAZE}/many.csv"),
     Case("compare", "one finished run", "compare {inputs}/run --out comparison"),
+    Case("compare", "78 records", f"compare {RECORDS} --out comparison"),
     Case("report", "20 images", f"report {CIFAR} --images 20"),
+    Case("report", "2,000 images", f"report {CIFAR} --images 2000"),
     Case("export", CIFAR, f"export {CIFAR} --out {CIFAR}.onnx"),
     Case("export", SIGNS, f"export {SIGNS} --out {SIGNS}.onnx"),
     Case(
@@ -60,6 +67,9 @@ CASES = [
     Case("export", "the same with 24", "export {inputs}/long-run --out long.onnx", is_new=True),
     Case("predict", "32 pictures", f"predict {CIFAR} {{inputs}}/few"),
     Case("predict FILE.onnx", "32 pictures", f"predict ../{CIFAR}.onnx {{inputs}}/few", 1, True),
+    Case("train --epochs 1", "32 pictures", f"train eva {FEW} {OWN}", 2),
+    Case("train --epochs 1", "2,000 pictures", f"train eva {MANY} {OWN}", 2),
+    Case("train --epochs 1 --folds 2", "32 pictures", f"train eva {FEW} {OWN} --folds 2", 2, True),
     Case("train --preset quick", "CIFAR-10", "train eva --preset quick --run-dir run", 2),
     Case("train", "EvaDigits-v0", "train eva --env EvaDigits-v0 --run-dir run", 2, is_new=True),
     *(
@@ -81,8 +91,6 @@ CASES = [
     Case("evaluate", "2,000 images", ("evaluate", 2000)),
     Case("controls", "32 images", ("controls", 32)),
     Case("train, one epoch", "1,024 images", ("train", 1024)),
-    Case("gaze.score", "480 scanpaths", ("score_gaze", "few")),
-    Case("gaze.score", "7,500 scanpaths", ("score_gaze", "many")),
     Case("env.step", "1,200 steps", ("steps", 1)),
     Case("env.step", "1,200 steps of 256", ("steps", 256)),
 ]
@@ -107,28 +115,38 @@ def run(code: Path, arguments: list[str], cores: int, folder: Path) -> tuple[flo
 
 def time_command(code: Path, arguments: list[str], cores: int, home: Path) -> dict[str, Any]:
     """Each run gets an empty folder. Exported graphs are kept in `home` for the later cases."""
-    times, folder = list[float](), home / "command"
-    while len(times) < (3 if not times or times[0] < REPEATED_BELOW else 1):
-        shutil.rmtree(folder, ignore_errors=True)
-        seconds, memory, _ = run(code, arguments, cores, folder)
-        times.append(seconds)
+    shutil.rmtree(folder := home / "command", ignore_errors=True)
+    seconds, memory, printed = run(code, arguments, cores, folder)
     for graph in folder.glob("*.onnx"):
         shutil.copy(graph, home)
-    record: dict[str, Any] = {"seconds": statistics.median(times), "memory": memory}
+    record: dict[str, Any] = {"seconds": seconds, "memory": memory}
     if (result := folder / "run/result.json").exists():
         trained = json.loads(result.read_bytes())
-        record |= {name: trained[name] for name in ("training_seconds", "training_tflop")}
-        record["answers"] = trained["test_accuracy"]
+        record |= {x: trained[x] for x in ("training_seconds", "training_tflop") if x in trained}
+    elif (table := folder / "predictions.csv").exists():
+        record["answers"] = [row["class"] for row in csv.DictReader(table.read_text().splitlines())]
+    elif "--json" in arguments:
+        record["answers"] = json.loads(printed)["accuracy"]
     return record
 
 
 def measure(case: Case, code: Path, inputs: Path, home: Path) -> dict[str, Any]:
     if isinstance(case.run, str):
-        words = [word.format(inputs=inputs) for word in case.run.split()]
+        words = [word.format(inputs=inputs, root=ROOT) for word in case.run.split()]
         return time_command(code, ["-m", "eva_agents", *words], case.cores, home)
     script = [str(ROOT / "benchmarks/speed_calls.py"), str(inputs), json.dumps(case.run)]
     _, memory, printed = run(code, script, case.cores, home)
     return json.loads(printed) | {"memory": memory}
+
+
+def in_turns(*measurements: Callable[[], dict[str, Any]]) -> list[dict[str, Any]]:
+    """Return each one's median record. They take turns, since a shared machine's speed drifts."""
+    started = time.perf_counter()
+    rounds = [[each() for each in measurements]]
+    if time.perf_counter() - started < REPEATED_BELOW * len(measurements):
+        rounds += [[each() for each in measurements] for _ in range(2)]
+    by_time = (sorted(own, key=itemgetter("seconds")) for own in zip(*rounds, strict=True))
+    return [own[len(own) // 2] for own in by_time]
 
 
 def prepare(folder: Path) -> tuple[Path, Path]:
@@ -148,26 +166,45 @@ def prepare(folder: Path) -> tuple[Path, Path]:
 
 def rows(folder: Path, cases: list[Case]) -> Iterator[dict[str, Any]]:
     release, inputs = prepare(folder)
-    importing = time_command(ROOT, ["-c", "import torch"], 1, folder)["seconds"]
+    [torch_alone] = in_turns(partial(time_command, ROOT, ["-c", "import torch"], 1, folder))
     for case in cases:
-        then = {} if case.is_new else measure(case, release, inputs, folder / "then")
-        now = measure(case, ROOT, inputs, folder / "now")
+        ours = partial(measure, case, ROOT, inputs, folder / "now")
+        theirs = partial(measure, case, release, inputs, folder / "then")
+        then, now = ({}, *in_turns(ours)) if case.is_new else in_turns(theirs, ours)
         answers = [each.pop("answers", None) for each in (then, now)]
         yield {
             **case._asdict(),
-            "floors": {"import torch": importing},
+            "floors": {"import torch": torch_alone["seconds"]},
             **now,
             "release": {name: value for name, value in then.items() if name != "floors"},
             "same_answers": None if None in answers else answers[0] == answers[1],
         }
 
 
+def analyses(folder: Path) -> list[dict[str, Any]]:
+    """Time the functions of speed_analyses.py, on its small and its large input."""
+    release, inputs = prepare(folder)
+    found: dict[str, dict[str, Any]] = defaultdict(dict)
+    for size, name in {"small": "few", "large": "many"}.items():
+        script = [str(ROOT / "benchmarks/speed_analyses.py"), str(inputs / name)]
+        then, now = (json.loads(run(code, script, 1, folder)[2]) for code in (release, ROOT))
+        for function, seconds in now.items():
+            found[function][size] = {"seconds": seconds, "release": then.get(function)}
+            print(compared(f"{function} on the {size} input", seconds, then.get(function)))
+    return [{"function": function, **sizes} for function, sizes in found.items()]
+
+
+def compared(name: str, seconds: float, release: float | None) -> str:
+    share = f", {seconds / release:.2f} of the release's {release:.3g} s" if release else ""
+    return f"{name}: {seconds:.3g} s{share}"
+
+
 def main(folder: Path, only: tuple[str, ...] = ()) -> None:
-    """Write benchmarks/results/speed.json, after each case.
+    """Write benchmarks/results/speed.json after each case, and then analyses.json.
 
     Args:
         folder: a place for the inputs, the outputs and the release's worktree.
-        only: time again only the cases whose names start with these words.
+        only: time again only the cases whose names start with these words, or the "analyses".
     """
     file = RESULTS / "speed.json"
     before = json.loads(file.read_bytes())["cases"] if only and file.exists() else []
@@ -176,10 +213,11 @@ def main(folder: Path, only: tuple[str, ...] = ()) -> None:
     for row in rows(folder.resolve(), chosen):
         kept[row["what"], row["input"]] = row
         save("speed", {"cases": [kept[x[:2]] for x in CASES if x[:2] in kept]})
-        line = f"{row['what']} on {row['input']}: {row['seconds']:.3g} s"
-        if then := row["release"].get("seconds"):
-            line += f", {row['seconds'] / then:.2f} of the release's {then:.3g} s"
+        name = f"{row['what']} on {row['input']}"
+        line = compared(name, row["seconds"], row["release"].get("seconds"))
         print(line + ", WITH OTHER ANSWERS" * (row["same_answers"] is False), flush=True)
+    if not only or "analyses" in only:
+        save("analyses", {"functions": analyses(folder.resolve())})
 
 
 if __name__ == "__main__":

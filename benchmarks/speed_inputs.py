@@ -1,4 +1,4 @@
-"""The pictures and the gaze file that speed.py times. They are cut from scikit-learn's samples."""
+"""The files that speed.py times. Their pictures are cut from scikit-learn's samples."""
 
 import csv
 from collections.abc import Iterator
@@ -30,6 +30,7 @@ def write_inputs(root: Path) -> None:
             picture.save(path, quality=90)
         if name in ("few", "many"):
             _write_gaze(root / f"{name}.csv", files[:500], size, rng)
+            _write_maps_and_trials(root / name, files[:500], size)
 
 
 def _pictures(size: tuple[int, int], rng: np.random.Generator) -> Iterator[Image.Image]:
@@ -52,3 +53,15 @@ def _write_gaze(
             for viewer in range(VIEWERS):
                 points = (rng.beta(3, 3, (FIXATIONS, 2)) * size).round(1)
                 rows.writerows((image, viewer, *point) for point in points)
+
+
+def _write_maps_and_trials(folder: Path, images: list[str], size: tuple[int, int]) -> None:
+    """Write each image in grey as its saliency map, and a search for a patch near its corner."""
+    box = np.multiply(size * 2, (0.1, 0.1, 0.3, 0.3)).astype(int)
+    with folder.with_name(f"{folder.name}-trials.csv").open("w", newline="") as file:
+        header = "image", "left", "top", "right", "bottom"
+        csv.writer(file).writerows([header, *((image, *box) for image in images)])
+    for image in images:
+        path = folder.with_name(f"{folder.name}-maps") / image
+        path.parent.mkdir(parents=True, exist_ok=True)
+        Image.open(folder / image).convert("L").save(path)

@@ -6,6 +6,7 @@ from typing import Any
 from measuring import RESULTS
 
 Rows = list[dict[str, Any]]
+SLOW = 2  # seconds. The manual lists only the analyses that take longer.
 
 
 def _cases() -> Rows:
@@ -58,4 +59,17 @@ def photographs() -> Rows:
     ]
 
 
-TABLES = (commands, functions, photographs)
+def analyses() -> Rows:
+    functions = json.loads((RESULTS / "analyses.json").read_bytes())["functions"]
+    return [
+        {
+            "Function": f"`{each['function'].partition('.')[2]}`",
+            "Small, seconds": each["small"]["seconds"],
+            "Large, seconds": each["large"]["seconds"],
+        }
+        for each in functions
+        if each["large"]["seconds"] > SLOW
+    ]
+
+
+TABLES = (commands, functions, photographs, analyses)
