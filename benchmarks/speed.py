@@ -39,7 +39,6 @@ class Case(NamedTuple):
 
 
 FEW, MANY = "--root {inputs}/few", "--root {inputs}/many"
-RECORDS = "{root}/benchmarks/results/table1/records"
 OWN = "--env EvaImageFolder-v0 --image-size 64 --epochs 1 --data-dir cache --run-dir run"
 GAZE = "--dataset csv --fixations {inputs}"
 CASES = [
@@ -56,7 +55,7 @@ CASES = [
     Case("gaze", "480 scanpaths", f"gaze {CIFAR} {FEW} {GAZE}/few.csv"),
     Case("gaze", "7,500 scanpaths", f"gaze {CIFAR} {MANY} {GAZE}/many.csv"),
     Case("compare", "one finished run", "compare {inputs}/run --out comparison"),
-    Case("compare", "78 records", f"compare {RECORDS} --out comparison"),
+    Case("compare", "78 records", "compare {inputs}/records --out comparison"),
     Case("report", "20 images", f"report {CIFAR} --images 20"),
     Case("report", "2,000 images", f"report {CIFAR} --images 2000"),
     Case("export", CIFAR, f"export {CIFAR} --out {CIFAR}.onnx"),
@@ -132,7 +131,7 @@ def time_command(code: Path, arguments: list[str], cores: int, home: Path) -> di
 
 def measure(case: Case, code: Path, inputs: Path, home: Path) -> dict[str, Any]:
     if isinstance(case.run, str):
-        words = [word.format(inputs=inputs, root=ROOT) for word in case.run.split()]
+        words = [word.format(inputs=inputs) for word in case.run.split()]
         return time_command(code, ["-m", "eva_agents", *words], case.cores, home)
     script = [str(ROOT / "benchmarks/speed_calls.py"), str(inputs), json.dumps(case.run)]
     _, memory, printed = run(code, script, case.cores, home)
@@ -156,6 +155,7 @@ def prepare(folder: Path) -> tuple[Path, Path]:
         subprocess.run(["git", "-C", ROOT, "worktree", "add", "-d", release, RELEASE], check=True)
     if not inputs.exists():
         write_inputs(inputs)
+        shutil.copytree(RESULTS / "table1/records", inputs / "records/EvaCIFAR10-v0")
     for name, glimpses in (("run", 6), ("long-run", 24)):
         if not (inputs / name).exists():
             flags = f"--env EvaImageFolder-v0 --image-size 64 --epochs 1 --glimpses {glimpses}"
