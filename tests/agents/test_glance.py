@@ -109,10 +109,11 @@ def test_from_labels_alone_it_finds_the_spot_and_reads_it(trained, scenes):
 
     eva_agents.export(trained.run_dir, "agent.onnx")
     session = onnxruntime.InferenceSession("agent.onnx")
-    for name in ("across/0.png", "down/5.png"):  # of two sizes
-        pixels = np.asarray(Image.open(scenes / name).convert("RGB"))
+    pictures = [Image.open(scenes / name).convert("RGB") for name in ("across/0.png", "down/5.png")]
+    pictures.append(pictures[0].resize(loaded.image_size[::-1]))  # which the graph does not resize
+    for pixels in map(np.asarray, pictures):
         scores, _ = session.run(None, {"image": pixels[None]})
-        expected = eva_agents.predict(loaded, scenes / name).probabilities
+        expected = eva_agents.predict(loaded, pixels).probabilities
         assert scores[0, -1].tolist() == pytest.approx(
             [expected[c] for c in loaded.spec.classes], abs=0.02
         )

@@ -4,8 +4,8 @@ import onnx
 
 # Pillow resizes the rows and then the columns, and rounds to 8 bits after each.
 RESIZE = 'Resize <mode = "cubic", cubic_coeff_a = -0.5, antialias = 1, exclude_outside = 1>'
-GRAPH = """
-fit (uint8[N, H, W, 3] image) => (uint8[N, {height}, {width}, 3] fitted) {{
+RESIZING = """
+resize () => (uint8[N, {height}, {width}, 3] resized) {{
     wanted = Constant <value = double[2] {{{height}, {width}}}> ()
     most = Constant <value = double[2] {{{most_down}, {most_across}}}> ()
     two = Constant <value = double {{2}}> ()
@@ -45,7 +45,20 @@ fit (uint8[N, H, W, 3] image) => (uint8[N, {height}, {width}, 3] fitted) {{
     pads = Concat <axis = 0> (none, margins, none, margins)
     padded = Pad (small_clipped, pads)
     last = Transpose <perm = [0, 2, 3, 1]> (padded)
-    fitted = Cast <to = 2> (last)
+    resized = Cast <to = 2> (last)
+}}
+"""
+UNLESS_IT_FITS = """
+fit (uint8[N, H, W, 3] image) => (uint8[N, {height}, {width}, 3] fitted) {{
+    needed = Constant <value_ints = [{height}, {width}]> ()
+    given = Shape <start = 1, end = 3> (image)
+    differences = Sub (given, needed)
+    distance = ReduceL1 <keepdims = 0> (differences)
+    differs = Cast <to = 9> (distance)
+    fitted = If (differs) <
+        then_branch = {resizing},
+        else_branch = keep () => (uint8[N, H, W, 3] kept) {{ kept = Identity (image) }}
+    >
 }}
 """
 
@@ -53,9 +66,8 @@ fit (uint8[N, H, W, 3] image) => (uint8[N, {height}, {width}, 3] fitted) {{
 def fitting_nodes(size: tuple[int, int], fit: str) -> list[onnx.NodeProto]:
     """Return the nodes from `image` to `fitted`, which has `size`. `fit` is pad or stretch."""
     down, across = ((side - 1) // 2 if fit == "pad" else 0 for side in size)  # the widest margins
-    text = GRAPH.format(
-        height=size[0], width=size[1], most_down=down, most_across=across, resize=RESIZE
-    )
-    graph = onnx.parser.parse_graph(text)
+    sides = {"height": size[0], "width": size[1]}
+    resizing = RESIZING.format(**sides, most_down=down, most_across=across, resize=RESIZE)
+    graph = onnx.parser.parse_graph(UNLESS_IT_FITS.format(**sides, resizing=resizing))
     graph = onnx.compose.add_prefix_graph(graph, "fit/", rename_inputs=False, rename_outputs=False)
     return list(graph.node)
