@@ -62,6 +62,13 @@ def test_noise_contrast_controls_and_an_own_predict_still_reach_one_picture():
         assert eva_agents.predict(other, image).probability != usual
 
 
+def test_the_seed_decides_the_answer_of_an_agent_with_noise_of_its_own():
+    agent, image = tiny_eva()[0], noise(1)["images"][0]
+    agent.classifier.register_forward_hook(lambda _, __, logits: logits + torch.randn_like(logits))
+    found = [eva_agents.predict(agent, image, seed=seed).probability for seed in (0, 0, 1)]
+    assert found[0] == found[1] != found[2]
+
+
 def test_a_diverged_agent_is_refused():
     agent = tiny_eva()[0]
     agent.classifier.bias.data[:] = np.nan

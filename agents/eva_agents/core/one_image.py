@@ -1,4 +1,4 @@
-"""Play one unlabelled image without an environment, which would take a third of the time.
+"""Play one unlabelled image without an environment, which would take a large share of the time.
 
 Such an episode has no rewards to pay and no other slots to wait for.
 """
@@ -13,7 +13,6 @@ from eva_agents.core.agent import Agent
 from eva_agents.core.episodes import Step, Tensors
 from eva_agents.core.playing import Seen, play
 from eva_agents.core.policy import as_tensors, own_choice
-from eva_agents.core.seeding import seeded
 from eva_gym import Rollouts
 from eva_gym.basics.arrays import to_numpy
 from eva_gym.envs.actions import NOT_FINITE
@@ -27,7 +26,8 @@ def needs_environment(agent: Agent) -> bool:
     """Return whether the agent's episodes have something that `play_one` leaves out."""
     spec = agent.spec
     is_disturbed = bool(spec.saccade_noise) or spec.contrast != 1
-    is_plain = agent.acts_by_step and agent.fixations == "learned"
+    plays_as_usual = agent.acts_by_step and type(agent).play_episode is Agent.play_episode
+    is_plain = plays_as_usual and agent.fixations == "learned"
     return is_disturbed or not is_plain or bool(spec.cues) or not spec.classes
 
 
@@ -58,7 +58,8 @@ def play_one(agent: Agent, image: np.ndarray, seed: int) -> Rollouts:
 
     if agent.training:
         agent.eval()
-    with seeded(device, seed):
+    agent.reseed(seed)
+    with agent.next_randomness(device):
         play(agent, observe(), partial(own_choice, agent, True), look)
     zero, traces = np.zeros(1, int), {"evidence": np.stack(evidence, 1)} if evidence else {}
     size = image.shape[0], image.shape[1]
