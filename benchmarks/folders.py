@@ -47,7 +47,7 @@ def measure(count: int) -> dict[str, Any]:
             lambda: subprocess.run([sys.executable, *command], capture_output=True, check=True)
         )
         how: dict[str, Any] = {"epochs": 1, "glimpses": 1, "test": False, "progress": False}
-        eva_agents.train("eva", ENV, run_dir=f"{folder}/run", **how, **places)
+        eva_agents.train("eva", ENV, preset="compact", run_dir=f"{folder}/run", **how, **places)
         peak = max(readings)
         hashing = seconds(lambda: [imagehash.phash(Image.open(file)) for file in root.glob("*/*")])
     return {
