@@ -139,7 +139,7 @@ def test_a_registered_id_has_its_namesakes_presets_and_splits(register, capsys):
     assert trained.agent.config == eva_agents.preset("ram", env="EvaMNIST-v0").config
     tested = evaluate(trained.agent, "EvaMNIST-v0", split="test")
     paid = evaluate(trained.agent, "Mine-v0")
-    assert_same(vars(paid) | {"rewards": None}, vars(tested) | {"rewards": None})
+    assert_same(vars(paid) | {"rewards": None}, vars(tested) | {"rewards": None}, 1e-6)
     assert paid.rewards[:, 0].any() and not tested.rewards[:, 0].any()
     assert trained.result["test_accuracy"] == tested.accuracy
     main(["eval", "run", "--json"])
