@@ -162,7 +162,8 @@ def predictions(
     """
     is_on_cpu = not _is_agent(agent) or agent.device.type == "cpu"
     shares_cores = is_on_cpu and (os.cpu_count() or 1) <= DECODING_THREADS
-    # Once it has freed so large a block, glibc keeps smaller ones, and does not fault them in anew.
+    # After a block this large has been freed, glibc reuses freed memory and stops returning it to
+    # the system. That saves each batch its page faults.
     np.empty(MALLOC_LIMIT, np.uint8)
     remaining, read = iter(sources), list[tuple[str, Picture | str]]()
     with ThreadPoolExecutor(DECODING_THREADS) as pool:

@@ -147,9 +147,9 @@ class Agent(nn.Module):
         """Seed the random numbers that `predict` uses."""
         self._rng = np.random.default_rng(seed)
 
-    def next_randomness(self, device: torch.device) -> AbstractContextManager[None]:
+    def next_randomness(self) -> AbstractContextManager[None]:
         """Return a context that seeds torch for the next step."""
-        return seeded(device, int(self._rng.integers(2**63)))
+        return seeded(self.device, int(self._rng.integers(2**63)))
 
     @torch.no_grad()
     def predict(
@@ -164,7 +164,7 @@ class Agent(nn.Module):
         batch = policy.as_batch(self, observation, single)
         if self.training:
             self.eval()
-        with self.next_randomness(self.device):
+        with self.next_randomness():
             actions, state = self._act(batch, state, episode_start, deterministic)
         return (actions[0] if single else actions).cpu().numpy(), state
 

@@ -59,7 +59,7 @@ def play_one(agent: Agent, image: np.ndarray, seed: int) -> Rollouts:
     if agent.training:
         agent.eval()
     agent.reseed(seed)
-    with agent.next_randomness(device):
+    with agent.next_randomness():
         play(agent, observe(), partial(own_choice, agent, True), look)
     zero, traces = np.zeros(1, int), {"evidence": np.stack(evidence, 1)} if evidence else {}
     size = image.shape[0], image.shape[1]

@@ -67,7 +67,7 @@ def play_episode(agent: "Agent", observation: Mapping[str, Any], look: Look, gre
         later, running = look((actions[0] if single else actions).copy(), step.state)
         if later is None:
             return None
-        randomness.enter_context(agent.next_randomness(device))
+        randomness.enter_context(agent.next_randomness())
         going_on = None
         if np.count_nonzero(running) < len(rows):
             kept = np.flatnonzero(running[rows])
@@ -78,7 +78,7 @@ def play_episode(agent: "Agent", observation: Mapping[str, Any], look: Look, gre
 
     # Each step is seeded as a call of `predict` would be, so both give the same samples.
     with ExitStack() as randomness:
-        randomness.enter_context(agent.next_randomness(device))
+        randomness.enter_context(agent.next_randomness())
         play(agent, first, partial(own_choice, agent, greedy), look_again)
 
 

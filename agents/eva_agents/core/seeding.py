@@ -15,21 +15,12 @@ def seeded(device: torch.device, *key: int) -> Iterator[None]:
     each training step by its number also means that a checkpoint needs no generator state.
     """
     seed = int(np.random.SeedSequence(key).generate_state(1)[0])
-    generator = torch.default_generator
-    before = generator.get_state()
-    try:
-        with nullcontext() if device.type == "cpu" else _accelerator_seeded(device, seed):
-            generator.manual_seed(seed)
-            yield
-    finally:
-        generator.set_state(before)
-
-
-@contextmanager
-def _accelerator_seeded(device: torch.device, seed: int) -> Iterator[None]:
-    module = torch.get_device_module(device)
-    with torch.random.fork_rng([device], device_type=device.type):
-        # `manual_seed` seeds the current device, which need not be this one. MPS has only one.
-        with module.device(device) if hasattr(module, "device") else nullcontext():
-            module.manual_seed(seed)
+    on_cpu = device.type == "cpu"
+    with torch.random.fork_rng([] if on_cpu else [device], device_type=device.type):
+        torch.default_generator.manual_seed(seed)
+        if not on_cpu:
+            module = torch.get_device_module(device)
+            # `manual_seed` seeds the current device, which need not be this one. MPS has only one.
+            with module.device(device) if hasattr(module, "device") else nullcontext():
+                module.manual_seed(seed)
         yield
