@@ -137,9 +137,10 @@ def test_a_registered_id_has_its_namesakes_presets_and_splits(register, capsys):
     register(lambda num_envs, **k: PaidToGoRight(gym.make_vec("EvaMNIST-v0", num_envs, **k)))
     trained = eva_agents.train("ram", "Mine-v0", epochs=1, glimpses=2, run_dir="run")
     assert trained.agent.config == eva_agents.preset("ram", env="EvaMNIST-v0").config
-    tested = evaluate(trained.agent, "EvaMNIST-v0", split="test")
-    paid = evaluate(trained.agent, "Mine-v0")
-    assert_same(vars(paid) | {"rewards": None}, vars(tested) | {"rewards": None}, 1e-6)
+    # Both get full batches of one size, since the size affects the scores' rounding.
+    tested = evaluate(trained.agent, "EvaMNIST-v0", split="test", batch_size=10)
+    paid = evaluate(trained.agent, "Mine-v0", batch_size=10)
+    assert_same(vars(paid) | {"rewards": None}, vars(tested) | {"rewards": None})
     assert paid.rewards[:, 0].any() and not tested.rewards[:, 0].any()
     assert trained.result["test_accuracy"] == tested.accuracy
     main(["eval", "run", "--json"])

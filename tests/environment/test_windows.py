@@ -102,5 +102,9 @@ def test_a_step_reads_only_its_windows():
 def test_the_quick_overview_is_exactly_pillows(factor, channels):
     size = 300 // factor, 5  # several strips, of which the last is short
     pixels = noise(1, size[0] * factor, size[1] * factor, channels)["images"][0][:, ::-1]
-    by_pillow = shrunk(pixels, size, box=(0, 0, *pixels.shape[1::-1]))
-    assert_same(Whole(pixels).overview(*size), by_pillow)
+    picture = Image.fromarray(pixels.squeeze())
+    for width, height in ((size[1], picture.height), size[::-1]):  # one axis at a time
+        picture = picture.resize((width, height), Image.Resampling.BOX)
+    expected = np.asarray(picture).reshape(*size, channels)
+    assert_same(Whole(pixels).overview(*size), expected)
+    assert_same(shrunk(pixels, size, box=(0, 0, *pixels.shape[1::-1])), expected)
