@@ -90,6 +90,8 @@ CASES = [
     Case("evaluate", "2,000 images", ("evaluate", 2000)),
     Case("controls", "32 images", ("controls", 32)),
     Case("train, one epoch", "1,024 images", ("train", 1024)),
+    Case("gaze.score", "480 scanpaths", ("score_gaze", "few")),
+    Case("gaze.score", "7,500 scanpaths", ("score_gaze", "many")),
     Case("env.step", "1,200 steps", ("steps", 1)),
     Case("env.step", "1,200 steps of 256", ("steps", 256)),
 ]
@@ -122,6 +124,7 @@ def time_command(code: Path, arguments: list[str], cores: int, home: Path) -> di
     if (result := folder / "run/result.json").exists():
         trained = json.loads(result.read_bytes())
         record |= {x: trained[x] for x in ("training_seconds", "training_tflop") if x in trained}
+        record["answers"] = trained.get("test_accuracy")  # Pooled folds have none.
     elif (table := folder / "predictions.csv").exists():
         record["answers"] = [row["class"] for row in csv.DictReader(table.read_text().splitlines())]
     elif "--json" in arguments:

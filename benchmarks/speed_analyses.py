@@ -82,14 +82,12 @@ def of_recordings(folder: Path) -> Calls:
     yield "scanpaths_of", agent, people
     yield "score_conditional", people, {"model": agent}
     models = {"model": gaze.scanpaths_of(agent, people)}
-    yield "score", people, models
     yield "score_participants", people, models
     maps = folder.with_name(f"{folder.name}-maps")
     yield "read_maps", maps, people
-    if hasattr(gaze, "score_groups"):
-        yield "winner_take_all", gaze.read_maps(maps, people), people, 12
-        halves = [replace(x, group="ab"[int(x.subject) % 2]) for x in people.scanpaths]
-        yield "score_groups", replace(people, scanpaths=halves), models
+    yield "winner_take_all", gaze.read_maps(maps, people), people, 12
+    halves = [replace(x, group="ab"[int(x.subject) % 2]) for x in people.scanpaths]
+    yield "score_groups", replace(people, scanpaths=halves), models
     yield "guided", agent, people
 
 

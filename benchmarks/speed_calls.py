@@ -127,6 +127,16 @@ def steps(slots: int, inputs: Path) -> Call:
     return Call(work, lambda seen: seen["periphery"].ravel()[:50].tolist())
 
 
+def score_gaze(folder: str, inputs: Path) -> Call:
+    from eva_gym import gaze
+
+    people = gaze.read_own(inputs / folder, inputs / f"{folder}.csv")
+    paths = np.random.default_rng(0).uniform(-1, 1, (len(people.images), 12, 2))
+    model = [gaze.Scanpath(x, "1", path) for x, path in zip(people.images, paths, strict=True)]
+    work = partial(gaze.score, people, {"model": model})
+    return Call(work, lambda scores: round(scores.interval("model", "nss")[0], 6))
+
+
 def main(inputs: Path, function: str, *arguments: Any) -> None:
     call: Call = globals()[function](*arguments, inputs)
     record = {"answers": call.answers(call.work())}
